@@ -1,0 +1,26 @@
+"""The changes of class that a bulletin can announce."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+ChangeKind = Literal["observed", "forecast", "correction", "fall"]
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: ChangeKind
+    """"observed" and "forecast" are the escalations. A "correction" takes back an observed escalation: `before` is
+    the class that was announced, `after` the class now. A "fall" is an observed move down."""
+    location: str
+    period: str
+    before: str
+    after: str | None
+    """None only in a correction, when the value itself was withdrawn."""
+    probability: float | None = None
+    """For a forecast: the probability of reaching that class."""
+    new_thresholds: bool = False
+    """The job's thresholds changed, and the data alone would not have caused this."""
+
+    @property
+    def is_escalation(self) -> bool:
+        return self.kind in ("observed", "forecast")

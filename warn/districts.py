@@ -1,0 +1,24 @@
+"""Districts, and how two spellings of one are recognised."""
+
+import unicodedata
+from dataclasses import dataclass
+
+# Letters with a stroke or no dot are not letter + accent in Unicode.
+_PLAIN_LETTERS = str.maketrans("đðøłı", "ddoli")
+
+
+@dataclass(frozen=True)
+class District:
+    location: str
+    """Its code, or its name where the data has no codes."""
+    name: str
+    longitude: float | None = None
+    latitude: float | None = None
+
+
+def fold(name: str) -> str:
+    """The name without case, accents, spacing or punctuation."""
+    letters = unicodedata.normalize("NFKD", name.casefold()).translate(_PLAIN_LETTERS)
+    # Only Latin-style accents go: in Thai or Devanagari the marks are vowels.
+    kept = "".join(c for c in letters if unicodedata.category(c)[0] in "LNM" and not "\u0300" <= c <= "\u036f")
+    return kept or name

@@ -1,0 +1,30 @@
+"""The failures that users are told about. Each message names the cause and the fix, and needs no traceback."""
+
+
+class WarnError(Exception):
+    """A run or a delivery failed."""
+
+    exit_code = 1
+
+
+class InputError(WarnError):
+    """Bad configuration or data."""
+
+    exit_code = 2
+
+
+class TooLittleDataError(InputError):
+    """A method needs more history than there is. The message says how much."""
+
+
+class SourceDownError(WarnError):
+    """A source could not be reached, or did not answer in full. A later try may work."""
+
+
+class DeliveryError(WarnError):
+    """A recipient did not accept a message. `retry_after` is the wait it asked for, in seconds."""
+
+    def __init__(self, message: str, *, permanent: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.permanent = permanent
+        self.retry_after = retry_after

@@ -1,0 +1,101 @@
+"""The panel: districts × periods × variables, with missing kept as NaN."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warn.districts import District
+from warn.errors import InputError
+from warn.periods import Calendar
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+ORIGIN_LOOKBACK = 12
+VINTAGE_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class Vintage:
+    """The newest target values as one pull left them. Later vintages show how much was still to be reported."""
+
+    newest: int
+    """The column of the newest finished period with any value at that time."""
+    values: Floats
+    """Districts × VINTAGE_DEPTH; [:, k] is column newest - k."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    calendar: Calendar
+    districts: tuple[District, ...]
+    periods: tuple[str, ...]
+    """Consecutive, with no gaps."""
+    variables: dict[str, Floats]
+    """Each districts × periods."""
+    target: str = "disease_cases"
+    vintages: tuple[Vintage, ...] = ()
+    """Oldest first, the present state last. Empty when the history of revisions is not known."""
+
+    @property
+    def values(self) -> Floats:
+        return self.variables[self.target]
+
+    @property
+    def population(self) -> Floats | None:
+        return self.variables.get("population")
+
+    @property
+    def covariates(self) -> dict[str, Floats]:
+        return {name: values for name, values in self.variables.items() if name not in (self.target, "population")}
+
+    @property
+    def counts_cases(self) -> bool:
+        """Whether the target is whole cases, rather than a rate or a measurement."""
+        return self.target == "disease_cases"
+
+    @cached_property
+    def locations(self) -> list[str]:
+        return [district.location for district in self.districts]
+
+    def timeline(self, ahead: int = 0) -> list[str]:
+        """The periods, and that many more."""
+        return [*self.periods, *(self.calendar.shift(self.periods[-1], step + 1) for step in range(ahead))]
+
+    def seasons(self, ahead: int = 0) -> Ints:
+        return np.array([self.calendar.season(period) for period in self.timeline(ahead)], dtype=np.int64)
+
+    def until(self, period: str) -> "Panel":
+        """The panel with nothing after this period."""
+        end = self.periods.index(period) + 1
+        return replace(
+            self,
+            periods=self.periods[:end],
+            variables={name: values[:, :end] for name, values in self.variables.items()},
+        )
+
+    def origin(self) -> str:
+        """The latest period with a value from at least half of the districts that reported in the 12 before it."""
+        reported = ~np.isnan(self.values)
+        for column in reversed(range(len(self.periods))):
+            regulars = reported[:, max(column - ORIGIN_LOOKBACK, 0) : column].any(axis=1)
+            if not regulars.any():
+                # After a long gap all earlier reporters count, so that one mistyped year cannot become the origin.
+                regulars = reported[:, :column].any(axis=1)
+            if reported[:, column].any() and 2 * reported[regulars, column].sum() >= regulars.sum():
+                return self.periods[column]
+        raise InputError(f"no finished period has a value for {self.target}")
+
+
+def last_reported(values: Floats) -> Ints:
+    """For each cell, the latest column up to it that has a value; -1 before the first."""
+    columns = np.where(np.isnan(values), -1, np.arange(values.shape[1]))
+    return np.maximum.accumulate(columns, axis=1)
+
+
+def carry_forward(values: Floats) -> Floats:
+    """Each gap filled with the value before it. Gaps before the first value stay missing."""
+    return np.take_along_axis(values, last_reported(values).clip(0), axis=1)

@@ -1,0 +1,32 @@
+"""How a job forecasts: the model protocol, and the settings that go with it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from warn.risk import Risk
+from warn.settings import Settings
+
+if TYPE_CHECKING:
+    from warn.prediction import Prediction, Task
+
+
+class Model(Settings):
+    """A [model] table that can predict. Import numeric libraries inside `predict`: job files load without them."""
+
+    name: str
+
+    @abstractmethod
+    def predict(self, task: "Task") -> "Prediction":
+        """Train on the task's panel and predict. Uses no clock, file or network, and repeats exactly.
+
+        A district that has no value at the origin is forecast from its last report.
+        Raises TooLittleDataError, saying how much is needed, when the history is too short.
+        """
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Model
+    risk: Risk
+    horizons: tuple[int, ...] = (1, 2, 3)

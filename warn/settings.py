@@ -1,0 +1,41 @@
+"""What every table of a job file is built from. Importing settings must never import a numeric library."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+Language = Literal["en", "id", "es", "pt", "fr"]
+
+
+class Settings(BaseModel):
+    # Input is hidden from errors because it may be a secret.
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, hide_input_in_errors=True, defer_build=True, allow_inf_nan=False
+    )
+
+
+def beside_job(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path.cwd())
+    return folder / path.expanduser()
+
+
+JobPath = Annotated[Path, AfterValidator(beside_job)]
+"""A path written relative to the job file."""
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def one_of(
+    kinds: Mapping[str, type[Kind]], key: str, table: Any, info: ValidationInfo, default: str | None = None
+) -> Kind:
+    """Validate a table with the class that its `key` names."""
+    if isinstance(table, Settings):
+        return table  # type: ignore[return-value]
+    if not isinstance(table, dict):
+        raise ValueError("must be a table")
+    name = table.get(key, default)
+    if not isinstance(name, str) or name not in kinds:
+        raise ValueError(f"{key} must be one of {', '.join(kinds)}" + (f", not {name!r}" if name else ""))
+    return kinds[name].model_validate({**table, key: name}, context=info.context)
