@@ -1,0 +1,1 @@
+"""Turning a situation into the message that people read."""

@@ -1,0 +1,102 @@
+"""Words, numbers and dates in the reader's language."""
+
+import gettext
+import io
+import re
+from collections.abc import Sequence
+from datetime import date, datetime
+from functools import cache
+from importlib.resources import files
+
+from babel import Locale, dates, lists, numbers
+
+from warn.periods import Calendar, number_of, year_of
+from warn.settings import Language
+
+LONGEST_NAME = 80
+# Line breaks and other controls, and the marks that would reverse the text after a name.
+_CONTROLS = re.compile(r"[\x00-\x20\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
+
+
+def one_line(text: str, limit: int = LONGEST_NAME) -> str:
+    """Someone else's text, made unable to start a line or a mail header of its own."""
+    return clipped(_CONTROLS.sub(" ", text).strip(), limit)
+
+
+def clipped(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+@cache
+def _catalogue(language: Language) -> gettext.NullTranslations:
+    if language == "en":
+        return gettext.NullTranslations()
+    from babel.messages import mofile, pofile
+
+    compiled = io.BytesIO()
+    with (files("warn") / "locale" / f"{language}.po").open("rb") as source:
+        mofile.write_mo(compiled, pofile.read_po(source))
+    compiled.seek(0)
+    return gettext.GNUTranslations(compiled)
+
+
+class Words:
+    """Placeholders are written %(name)s: unlike braces, they give a template no way into an object."""
+
+    def __init__(self, language: Language, calendar: Calendar) -> None:
+        self.language = language
+        self._calendar = calendar
+        self._locale = Locale.parse("en_GB" if language == "en" else language)
+        self._catalogue = _catalogue(language)
+
+    def gettext(self, message: str, **values: object) -> str:
+        return self._catalogue.gettext(message) % values
+
+    def ngettext(self, one: str, several: str, count: int, **values: object) -> str:
+        """The form that suits a count, which is its %(count)s."""
+        return self._catalogue.ngettext(one, several, count) % {"count": self.number(count), **values}
+
+    def number(self, value: float, decimals: int = 0) -> str:
+        return numbers.format_decimal(value, "#,##0." + "#" * decimals if decimals else "#,##0", locale=self._locale)
+
+    def percent(self, share: float) -> str:
+        return numbers.format_percent(share, locale=self._locale)
+
+    def chance(self, probability: float) -> str:
+        """No forecast is certain, so none is shown as 0% or 100%."""
+        if probability > 0.99:
+            return ">" + self.percent(0.99)
+        return "<" + self.percent(0.01) if probability < 0.01 else self.percent(probability)
+
+    def series(self, items: Sequence[str]) -> str:
+        return lists.format_list(items, locale=self._locale)
+
+    def day(self, day: date) -> str:
+        return dates.format_date(day, "long", locale=self._locale)
+
+    def moment(self, moment: datetime) -> str:
+        return f"{self.day(moment.date())}, {moment:%H:%M %Z}".strip()
+
+    def period(self, period: str) -> str:
+        """Always with its year, so that it is still right after New Year."""
+        if self._calendar.frequency == "weekly":
+            return self.gettext("week %(week)s of %(year)s", week=number_of(period), year=year_of(period))
+        if self._calendar.frequency == "monthly":
+            return dates.format_skeleton("yMMMM", self._calendar.first_day(period), locale=self._locale)
+        return period
+
+    def short_period(self, period: str) -> str:
+        if self._calendar.frequency == "weekly":
+            return self.gettext("W%(week)s %(year)s", week=number_of(period), year=year_of(period))
+        if self._calendar.frequency == "monthly":
+            return dates.format_date(self._calendar.first_day(period), "MMM y", locale=self._locale)
+        return period
+
+    def risk(self, name: str) -> str:
+        """A class's name. The office's own names are left as they are."""
+        standard = {"low": self.gettext("low"), "medium": self.gettext("medium"), "high": self.gettext("high")}
+        return standard.get(name, one_line(name))

@@ -1,0 +1,60 @@
+"""Everything that a bulletin may speak of."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from warn.changes import Change
+from warn.evaluation.record import TrackRecord
+from warn.forecasting import Forecast
+from warn.geo.geography import Geography
+from warn.job import Job
+from warn.panel import Panel
+from warn.risk.scale import Scale
+from warn.settings import Language
+
+
+@dataclass(frozen=True)
+class StaleSource:
+    label: str
+    cause: Literal["down", "bad data"]
+    last_read: datetime | None
+
+
+@dataclass(frozen=True)
+class Situation:
+    job: Job
+    issued_at: datetime
+    """In the job's time zone."""
+    forecast: Forecast
+    panel: Panel
+    """All finished periods. It can run past the origin, for districts that report ahead of the others."""
+    scale: Scale
+    """The thresholds for `panel`."""
+    geography: Geography
+    periods_behind: int = 0
+    """Periods that have finished since the origin."""
+    overdue: bool = False
+    standing: tuple[Change, ...] = ()
+    """Warnings from earlier bulletins that still stand."""
+    track_record: TrackRecord | None = None
+    stale_sources: tuple[StaleSource, ...] = ()
+    map_problem: str | None = None
+    """Why the boundaries could not be used."""
+
+
+@dataclass(frozen=True)
+class Edition:
+    """One version of a bulletin, for the recipients who share a language and a filter."""
+
+    name: str
+    """Its folder in the job's archive: safe in a path and a URL."""
+    reason: Literal["changes", "welcome", "digest"]
+    """"welcome" is the current situation, for a first run or a new recipient."""
+    changes: tuple[Change, ...]
+    language: Language = "en"
+    locations: frozenset[str] | None = None
+    """The districts that these readers follow; None for all."""
+    templates: Path | None = None
+    """The channel's own templates, which come before the job's."""
