@@ -1,0 +1,151 @@
+import pytest
+from pydantic import ValidationError
+
+from tests.channels.messages import BULLETIN, channel, failure, send
+from tests.servers import DROP, HANG, SmtpServer, certificate, closed_port
+
+TO = "epi@example.org"
+
+
+def mailer(port, **keys):
+    usual = {"host": "127.0.0.1", "port": port, "security": "none", "from": "warn@example.org", "to": [TO]}
+    return channel("email", **usual | keys)
+
+
+@pytest.fixture
+def server():
+    with SmtpServer() as server:
+        yield server
+
+
+def test_pictures_are_inline_and_the_table_is_attached(server):
+    send(mailer(server.port, **{"from": "Dinas Kesehatan, Bogotá <warn@example.org>"}))
+    [mail] = server.messages
+    assert [part.get_content_type() for part in mail.walk()] == [
+        "multipart/mixed",
+        "multipart/alternative",
+        "text/plain",
+        "multipart/related",
+        "text/html",
+        "image/png",
+        "image/png",
+        "text/csv",
+    ]
+    assert {p.get_filename(): p.get_payload(decode=True) for p in mail.walk() if p.get_filename()} == BULLETIN.files
+    assert [part["Content-ID"] for part in mail.walk() if part["Content-ID"]] == ["<map.png>", "<chart-1.png>"]
+    assert mail.get_body(["plain"]).get_content().splitlines() == BULLETIN.text.splitlines()
+    assert mail.get_body(["html"]).get_content().strip() == BULLETIN.html
+    assert mail["Subject"] == BULLETIN.subject
+    assert mail["From"].addresses[0].display_name == "Dinas Kesehatan, Bogotá"
+    assert mail["Date"].datetime
+    assert server.raw[0].isascii()
+
+
+def test_a_retry_keeps_the_message_id(server):
+    server.script = [DROP]
+    assert not failure(mailer(server.port)).permanent
+    send(mailer(server.port))
+    assert [mail["Message-ID"] for mail in server.attempts] == ["<msg_1@example.org>"] * 2
+
+
+@pytest.mark.parametrize("between", ["\r\n", "\n", "\x85", "\u2028", "\x0b", "\0", " =?utf-8?q?=0D=0A?="])
+def test_a_name_in_the_subject_cannot_start_a_header(server, between):
+    send(mailer(server.port), subject=f"Up{between}Bcc: other@example.org")
+    [mail] = server.messages
+    assert mail["Bcc"] is None
+    assert mail["Subject"].isprintable()
+    assert mail["Subject"].endswith("Bcc: other@example.org")
+
+
+@pytest.mark.parametrize(
+    ("answer", "permanent"),
+    [
+        ("550 5.1.1 No such user", True),
+        ("550 5.1.1 User unknown in relay recipient table", True),
+        ("450 4.2.0 Greylisted", False),
+        ("421 Closing", False),
+        ("552 5.2.2 Mailbox full", False),
+        ("554 5.7.1 Relay access denied", False),
+        ("550 relay not permitted", False),
+    ],
+)
+def test_a_refused_recipient(server, answer, permanent):
+    server.refuse[TO] = answer
+    error = failure(mailer(server.port))
+    assert error.permanent == permanent
+    assert answer in str(error)
+
+
+@pytest.mark.parametrize(("answer", "permanent"), [("451 Later", False), ("552 Too big", True), ("554 Spam", True)])
+def test_a_refused_mail(server, answer, permanent):
+    server.script = [answer]
+    assert failure(mailer(server.port)).permanent == permanent
+
+
+def test_a_server_that_hangs_or_is_down_fails_for_now(server):
+    server.script = [HANG]
+    error = failure(mailer(server.port, timeout=0.3))
+    assert "within 0.3 seconds" in str(error)
+    assert not error.permanent
+    assert not failure(mailer(closed_port())).permanent
+
+
+@pytest.mark.parametrize("goodbye", [DROP, HANG, "500 What"])
+def test_accepted_mail_is_sent_however_the_goodbye_goes(server, goodbye):
+    server.on_quit = goodbye
+    send(mailer(server.port))
+    assert len(server.messages) == 1
+
+
+@pytest.mark.parametrize("security", ["starttls", "tls"])
+def test_the_alert_waits_for_a_trusted_certificate_and_the_right_password(tmp_path, monkeypatch, security):
+    context, authority = certificate(tmp_path)
+    with SmtpServer(login=("warn", "right-password"), **{security: context}) as server:
+        secure = mailer(server.port, security=security, username="warn", password={"env": "SMTP_PASSWORD"})
+        errors = [failure(secure)]
+        monkeypatch.setenv("SMTP_PASSWORD", "wrong-password")
+        errors.append(failure(secure))
+        monkeypatch.setenv("SSL_CERT_FILE", str(authority))
+        errors += [failure(secure), failure(mailer(server.port, security=security))]
+        monkeypatch.setenv("SMTP_PASSWORD", "right-password")
+        send(secure)
+    for error, cause in zip(errors, ["SMTP_PASSWORD is not set", "not trusted", "535", "530"], strict=True):
+        assert cause in str(error)
+        assert not error.permanent
+    assert len(server.messages) == 1
+
+
+def test_a_certificate_for_another_host_is_refused(tmp_path, monkeypatch):
+    context, authority = certificate(tmp_path, "other.example.org")
+    monkeypatch.setenv("SSL_CERT_FILE", str(authority))
+    with SmtpServer(starttls=context) as server:
+        assert "not trusted" in str(failure(mailer(server.port, security="starttls")))
+
+
+def test_nothing_is_sent_in_the_clear_when_the_server_lacks_starttls(server):
+    assert "STARTTLS" in str(failure(mailer(server.port, security="starttls")))
+    assert not server.attempts
+
+
+def test_each_mailbox_is_one_recipient():
+    assert mailer(25, to=["Epi <a@example.org>", "b@example.org", " a@example.org"]).recipients() == [
+        "a@example.org",
+        "b@example.org",
+    ]
+    assert mailer(25, to=TO).recipients() == [TO]
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"to": ["a@example.org, b@example.org"]}, "not one address"),
+        ({"to": ["a@example.org\nBcc: b@example.org"]}, "not one address"),
+        ({"from": "warn"}, "not one address"),
+        ({"from": "warn@example..org"}, "not one address"),
+        ({"username": "warn"}, "go together"),
+        ({"username": "warn", "password": "hunter22", "host": "mail.example.org"}, "cross the network"),
+    ],
+)
+def test_bad_settings_are_named(keys, cause):
+    with pytest.raises(ValidationError, match=cause):
+        mailer(25, **keys)

@@ -1,0 +1,26 @@
+"""What the channels that send over HTTP share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from warn.errors import DeliveryError, InputError, SourceDownError
+from warn.http import Reply, Session
+
+# These refuse the message itself, or say that the address is gone. Every other status, a refused token or a
+# missing page included, is something that an operator can mend, and the alert should still arrive when they have.
+_REFUSED_FOR_GOOD = (400, 410, 413, 415, 422)
+
+
+@contextmanager
+def attempt(timeout: float) -> Iterator[Session]:
+    """One try at a delivery, in which no answer, or a secret that is not set, is a failure for now."""
+    try:
+        with Session(timeout) as session:
+            yield session
+    except (InputError, SourceDownError) as error:
+        raise DeliveryError(str(error)) from None
+
+
+def refusal(reply: Reply, reason: object = None) -> DeliveryError:
+    permanent = reply.status in _REFUSED_FOR_GOOD
+    return DeliveryError(reply.explain(reason), permanent=permanent, retry_after=reply.retry_after)

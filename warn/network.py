@@ -1,0 +1,69 @@
+"""What mail and HTTP share: a limit on total time, the certificates trusted, and quoting a server safely."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+from pydantic import Field
+
+from warn.secrets import redact
+
+if TYPE_CHECKING:
+    import ssl
+
+Seconds = Annotated[float, Field(gt=0, le=600)]
+Result = TypeVar("Result")
+
+_THREAD = "warn-network"
+_LOGGERS_OF_URLS = ("httpx", "httpcore.http11", "urllib3.connectionpool")
+_LONGEST_QUOTE = 200
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result:
+    """Raise TimeoutError when the time is up; the caller then closes the connection, which ends the work.
+
+    Socket timeouts alone bound neither a name look-up nor a server that sends a byte at a time.
+    """
+    for name in _LOGGERS_OF_URLS:
+        logging.getLogger(name).addFilter(_is_not_ours)
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, name=_THREAD, daemon=True).start()
+    return outcome.result(seconds)
+
+
+def _is_not_ours(record: logging.LogRecord) -> bool:
+    """Libraries log whole URLs, secrets included. A host program's own requests are logged as before."""
+    return threading.current_thread().name != _THREAD
+
+
+def trusted_certificates() -> "ssl.SSLContext":
+    """The system's authorities, where an office adds its own, and the public ones, which a bare server may lack."""
+    import ssl
+
+    import certifi
+
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
+
+
+def quoted(text: str, secrets: Iterable[str] = ()) -> str:
+    """A server's words as one short line. Secrets go before the cut, which could leave half of one."""
+    text = redact(text)
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        text = text.replace(secret, "***")
+    line = one_line(text[: 20 * _LONGEST_QUOTE])
+    return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "…"
+
+
+def one_line(text: str) -> str:
+    return " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text).split())
