@@ -9,8 +9,11 @@ ChangeKind = Literal["observed", "forecast", "correction", "fall"]
 @dataclass(frozen=True)
 class Change:
     kind: ChangeKind
-    """"observed" and "forecast" are the escalations. A "correction" takes back an observed escalation: `before` is
-    the class that was announced, `after` the class now. A "fall" is an observed move down."""
+    """The escalations are "observed" and "forecast"; a "fall" is an observed move down.
+
+    A "correction" takes back an observed move: `before` is the class that was announced, `after` the class now. They
+    are the same when revised data puts the rise in an earlier period, and `after` is higher when a fall was wrong.
+    """
     location: str
     period: str
     before: str

@@ -23,7 +23,7 @@ class Vintage:
     """The newest target values as one pull left them. Later vintages show how much was still to be reported."""
 
     newest: int
-    """The column of the newest finished period with any value at that time."""
+    """The column of the origin at that time."""
     values: Floats
     """Districts × VINTAGE_DEPTH; [:, k] is column newest - k."""
 
@@ -75,19 +75,29 @@ class Panel:
             self,
             periods=self.periods[:end],
             variables={name: values[:, :end] for name, values in self.variables.items()},
+            vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
         )
 
     def origin(self) -> str:
         """The latest period with a value from at least half of the districts that reported in the 12 before it."""
-        reported = ~np.isnan(self.values)
-        for column in reversed(range(len(self.periods))):
-            regulars = reported[:, max(column - ORIGIN_LOOKBACK, 0) : column].any(axis=1)
-            if not regulars.any():
-                # After a long gap all earlier reporters count, so that one mistyped year cannot become the origin.
-                regulars = reported[:, :column].any(axis=1)
-            if reported[:, column].any() and 2 * reported[regulars, column].sum() >= regulars.sum():
-                return self.periods[column]
-        raise InputError(f"no finished period has a value for {self.target}")
+        column = origin_column(self.values)
+        if column is None:
+            raise InputError(f"no finished period has a value for {self.target}")
+        return self.periods[column]
+
+
+def origin_column(values: Floats) -> int | None:
+    for column in reversed(range(values.shape[1])):
+        reported = ~np.isnan(values[:, column])
+        if not reported.any():
+            continue
+        regulars = ~np.isnan(values[:, max(column - ORIGIN_LOOKBACK, 0) : column]).all(axis=1)
+        if not regulars.any():
+            # After a long gap all earlier reporters count, so that one mistyped year cannot become the origin.
+            regulars = ~np.isnan(values[:, :column]).all(axis=1)
+        if 2 * reported[regulars].sum() >= regulars.sum():
+            return column
+    return None
 
 
 def last_reported(values: Floats) -> Ints:

@@ -1,0 +1,94 @@
+"""The one function that live runs and backtests both forecast with."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from warn.errors import InputError
+from warn.panel import Floats, Ints, Panel, last_reported
+from warn.plan import Plan
+from warn.prediction import LEVELS, Prediction, Task
+from warn.risk.scale import NO_CLASS, Scale, build_scale
+
+SILENT_AFTER = 3
+"""A district with no report for this many periods is no longer forecast."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    plan: Plan
+    task: Task
+    prediction: Prediction
+
+    @property
+    def panel(self) -> Panel:
+        """The data up to the origin."""
+        return self.task.panel
+
+    @property
+    def scale(self) -> Scale:
+        return self.task.scale
+
+    @property
+    def origin(self) -> str:
+        return self.panel.periods[-1]
+
+    @cached_property
+    def periods(self) -> list[str]:
+        """The forecast period of each horizon."""
+        return [self.panel.calendar.shift(self.origin, horizon) for horizon in self.task.horizons]
+
+    @cached_property
+    def reached(self) -> Floats:
+        """Districts × horizons × classes: the probability of that class or a higher one."""
+        return np.cumsum(self.prediction.probabilities[..., ::-1], axis=-1)[..., ::-1].clip(0, 1)
+
+    @cached_property
+    def classes(self) -> Ints:
+        """Districts × horizons: the highest class that is likely enough, or NO_CLASS."""
+        # The margin keeps a sum such as 0.1 + 0.25 from falling short of 0.35.
+        likely = self.reached[..., 1:] >= self.plan.risk.probability - 1e-9
+        return np.where(np.isnan(self.reached[..., 0]), NO_CLASS, likely.sum(axis=-1))
+
+    def quantile(self, level: float) -> Floats | None:
+        """Districts × horizons, where the model gives values."""
+        quantiles = self.prediction.quantiles
+        return None if quantiles is None else quantiles[..., _level_index(level)]
+
+    def table(self, samples: int = 0) -> pd.DataFrame:
+        """One row per forecast district and horizon, with the public column names."""
+        district, step = np.nonzero(self.classes != NO_CLASS)
+        columns: dict[str, Any] = {
+            "location": np.array(self.panel.locations, dtype=object)[district],
+            "origin": self.origin,
+            "time_period": np.array(self.periods)[step],
+            "horizon": np.array(self.task.horizons)[step],
+            "class": np.array(self.scale.classes)[self.classes[district, step]],
+        }
+        for index, name in enumerate(self.scale.classes):
+            columns[f"p_{name}"] = self.prediction.probabilities[district, step, index].round(6)
+        if (quantiles := self.prediction.quantiles) is not None:
+            levels = {"median": 0.5, "lower_80": 0.1, "upper_80": 0.9}
+            levels |= {f"sample_{index}": (index + 0.5) / samples for index in range(samples)}
+            picked = quantiles[district, step][:, [_level_index(level) for level in levels.values()]]
+            columns |= dict(zip(levels, picked.T, strict=True))
+        elif samples:
+            raise InputError(f"the {self.plan.model.name} model gives classes, not counts, so it has no samples")
+        return pd.DataFrame(columns)
+
+
+def _level_index(level: float) -> int:
+    return min(int(level * len(LEVELS)), len(LEVELS) - 1)
+
+
+def forecast_at(panel: Panel, origin: str, plan: Plan, memory: dict[str, Any] | None = None) -> Forecast:
+    """Train on the data up to the origin and forecast from it. `memory` must come from earlier origins only."""
+    known = panel.until(origin)
+    scale = build_scale(known, plan.risk, ahead=max(plan.horizons))
+    task = Task(known, scale, plan.horizons, {} if memory is None else memory)
+    last = last_reported(known.values)[:, -1]
+    reporting = (last >= 0) & (len(known.periods) - 1 - last < SILENT_AFTER)
+    return Forecast(plan, task, plan.model.predict(task).only(reporting))
