@@ -1,0 +1,57 @@
+"""The keys that say how to read a table, shared by every source that reads one."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from warn.settings import Settings
+
+
+def _as_text(value: Any) -> Any:
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_texts(value: Any) -> Any:
+    return tuple(map(_as_text, value if isinstance(value, list | tuple) else [value]))
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Layout = Literal["long", "wide", "districts", "line-list"]
+DateOrder = Literal["day-first", "month-first"]
+
+
+class TableSettings(Settings):
+    columns: dict[str, Text] = Field(default_factory=dict)
+    where: dict[str, Texts] = Field(default_factory=dict)
+    layout: Layout = "long"
+    variable: str | None = None
+    sheet: Text | None = None
+    combine: Literal["sum", "mean", "last"] | None = None
+    missing: Texts = ()
+    zero: Texts = ()
+    absent: Literal["missing", "zero"] | None = None
+    decimal: Literal[".", ","] | None = None
+    date_order: DateOrder | None = None
+    year: Annotated[int, Field(ge=1900, le=2100)] | None = None
+    summed: Texts = ()
+    coverage: Annotated[float, Field(ge=0.5, le=1)] = 1
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if both := set(self.missing) & set(self.zero):
+            raise ValueError(f"{min(both)!r} is under both missing and zero; keep one")
+        if self.variable and self.layout == "long":
+            raise ValueError('variable needs a layout such as "wide"; in a long table, name variables under columns')
+        return self
+
+    @property
+    def absent_is_zero(self) -> bool:
+        return self.absent == "zero" if self.absent else self.layout == "line-list"
+
+    @property
+    def meaning(self) -> str:
+        """The keys that choose which values are read, for a source's identity."""
+        keys = self.model_dump(include={"columns", "where", "layout", "variable", "sheet", "year", "date_order"})
+        return json.dumps(keys, sort_keys=True)
