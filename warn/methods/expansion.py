@@ -1,0 +1,28 @@
+"""Time-based feature expansion."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warn.methods.base import AcceptsGaps, Transformer
+from warn.panel import Floats
+
+
+class TimeExpansion(AcceptsGaps, Transformer):
+    """Widens each row, a period, with the rows before it: all columns at t, then all at t - 1, up to `window` periods.
+
+    Periods before the first row are NaN.
+    """
+
+    def __init__(self, window: int = 3) -> None:
+        self.window = window
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        self._periods(X)
+        return self
+
+    def transform(self, X: ArrayLike) -> Floats:
+        rows = self._new_rows(X, ensure_all_finite="allow-nan")
+        padded = np.pad(rows, ((self.window - 1, 0), (0, 0)), constant_values=np.nan)
+        return np.hstack([padded[start : start + len(rows)] for start in reversed(range(self.window))])

@@ -1,0 +1,76 @@
+"""Ensemble variable selection: several rankings of the features, joined into one and cut off."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.stats import gmean, rankdata
+from sklearn.utils import check_random_state
+
+from warn.methods.base import Selector, column_mask, holdout_brier
+from warn.methods.bayes import NaiveBayes
+from warn.methods.filters import FILTERS
+from warn.panel import Bools, Floats, Ints
+
+PAPER_FILTERS = ("chi-square", "relieff", "information-gain", "gain-ratio", "symmetrical-uncertainty")
+AGGREGATIONS: dict[str, Callable[..., Floats]] = {"mean": np.mean, "geomean": gmean, "min": np.min, "median": np.median}
+CUT_OFFS: dict[str, Callable[[int], float]] = {"log2": math.log2, "10%": lambda n: n / 10, "50%": lambda n: n / 2}
+SIZES_TRIED = 16
+
+
+class EnsembleSelector(Selector):
+    """Ranks the features with each of `filters`, on all rows or on each of `subsamples` random halves.
+
+    One filter and 25 subsamples is the paper's data perturbation; five filters and none is its function perturbation.
+    `keep` is a number of features, one of CUT_OFFS, or "auto": as many as give naive Bayes its best held-out score.
+    """
+
+    def __init__(
+        self,
+        filters: Sequence[str] = PAPER_FILTERS,
+        subsamples: int = 0,
+        aggregation: str = "mean",
+        keep: int | str = "auto",
+        categorical: Sequence[int] = (),
+        random_state: int | None = 0,
+    ) -> None:
+        self.filters = filters
+        self.subsamples = subsamples
+        self.aggregation = aggregation
+        self.keep = keep
+        self.categorical = categorical
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        rows, labels = self._labelled_rows(X, y)
+        categorical = column_mask(self.categorical, rows.shape[1])
+        random = check_random_state(self.random_state)
+        halves = [random.permutation(len(rows))[: (len(rows) + 1) // 2] for _ in range(self.subsamples)]
+        scores = [
+            FILTERS[name](rows[part], labels[part], categorical)
+            for part in halves or [np.arange(len(rows))]
+            for name in self.filters
+        ]
+        self.ranks_ = rankdata(-np.array(scores), axis=1)
+        self.order_ = aggregate(self.ranks_, self.aggregation)
+        kept = cut_off(self.order_, self.keep, rows, labels, categorical)
+        self.support_ = column_mask(kept.tolist(), rows.shape[1])
+        return self
+
+
+def aggregate(ranks: Floats, aggregation: str) -> Ints:
+    """The features, best first, from rankings × features. Ties, which `min` often gives, go to the better mean."""
+    return np.lexsort((ranks.mean(axis=0), AGGREGATIONS[aggregation](ranks, axis=0)))
+
+
+def cut_off(order: Ints, keep: int | str, X: Floats, labels: Ints, categorical: Bools) -> Ints:
+    """The leading features that are kept."""
+    if keep != "auto":
+        return order[: max(math.ceil(CUT_OFFS[keep](len(order))), 1) if isinstance(keep, str) else keep]
+    sizes = np.unique(np.geomspace(1, len(order), SIZES_TRIED).round().astype(int))
+    return min(
+        (order[:size] for size in sizes),
+        key=lambda kept: holdout_brier(NaiveBayes(np.flatnonzero(categorical[kept]).tolist()), X[:, kept], labels),
+    )

@@ -1,0 +1,17 @@
+"""The models that a job can name. Each is a `warn.plan.Model`."""
+
+from warn.models.baselines import Persistence, Seasonal
+from warn.models.papers.classifiers import BinnedBayesModel, ForestModel, NaiveBayesModel, SvmModel, TreeModel
+from warn.models.pooled import Pooled
+from warn.plan import Model
+
+MODELS: dict[str, type[Model]] = {
+    "pooled": Pooled,
+    "naive-bayes": NaiveBayesModel,
+    "binned-bayes": BinnedBayesModel,
+    "tree": TreeModel,
+    "forest": ForestModel,
+    "svm": SvmModel,
+    "persistence": Persistence,
+    "seasonal": Seasonal,
+}
