@@ -1,0 +1,91 @@
+"""Placing the districts, from a boundary file, a source's boundaries or their own coordinates."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from warn.districts import District
+from warn.errors import InputError
+from warn.geo import Boundaries
+from warn.geo.geography import Geography
+from warn.geo.matching import Matcher, likely_matches
+from warn.geo.reader import TOP_LEVEL_ID, Layer, parse_geojson, read_layer
+from warn.geo.shapes import centre, in_degrees, merge
+
+
+def locate(
+    districts: Sequence[District], boundaries: Boundaries | None, aliases: Mapping[str, str], fetched: str | None = None
+) -> Geography:
+    """Where the districts are. `fetched` is GeoJSON from a source, used when the job has no boundaries of its own."""
+    found = Geography()
+    if districts and boundaries:
+        with _errors_of(str(boundaries.path)):
+            layer = read_layer(boundaries.path, boundaries.encoding)
+            found = _match(Matcher(districts, aliases), replace(layer, crs=boundaries.crs or layer.crs), boundaries.id)
+    elif districts and fetched:
+        with _errors_of("the source's boundaries"):
+            found = _match(Matcher(districts, aliases), parse_geojson(fetched), None)
+    centres = _own_coordinates([d for d in districts if d.location not in found.centres]) | found.centres
+    unmatched = {d.location: found.unmatched.get(d.location) for d in districts if d.location not in centres}
+    return replace(found, centres=centres, unmatched=unmatched if centres else {})
+
+
+def propose_id(districts: Sequence[District], path: Path) -> str:
+    """The value for boundaries.id that matches these districts best."""
+    with _errors_of(str(path)):
+        best = Matcher(districts, {}).id_property(read_layer(path).properties)
+    return "id" if best == TOP_LEVEL_ID else best
+
+
+@contextmanager
+def _errors_of(label: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{label}: {error}") from None
+
+
+def _match(matcher: Matcher, layer: Layer, stated_id: str | None) -> Geography:
+    id_property = matcher.id_property(layer.properties, stated_id)
+    rows: defaultdict[str, list[int]] = defaultdict(list)
+    for row, properties in enumerate(layer.properties):
+        rows[str(properties.get(id_property, ""))].append(row)
+    geometries = in_degrees(layer.geometries, layer.crs)
+    shapes = {key: shape for key, group in rows.items() if (shape := merge(geometries[group]))}
+    if not shapes:
+        raise InputError("has only lines; districts must be polygons or points")
+    # Features with no id are still land, and are drawn as "no data".
+    keys = [key for key in shapes if key]
+    names = matcher.names({key: [layer.properties[row] for row in rows[key]] for key in keys})
+    matched = matcher.match(keys, names)
+    if not matched:
+        better = matcher.id_property(layer.properties)
+        fix = "add [aliases]" if better == id_property else f'set boundaries.id to "{better}"'
+        raise InputError(f"{id_property} matches no district beyond doubt; {fix}")
+    taken = set(matched.values())
+    spare = {key: names.get(key, key) for key in keys if key not in taken}
+    return Geography(
+        centres={location: centre(shapes[key]) for location, key in matched.items()},
+        shapes={location: shapes[key] for location, key in matched.items()},
+        names={location: names[key] for location, key in matched.items() if key in names},
+        unmatched=likely_matches((d for d in matcher.districts if d.location not in matched), spare),
+        unreported={key: shape for key, shape in shapes.items() if key not in taken},
+    )
+
+
+def _own_coordinates(districts: Sequence[District]) -> dict[str, tuple[float, float]]:
+    centres = {}
+    for district in districts:
+        longitude, latitude = district.longitude, district.latitude
+        # 0, 0 is open sea, and is how many systems write "unknown".
+        if longitude is None or latitude is None or longitude == latitude == 0:
+            continue
+        if not (abs(longitude) <= 360 and abs(latitude) <= 90):
+            raise InputError(
+                f"{district.name} has longitude {longitude:g} and latitude {latitude:g}; "
+                "both must be in degrees, and the columns may be swapped"
+            )
+        centres[district.location] = (longitude - 360 * (longitude > 180), latitude)
+    return centres

@@ -1,0 +1,181 @@
+"""Reading GeoJSON and shapefiles, as they are."""
+
+import io
+import json
+import re
+import struct
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePath, PurePosixPath
+from typing import Any, TypeVar
+
+import shapefile
+import shapely.geometry
+from shapely.errors import ShapelyError
+from shapely.geometry.base import BaseGeometry
+
+from warn.errors import InputError
+
+MAX_BYTES = 300_000_000
+MAX_FEATURES = 200_000
+TOP_LEVEL_ID = "@id"
+"""Where a feature's own id is kept when its properties have an "id" as well."""
+
+AnyPath = TypeVar("AnyPath", bound=PurePath)
+
+_SHAPEFILE_PARTS = (".shp", ".dbf", ".cpg", ".prj")
+_JSON_SUFFIXES = (".geojson", ".json")
+_SAVE_AS = "save it as GeoJSON or a shapefile, with QGIS or mapshaper for instance"
+_SIMPLIFY = "keep only the districts, and simplify their outlines with QGIS or mapshaper"
+# What shapely and pyshp raise on damaged shapes.
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, ShapelyError, TypeError, ValueError)
+_BAD_SHAPEFILE = (*_MALFORMED, struct.error, shapefile.ShapefileException, shapefile.GeoJSON_Error)
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The features that have a geometry."""
+
+    properties: list[dict[str, str | int]]
+    """Only what could identify a district: text and whole numbers."""
+    geometries: list[BaseGeometry]
+    crs: str | None
+    """The coordinate system, as the file states it."""
+
+
+def read_layer(path: Path, encoding: str | None = None) -> Layer:
+    try:
+        if path.suffix.lower() in (".zip", ".shz"):
+            return _read_zip(path, encoding)
+        if path.suffix.lower() in (*_SHAPEFILE_PARTS, ".shx"):
+            path.stat()
+            parts = _parts_beside(path, path.parent.iterdir())
+            _check_size(sum(part.stat().st_size for part in parts.values()))
+            return _read_shapefile({suffix: part.read_bytes() for suffix, part in parts.items()}, encoding)
+        if path.suffix.lower() in (".gpkg", ".kml", ".kmz", ".gml", ".gdb", ".rar", ".7z"):
+            raise InputError(f"{path.suffix} files cannot be read; {_SAVE_AS}")
+        _check_size(path.stat().st_size)
+        return parse_geojson(path.read_bytes(), encoding)
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror}); check boundaries.path") from None
+
+
+def parse_geojson(content: str | bytes, encoding: str | None = None) -> Layer:
+    try:
+        text = content.decode(encoding) if encoding and isinstance(content, bytes) else content
+        document = json.loads(text, object_hook=_with_geometry)
+    except (UnicodeError, LookupError):
+        raise _wrong_encoding(encoding) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not valid JSON ({error}); {_SAVE_AS}") from None
+    if isinstance(document, list):
+        document = {"features": document}
+    if isinstance(document, dict) and document.get("type") == "Topology":
+        raise InputError(f"is TopoJSON; {_SAVE_AS}")
+    features = document.get("features", [document]) if isinstance(document, dict) else None
+    if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
+        raise InputError(f"is not a GeoJSON FeatureCollection; {_SAVE_AS}")
+    _check_count(len(features))
+    code = re.search(r"EPSG\D+(?:[\d.]+:)?(\d+)", str(document.get("crs")), re.IGNORECASE)
+    return _layer(features, f"EPSG:{code[1]}" if code else None)
+
+
+def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
+    """Convert each geometry as soon as it is parsed: as Python lists, a large file's would not fit in memory."""
+    if member.get("type") == "Feature" and member.get("geometry"):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                member["geometry"] = shapely.geometry.shape(member["geometry"])
+        except _MALFORMED as error:
+            member["geometry"] = error
+    return member
+
+
+def _read_zip(path: Path, encoding: str | None) -> Layer:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # macOS adds a hidden "._" twin of every file.
+            names = [name for name in map(PurePosixPath, archive.namelist()) if not name.name.startswith(".")]
+            layers = [name for name in names if name.suffix.lower() == ".shp"]
+            layers = layers or [name for name in names if name.suffix.lower() in _JSON_SUFFIXES]
+            if len(layers) != 1:
+                found = ", ".join(layer.name for layer in layers[:10]) or "none"
+                raise InputError(f"must hold one shapefile or GeoJSON file, and holds {found}; unpack the one to use")
+            is_json = layers[0].suffix.lower() in _JSON_SUFFIXES
+            parts = {".json": layers[0]} if is_json else _parts_beside(layers[0], names)
+            _check_size(sum(archive.getinfo(str(name)).file_size for name in parts.values()))
+            content = {suffix: archive.read(str(name)) for suffix, name in parts.items()}
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
+        raise InputError(f"cannot be unpacked ({error}); zip it again, without a password") from None
+    return parse_geojson(content[".json"], encoding) if is_json else _read_shapefile(content, encoding)
+
+
+def _parts_beside(main: AnyPath, others: Iterable[AnyPath]) -> dict[str, AnyPath]:
+    return {
+        other.suffix.lower(): other
+        for other in others
+        if other.suffix.lower() in _SHAPEFILE_PARTS and (other.parent, other.stem) == (main.parent, main.stem)
+    }
+
+
+def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> Layer:
+    for needed in (".shp", ".dbf"):
+        if needed not in parts:
+            raise InputError(f"has no {needed} file beside it; a shapefile's .shp, .dbf and .prj belong together")
+    files = {suffix[1:]: io.BytesIO(content) for suffix, content in parts.items() if suffix != ".prj"}
+    try:
+        with warnings.catch_warnings(action="ignore"), shapefile.Reader(encoding=encoding, **files) as reader:
+            _check_count(reader.numRecords)
+            features = [
+                _with_geometry({"type": "Feature", "properties": record.as_dict(), "geometry": shape})
+                for shape, record in zip(reader.iterShapes(), reader.iterRecords(deleted_as_None=True), strict=True)
+                if record is not None and shape.points
+            ]
+    except _BAD_SHAPEFILE as error:
+        if re.search("decod|encoding", str(error)):
+            raise _wrong_encoding(encoding) from None
+        raise InputError(f"is a damaged shapefile ({str(error)[:200]}); export it again") from None
+    return _layer(features, parts.get(".prj", b"").decode("utf-8-sig", "replace") or None)
+
+
+def _layer(features: list[dict[str, Any]], crs: str | None) -> Layer:
+    layer = Layer([], [], crs)
+    for number, feature in enumerate(features, 1):
+        geometry = feature.get("geometry")
+        if isinstance(geometry, Exception):
+            raise InputError(f"feature {number} has a damaged geometry ({str(geometry)[:200]}); export the file again")
+        if isinstance(geometry, BaseGeometry) and not geometry.is_empty:
+            layer.geometries.append(geometry)
+            layer.properties.append(_identifiers(feature))
+    if not layer.geometries:
+        raise InputError(f"has no GeoJSON feature with a geometry; {_SAVE_AS}")
+    return layer
+
+
+def _identifiers(feature: dict[str, Any]) -> dict[str, str | int]:
+    properties = feature["properties"] if isinstance(feature.get("properties"), dict) else {}
+    found: dict[str, str | int] = {}
+    for name, value in {TOP_LEVEL_ID if "id" in properties else "id": feature.get("id"), **properties}.items():
+        if isinstance(value, str) and value.strip():
+            # JSON can spell half of a surrogate pair, which no output could then encode.
+            found[name] = value.strip().encode(errors="replace").decode()
+        elif type(value) is int or (isinstance(value, float) and value.is_integer()):
+            found[name] = int(value)
+    return found
+
+
+def _wrong_encoding(encoding: str | None) -> InputError:
+    return InputError(f'is not {encoding or "UTF-8"} text; set boundaries.encoding, for instance to "windows-1252"')
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"holds {size // 10**6:,} MB, and the limit is {MAX_BYTES // 10**6} MB; {_SIMPLIFY}")
+
+
+def _check_count(count: int) -> None:
+    if count > MAX_FEATURES:
+        raise InputError(f"has {count:,} features, and the limit is {MAX_FEATURES:,}; {_SIMPLIFY}")
