@@ -12,7 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import AfterValidator
 
 from warn.errors import InputError, SourceDownError
-from warn.network import quoted, trusted_certificates, within
+from warn.network import library_logs_withheld, quoted, trusted_certificates, within
 from warn.secrets import Secret
 
 if TYPE_CHECKING:
@@ -54,7 +54,8 @@ SecretUrl = Annotated[Secret, AfterValidator(_check_secret_url)]
 def public_name(url: Secret) -> str:
     """What may be shown of a secret address, without reading it from where it is kept."""
     if url.text is not None:
-        return urlsplit(url.reveal()).hostname or ""
+        scheme = url.reveal().partition("://")[0]
+        return (urlsplit(url.reveal()).hostname or "") if scheme.lower() in ("http", "https") else scheme
     return url.file.name if url.file else f"${url.env}"
 
 
@@ -154,7 +155,8 @@ class Session:
                 return Reply(response.status_code, response.headers, self._read(response), secrets)
 
         try:
-            return within(seconds, exchange)
+            with library_logs_withheld():
+                return within(seconds, exchange)
         except (TimeoutError, httpx.TimeoutException):
             raise SourceDownError(f"no full answer within {seconds:.3g} seconds") from None
         except (httpx.InvalidURL, UnicodeError):
@@ -176,6 +178,7 @@ class Session:
 
 
 def _secrets_in(url: str, headers: Mapping[str, str]) -> frozenset[str]:
+    """Every part of a request that may be a credential, in each spelling that a server might echo."""
     parts = urlsplit(url)
     found = [part for part in parts.path.split("/") if len(part) >= _SHORTEST_PATH_SECRET]
     found += [pair.split("=", 1)[-1] for pair in parts.query.split("&")]

@@ -2,8 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from pydantic import Field
@@ -16,9 +18,9 @@ if TYPE_CHECKING:
 Seconds = Annotated[float, Field(gt=0, le=600)]
 Result = TypeVar("Result")
 
-_THREAD = "warn-network"
-_LOGGERS_OF_URLS = ("httpx", "httpcore.http11", "urllib3.connectionpool")
+_LOGGERS_OF_URLS = ("apprise", "httpx", "httpcore.http11", "urllib3.connectionpool")
 _LONGEST_QUOTE = 200
+_withheld: ContextVar[list[logging.LogRecord]] = ContextVar("withheld")
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:
@@ -26,8 +28,6 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
 
     Socket timeouts alone bound neither a name look-up nor a server that sends a byte at a time.
     """
-    for name in _LOGGERS_OF_URLS:
-        logging.getLogger(name).addFilter(_is_not_ours)
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -36,13 +36,27 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
         except BaseException as error:
             outcome.set_exception(error)
 
-    threading.Thread(target=run, name=_THREAD, daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
     return outcome.result(seconds)
 
 
-def _is_not_ours(record: logging.LogRecord) -> bool:
+@contextmanager
+def library_logs_withheld() -> Iterator[list[logging.LogRecord]]:
     """Libraries log whole URLs, secrets included. A host program's own requests are logged as before."""
-    return threading.current_thread().name != _THREAD
+    for name in _LOGGERS_OF_URLS:
+        logging.getLogger(name).addFilter(_may_be_logged)
+    token = _withheld.set([])
+    try:
+        yield _withheld.get()
+    finally:
+        _withheld.reset(token)
+
+
+def _may_be_logged(record: logging.LogRecord) -> bool:
+    withheld = _withheld.get(None)
+    if withheld is not None:
+        withheld.append(record)
+    return withheld is None
 
 
 def trusted_certificates() -> "ssl.SSLContext":

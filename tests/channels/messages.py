@@ -16,6 +16,7 @@ BULLETIN = Message(
     data={
         "job": "dengue",
         "origin": "2024-03",
+        "week_start": "monday",
         "escalations": [{"kind": "observed", "location": "DN", "from": "medium", "to": "high"}],
         "classes": ["low", "medium", "high"],
         "forecasts": [{"location": "DN", "time_period": "2024-04", "horizon": 1, "class": "high"}],

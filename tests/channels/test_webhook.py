@@ -42,7 +42,7 @@ def test_the_standard_library_verifies_the_body(server, secret):
 def test_bulky_parts_can_be_left_out(server):
     send(channel("webhook", url=server.url, leave_out=["html", "map_png_base64", "forecasts"]))
     [request] = server.requests
-    assert set(request.json["data"]) == {"job", "origin", "escalations", "classes", "subject", "text"}
+    assert set(request.json["data"]) == set(BULLETIN.data) - {"forecasts"} | {"subject", "text"}
     assert "webhook-signature" not in request.headers
 
 

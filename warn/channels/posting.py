@@ -4,11 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from warn.errors import DeliveryError, InputError, SourceDownError
-from warn.http import Reply, Session
+from warn.http import Reply, Session, public_name
+from warn.secrets import Secret
 
 # These refuse the message itself, or say that the address is gone. Every other status, a refused token or a
 # missing page included, is something that an operator can mend, and the alert should still arrive when they have.
 _REFUSED_FOR_GOOD = (400, 410, 413, 415, 422)
+
+
+def recipient_at(url: Secret) -> str:
+    return f"{public_name(url)} ({url.fingerprint})"
 
 
 @contextmanager

@@ -9,9 +9,9 @@ from typing import Any, Literal
 from pydantic import field_validator
 
 from warn.channels.base import Channel
-from warn.channels.posting import attempt, refusal
+from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import InputError
-from warn.http import SecretUrl, public_name
+from warn.http import SecretUrl
 from warn.message import MAP, Message
 from warn.network import Seconds
 from warn.secrets import Secret
@@ -38,7 +38,7 @@ class WebhookChannel(Channel):
         return secret
 
     def recipients(self) -> list[str]:
-        return [f"{public_name(self.url)} ({self.url.fingerprint})"]
+        return [recipient_at(self.url)]
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
         body = json.dumps({"type": message.type, "timestamp": message.timestamp, "data": self._data(message)}).encode()

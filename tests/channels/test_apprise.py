@@ -1,0 +1,55 @@
+import base64
+import logging
+
+import pytest
+
+from tests.channels.messages import BULLETIN, channel, failure, send
+from tests.servers import HANG, Answer, HttpServer
+from warn.message import MAP
+
+pytest.importorskip("apprise")
+
+
+@pytest.fixture
+def server():
+    with HttpServer() as server:
+        yield server
+
+
+def apprise(server, scheme="json", **keys):
+    return channel("apprise", url=f"{scheme}://me:SECRET1@127.0.0.1:{server.port}/SECRET2", **keys)
+
+
+def test_the_text_and_the_map_arrive(server):
+    send(apprise(server))
+    [request] = server.requests
+    assert request.json["title"] == BULLETIN.subject
+    assert request.json["message"].splitlines() == BULLETIN.text.splitlines()
+    assert [base64.b64decode(file["base64"]) for file in request.json["attachments"]] == [BULLETIN.files[MAP]]
+
+
+def test_a_service_with_no_files_and_little_room_gets_the_start(server):
+    send(apprise(server, "gotify"), text="First line\n" + "x" * 100_000)
+    [request] = server.requests
+    assert request.json["message"].startswith("First line")
+    assert len(request.json["message"]) < 40_000
+
+
+def test_a_failure_says_why_and_holds_no_secret(server, caplog):
+    caplog.set_level(logging.DEBUG)
+    server.respond = lambda request: Answer(503, request.target)
+    error = failure(apprise(server))
+    assert "503" in str(error)
+    assert not error.permanent
+    assert "SECRET" not in f"{error} {caplog.text} {apprise(server).recipients()}"
+
+
+def test_a_silent_service_or_an_unknown_one_fails_for_now(server):
+    assert "not an Apprise URL" in str(failure(apprise(server, "nosuchservice")))
+    server.script = [HANG]
+    assert "within 0.3 seconds" in str(failure(apprise(server, timeout=0.3)))
+
+
+def test_without_the_extra_it_says_what_to_install(server, monkeypatch):
+    monkeypatch.setattr("warn.channels.apprise.find_spec", lambda name: None)
+    assert "warn-ews[apprise]" in str(failure(apprise(server)))
