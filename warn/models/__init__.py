@@ -2,6 +2,7 @@
 
 from warn.models.baselines import Persistence, Seasonal
 from warn.models.papers.classifiers import BinnedBayesModel, ForestModel, NaiveBayesModel, SvmModel, TreeModel
+from warn.models.papers.regressors import NedeSvrModel, SarimaModel, SvrModel, TrendModel
 from warn.models.pooled import Pooled
 from warn.plan import Model
 
@@ -12,6 +13,10 @@ MODELS: dict[str, type[Model]] = {
     "tree": TreeModel,
     "forest": ForestModel,
     "svm": SvmModel,
+    "svr": SvrModel,
+    "nede-svr": NedeSvrModel,
+    "sarima": SarimaModel,
+    "trend": TrendModel,
     "persistence": Persistence,
     "seasonal": Seasonal,
 }

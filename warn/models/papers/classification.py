@@ -9,6 +9,7 @@ from sklearn.preprocessing import MinMaxScaler
 from warn.methods.resampling import Resampled
 from warn.methods.selection import EnsembleSelector
 from warn.models.papers.classifiers import WindowClassifier
+from warn.models.papers.horizons import each_horizon
 from warn.models.papers.windows import Rows, Windows, to_log
 from warn.panel import Floats
 from warn.prediction import Prediction, Task
@@ -25,18 +26,22 @@ def classify(model: WindowClassifier, task: Task) -> Prediction:
     windows = Windows(model, panel, standing, np.where(task.observed == NO_CLASS, np.nan, task.observed))
     back = None if model.family == "all" else ord(model.family) - ord("A")
 
-    probabilities = np.full((len(panel.districts), len(task.horizons), len(classes)), np.nan)
     features: list[str] = []
-    for step, rows in windows.each(task.horizons, lambda horizon: windows.rows(horizon, back=back)):
+
+    def forecast(horizon: int) -> Floats:
+        rows = windows.rows(horizon, back=back)
         if model.selection != "none":
             rows = rows.columns(_selector(model, rows).fit(rows.X, rows.y).get_support())
-            features += rows.names
-        probabilities[:, step] = _probabilities(model, rows, len(classes))
+            features.extend(rows.names)
         windows.notes += [
-            f"{model.name} has no example of the class {name!r} to learn from, so it cannot forecast it"
+            f"The {model.name} model has no example of the class {name!r} to learn from, so it cannot forecast it"
             for index, name in enumerate(classes)
             if index not in rows.y
         ]
+        return _probabilities(model, rows, len(classes))
+
+    probabilities = np.full((len(panel.districts), len(task.horizons), len(classes)), np.nan)
+    each_horizon(task, forecast, probabilities, windows.notes)
     probabilities[~windows.known[:, -1]] = np.nan
     probabilities[np.isnan(task.cuts[..., 0])] = np.nan
     return Prediction(probabilities, features=tuple(dict.fromkeys(features)), notes=tuple(dict.fromkeys(windows.notes)))
@@ -48,9 +53,8 @@ def _selector(model: WindowClassifier, rows: Rows) -> Any:
         "data": {"filters": [model.filter], "subsamples": SUBSAMPLES},
         "function": {},
     }
-    categorical = np.flatnonzero(rows.categorical).tolist()
     return EnsembleSelector(
-        **rankings[model.selection], aggregation=model.aggregation, keep=model.keep, categorical=categorical
+        **rankings[model.selection], aggregation=model.aggregation, keep=model.keep, categorical=rows.coded
     )
 
 
@@ -61,8 +65,7 @@ def _probabilities(model: WindowClassifier, rows: Rows, classes: int) -> Floats:
     if np.count_nonzero(sizes) == 1 or not np.ptp(rows.X):
         probabilities[:] = sizes / len(labels)
     else:
-        categorical = np.flatnonzero(rows.categorical).tolist()
-        classifier = Resampled(model.classifier(categorical, len(labels)), model.resampling, categorical)
+        classifier = Resampled(model.classifier(rows.coded, len(labels)), model.resampling, rows.coded)
         scaler = MinMaxScaler().fit(rows.X)
         X = scaler.transform(rows.X)
         if not hasattr(classifier, "predict_proba"):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
-from warn.models.papers.windowed import Count, RowLimit, WindowModel, number_or
+from warn.models.papers.windowed import Count, RowLimit, WindowModel, number_or, with_indicators
 
 if TYPE_CHECKING:
     from warn.prediction import Prediction, Task
@@ -33,18 +33,6 @@ class WindowClassifier(WindowModel):
         from warn.models.papers.classification import classify
 
         return classify(self, task)
-
-
-def with_indicators(estimator: Any, categorical: list[int]) -> Any:
-    """The estimator behind one column for each category, since codes have no order."""
-    from sklearn.compose import make_column_transformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder
-
-    if not categorical:
-        return estimator
-    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=50)
-    return make_pipeline(make_column_transformer((encoder, categorical), remainder="passthrough"), estimator)
 
 
 class NaiveBayesModel(WindowClassifier):

@@ -28,11 +28,26 @@ def number_or(*words: str, most: int) -> PlainValidator:
 AnyWindow = Annotated[Window, number_or("horizon", most=LONGEST_WINDOW)]
 
 
-class WindowModel(Model):
+class FeatureModel(Model):
+    features: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """Variables by name, and "season". Unset: all of them."""
+
+
+class WindowModel(FeatureModel):
     """Learns period t + h from periods t − k + 1 … t of all districts together, with one fit for each horizon h."""
 
     window: AnyWindow = 3
-    features: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    """Variables by name, and "season". Unset: all of them."""
     categorical: tuple[str, ...] = ()
     max_rows: RowLimit = 50_000
+
+
+def with_indicators(estimator: Any, categorical: list[int]) -> Any:
+    """The estimator behind one column for each category, since codes have no order."""
+    from sklearn.compose import make_column_transformer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    if not categorical:
+        return estimator
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=50)
+    return make_pipeline(make_column_transformer((encoder, categorical), remainder="passthrough"), estimator)

@@ -1,14 +1,15 @@
 """Lag windows: a panel turned into the rows that a t−k model learns from and forecasts with."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from warn.errors import InputError, TooLittleDataError
+from warn.errors import InputError
 from warn.forecasting import SILENT_AFTER
 from warn.methods.expansion import TimeExpansion
+from warn.models.papers.horizons import too_little
 from warn.models.papers.windowed import SEASON, WindowModel
 from warn.panel import Bools, Floats, Ints, Panel, carry_forward, last_reported
 
@@ -31,6 +32,12 @@ def row_means(values: Floats) -> Floats:
     counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
     means: Floats = np.nansum(values, axis=1, keepdims=True) / np.where(counts, counts, np.nan)
     return means
+
+
+def expand(values: Floats, window: int) -> Floats:
+    """Periods × districts × lags, from districts × periods."""
+    lags: Floats = TimeExpansion(window).fit_transform(values.T)
+    return lags.reshape(len(lags), window, -1).swapaxes(1, 2)
 
 
 def bridge_gaps(values: Floats) -> Floats:
@@ -74,6 +81,11 @@ class Rows:
     """Such as "rainfall[t-2]", where t is the origin."""
     categorical: Bools
 
+    @property
+    def coded(self) -> list[int]:
+        """The categorical columns."""
+        return [int(column) for column in np.flatnonzero(self.categorical)]
+
     def columns(self, kept: Bools) -> "Rows":
         indices = np.flatnonzero(kept)
         return replace(
@@ -97,16 +109,6 @@ class Windows:
         prepared = replace(panel, variables=panel.variables | {panel.target: own})
         self.variables = current_variables(prepared, model.features, self.notes)
 
-    def each(self, horizons: tuple[int, ...], make: Callable[[int], Rows]) -> Iterator[tuple[int, Rows]]:
-        """The position and rows of each horizon that the history allows. The others get a note; all of them, an error."""
-        for step, horizon in enumerate(horizons):
-            try:
-                yield step, make(horizon)
-            except TooLittleDataError as error:
-                if not step:
-                    raise
-                self.notes.append(str(error))
-
     def rows(self, horizon: int, *, spare: int = 0, back: int | None = None) -> Rows:
         """Rows for every target period, or only for the one that lies `back` periods before the origin.
 
@@ -120,7 +122,9 @@ class Windows:
             usable[:, np.arange(usable.shape[1]) != usable.shape[1] - 1 - back] = False
         origins, districts = np.nonzero(usable.T)
         if len(origins) < LEAST_ROWS:
-            raise self.too_few(horizon, f"{LEAST_ROWS} reports that each follow an earlier one", len(origins))
+            raise too_little(
+                self.model.name, horizon, f"{LEAST_ROWS} reports that each follow an earlier one", len(origins)
+            )
         if len(origins) > self.model.max_rows:
             kept = np.sort(np.random.default_rng(0).choice(len(origins), self.model.max_rows, replace=False))
             origins, districts = origins[kept], districts[kept]
@@ -138,32 +142,29 @@ class Windows:
         # With nothing that varies, the constant column lets a model learn the base rate.
         return rows.columns(informative if informative.any() else np.arange(len(names)) == len(names) - 1)
 
-    def too_few(self, horizon: int, needed: str, found: int) -> TooLittleDataError:
-        return TooLittleDataError(f"{self.model.name} needs {needed} to forecast {horizon} ahead; the data has {found}")
-
     def _window(self, horizon: int, spare: int, single: bool) -> int:
         history = len(self.panel.periods) - int(np.append(self.known.any(axis=0), True).argmax())
         districts = max(int(self.known.any(axis=1).sum()), 1)
         if single and districts < LEAST_ROWS:
-            raise self.too_few(horizon, f'{LEAST_ROWS} districts, or family = "all",', districts)
+            raise too_little(self.model.name, horizon, f'{LEAST_ROWS} districts, or else family = "all"', districts)
         besides_window = horizon + spare + math.ceil(LEAST_ROWS / districts) - 1
         wanted = horizon if self.model.window == "horizon" else self.model.window
         window = max(min(wanted, history - besides_window), 1) if self.model.window == "horizon" else wanted
         if history < window + besides_window:
-            needed = f"{window + besides_window} periods with a known class, at a window of {window},"
-            raise self.too_few(horizon, needed, history)
+            needed = f"{window + besides_window} periods of history for a window of {window}"
+            raise too_little(self.model.name, horizon, needed, history)
         if window < wanted:
             self.notes.append(
-                f"The forecast {horizon} ahead uses a window of {window}: "
+                f"Horizon {horizon} uses a window of {window}: "
                 f"one of {wanted} needs {wanted + besides_window} periods, and the data has {history}"
             )
         return window
 
     def _columns(self, window: int, horizon: int, districts: Ints, origins: Ints) -> Iterator[tuple[str, str, Floats]]:
         for variable, values in self.variables.items():
-            lags = TimeExpansion(window).fit_transform(values.T).reshape(values.shape[1], window, -1)
+            lags = expand(values, window)
             for lag in range(window):
-                yield variable, f"{variable}[t-{lag}]" if lag else f"{variable}[t]", lags[origins, lag, districts]
+                yield variable, f"{variable}[t-{lag}]" if lag else f"{variable}[t]", lags[origins, districts, lag]
         if self.panel.calendar.per_year > 1 and SEASON in (self.model.features or (SEASON,)):
             angle = 2 * np.pi * self.panel.seasons(horizon)[origins + horizon] / self.panel.calendar.per_year
             yield SEASON, f"{SEASON}[sin]", np.sin(angle)

@@ -1,0 +1,57 @@
+"""Forecasting with a regressor: choose lags, fit, and measure the forward errors, once for each horizon."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from warn.methods.lags import LagSelector
+from warn.models.papers.horizons import each_horizon, too_little
+from warn.models.papers.regressors import WindowRegressor
+from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
+from warn.models.papers.windows import Rows, Windows, row_means, to_log
+from warn.panel import Floats
+from warn.prediction import Prediction, Task
+
+ERROR_FOLDS = 3
+
+
+def regress(model: WindowRegressor, task: Task) -> Prediction:
+    # Every variable is measured from the district's own mean, so that one fit can serve all districts.
+    logs = to_log(task.panel.values)
+    usual = row_means(logs)
+    variables = {
+        name: values if name in model.categorical else values - row_means(values)
+        for name, values in task.panel.variables.items()
+        if name != "population" or name in (model.features or ())
+    }
+    windows = Windows(model, replace(task.panel, variables=variables), logs - usual, logs - usual)
+    features: list[str] = []
+
+    def forecast(horizon: int) -> Floats:
+        rows = windows.rows(horizon, spare=horizon)
+        rows = rows.columns(LagSelector(rows.variables, model.lags).fit(rows.X, rows.y).get_support())
+        regressor = model.regressor(rows, task, horizon)
+        past = _forward_forecasts(regressor, rows, horizon)
+        if (errors := int((~np.isnan(past)).sum())) < LEAST_ERRORS:
+            raise too_little(model.name, horizon, f"{LEAST_ERRORS} past forecasts to measure its errors on", errors)
+        features.extend(rows.names)
+        centres = clone(regressor).fit(rows.X, rows.y).predict(rows.latest) + usual[:, 0]
+        return log_quantiles(centres, past + usual[rows.districts, 0], rows.y + usual[rows.districts, 0])
+
+    quantiles = each_horizon(task, forecast, empty_quantiles(task), windows.notes)
+    quantiles[~windows.known[:, -1]] = np.nan
+    return prediction_from(quantiles, task, windows.notes, tuple(dict.fromkeys(features)))
+
+
+def _forward_forecasts(regressor: Any, rows: Rows, horizon: int) -> Floats:
+    """The later half of the rows, in blocks, each forecast by a fit to what was known at its first origin."""
+    forecasts = np.full(len(rows.y), np.nan)
+    periods = np.unique(rows.periods)
+    later = periods[len(periods) // 2 :]
+    for block in np.array_split(later, min(ERROR_FOLDS, len(later))):
+        known, tested = rows.periods <= block[0] - horizon, np.isin(rows.periods, block)
+        if known.sum() >= 2:
+            forecasts[tested] = clone(regressor).fit(rows.X[known], rows.y[known]).predict(rows.X[tested])
+    return forecasts
