@@ -1,0 +1,1 @@
+"""Judging forecasts, always forward in time."""

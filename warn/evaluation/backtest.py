@@ -1,0 +1,151 @@
+"""A backtest: one model refitted at each past origin, scored beside the baselines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from warn.errors import TooLittleDataError
+from warn.evaluation.alerts import AlertRecord, AlertReplay
+from warn.evaluation.cells import Truth, by_horizon, shared_rows
+from warn.evaluation.scores import Rises, Scores, count_rises, score, share
+from warn.evaluation.sheets import Sheet, figure, score_sheet
+from warn.evaluation.trial import run_trial
+from warn.evaluation.workers import Workers
+from warn.forecasting import Forecast
+from warn.panel import Ints, Panel
+from warn.plan import Model, Plan
+
+PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+"""The values of risk.probability that are tried beside the job's own."""
+
+_SHOWN = ("rps", "accuracy", "macro_f1", "rise_recall", "rise_precision", "rise_f1", "crps", "coverage_80")
+
+
+@dataclass(frozen=True)
+class Backtest:
+    plan: Plan
+    origins: list[str]
+    """Those that were forecast."""
+    skipped: dict[str, str]
+    scores: Scores
+    horizons: dict[int, Scores]
+    beside_baselines: dict[str, Scores]
+    """The model and the baselines, on the cells that all of them forecast."""
+    trade_off: dict[float, Rises]
+    alerts: AlertRecord
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "model": self.plan.model.name,
+            "origins": self.origins,
+            "skipped": self.skipped,
+            "scores": asdict(self.scores),
+            "horizons": {horizon: asdict(scores) for horizon, scores in self.horizons.items()},
+            "beside_baselines": {name: asdict(scores) for name, scores in self.beside_baselines.items()},
+            "trade_off": [{"probability": level, **asdict(rises)} for level, rises in self.trade_off.items()],
+            "alerts": asdict(self.alerts),
+        }
+
+    def sheets(self) -> list[Sheet]:
+        name = self.plan.model.name
+        compared = self.beside_baselines[name].cells
+        origins = f"{len(self.origins)} origins, {self.origins[0]} to {self.origins[-1]}"
+        by_horizon = {str(horizon): scores for horizon, scores in self.horizons.items()} | {"all": self.scores}
+        return [
+            score_sheet(
+                f"Backtest of {name}: {origins}",
+                "Model",
+                self.beside_baselines,
+                _SHOWN,
+                f"Each on the same {compared:,} forecasts. Lower RPS and CRPS are better. "
+                "A rise is a class above the one at the origin.",
+            ),
+            score_sheet(f"{name} by horizon", "Horizon", by_horizon, _SHOWN),
+            self._trade_off_sheet(),
+            self._alert_sheet(),
+        ]
+
+    def _trade_off_sheet(self) -> Sheet:
+        return Sheet(
+            "Rises caught against false alarms",
+            ["risk.probability", "Warnings", "False alarms", "Rises caught", "Warnings true", "Rise F1"],
+            [
+                [
+                    f"{level:g} (this job)" if level == self.plan.risk.probability else f"{level:g}",
+                    f"{rises.warnings:,}",
+                    f"{rises.false_alarms:,}",
+                    figure(rises.recall, ".1%"),
+                    figure(rises.precision, ".1%"),
+                    figure(rises.f1, ".3f"),
+                ]
+                for level, rises in self.trade_off.items()
+            ],
+            "Counted for every district, origin and horizon.",
+        )
+
+    def _alert_sheet(self) -> Sheet:
+        alerts = self.alerts
+        return Sheet(
+            "The alert rule, replayed",
+            ["Measure", "Value"],
+            [
+                ["Alerts per district-year", figure(alerts.alerts_per_district_year, ".2f")],
+                ["  forecast", figure(share(alerts.forecast_alerts, alerts.district_years), ".2f")],
+                ["  observed", figure(share(alerts.observed_alerts, alerts.district_years), ".2f")],
+                ["Forecast alerts that came true", figure(alerts.came_true, ".1%")],
+                [f"Rises announced beforehand, of {alerts.rises:,}", figure(alerts.announced, ".1%")],
+                ["Mean lead time, in periods", figure(alerts.lead_time, ".1f")],
+            ],
+            "As if the job had run at these origins only, with no delay in reporting.",
+        )
+
+
+def run_backtest(
+    panel: Panel,
+    origins: Sequence[str],
+    plan: Plan,
+    baselines: Sequence[Model],
+    workers: Workers,
+    watch: Callable[[Forecast], None],
+) -> Backtest:
+    """`watch` sees each of the model's forecasts as it is made."""
+    truth = Truth(panel, plan.risk)
+    levels = sorted({*PROBABILITIES, plan.risk.probability})
+    plans = {level: replace(plan, risk=plan.risk.model_copy(update={"probability": level})) for level in levels}
+    said: dict[float, list[Ints]] = {level: [] for level in levels}
+    replay = AlertReplay(truth)
+
+    def see(forecast: Forecast) -> None:
+        watch(forecast)
+        replay.see(forecast)
+        for level in levels:
+            said[level].append(replace(forecast, plan=plans[level]).classes)
+
+    trial = run_trial(truth, origins, plan, workers, see)
+    made = [origin for origin in origins if origin not in trial.skipped]
+    if not made:
+        raise TooLittleDataError(f"at {origins[-1]}, the last origin: {trial.skipped[origins[-1]]}")
+    cells = trial.cells[np.isin(origins, made)]
+    rows = cells.scorable
+    if not rows.any():
+        raise TooLittleDataError(f"no forecast from {made[0]} to {made[-1]} has an outcome yet; choose earlier origins")
+
+    rivals = {plan.model.name: cells}
+    for model in baselines:
+        if model.name not in rivals:
+            rival = run_trial(truth, made, replace(plan, model=model)).cells
+            if shared_rows([rival, *rivals.values()]).any():
+                rivals[model.name] = rival
+    shared = shared_rows(list(rivals.values()))
+    return Backtest(
+        plan,
+        made,
+        trial.skipped,
+        score(cells[rows]),
+        {horizon: score(cells[some]) for horizon, some in by_horizon(rows, plan.horizons).items()},
+        {name: score(rival[shared]) for name, rival in rivals.items()},
+        {level: count_rises(cells[rows], np.stack(said[level])[rows]) for level in levels},
+        replay.record(),
+    )

@@ -1,0 +1,106 @@
+"""Forecasts laid beside what then happened. A cell is one district at one origin and horizon."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from warn.forecasting import Forecast
+from warn.panel import Bools, Floats, Ints, Panel
+from warn.risk import Risk
+from warn.risk.scale import NO_CLASS, build_scale
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays of one shape, at first origins × districts × horizons. `probabilities` has a further axis, the classes."""
+
+    before: Ints
+    """The class observed at the origin."""
+    observed: Ints
+    value: Floats
+    said: Ints
+    probabilities: Floats
+    median: Floats
+    """This and the next two are NaN for a model that gives only classes."""
+    crps: Floats
+    covered: Floats
+    """How much of the outcome lies in the central 80% range."""
+
+    def __getitem__(self, index: Any) -> "Cells":
+        return Cells(*(column[index] for column in vars(self).values()))
+
+    @classmethod
+    def stack(cls, origins: Sequence["Cells"]) -> "Cells":
+        return cls(*(np.stack(columns) for columns in zip(*(vars(cells).values() for cells in origins), strict=True)))
+
+    @property
+    def scorable(self) -> Bools:
+        """Whether there is both a forecast and an outcome."""
+        return np.asarray((self.said != NO_CLASS) & (self.observed != NO_CLASS))
+
+
+def shared_rows(entrants: Sequence[Cells]) -> Bools:
+    """The cells that every entrant can be scored on: scores from different cells cannot be compared."""
+    return np.asarray(np.logical_and.reduce([cells.scorable for cells in entrants]))
+
+
+def by_horizon(rows: Bools, horizons: Sequence[int]) -> dict[int, Bools]:
+    """The rows split by horizon, less the horizons that have none."""
+    return {horizon: some for horizon in horizons if (some := rows & np.equal(horizons, horizon)).any()}
+
+
+class Truth:
+    """What was observed, to judge forecasts from any origin of the panel."""
+
+    def __init__(self, panel: Panel, risk: Risk) -> None:
+        self.panel = panel
+        self.scale = build_scale(panel, risk)
+        self.classes = self.scale.classify(panel.values)
+
+    def judge(self, forecast: Forecast) -> Cells:
+        prediction = forecast.prediction
+        return self.cells(
+            forecast.origin, forecast.task.horizons, forecast.classes, prediction.probabilities, prediction.quantiles
+        )
+
+    def unanswered(self, origin: str, horizons: Sequence[int]) -> Cells:
+        """The cells of an origin with no forecast."""
+        shape = (len(self.panel.districts), len(horizons))
+        return self.cells(
+            origin, horizons, np.full(shape, NO_CLASS), np.full((*shape, len(self.scale.classes)), np.nan)
+        )
+
+    def cells(
+        self, origin: str, horizons: Sequence[int], said: Ints, probabilities: Floats, quantiles: Floats | None = None
+    ) -> Cells:
+        """Districts × horizons."""
+        start = self.panel.periods.index(origin)
+        columns = start + np.array(horizons)
+        ahead = columns >= len(self.panel.periods)
+        columns[ahead] = start
+        value = np.where(ahead, np.nan, self.panel.values[:, columns])
+        if quantiles is None:
+            median = crps = covered = np.full(value.shape, np.nan)
+        else:
+            median = quantiles[..., quantiles.shape[-1] // 2].copy()
+            crps, covered = _crps(quantiles, value), _covered(quantiles, value)
+        before = np.broadcast_to(self.classes[:, [start]], value.shape)
+        observed = np.where(ahead, NO_CLASS, self.classes[:, columns])
+        return Cells(before, observed, value, said, probabilities, median, crps, covered)
+
+
+def _crps(quantiles: Floats, value: Floats) -> Floats:
+    """For evenly spaced quantiles, the CRPS is twice their mean pinball loss."""
+    levels = (np.arange(quantiles.shape[-1]) + 0.5) / quantiles.shape[-1]
+    error = np.sort(quantiles) - value[..., None]
+    return np.asarray(2 * (error * ((error > 0) - levels)).mean(axis=-1))
+
+
+def _covered(quantiles: Floats, value: Floats) -> Floats:
+    """Counts tie, so an outcome spans a range of levels. Its share between 10% and 90% averages 0.8 if calibrated."""
+    low, high = (quantiles < value[..., None]).mean(axis=-1), (quantiles <= value[..., None]).mean(axis=-1)
+    overlap = high.clip(0.1, 0.9) - low.clip(0.1, 0.9)
+    untied = ((low >= 0.1) & (low <= 0.9)).astype(float)
+    return np.asarray(np.divide(overlap, high - low, out=untied, where=high > low))

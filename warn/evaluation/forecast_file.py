@@ -1,0 +1,38 @@
+"""The CSV file of a backtest's forecasts."""
+
+import io
+from pathlib import Path
+
+import pandas as pd
+
+from warn.errors import WarnError
+from warn.output import write_csv
+
+_BATCH = 5_000_000  # values; a write per origin is slow, and a nation's samples all at once fill the memory
+
+
+class ForecastFile:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._waiting: list[pd.DataFrame] = []
+        self._started = False
+
+    def add(self, table: pd.DataFrame) -> None:
+        self._waiting.append(table)
+        if sum(waiting.size for waiting in self._waiting) > _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        if not self._waiting:
+            return
+        text = io.StringIO()
+        write_csv(pd.concat(self._waiting), text)
+        text.seek(0)
+        if self._started:
+            text.readline()
+        try:
+            with self._path.open("a" if self._started else "w", encoding="utf-8", newline="") as file:
+                file.write(text.read())
+        except OSError as error:
+            raise WarnError(f"cannot write {self._path}: {error.strerror}") from None
+        self._waiting, self._started = [], True

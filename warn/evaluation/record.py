@@ -1,0 +1,193 @@
+"""How earlier forecasts turned out: the track record that a bulletin carries."""
+
+import base64
+import hashlib
+import json
+import math
+import time
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from warn.evaluation.cells import Cells, Truth, shared_rows
+from warn.evaluation.rolling import attempt
+from warn.evaluation.scores import count_rises, score
+from warn.forecasting import Forecast
+from warn.panel import Floats, Ints, Panel
+from warn.plan import Model, Plan
+from warn.risk.scale import NO_CLASS
+
+BUDGET_SECONDS = 1.0
+"""The processor time after which a cycle starts no further origin. Later cycles go on from there."""
+BACKTEST_ORIGINS = 6
+FEW_DISTRICTS = 20
+"""Below this, a backtest takes twice as many origins: they are cheap, and each says little."""
+_RESOLUTION = 10_000  # of the stored probabilities
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    backtest: bool
+    """True while too few issued forecasts have an outcome, and the figures come from a backtest."""
+    first_period: str
+    last_period: str
+    forecasts: int
+    """District forecasts with a known outcome."""
+    right_class: float
+    """The share of them that named the observed class."""
+    baseline_right_class: float
+    rises: int
+    rises_warned: int
+    baseline_rises_warned: int
+    warnings: int
+    warnings_true: int
+    rps: float
+    baseline_rps: float
+
+    @property
+    def beats_baseline(self) -> bool:
+        return self.rps < self.baseline_rps
+
+
+def record_start(panel: Panel, origin: str) -> str:
+    """The first origin that a track record looks at: a year back, or 12 years for yearly data."""
+    return panel.calendar.shift(origin, -max(panel.calendar.per_year, 12))
+
+
+def track_record(
+    panel: Panel, origin: str, plan: Plan, issued: pd.DataFrame, baseline: Model, memory: dict[str, Any]
+) -> TrackRecord | None:
+    """Score the issued forecasts beside the baseline, or a backtest until half a year of them has an outcome.
+
+    `issued` has the columns of `Forecast.table`. `memory` is JSON that passes from cycle to cycle: it holds the
+    forecasts made here, so that each is made once, and is always scored against the data as it now stands.
+    None when no forecast can be judged yet.
+    """
+    truth = Truth(panel.until(origin), plan.risk)
+    start, calendar = record_start(panel, origin), panel.calendar
+    reported = (truth.classes != NO_CLASS).any(axis=0)
+    origins = [
+        period
+        for column, period in enumerate(truth.panel.periods[: -min(plan.horizons)])
+        if period >= start and reported[column]
+    ]
+    judged = _issued_cells(truth, plan, issued, origins)
+    backtest = len(judged) < max(calendar.per_year // 2, 3)
+    rival = _Reruns(truth, replace(plan, model=baseline), start, memory.setdefault("baseline", {}))
+    if backtest:
+        wanted = BACKTEST_ORIGINS * (2 if len(panel.districts) < FEW_DISTRICTS else 1)
+        # Fixed times of year, so that the next cycle wants the same origins.
+        origins = [period for period in origins if calendar.season(period) % math.ceil(calendar.per_year / wanted) == 0]
+        reruns = [_Reruns(truth, plan, start, memory.setdefault("model", {})), rival]
+    else:
+        origins, reruns = list(judged), [rival]
+        memory.pop("model", None)
+
+    deadline = time.process_time() + BUDGET_SECONDS
+    for period in origins:
+        made = [each.ensure(period) for each in reruns]
+        # Only the first counts, so that origins which it must skip cannot use up every cycle's time.
+        if made[0] and time.process_time() > deadline:
+            break
+    if backtest:
+        judged = reruns[0].cells(origins)
+    return _summarise(truth, plan, judged, rival.cells(origins), backtest)
+
+
+def _issued_cells(truth: Truth, plan: Plan, issued: pd.DataFrame, origins: list[str]) -> dict[str, Cells]:
+    """By origin, the issued forecasts of which some have an outcome."""
+    if issued.empty:
+        return {}
+    classes = pd.Index(truth.scale.classes)
+    judged = {}
+    for origin, table in issued[issued.origin.isin(origins)].groupby("origin"):
+        rows = pd.Index(truth.panel.locations).get_indexer(pd.Index(table.location))
+        steps = pd.Index(plan.horizons).get_indexer(pd.Index(table.horizon))
+        known = (rows >= 0) & (steps >= 0)
+        cells = truth.unanswered(str(origin), plan.horizons)
+        cells.said[rows[known], steps[known]] = classes.get_indexer(pd.Index(table["class"]))[known]
+        cells.probabilities[rows[known], steps[known]] = table[[f"p_{name}" for name in classes]].to_numpy()[known]
+        if cells.scorable.any():
+            judged[str(origin)] = cells
+    return judged
+
+
+class _Reruns:
+    """One model's forecasts from past origins, kept in a JSON dictionary."""
+
+    def __init__(self, truth: Truth, plan: Plan, start: str, store: dict[str, Any]) -> None:
+        self._truth, self._plan = truth, plan
+        # The repr of a custom estimator can hold a memory address; that costs a rerun, never a wrong figure.
+        setting = repr((plan, truth.panel.calendar.frequency, truth.scale.scheme, truth.panel.locations))
+        fingerprint = hashlib.sha256(setting.encode()).hexdigest()
+        kept = store["origins"] if store.get("fingerprint") == fingerprint else {}
+        self._origins: dict[str, dict[str, Any]] = {origin: run for origin, run in kept.items() if origin >= start}
+        store.update(fingerprint=fingerprint, origins=self._origins)
+
+    def ensure(self, origin: str) -> bool:
+        """Forecast from this origin, unless that has been done. True if a forecast was made."""
+        if origin in self._origins:
+            return False
+        # What the model tuned at a later origin has seen this one's outcomes.
+        earlier = [period for period in self._origins if period < origin]
+        remembered = self._origins[max(earlier)]["memory"] if earlier else json.dumps({})
+        result, remembered = attempt(self._truth.panel, self._plan, remembered, origin)
+        if not isinstance(result, Forecast):
+            return False
+        self._origins[origin] = {"memory": remembered, "forecast": _pack(result)}
+        return True
+
+    def cells(self, origins: list[str]) -> dict[str, Cells]:
+        horizons = self._plan.horizons
+        shape = (len(self._truth.panel.districts), len(horizons))
+        return {
+            origin: self._truth.cells(origin, horizons, *_unpack(self._origins[origin]["forecast"], shape))
+            for origin in origins
+            if origin in self._origins
+        }
+
+
+def _pack(forecast: Forecast) -> str:
+    probabilities = (np.nan_to_num(forecast.prediction.probabilities) * _RESOLUTION).round()
+    numbers = np.dstack([forecast.classes, probabilities]).astype("<i2")
+    return base64.b64encode(zlib.compress(numbers.tobytes(), level=1)).decode()
+
+
+def _unpack(text: str, shape: tuple[int, int]) -> tuple[Ints, Floats]:
+    numbers = np.frombuffer(zlib.decompress(base64.b64decode(text)), "<i2").reshape(*shape, -1)
+    return numbers[..., 0].astype(np.int64), numbers[..., 1:] / _RESOLUTION
+
+
+def _summarise(
+    truth: Truth, plan: Plan, judged: dict[str, Cells], rival: dict[str, Cells], backtest: bool
+) -> TrackRecord | None:
+    origins = sorted(judged.keys() & rival.keys())
+    if not origins:
+        return None
+    both = [Cells.stack([cells[origin] for origin in origins]) for cells in (judged, rival)]
+    rows = shared_rows(both)
+    if not rows.any():
+        return None
+    shift = truth.panel.calendar.shift
+    periods = [shift(origins[index], plan.horizons[step]) for index, step in np.argwhere(rows.any(axis=1))]
+    ours, theirs = (cells[rows] for cells in both)
+    scores, rises = score(ours), count_rises(ours, ours.said)
+    baseline_scores = score(theirs)
+    return TrackRecord(
+        backtest=backtest,
+        first_period=min(periods),
+        last_period=max(periods),
+        forecasts=scores.cells,
+        right_class=scores.accuracy,
+        baseline_right_class=baseline_scores.accuracy,
+        rises=rises.happened,
+        rises_warned=rises.caught,
+        baseline_rises_warned=count_rises(theirs, theirs.said).caught,
+        warnings=rises.warnings,
+        warnings_true=rises.caught,
+        rps=scores.rps,
+        baseline_rps=baseline_scores.rps,
+    )

@@ -1,0 +1,92 @@
+"""Forecasting from one past origin after another, as a live job would have."""
+
+import json
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from warn.errors import InputError, TooLittleDataError
+from warn.evaluation.workers import Workers
+from warn.forecasting import Forecast, forecast_at
+from warn.panel import Panel
+from warn.plan import Plan
+
+DEFAULT_YEARS = 3
+DEFAULT_LEAST_PERIODS = 12
+
+
+def choose_origins(
+    panel: Panel, horizons: Sequence[int], first: str | None = None, last: str | None = None, every: int = 1
+) -> list[str]:
+    """The origins from first to last, less those for which no district reported.
+
+    By default they end at the last that has an outcome, and cover three years or the later half of the history.
+    """
+    reported = np.isfinite(panel.values).sum(axis=0) > 0
+    end = _column(panel, "--to", last) if last else panel.periods.index(panel.origin()) - min(horizons)
+    if end < 0:
+        raise TooLittleDataError(f"judging forecasts needs at least {min(horizons) + 1} periods of data")
+    if first:
+        columns = range(_column(panel, "--from", first), end + 1, every)
+        if not columns:
+            raise InputError(f"--from {first} is after the last origin, {panel.periods[end]}")
+    else:
+        # Covariates often start years before the cases do.
+        history = max(end - int(reported.argmax()), 0)
+        length = min(max(DEFAULT_YEARS * panel.calendar.per_year, DEFAULT_LEAST_PERIODS), history // 2 + 1)
+        columns = range(end, end - length, -every)[::-1]
+    if origins := [panel.periods[column] for column in columns if reported[column]]:
+        return origins
+    raise InputError(f"no district reported from {panel.periods[columns[0]]} to {panel.periods[end]}")
+
+
+def _column(panel: Panel, option: str, text: str) -> int:
+    try:
+        period = panel.calendar.parse(text)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    if period not in panel.periods:
+        raise InputError(
+            f"{option} {period} is not in the data, which runs from {panel.periods[0]} to {panel.periods[-1]}"
+        )
+    return panel.periods.index(period)
+
+
+def attempt(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | TooLittleDataError, str]:
+    """The forecast from a past origin, and the memory after it. Memory passes as JSON, as it does between live runs."""
+    remembered = json.loads(memory)
+    try:
+        # Revisions were made after the origin.
+        forecast = forecast_at(replace(panel, vintages=()), origin, plan, remembered)
+    except TooLittleDataError as error:
+        return error, memory
+    return forecast, json.dumps(remembered)
+
+
+def roll(
+    panel: Panel, origins: Sequence[str], plan: Plan, workers: Workers
+) -> Iterator[tuple[str, Forecast | TooLittleDataError]]:
+    """Each origin with its forecast, or the reason for none. The model's memory is carried forward, never back.
+
+    Workers take a wave of origins with the same memory. When one changes it, the rest of its wave is thrown away
+    and done again, so the results are those of a single process.
+    """
+    done, memory, changed, quickest = 0, "{}", True, math.inf
+    while done < len(origins):
+        wave = origins[done : done + (1 if changed else workers.count)]
+        began = time.perf_counter()
+        for result, after in list(workers.map(partial(attempt, panel, plan, memory), wave)):
+            if isinstance(result, Forecast):
+                # Only a second forecast is a guide to the rest: the first pays for imports.
+                seconds = time.perf_counter() - began
+                if quickest < math.inf:
+                    workers.expect(min(quickest, seconds) * (len(origins) - done - 1))
+                quickest = min(quickest, seconds)
+            yield origins[done], result
+            done, memory, changed = done + 1, after, after != memory
+            if changed:
+                break

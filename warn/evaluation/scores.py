@@ -1,0 +1,118 @@
+"""The scores of a set of cells, for any number of classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warn.evaluation.cells import Cells
+from warn.panel import Bools, Floats, Ints
+from warn.risk.scale import NO_CLASS
+
+
+def share(part: float, whole: float) -> float | None:
+    """None, rather than zero, when there is nothing to take a share of."""
+    return float(part / whole) if whole else None
+
+
+@dataclass(frozen=True)
+class Rises:
+    """A rise is a class above the one observed at the origin; a warning is a forecast of one."""
+
+    happened: int
+    warnings: int
+    caught: int
+
+    @property
+    def false_alarms(self) -> int:
+        return self.warnings - self.caught
+
+    @property
+    def recall(self) -> float | None:
+        return share(self.caught, self.happened)
+
+    @property
+    def precision(self) -> float | None:
+        return share(self.caught, self.warnings)
+
+    @property
+    def f1(self) -> float | None:
+        return share(2 * self.caught, self.happened + self.warnings)
+
+
+def count_rises(cells: Cells, said: Ints) -> Rises:
+    known = cells.before != NO_CLASS
+    rose, warned = known & (cells.observed > cells.before), known & (said > cells.before)
+    return Rises(int(rose.sum()), int(warned.sum()), int((rose & warned).sum()))
+
+
+def ranked_probability_scores(cells: Cells) -> Floats:
+    """For each cell, the mean squared error of the probabilities of staying below each threshold."""
+    below = cells.probabilities.cumsum(axis=-1)[..., :-1]
+    return np.asarray(((below - (cells.observed[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
+
+
+def confusion_matrix(cells: Cells) -> Ints:
+    """Observed class × forecast class."""
+    classes = cells.probabilities.shape[-1]
+    return np.bincount(cells.observed * classes + cells.said, minlength=classes**2).reshape(classes, classes)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A score is None where it does not apply: CRPS without counts, or the recall of rises when none happened."""
+
+    cells: int
+    rps: float
+    accuracy: float
+    macro_f1: float
+    precision: float | None
+    """This and the next four are means over the classes, each against the rest."""
+    recall: float | None
+    specificity: float | None
+    false_positive_rate: float | None
+    false_negative_rate: float | None
+    rise_recall: float | None
+    rise_precision: float | None
+    rise_f1: float | None
+    crps: float | None
+    coverage_80: float | None
+    rmse: float | None
+    mape: float | None
+    """As a share, over the cells whose outcome is not zero."""
+
+
+def score(cells: Cells) -> Scores:
+    """Score one or more cells that all have a forecast and an outcome."""
+    confusion = confusion_matrix(cells)
+    right, observed, said, total = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0), confusion.sum()
+    # A class that happened but was never forecast has a precision of zero, so that avoiding it earns nothing.
+    precision = _mean_ratio(right, said.clip(1), observed + said > 0)
+    rises = count_rises(cells, cells.said)
+    error, nonzero = cells.median - cells.value, cells.value != 0
+    squared_error = _mean(error**2)
+    return Scores(
+        cells=int(total),
+        rps=float(ranked_probability_scores(cells).mean()),
+        accuracy=float(right.sum() / total),
+        macro_f1=float(np.mean(2 * right / (observed + said).clip(1))),
+        precision=precision,
+        recall=_mean_ratio(right, observed, observed > 0),
+        specificity=_mean_ratio(total - observed - said + right, total - observed, observed < total),
+        false_positive_rate=_mean_ratio(said - right, total - observed, observed < total),
+        false_negative_rate=_mean_ratio(observed - right, observed, observed > 0),
+        rise_recall=rises.recall,
+        rise_precision=rises.precision,
+        rise_f1=rises.f1,
+        crps=_mean(cells.crps),
+        coverage_80=None if squared_error is None else _mean(cells.covered),
+        rmse=None if squared_error is None else squared_error**0.5,
+        mape=_mean(np.abs(error[nonzero] / cells.value[nonzero])),
+    )
+
+
+def _mean(values: Floats) -> float | None:
+    return None if not values.size or np.isnan(values).any() else float(values.mean())
+
+
+def _mean_ratio(part: Ints, whole: Ints, counted: Bools) -> float | None:
+    return _mean(part[counted] / whole[counted])

@@ -1,0 +1,74 @@
+"""Tables of figures as text, for the terminal and for the HTML report alike."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from warn.evaluation.scores import Scores
+
+SCORE_COLUMNS = {
+    "cells": ("Forecasts", ","),
+    "rps": ("RPS", ".4f"),
+    "accuracy": ("Accuracy", ".1%"),
+    "precision": ("Precision", ".1%"),
+    "recall": ("Recall", ".1%"),
+    "macro_f1": ("F1", ".3f"),
+    "specificity": ("Specificity", ".1%"),
+    "false_positive_rate": ("FP rate", ".1%"),
+    "false_negative_rate": ("FN rate", ".1%"),
+    "rise_recall": ("Rises caught", ".1%"),
+    "rise_precision": ("Warnings true", ".1%"),
+    "rise_f1": ("Rise F1", ".3f"),
+    "crps": ("CRPS", ",.2f"),
+    "coverage_80": ("In 80% range", ".1%"),
+    "rmse": ("RMSE", ",.1f"),
+    "mape": ("MAPE", ".0%"),
+}
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    note: str = ""
+    text_columns: int = 1
+    """How many columns, from the left, hold words rather than figures."""
+
+
+def figure(value: float | None, style: str) -> str:
+    return "–" if value is None else format(value, style)
+
+
+def score_sheet(title: str, subject: str, rows: Mapping[str, Scores], keys: Sequence[str], note: str = "") -> Sheet:
+    """A row for each subject, and a column for each of these scores."""
+    return Sheet(
+        title,
+        [subject, *(SCORE_COLUMNS[key][0] for key in keys)],
+        [[name, *(figure(getattr(row, key), SCORE_COLUMNS[key][1]) for key in keys)] for name, row in rows.items()],
+        note,
+    )
+
+
+def print_sheets(sheets: Iterable[Sheet]) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    for sheet in sheets:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for index, name in enumerate(sheet.header):
+            # Headings wrap to the width of their column; a figure is never cut short.
+            width = max(len(text) for text in [*name.split(), *(row[index] for row in sheet.rows)])
+            if index < sheet.text_columns:
+                table.add_column(Text(name), overflow="fold")
+            else:
+                table.add_column(Text(name), justify="right", width=width, no_wrap=False, min_width=width)
+        for row in sheet.rows:
+            table.add_row(*map(Text, row))
+        console.print(sheet.title, style="bold")
+        console.print(table, crop=False)
+        if sheet.note:
+            console.print(sheet.note, style="dim")
+        console.print()
