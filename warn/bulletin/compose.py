@@ -1,30 +1,142 @@
 """From a situation to one message for each edition."""
 
-from collections.abc import Sequence
-from html import escape
+import logging
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+from urllib.parse import quote
 
-from warn.bulletin import slack
+from warn.bulletin.archive import PAGE
+from warn.bulletin.cards import by_district, featured, worst_first
+from warn.bulletin.contents import build_bulletin
+from warn.bulletin.figures import Figures
+from warn.bulletin.language import Words, one_line
+from warn.bulletin.notes import map_words
+from warn.bulletin.notices import late_notice
 from warn.bulletin.payload import payload
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.rendering import Templates
 from warn.bulletin.situation import Edition, Situation
+from warn.bulletin.slack import fits_slack, read_blocks
+from warn.bulletin.table import district_table
+from warn.bulletin.view import Bulletin
+from warn.changes import Change
 from warn.errors import WarnError
-from warn.message import Message
+from warn.message import MAP, TABLE, Message
+
+if TYPE_CHECKING:
+    from warn.geo.atlas import Atlas
+
+log = logging.getLogger(__name__)
+
+LARGEST_HTML = 76_000
+"""Bytes. Gmail clips a message at about 100,000, after it is encoded for mail."""
+LONGEST_SUBJECT = 250
+ROOMS = (200, 100, 50, 25, 12, 6, 3, 1)
+"""How many districts a list may name. Each is tried in turn until the message fits."""
+ROOM_IN_TEXT = 1000
+
+Rendered = TypeVar("Rendered")
 
 
 def compose(situation: Situation, editions: Sequence[Edition]) -> tuple[list[Message], list[WarnError]]:
-    messages = []
-    for edition in editions:
-        text = "\n".join(f"{c.kind} {c.location} {c.period}: {c.before} to {c.after}" for c in edition.changes) or "-"
-        messages.append(
-            Message(
-                "bulletin.issued",
-                situation.issued_at.isoformat(timespec="seconds"),
-                situation.job.heading,
-                text,
-                f"<body><pre>{escape(text)}</pre></body>",
-                slack.read_blocks(slack.section(text)),
-                payload(situation, edition),
-                late_notice="This message was delayed.",
-                superseded_notice="A newer forecast has been made.",
-            )
+    """The messages, in the editions' order, and the problems that were worked around so that they could go out."""
+    composer = _Composer(situation)
+    messages = [composer.message(edition) for edition in editions]
+    return messages, list({str(problem): problem for problem in composer.problems}.values())
+
+
+class _Composer:
+    def __init__(self, situation: Situation) -> None:
+        self._situation = situation
+        self._figures = Figures(situation)
+        self._pictures: dict[Hashable, bytes | None] = {}
+        self.problems: list[WarnError] = []
+
+    def message(self, edition: Edition) -> Message:
+        situation, figures, job = self._situation, self._figures, self._situation.job
+        words = Words(edition.language, situation.panel.calendar)
+        phrases = Phrases(figures, words)
+        changes = worst_first(figures, edition.changes)
+        locations = [
+            place for place in situation.panel.locations if edition.locations is None or place in edition.locations
+        ]
+        escalated = by_district(change for change in changes if change.is_escalation)
+
+        files = {}
+        if picture := self._picture("map", (edition.language, *escalated), lambda: self._map(phrases, list(escalated))):
+            files[MAP] = picture
+        charts: dict[str, str | None] = {}
+        for number, location in enumerate(featured(escalated), 1):
+            charts[location] = None
+            if picture := self._chart(phrases, escalated[location][0]):
+                charts[location] = name = f"chart-{number}.png"
+                files[name] = picture
+        files[TABLE] = district_table(figures, changes, locations)
+
+        folder = job.public_url and f"{job.public_url.rstrip('/')}/{quote(edition.name)}"
+        bulletin = build_bulletin(phrases, changes, locations, charts, MAP in files, folder and f"{folder}/{PAGE}")
+        templates = Templates(words, edition.templates, job.templates)
+        message = Message(
+            type="bulletin.issued",
+            timestamp=situation.issued_at.isoformat(timespec="seconds"),
+            subject=one_line(templates.render("subject.txt", {"bulletin": bulletin}, str), LONGEST_SUBJECT),
+            text=templates.render("bulletin.txt", {"bulletin": bulletin, "room": ROOM_IN_TEXT}, str),
+            html=_fitted(templates, "bulletin.html", bulletin, str, lambda html: len(html.encode()) <= LARGEST_HTML),
+            blocks=_fitted(templates, "bulletin.slack", bulletin, read_blocks, fits_slack),
+            data=payload(figures, edition),
+            files=files,
+            map_url=f"{folder}/{MAP}" if folder and MAP in files else None,
+            map_alt=bulletin.map.alt if bulletin.map else "",
+            late_notice=late_notice(words, situation.issued_at),
+            superseded_notice=words.gettext("A newer forecast has been made since this bulletin was issued."),
         )
-    return messages, []
+        self.problems += templates.problems
+        return message
+
+    @cached_property
+    def _atlas(self) -> "Atlas | None":
+        from warn.geo.atlas import prepare_map
+
+        situation = self._situation
+        return prepare_map(situation.forecast, situation.geography, situation.job.map)
+
+    def _map(self, phrases: Phrases, escalated: list[str]) -> bytes | None:
+        if not self._situation.geography.centres:
+            return None
+        from warn.geo.map import draw_map
+
+        return draw_map(self._atlas, escalated, map_words(phrases)) if self._atlas else None
+
+    def _chart(self, phrases: Phrases, change: Change) -> bytes | None:
+        def draw() -> bytes:
+            from warn.bulletin.charts import draw_chart
+
+            return draw_chart(phrases, change)
+
+        return self._picture("chart", (phrases.words.language, change), draw)
+
+    def _picture(self, kind: str, key: Hashable, draw: Callable[[], bytes | None]) -> bytes | None:
+        """Drawn once for all the editions that show it."""
+        if (kind, key) not in self._pictures:
+            try:
+                self._pictures[kind, key] = draw()
+            except Exception as error:  # No picture is worth a lost alert.
+                log.debug("a %s failed", kind, exc_info=True)
+                self._pictures[kind, key] = None
+                self.problems.append(WarnError(f"a {kind} could not be drawn, and was left out: {error!r}"))
+        return self._pictures[kind, key]
+
+
+def _fitted(
+    templates: Templates,
+    name: str,
+    bulletin: Bulletin,
+    read: Callable[[str], Rendered],
+    fits: Callable[[Rendered], bool],
+) -> Rendered:
+    """The fullest version that fits, or else the shortest."""
+    for room in ROOMS:
+        if fits(rendered := templates.render(name, {"bulletin": bulletin, "room": room}, read)):
+            break
+    return rendered

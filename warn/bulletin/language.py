@@ -52,6 +52,9 @@ class Words:
         self._calendar = calendar
         self._locale = Locale.parse("en_GB" if language == "en" else language)
         self._catalogue = _catalogue(language)
+        # Babel is slow, and thousands of districts share a few periods and small numbers.
+        self.number, self.percent = cache(self._number), cache(self._percent)
+        self.period, self.short_period = cache(self._period), cache(self._short_period)
 
     def gettext(self, message: str, **values: object) -> str:
         return self._catalogue.gettext(message) % values
@@ -60,10 +63,11 @@ class Words:
         """The form that suits a count, which is its %(count)s."""
         return self._catalogue.ngettext(one, several, count) % {"count": self.number(count), **values}
 
-    def number(self, value: float, decimals: int = 0) -> str:
-        return numbers.format_decimal(value, "#,##0." + "#" * decimals if decimals else "#,##0", locale=self._locale)
+    def _number(self, value: float, decimals: int = 0) -> str:
+        pattern = "#,##0." + "#" * decimals if decimals else "#,##0"
+        return numbers.format_decimal(round(value, decimals) + 0.0, pattern, locale=self._locale)
 
-    def percent(self, share: float) -> str:
+    def _percent(self, share: float) -> str:
         return numbers.format_percent(share, locale=self._locale)
 
     def chance(self, probability: float) -> str:
@@ -71,6 +75,9 @@ class Words:
         if probability > 0.99:
             return ">" + self.percent(0.99)
         return "<" + self.percent(0.01) if probability < 0.01 else self.percent(probability)
+
+    def more(self, count: int) -> str:
+        return self.gettext("and %(number)s more", number=self.number(count))
 
     def series(self, items: Sequence[str]) -> str:
         return lists.format_list(items, locale=self._locale)
@@ -81,7 +88,7 @@ class Words:
     def moment(self, moment: datetime) -> str:
         return f"{self.day(moment.date())}, {moment:%H:%M %Z}".strip()
 
-    def period(self, period: str) -> str:
+    def _period(self, period: str) -> str:
         """Always with its year, so that it is still right after New Year."""
         if self._calendar.frequency == "weekly":
             return self.gettext("week %(week)s of %(year)s", week=number_of(period), year=year_of(period))
@@ -89,7 +96,7 @@ class Words:
             return dates.format_skeleton("yMMMM", self._calendar.first_day(period), locale=self._locale)
         return period
 
-    def short_period(self, period: str) -> str:
+    def _short_period(self, period: str) -> str:
         if self._calendar.frequency == "weekly":
             return self.gettext("W%(week)s %(year)s", week=number_of(period), year=year_of(period))
         if self._calendar.frequency == "monthly":

@@ -2,18 +2,19 @@
 
 from typing import Any
 
-from warn.bulletin.situation import Edition, Situation
+from warn.bulletin.figures import Figures
+from warn.bulletin.situation import Edition
 from warn.changes import Change
 
 
-def payload(situation: Situation, edition: Edition) -> dict[str, Any]:
-    names = {district.location: district.name for district in situation.panel.districts}
+def payload(figures: Figures, edition: Edition) -> dict[str, Any]:
+    situation = figures.situation
 
     def entry(change: Change) -> dict[str, Any]:
         return {
             "kind": change.kind,
             "location": change.location,
-            "name": names.get(change.location, change.location),
+            "name": figures.name(change.location),
             "from": change.before,
             "to": change.after,
             "time_period": change.period,
@@ -27,6 +28,7 @@ def payload(situation: Situation, edition: Edition) -> dict[str, Any]:
     return {
         "job": situation.job.name,
         "origin": situation.forecast.origin,
+        "week_start": situation.job.week_start,
         "reason": edition.reason,
         "overdue": situation.overdue,
         "escalations": [entry(change) for change in edition.changes if change.is_escalation],

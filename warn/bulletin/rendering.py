@@ -30,7 +30,13 @@ class Templates:
     def render(self, name: str, variables: Mapping[str, Any], read: Callable[[str], Result]) -> Result:
         """What `read` makes of the filled-in template. It raises if that is of no use."""
         words = self._words
-        variables = {"_": words.gettext, "ngettext": words.ngettext, "language": words.language, **variables}
+        variables = {
+            "_": words.gettext,
+            "number": words.number,
+            "more": words.more,
+            "language": words.language,
+            **variables,
+        }
 
         def using(folders: tuple[Path, ...]) -> Result:
             text = _environment(folders).get_template(name).render(variables)

@@ -1,5 +1,6 @@
 """Slack blocks. A Slack template gives one block on each line, as JSON."""
 
+import html
 import json
 from typing import Any
 
@@ -8,6 +9,8 @@ from warn.bulletin.language import clipped
 MOST_BLOCKS = 47
 """Slack takes 50; the channel may add the map and two notices."""
 LONGEST_HEADER, LONGEST_TEXT, LONGEST_FIELD, MOST_PARTS = 150, 3000, 2000, 10
+LONGEST_MESSAGE = 12_000
+"""Slack states no total, but more than this is no longer a chat message."""
 
 
 def _plain(text: str, limit: int) -> dict[str, Any]:
@@ -27,11 +30,22 @@ def context(text: str) -> str:
     return json.dumps({"type": "context", "elements": [_plain(text, LONGEST_TEXT)]})
 
 
+def link(url: str, text: str) -> str:
+    markup = f"<{html.escape(url, quote=False).replace('|', '%7C')}|{html.escape(text, quote=False)}>"
+    return json.dumps({"type": "context", "elements": [{"type": "mrkdwn", "text": markup, "verbatim": True}]})
+
+
 def divider() -> str:
     return json.dumps({"type": "divider"})
 
 
-HELPERS = {helper.__name__: helper for helper in (header, section, context, divider)}
+HELPERS = {helper.__name__: helper for helper in (header, section, context, link, divider)}
+
+
+def fits_slack(blocks: list[dict[str, Any]]) -> bool:
+    """Whether the message is small enough as a whole, with no section cut short."""
+    cut = any(len(block.get("text", {}).get("text", "")) >= LONGEST_TEXT - 1 for block in blocks)
+    return not cut and len(json.dumps(blocks, ensure_ascii=False)) <= LONGEST_MESSAGE
 
 
 def read_blocks(text: str) -> list[dict[str, Any]]:

@@ -1,0 +1,100 @@
+"""Simulated situations, with forecasts that each test dictates."""
+
+import html
+import re
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from warn.bulletin.compose import compose
+from warn.bulletin.situation import Edition, Situation
+from warn.districts import District
+from warn.escalation import review
+from warn.evaluation.record import TrackRecord
+from warn.forecasting import SILENT_AFTER, Forecast
+from warn.geo.geography import Geography
+from warn.job import Job
+from warn.panel import Panel
+from warn.prediction import LEVELS, Prediction, Task
+from warn.risk.scale import build_scale
+
+NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
+POPULATION = 1_200_000
+"""A month's cases equal the yearly rate per 100,000: medium from 55 cases, high from 101."""
+NAN = float("nan")
+RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 33, 0.058, 0.064)
+
+
+def make_job(**keys):
+    return Job.model_validate(
+        {"name": "dengue", "title": "Dengue", "source": [{"type": "file", "path": "cases.csv"}]} | keys
+    )
+
+
+def make_situation(districts, *, origin="2024-06", job=None, counts=True, contributions=None, placed=False, **fields):
+    """`districts` maps a name to its values up to the origin, and its median at each horizon."""
+    job = job or make_job()
+    length = max(len(history) for history, _ in districts.values())
+    values = np.array([[NAN] * (length - len(history)) + list(history) for history, _ in districts.values()], float)
+    panel = Panel(
+        job.calendar,
+        tuple(District(f"D{index}", name) for index, name in enumerate(districts)),
+        tuple(job.calendar.span(job.calendar.shift(origin, 1 - length), origin)),
+        {job.risk.target: values, "population": np.full(values.shape, float(POPULATION))},
+        job.risk.target,
+    )
+    task = Task(panel, build_scale(panel, job.risk, max(job.horizons)), job.horizons)
+    medians = np.array([medians for _, medians in districts.values()], float)
+    prediction = replace(
+        Prediction.from_quantiles(medians[..., None] * (LEVELS + 0.4975), task),
+        contributions={name: np.full(medians.shape, push) for name, push in (contributions or {}).items()},
+    ).only(~np.isnan(values[:, -SILENT_AFTER:]).all(axis=1))
+    centres = {
+        location: (100 + i % 23 * 0.2, 10 + i // 23 * 0.2 + i % 2 * 0.1) for i, location in enumerate(panel.locations)
+    }
+    defaults = {"issued_at": NOW, "geography": Geography(centres if placed else {})}
+    forecast = Forecast(job.plan, task, prediction if counts else replace(prediction, quantiles=None))
+    return Situation(job, forecast=forecast, panel=panel, scale=build_scale(panel, job.risk), **defaults | fields)
+
+
+def changes_in(situation):
+    return review(situation.forecast, situation.panel, situation.scale, None).situation
+
+
+def message_for(situation, changes=None, **keys):
+    edition = Edition("first", "changes", changes_in(situation) if changes is None else tuple(changes), **keys)
+    (message,), problems = compose(situation, [edition])
+    assert problems == []
+    return message
+
+
+def ordinary(**keys):
+    return make_situation(
+        {
+            "Aru": ([20, 60, 412], [300, 200, 90]),
+            "Bima": ([10, 20, 30], [40, 150, 90]),
+            "Cirebon": ([150, 160, 170], [150, 150, 150]),
+            "Dili": ([150, 160, 20], [10, 10, 10]),
+            "Ende": ([10, 12, NAN], [10, 10, 10]),
+            "Flores": ([NAN], [0, 0, 0]),
+            "Gowa": ([10, 10, 70], [60, 60, 60]),
+        },
+        **keys,
+    )
+
+
+def crowded(count, **keys):
+    rising = [([10, 20, 400], [300] * 3), ([10, 20, 30], [200] * 3), ([10, 20, 60], [200] * 3), ([0, 0, 0], [60] * 3)]
+    return make_situation({f"São Sebastião do Rio Verde {i}": rising[i % 4] for i in range(count)}, **keys)
+
+
+def slack_text(message):
+    parts = [part for block in message.blocks for part in [block.get("text"), *block.get("elements", [])] if part]
+    return "\n".join(part["text"] for part in parts)
+
+
+def every_form(message):
+    """The words of the text, HTML and Slack versions."""
+    visible = html.unescape(re.sub(r"<[^>]*>", "", message.html.split("</head>")[1]))
+    return [" ".join(text.split()) for text in (message.text, visible, slack_text(message))]

@@ -1,0 +1,152 @@
+"""A small chart of one district: recent values, the forecast fan and the class lines."""
+
+import io
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from warn.bulletin.language import clipped
+from warn.bulletin.phrases import Phrases
+from warn.changes import Change
+from warn.geo.fonts import font_families
+from warn.geo.palette import INK
+from warn.panel import Floats
+from warn.periods import Frequency
+
+HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
+WIDTH, HEIGHT = 640, 380
+"""Twice the size that it is shown at."""
+FAN, GREY = "#1d5fa8", "#55606c"
+LONGEST_CLASS_NAME = 10
+
+
+def draw_chart(phrases: Phrases, change: Change) -> bytes:
+    """The chart for an escalation, whose value is marked with the figure that the text gives."""
+    figures, location = phrases.figures, change.location
+    panel, row, outlooks = figures.panel, figures.rows[location], figures.outlooks(location)
+    last = int(figures.last_columns[row, -1])
+    first = max(min(last + 1 - HISTORY[panel.calendar.frequency], figures.columns.get(change.period, last) - 1), 0)
+    periods = panel.calendar.span(panel.periods[first], outlooks[-1].period if outlooks else panel.periods[last])
+    ahead = [periods.index(outlook.period) for outlook in outlooks]
+    values = panel.values[row, first : last + 1]
+    now = len(values) - 1
+
+    cuts = np.full((len(periods), len(figures.classes) - 1), np.nan)
+    cuts[: now + 1] = figures.situation.scale.cuts[row, first : last + 1]
+    for step, outlook in zip(ahead[::-1], outlooks[::-1], strict=True):
+        cuts[now + 1 : step + 1] = outlook.cuts  # periods between two horizons take the later one's
+    spreads = np.array([[values[-1]] * 3, *(outlook.spread for outlook in outlooks if outlook.spread)])
+    marked = periods.index(change.period)
+    shown = np.concatenate([values, spreads.ravel(), cuts[marked, : figures.level_of(change.after)]])
+    bottom = min(float(np.nanmin(shown)), 0)
+    top = bottom + 1.18 * (float(np.nanmax(shown)) - bottom or 1)
+
+    figure = Figure(figsize=(WIDTH / 200, HEIGHT / 200), dpi=200)
+    axes = figure.add_axes((0.125, 0.115, 0.715, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
+    axes.set_axis_off()  # Labels are placed directly: matplotlib's ticks would take most of the time.
+    _draw_classes(axes, phrases, cuts)
+    _draw_scales(axes, phrases, periods, now)
+    axes.plot(values, color=INK, lw=1.3, marker="o", ms=2.2, clip_on=False)
+    if len(spreads) > 1:
+        axes.fill_between([now, *ahead], spreads[:, 0], spreads[:, 2], color=FAN, alpha=0.25, lw=0)
+        axes.plot(
+            [now, *ahead],
+            spreads[:, 1],
+            color=FAN,
+            lw=1.3,
+            ls=(0, (2, 1)),
+            marker="o",
+            ms=2.2,
+            markevery=slice(1, None),
+        )
+    if change.kind == "observed":
+        if reading := figures.reading(location, change.period):
+            _mark(axes, marked, reading.value, phrases.value(reading), INK)
+    elif spread := (outlook := outlooks[ahead.index(marked)]).spread:
+        _mark(axes, marked, spread[1], phrases.value(outlook), FAN)
+    _label(axes, -0.5, top, phrases.value_heading, va="bottom", nudge=(0, 2))
+    if outlooks:
+        _ = phrases.words.gettext
+        axes.axvline(now + 0.5 if len(spreads) == 1 else now, color=GREY, lw=0.5, ls=":")
+        heading = _("Estimate") if figures.is_elapsed(periods[-1]) else _("Forecast")
+        _label(axes, len(periods) - 0.5, top, heading, va="bottom", ha="right", nudge=(0, 2), colour=FAN)
+        if len(spreads) == 1:
+            colours = [phrases.badges[outlook.level].colour for outlook in outlooks]
+            axes.scatter(
+                ahead,
+                [0.94] * len(ahead),
+                s=34,
+                c=colours,
+                marker="s",
+                edgecolors=INK,
+                lw=0.5,
+                transform=axes.get_xaxis_transform(),
+            )
+    return _png(figure)
+
+
+def _draw_classes(axes: Axes, phrases: Phrases, cuts: Floats) -> None:
+    bottom, top = axes.get_ylim()
+    edges = np.arange(len(cuts) + 1) - 0.5
+    bounds = np.pad(np.vstack([cuts, cuts[-1]]), ((0, 0), (1, 1)), constant_values=((0, 0), (bottom, top))).clip(
+        bottom, top
+    )
+    line_height = 0.085 * (top - bottom)
+    free_from = bottom - line_height / 2
+    for level in range(cuts.shape[1] + 1):
+        badge, lower, upper = phrases.badges[level], bounds[:, level], bounds[:, level + 1]
+        axes.fill_between(edges, lower, upper, step="post", color=badge.colour, alpha=0.3 if level == 0 else 0.14, lw=0)
+        if level:
+            axes.step(edges, np.where(lower < top, lower, np.nan), where="post", color=badge.colour, lw=0.9)
+        if lower[-1] < top:
+            middle = max((lower[-1] + upper[-1]) / 2, free_from + line_height / 2)
+            _label(axes, edges[-1], middle, clipped(badge.name, LONGEST_CLASS_NAME), nudge=(2.5, 0))
+            free_from = middle + line_height / 2
+
+
+def _draw_scales(axes: Axes, phrases: Phrases, periods: list[str], now: int) -> None:
+    bottom, top = axes.get_ylim()
+    for tick in MaxNLocator(4, steps=[1, 2, 5, 10], integer=phrases.figures.whole).tick_values(bottom, top):
+        if bottom <= tick <= top:
+            _label(axes, -0.5, tick, phrases.words.number(float(tick), 4), ha="right", nudge=(-2.5, 0))
+    axes.axhline(bottom, color=GREY, lw=0.6, clip_on=False)
+    # Counted from the latest report, and a third of the width apart at least, so that labels cannot touch.
+    gap = len(periods) // 3 + 1
+    steps = range(now % gap, len(periods), gap)
+    axes.plot(steps, [bottom] * len(steps), ls="", marker=3, ms=2, mew=0.6, color=GREY, clip_on=False)
+    for step in steps:
+        _label(axes, step, bottom, phrases.words.short_period(periods[step]), ha="center", va="top", nudge=(0, -4))
+
+
+def _mark(axes: Axes, step: int, value: float, text: str, colour: str) -> None:
+    axes.plot(step, value, marker="o", ms=5, color=colour, mec="white", mew=0.8, clip_on=False)
+    axes.annotate(
+        text, (step, value), (-3, 4), textcoords="offset points", ha="right", size=8.5, weight="bold", color=colour
+    )
+
+
+def _label(
+    axes: Axes,
+    x: float,
+    y: float,
+    text: str,
+    nudge: tuple[float, float],
+    ha: str = "left",
+    va: str = "center",
+    colour: str = GREY,
+) -> None:
+    if families := font_families(text):
+        style = {"ha": ha, "va": va, "size": 7.5, "color": colour, "family": families}
+        axes.annotate(text, (x, y), nudge, textcoords="offset points", annotation_clip=False, parse_math=False, **style)
+
+
+def _png(figure: Figure) -> bytes:
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    stream = io.BytesIO()
+    Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(stream, "png", compress_level=3)
+    return stream.getvalue()

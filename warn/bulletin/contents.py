@@ -1,0 +1,70 @@
+"""Putting an edition's parts in order."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from warn.bulletin import notes, opening
+from warn.bulletin.cards import build_card, by_district
+from warn.bulletin.language import capital, one_line
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.rosters import Rosters
+from warn.bulletin.view import Bulletin, Group, Picture
+from warn.changes import Change
+from warn.message import MAP, TABLE
+
+
+def build_bulletin(
+    phrases: Phrases,
+    changes: Sequence[Change],
+    locations: Sequence[str],
+    charts: Mapping[str, str | None],
+    has_map: bool,
+    url: str | None,
+) -> Bulletin:
+    """`changes` come worst first. `charts` has the featured districts, each with its picture's name if it has one."""
+    _, job = phrases.words.gettext, phrases.figures.situation.job
+    rises = [change for change in changes if change.is_escalation]
+    rosters = Rosters(phrases, locations)
+    groups = _groups(phrases, rises, charts)
+    grouped = {group.badge for group in groups}
+    lowest = phrases.badges[0].name
+    return Bulletin(
+        title=one_line(job.heading),
+        subject=opening.subject(phrases, changes),
+        headline=opening.headline(phrases, changes),
+        dateline=notes.dateline(phrases),
+        cautions=opening.cautions(phrases, changes),
+        summary=opening.summary(phrases, rises),
+        tally=rosters.tally(),
+        corrections=rosters.corrections(changes),
+        groups=groups,
+        value_heading=phrases.value_heading,
+        map=Picture(MAP, _("Map: %(title)s", title=notes.map_words(phrases).title)) if has_map else None,
+        map_notes=notes.map_notes(phrases, has_map, locations),
+        standing=rosters.standing(changes),
+        already=[replace(line, actions=[]) if line.badge in grouped else line for line in rosters.already()],
+        already_heading=_("Already above %(risk)s", risk=lowest),
+        falls=rosters.falls(changes),
+        unreported=rosters.unreported(),
+        record=notes.track_record(phrases),
+        notes=notes.reading_notes(phrases),
+        credits=list(dict.fromkeys(source.credit for source in job.sources if source.credit)),
+        table=TABLE,
+        url=url,
+    )
+
+
+def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str | None]) -> list[Group]:
+    _ = phrases.words.gettext
+    groups: dict[int, Group] = {}
+    for location, changes in by_district(rises).items():
+        card, level = build_card(phrases, changes), phrases.figures.level_of(changes[0].after)
+        if level not in groups:
+            heading = capital(_("%(risk)s risk", risk=card.badge.name))
+            groups[level] = Group(heading, card.badge, phrases.actions(level), [], [])
+        if file := charts.get(location):
+            card = replace(
+                card, chart=Picture(file, _("Chart of recent reports and the forecast for %(name)s", name=card.name))
+            )
+        (groups[level].cards if location in charts else groups[level].others).append(card)
+    return list(groups.values())

@@ -1,0 +1,158 @@
+"""The small print: how to read the bulletin and its map, and how far to trust it."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from warn.bulletin.language import capital, one_line
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.view import Record
+from warn.geo.words import MapWords
+
+NAMES_IN_A_NOTE = 15
+
+
+def track_record(phrases: Phrases) -> Record | None:
+    words, _, record = phrases.words, phrases.words.gettext, phrases.figures.situation.track_record
+    if record is None:
+        return None
+
+    def share(part: int, whole: int) -> str:
+        return _("%(part)s of %(whole)s", part=words.number(part), whole=words.number(whole))
+
+    span = {
+        "number": words.number(record.forecasts),
+        "periods": _span(phrases, record.first_period, record.last_period),
+    }
+    if record.backtest:
+        introduction = _(
+            "Too few issued forecasts have an outcome yet, so this is a backtest: %(number)s district forecasts "
+            "for %(periods)s, each made from earlier data alone.",
+            **span,
+        )
+    else:
+        introduction = _("This covers %(number)s issued district forecasts for %(periods)s.", **span)
+    rows = [(_("Named the right class"), words.percent(record.right_class), words.percent(record.baseline_right_class))]
+    if record.rises:
+        rows.append(
+            (
+                _("Rises that were foreseen"),
+                share(record.rises_warned, record.rises),
+                share(record.baseline_rises_warned, record.rises),
+            )
+        )
+    if record.warnings:
+        rows.append((_("Warnings that came true"), share(record.warnings_true, record.warnings), ""))
+    rows.append(
+        (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 3), words.number(record.baseline_rps, 3))
+    )
+    if record.beats_baseline:
+        verdict = _("The model has been more accurate than the seasonal baseline.")
+    else:
+        verdict = _("The model is doing no better than the seasonal baseline. Treat its forecasts with caution.")
+    return Record(introduction, rows, verdict, record.beats_baseline)
+
+
+def dateline(phrases: Phrases) -> str:
+    """When it was issued, and how old its data was then."""
+    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    origin, today = situation.forecast.origin, situation.issued_at.date()
+    age = (today - situation.panel.calendar.last_day(origin)).days
+    data = _("Data to %(period)s", period=words.period(origin))
+    if age > 0:
+        data += f" ({words.ngettext('%(count)s day old', '%(count)s days old', age)})"
+    return f"{_('Issued %(day)s', day=words.day(today))} · {data}"
+
+
+def reading_notes(phrases: Phrases) -> list[str]:
+    words, _, forecast = phrases.words, phrases.words.gettext, phrases.figures.forecast
+    classes = "; ".join(_class_ranges(phrases))
+    notes = [
+        f"{_unit(phrases)}. {classes}.",
+        _(
+            "A forecast names the highest class that has at least a %(chance)s chance of being reached, so that "
+            "rises are not missed. Some warnings will not come true.",
+            chance=words.percent(forecast.plan.risk.probability),
+        ),
+    ]
+    if forecast.prediction.quantiles is not None:
+        notes.append(
+            _("The expected number is the middle forecast. The outcome should fall in the likely range 8 times in 10.")
+        )
+    sources = words.series(
+        list(dict.fromkeys(one_line(source.label) for source in phrases.figures.situation.job.sources))
+    )
+    notes.append(_("Model: %(model)s. Data: %(sources)s.", model=one_line(forecast.plan.model.name), sources=sources))
+    return notes
+
+
+def map_words(phrases: Phrases) -> MapWords:
+    words, _, figures = phrases.words, phrases.words.gettext, phrases.figures
+    names = tuple(capital(phrases.badges[level].name) for level in range(len(figures.classes)))
+    periods = figures.forecast.periods
+    span = _span(phrases, periods[0], periods[-1])
+    if figures.is_elapsed(periods[-1]):
+        title = _("Highest class estimated, %(periods)s", periods=span)
+    else:
+        title = _("Highest class forecast, %(periods)s", periods=span)
+    chance = _("Chance of %(risk)s", risk=phrases.badges[len(names) - 1].name)
+    return MapWords(
+        title=title,
+        periods=tuple(phrases.when(period) for period in periods),
+        classes=tuple(_class_ranges(phrases)),
+        surface=chance if figures.situation.job.map.surface == "probability" else _("Expected class"),
+        class_names=names,
+        unit=_unit(phrases),
+        districts=_("Class by district"),
+        no_data=capital(_("no data")),
+        escalated=_("Moved up, or forecast to"),
+        some_named=_("Not all are named on the map"),
+        interpolation=_("Interpolated between district centres (kriging), not measured. Faded where uncertain."),
+        percent=words.percent,
+        number=words.number,
+    )
+
+
+def map_notes(phrases: Phrases, drawn: bool, locations: Sequence[str]) -> list[str]:
+    """Why there is no map, or who is missing from it."""
+    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    if drawn:
+        missing = [phrases.name(location) for location in locations if location in situation.geography.unmatched]
+        names = ", ".join(missing[:NAMES_IN_A_NOTE])
+        if len(missing) > NAMES_IN_A_NOTE:
+            names += " " + words.more(len(missing) - NAMES_IN_A_NOTE)
+        return [_("Not on the map, as their place is not known: %(names)s.", names=names)] if missing else []
+    if situation.map_problem:
+        # The problem itself is for the operator, and may name folders on the server.
+        return [_("There is no map, because the boundary file could not be used.")]
+    if not situation.geography.centres:
+        return [_("There is no map, because no boundaries or coordinates were given for the districts.")]
+    return [_("There is no map, because it could not be drawn.")]
+
+
+def _span(phrases: Phrases, first: str, last: str) -> str:
+    return " – ".join(phrases.words.short_period(period) for period in dict.fromkeys((first, last)))
+
+
+def _unit(phrases: Phrases) -> str:
+    _, figures = phrases.words.gettext, phrases.figures
+    if figures.situation.scale.scheme == "incidence":
+        return _("Cases per 100,000 people, as a yearly rate")
+    if figures.situation.scale.scheme == "value":
+        return phrases.value_heading
+    if figures.forecast.plan.risk.method == "percentile":
+        return _("Percentile of the district's earlier years, at the same time of year")
+    return _("Standard deviations above the district's mean for the time of year")
+
+
+def _class_ranges(phrases: Phrases) -> list[str]:
+    """Each class with its thresholds as the job states them."""
+    _, scale = phrases.words.gettext, phrases.figures.situation.scale
+    limits = [phrases.words.number(threshold, 6) for threshold in scale.thresholds]
+    endemic = scale.scheme == "endemic"
+    ranges = [_("up to %(value)s", value=limits[0]) if endemic else _("under %(value)s", value=limits[0])]
+    ranges += [_("%(lower)s to %(upper)s", lower=lower, upper=upper) for lower, upper in pairwise(limits)]
+    # Outside the endemic scheme the first threshold belongs to the class above it.
+    ranges.append(
+        _("over %(value)s", value=limits[-1]) if endemic or len(limits) > 1 else _("%(value)s or more", value=limits[0])
+    )
+    return [f"{capital(phrases.badges[level].name)}: {text}" for level, text in enumerate(ranges)]

@@ -1,0 +1,58 @@
+"""Why a district is forecast to rise, in plain words."""
+
+import math
+
+from warn.bulletin.figures import Outlook
+from warn.bulletin.language import capital
+from warn.bulletin.phrases import Phrases
+
+WORTH_NAMING = math.log(1.1)
+"""A contribution that adds a tenth to the forecast."""
+MOST_REASONS, FEWEST_YEARS = 3, 2
+
+
+def explain(phrases: Phrases, location: str, outlook: Outlook, level: int) -> str:
+    """Never empty: a model that does not explain itself is said not to, beside what the data alone shows."""
+    _, figures = phrases.words.gettext, phrases.figures
+    if reasons := _reasons(phrases, outlook, level):
+        sentences = [capital("; ".join(reasons)) + "."]
+    elif outlook.contributions:
+        sentences = [_("No one cause stands out; the threshold is within this district's normal variation.")]
+    else:
+        sentences = [_("The %(model)s model does not give its reasons.", model=figures.forecast.plan.model.name)]
+    earlier = figures.same_season(location, outlook.period)
+    # Endemic thresholds are made from those same years, so the count would say nothing.
+    if (
+        len(earlier) >= FEWEST_YEARS
+        and figures.situation.scale.scheme != "endemic"
+        and figures.panel.calendar.per_year > 1
+    ):
+        sentences.append(
+            _(
+                "At this time of year it reached %(risk)s in %(times)s of %(years)s earlier years.",
+                risk=phrases.badges[level].name,
+                times=sum(past >= level for past in earlier),
+                years=len(earlier),
+            )
+        )
+    return " ".join(sentences)
+
+
+def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
+    """What pushes the forecast up, the strongest first."""
+    _ = phrases.words.gettext
+    wording = {
+        "season": _("numbers are usually higher at this time of year"),
+        "recent": _("numbers here have been above their usual level"),
+        "nearby": _("numbers are above normal in other districts"),
+        "climate": _("recent weather points to a rise"),
+        "usual": _("this district's usual level is close to the threshold or above it"),
+    }
+    pushes = {name: push for name, push in outlook.contributions.items() if name in wording}
+    if "usual" in pushes:
+        # The others are departures from the usual level; this one counts once that level is over half the threshold.
+        pushes["usual"] -= math.log1p(max(outlook.cuts[level - 1], 0) / 2)
+    if phrases.figures.situation.scale.scheme == "endemic":
+        pushes.pop("season", None)  # the threshold follows the season too
+    strongest = sorted((name for name in pushes if pushes[name] >= WORTH_NAMING), key=lambda name: -pushes[name])
+    return [wording[name] for name in strongest[:MOST_REASONS]]

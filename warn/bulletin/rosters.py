@@ -1,0 +1,122 @@
+"""The lists of districts that follow the cards."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from warn.bulletin.cards import worst_first
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.view import Badge, Listing
+from warn.changes import Change
+from warn.risk.scale import NO_CLASS
+
+
+class Rosters:
+    def __init__(self, phrases: Phrases, locations: Sequence[str]) -> None:
+        self._phrases, self._figures, self._words = phrases, phrases.figures, phrases.words
+        self._latest = {location: self._figures.latest(location) for location in locations}
+        self._reporting = {
+            location: latest
+            for location, latest in self._latest.items()
+            if latest and not self._figures.is_silent(latest)
+        }
+
+    def tally(self) -> list[tuple[Badge, str]]:
+        """How many districts are in each class by their latest report, the highest class first."""
+        counts = Counter(
+            self._reporting[place].level if place in self._reporting else NO_CLASS for place in self._latest
+        )
+        return [
+            (badge, self._words.number(counts[level]))
+            for level, badge in sorted(self._phrases.badges.items(), reverse=True)
+            if counts[level] or level != NO_CLASS
+        ]
+
+    def already(self) -> list[Listing]:
+        """Every district above the lowest class, with its value, and its period where that is not the origin."""
+        phrases, listings = self._phrases, {}
+        for location, latest in sorted(self._reporting.items(), key=lambda item: (-item[1].level, -item[1].value)):
+            if latest.level > 0:
+                if latest.level not in listings:
+                    badge = phrases.badges[latest.level]
+                    listings[latest.level] = Listing(badge.name, [], badge, actions=phrases.actions(latest.level))
+                facts = [phrases.value(latest)]
+                if latest.period != self._figures.forecast.origin:
+                    facts.append(self._words.short_period(latest.period))
+                listings[latest.level].entries.append(f"{phrases.name(location)} ({'; '.join(facts)})")
+        return list(listings.values())
+
+    def standing(self, changes: Sequence[Change]) -> list[Listing]:
+        """Earlier warnings, but for those that this edition gives as news."""
+        phrases = self._phrases
+        told = {change.location for change in changes if change.kind == "forecast"}
+        waiting = [c for c in self._figures.situation.standing if c.location in self._latest and c.location not in told]
+        listings: dict[str | None, Listing] = {}
+        for change in worst_first(self._figures, waiting):
+            badge = phrases.badge(change.after or "")
+            entry = f"{phrases.name(change.location)} ({phrases.when(change.period)}, {phrases.chance(change)})"
+            listings.setdefault(change.after, Listing(badge.name, [], badge)).entries.append(entry)
+        return list(listings.values())
+
+    def falls(self, changes: Sequence[Change]) -> list[Listing]:
+        words, _ = self._words, self._words.gettext
+        listings: dict[str, Listing] = {}
+        for change in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period):
+            before, after = self._phrases.badge(change.before), self._phrases.badge(change.after or "")
+            heading = _("From %(before)s to %(after)s", before=before.name, after=after.name)
+            heading += f", {words.period(change.period)}" + (
+                f" ({_('thresholds changed')})" if change.new_thresholds else ""
+            )
+            listings.setdefault(heading, Listing(heading, [], after)).entries.append(
+                self._phrases.name(change.location)
+            )
+        return list(listings.values())
+
+    def corrections(self, changes: Sequence[Change]) -> list[str]:
+        return [self._correction(change) for change in changes if change.kind == "correction"]
+
+    def unreported(self) -> list[Listing]:
+        """Districts of which less is known than their absence from the lists above would suggest."""
+        figures, phrases, _ = self._figures, self._phrases, self._words.gettext
+        origin = self._words.period(figures.forecast.origin)
+        late = Listing(
+            _("No report for %(period)s", period=origin),
+            [],
+            note=_("Forecast from the last report, shown in brackets."),
+        )
+        silent = Listing(_("No recent data"), [], note=_("Not forecast. No data does not mean low risk."))
+        unclassed = Listing(
+            _("Reported, but no class"), [], note=_("Its thresholds need a population, or earlier years of data.")
+        )
+        unforecast = Listing(
+            _("Reported, but no forecast"), [], note=_("The model has too little data for a forecast.")
+        )
+        has_forecast = (figures.forecast.classes != NO_CLASS).any(axis=1)
+        for location, latest in self._latest.items():
+            name = phrases.name(location)
+            if latest is None:
+                silent.entries.append(name)
+            elif location in self._reporting and latest.level == NO_CLASS:
+                unclassed.entries.append(f"{name} ({phrases.value(latest)})")
+            elif latest.period < figures.forecast.origin:
+                entry = f"{name} ({self._words.short_period(latest.period)}, {phrases.badges[latest.level].name})"
+                (late if has_forecast[figures.rows[location]] else silent).entries.append(entry)
+            elif not has_forecast[figures.rows[location]]:
+                unforecast.entries.append(name)
+        return [listing for listing in (late, silent, unclassed, unforecast) if listing.entries]
+
+    def _correction(self, change: Change) -> str:
+        words, _ = self._words, self._words.gettext
+        before = words.risk(change.before)
+        if change.after is None:
+            text = _("announced as %(before)s, but the report was withdrawn.", before=before)
+        elif change.after == change.before:
+            text = _("still %(before)s, but revised data shows that the rise came earlier.", before=before)
+        else:
+            text = _(
+                "announced as %(before)s, but revised data makes it %(after)s.",
+                before=before,
+                after=words.risk(change.after),
+            )
+        if change.after and (reading := self._figures.reading(change.location, change.period)):
+            text += " " + _("Reported: %(amount)s.", amount=self._phrases.amount(reading))
+        return f"{self._phrases.name(change.location)}, {words.period(change.period)}: {text}"

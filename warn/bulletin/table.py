@@ -1,0 +1,72 @@
+"""The attached table: every district, with nothing left out for want of room."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from warn.bulletin.cards import by_district
+from warn.bulletin.figures import Figures
+from warn.changes import Change
+from warn.output import write_csv
+from warn.risk.scale import NO_CLASS
+
+
+def district_table(figures: Figures, changes: Sequence[Change], locations: Sequence[str]) -> bytes:
+    """A row for each district's latest report, each change and each forecast. Districts with changes come first."""
+    classes = figures.classes
+    columns = ["location", "name", "time_period", "basis", "class", "change", "from", "probability", "new_thresholds"]
+    columns += ["value", "lower_80", "upper_80", *(f"threshold_{name}" for name in classes[1:])]
+    columns += [f"p_{name}_or_higher" for name in classes[1:]]
+    rows = []
+    districts = by_district(changes)
+    for location in dict.fromkeys([*districts, *locations]):
+        for row in _rows(figures, location, districts.get(location, [])):
+            rows.append({"location": location, "name": figures.name(location), **row})
+    stream = io.StringIO()
+    write_csv(pd.DataFrame(rows, columns=columns).round(6), stream)
+    return stream.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads accented names.
+
+
+def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[str, Any]]:
+    upper = figures.classes[1:]
+
+    def graded(level: int, cuts: tuple[float, ...]) -> dict[str, Any]:
+        thresholds = {f"threshold_{name}": cut for name, cut in zip(upper, cuts, strict=True)}
+        return {"class": None if level == NO_CLASS else figures.classes[level], **thresholds}
+
+    latest = figures.latest(location)
+    periods: dict[str, dict[str, Any]] = {}
+    if not latest or latest.period < figures.forecast.origin:
+        periods[figures.forecast.origin] = {"basis": "no data"}
+    for period in [change.period for change in changes if change.kind != "forecast"] + (
+        [latest.period] if latest else []
+    ):
+        reading = figures.reading(location, period)
+        periods[period] = (
+            {"basis": "reported", "value": reading.value, **graded(reading.level, reading.cuts)}
+            if reading
+            else {"basis": "no data"}
+        )
+    for outlook in figures.outlooks(location) if latest else ():
+        periods[outlook.period] = {
+            "basis": "estimate" if figures.is_elapsed(outlook.period) else "forecast",
+            **graded(outlook.level, outlook.cuts),
+            **dict(zip(("lower_80", "value", "upper_80"), outlook.spread or (), strict=False)),
+            **{f"p_{name}_or_higher": chance for name, chance in zip(upper, outlook.reached[1:], strict=True)},
+        }
+    rows = []
+    for period, row in sorted(periods.items()):
+        told = [
+            {
+                "change": "rise" if change.is_escalation else change.kind,
+                "from": change.before,
+                "probability": change.probability,
+                "new_thresholds": "yes" if change.new_thresholds else None,
+            }
+            for change in changes
+            if change.period == period
+        ]
+        rows += [{"time_period": period, **row, **change} for change in told or [{}]]
+    return rows

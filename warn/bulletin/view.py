@@ -1,0 +1,122 @@
+"""What templates are given: finished text in the reader's language, and nothing that leads to the job's secrets."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A class, or "no data"."""
+
+    name: str
+    colour: str
+    ink: str
+    """A text colour that can be read on `colour`."""
+    emoji: str
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A heading over some districts, each already worded."""
+
+    heading: str
+    entries: list[str]
+    badge: Badge | None = None
+    note: str = ""
+    actions: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One period of one district, as the cells of a table."""
+
+    period: str
+    badge: Badge
+    chance: str = ""
+    """Empty for a reported period."""
+    value: str = ""
+    range: str = ""
+    threshold: str = ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """One escalation."""
+
+    headline: str
+    details: list[str]
+    row: Row
+    before: Badge
+    remark: str
+    """What a table must say beside the row for it to make sense; often empty."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    file: str
+    alt: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """One district that moved up or is forecast to."""
+
+    location: str
+    name: str
+    badge: Badge
+    events: list[Event]
+    """The worst first."""
+    why: str
+    outlook: list[Row]
+    """The forecast periods; each chance is that of the card's class or a higher one."""
+    chart: Picture | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """The escalations to one class."""
+
+    heading: str
+    badge: Badge
+    actions: list[str]
+    cards: list[Card]
+    """The worst few of the whole bulletin, shown in full."""
+    others: list[Card]
+
+
+@dataclass(frozen=True)
+class Record:
+    introduction: str
+    rows: list[tuple[str, str, str]]
+    """A measure, the model's figure and the baseline's."""
+    verdict: str
+    beats_baseline: bool
+
+
+@dataclass(frozen=True)
+class Bulletin:
+    title: str
+    subject: str
+    headline: str
+    dateline: str
+    cautions: list[str]
+    """Overdue data and stale sources: shown above everything else."""
+    summary: list[Listing]
+    tally: list[tuple[Badge, str]]
+    corrections: list[str]
+    groups: list[Group]
+    value_heading: str
+    map: Picture | None
+    map_notes: list[str]
+    standing: list[Listing]
+    already: list[Listing]
+    already_heading: str
+    falls: list[Listing]
+    unreported: list[Listing]
+    record: Record | None
+    notes: list[str]
+    credits: list[tuple[str, str]]
+    """Text and link."""
+    table: str
+    """The attached file's name."""
+    url: str | None
+    """The bulletin's page in the published archive."""
