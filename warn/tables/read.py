@@ -1,19 +1,32 @@
 """From a file's bytes, or a data frame, to a batch."""
 
-import io
-
 import pandas as pd
 
-from warn.districts import District
 from warn.sources.base import Batch, Request
+from warn.tables.faults import in_file
+from warn.tables.formats import open_grids
+from warn.tables.grid import grid_of
+from warn.tables.join import join, settle_units
+from warn.tables.parse import read_grids
+from warn.tables.reading import Reading
 from warn.tables.settings import TableSettings
 
 
 def read_table(content: bytes, name: str, settings: TableSettings, request: Request) -> Batch:
-    return read_frame(pd.read_csv(io.BytesIO(content), dtype={"location": str, "time_period": str}), settings, request)
+    """The format is told from the bytes. The name is for messages, and may give the year."""
+    with in_file(name):
+        reading = read_grids(open_grids(content, settings.sheet), name, settings, request)
+    return _batch(reading, settings, request)
 
 
 def read_frame(frame: pd.DataFrame, settings: TableSettings, request: Request, name: str = "the data frame") -> Batch:
-    names = frame.groupby("location").location_name.first() if "location_name" in frame else pd.Series()
-    districts = tuple(District(str(location), name) for location, name in names.items())
-    return Batch(frame.drop(columns="location_name", errors="ignore"), districts)
+    with in_file(name):
+        reading = read_grids([grid_of(frame)], name, settings, request)
+    return _batch(reading, settings, request)
+
+
+def _batch(reading: Reading, settings: TableSettings, request: Request) -> Batch:
+    readings, faults = settle_units([reading], settings, request)
+    for fault in faults.values():
+        raise fault
+    return join(readings, settings, request)

@@ -1,6 +1,5 @@
 """Rolling days, weeks and months up to a job's longer periods."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date, timedelta
@@ -9,13 +8,7 @@ import numpy as np
 import pandas as pd
 
 from warn.periods import Calendar, year_of
-
-_RAIN = re.compile(r"rain|precip|prcp|hujan|chuva|lluvia|pluie|pluvio", re.IGNORECASE)
-_COUNT = re.compile(r"(^|_)(cases|deaths|count|admissions|tests|kasus|casos|cas)($|_)", re.IGNORECASE)
-
-
-def is_count(variable: str) -> bool:
-    return bool(_COUNT.search(variable))
+from warn.tables.vocabulary import is_count, is_rain
 
 
 def roll_up(daily: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
@@ -35,7 +28,9 @@ def periods_of_days(days: Collection[str], calendar: Calendar) -> tuple[dict[str
     return periods, {p: (calendar.last_day(p) - calendar.first_day(p)).days + 1 for p in set(periods.values())}
 
 
-def periods_of_parts(parts: Collection[str], own: Calendar, calendar: Calendar) -> tuple[dict[str, str], dict[str, int]]:
+def periods_of_parts(
+    parts: Collection[str], own: Calendar, calendar: Calendar
+) -> tuple[dict[str, str], dict[str, int]]:
     """The longer period of each week or month, and the number of those in each. A week goes with most of its days."""
     own = own.including(parts)
     periods = {}
@@ -52,17 +47,23 @@ def gather(
     sizes: Mapping[str, int],
     summed: Collection[str] = (),
     coverage: float = 1,
+    covered: Collection[str] | None = None,
 ) -> pd.DataFrame:
-    """Join each period's parts. Where `coverage` allows gaps, rain is scaled up to the whole period; counts never are."""
+    """Join each period's parts. Where `coverage` allows gaps, rain is scaled up to the whole period; counts never are.
+
+    Where an absent row means no case, `covered` lists the periods that the table covers in full.
+    """
     longer = table["time_period"].map(periods).astype("category")
     groups = table.drop(columns=["location", "time_period"]).astype(float).groupby([table["location"], longer])
     known, totals = groups.count(), groups.sum()
-    size = np.asarray(known.index.get_level_values("time_period").map(sizes), dtype=float)
-    for name in totals:
+    labels = known.index.get_level_values("time_period")
+    size = np.asarray(labels.map(sizes), dtype=float)
+    for name in totals.columns:
         share = known[name] / size
-        if is_count(str(name)) or name in summed:
-            totals[name] = totals[name].where(share >= 1)
+        if is_count(name) or name in summed:
+            complete = share >= 1 if covered is None else labels.isin(covered) & (known[name] == groups.size())
+            totals[name] = totals[name].where(complete)
         else:
-            divisor = share if _RAIN.search(str(name)) else known[name]
-            totals[name] = (totals[name] / divisor).where(share >= coverage)
+            totals[name] = totals[name] / (share if is_rain(name) else known[name])
+            totals[name] = totals[name].where(share >= (0 if name == "population" else coverage))
     return totals.reset_index()

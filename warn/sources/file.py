@@ -1,0 +1,51 @@
+"""The `file` source: one file, a glob or a drop folder."""
+
+import hashlib
+import json
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Literal
+
+from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
+
+from warn.settings import JobPath
+from warn.sources.base import Batch, Request, Source
+from warn.tables.files import find_files
+from warn.tables.settings import TableSettings
+
+
+class FileSource(Source, TableSettings):
+    type: Literal["file"] = "file"
+    path: JobPath
+    _written_path: str = PrivateAttr("")
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_written_path(cls, table: object, validate: ModelWrapValidatorHandler["FileSource"]) -> "FileSource":
+        source = validate(table)
+        if isinstance(table, dict):
+            source._written_path = str(table["path"])
+        return source
+
+    @property
+    def label(self) -> str:
+        return self.path.name
+
+    @property
+    def identity(self) -> str:
+        # The path as it is written tells dengue/*.csv from malaria/*.csv, and survives moving the job.
+        return f"{PurePath(self._written_path).as_posix()} {self.meaning}"
+
+    def fetch(self, request: Request) -> Batch | None:
+        files = find_files(self.path)
+        state = [[(file.name, file.size, file.modified_ns) for file in files], self.model_dump_json(exclude={"path"})]
+        state += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]
+        signature = hashlib.sha256(json.dumps(state).encode()).hexdigest()
+        if request.memory.get("signature") == signature:
+            return None
+
+        from warn.tables.folder import read_files
+
+        batch = read_files(files, self, request)
+        # With no signature, the next pull reads again, and so a bad file is reported until it is mended.
+        return batch if batch.problems else replace(batch, memory=batch.memory | {"signature": signature})

@@ -1,0 +1,120 @@
+"""Reading the files of a source from disk, so that a bad or half-written one changes nothing."""
+
+import time
+import zlib
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from warn.errors import InputError, SourceDownError, WarnError
+from warn.sources.base import EVERY, Batch, Request
+from warn.tables.faults import in_file
+from warn.tables.files import File
+from warn.tables.formats import open_grids
+from warn.tables.grid import Grid, coded, present, where
+from warn.tables.join import join, settle_units
+from warn.tables.limits import check_bytes
+from warn.tables.parse import read_grids
+from warn.tables.reading import Reading
+from warn.tables.settings import TableSettings
+from warn.tables.steps import first_day, last_day
+
+Record = dict[str, Any]
+"""What is remembered of a file's last good reading."""
+
+_SETTLING_SECONDS = 0.5
+_PIECES = 20
+
+
+def read_files(files: list[File], settings: TableSettings, request: Request) -> Batch:
+    """Files come oldest first. The batch's memory has a record of each under "files"."""
+    known: dict[str, Record] = request.memory.get("files", {})
+    records, readings = {}, []
+    problems: dict[str, WarnError] = {}
+    for file in files:
+        try:
+            reading, records[file.name] = _read(file, known, settings, request)
+            readings.append(reading)
+        except WarnError as error:
+            problems[file.name] = error
+    readings, faults = settle_units(readings, settings, request)
+    problems |= faults
+    if not readings:
+        raise next(iter(problems.values()))
+    batch = join(readings, settings, request)
+    records = {name: record for name, record in records.items() if name not in problems}
+    for name in problems.keys() & known.keys():
+        records[name] = known[name]
+        batch = _without_span(batch, known[name]["span"], request)
+    if len(files) > 1:
+        order = f"Read {len(readings)} of {len(files)} files, from {readings[0].name} to {readings[-1].name}."
+        batch = replace(batch, notes=(order, *batch.notes))
+    return replace(batch, memory={"files": records}, problems=tuple(problems.values()))
+
+
+def _read(file: File, known: dict[str, Record], settings: TableSettings, request: Request) -> tuple[Reading, Record]:
+    with in_file(file.name):
+        grids, record = _open(file, known, settings)
+        reading = read_grids(grids, file.name, settings, request)
+    times = present(coded(reading.table, "time_period"))
+    saved_on = datetime.fromtimestamp(max(file.modified_ns, 0) / 1e9, ZoneInfo(request.timezone)).date()
+    return replace(reading, saved_on=min(saved_on, request.today)), record | {"span": [min(times), max(times)]}
+
+
+def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tuple[list[Grid], Record]:
+    check_bytes(file.size)
+    try:
+        content = file.path.read_bytes()
+        grids = open_grids(content, settings.sheet)
+        open_ended = grids[0].ends_in_mid_line
+        if open_ended and abs(time.time() - file.modified_ns / 1e9) < _SETTLING_SECONDS:
+            time.sleep(_SETTLING_SECONDS)
+        status = file.path.stat()
+    except OSError as error:
+        raise SourceDownError(f"{file.name} cannot be read ({error.strerror}); check its permissions") from None
+    if (status.st_size, status.st_mtime_ns) != (file.size, file.modified_ns):
+        raise SourceDownError(f"{file.name} is still being written; it will be read at the next pull")
+    # Many programs end a file with no line break, so only a change of habit shows that 12 may be the start of 123.
+    earlier = [known[file.name]] if file.name in known else list(known.values())
+    if open_ended and earlier and all(record["line_break"] for record in earlier) and _ends_in_digit(grids[0]):
+        raise InputError(
+            f"row {grids[0].cells.index[-1]}: the file ends without the line break it had before, so its last number "
+            "may be cut short; copy it again or, if it is whole, add a line break at its end"
+        )
+    record: Record = {"line_break": bool(grids[0].separator) and not open_ended}
+    if settings.absent_is_zero:
+        _refuse_cut(content, known.get(file.name, {}))
+        piece = len(content) // _PIECES + 1
+        record |= {"piece": piece, "sums": _checksums(content, piece)}
+    return grids, record
+
+
+def _ends_in_digit(grid: Grid) -> bool:
+    last: str = grid.cells.iloc[-1, int(grid.lengths.iloc[-1]) - 1]  # type: ignore[assignment]
+    return last[-1:].isdigit() or not last
+
+
+def _checksums(content: bytes, piece: int) -> list[int]:
+    return [zlib.crc32(content[start : start + piece]) for start in range(0, len(content) - piece + 1, piece)]
+
+
+def _refuse_cut(content: bytes, record: Record) -> None:
+    """Where no row means no case, a copy that stopped at the end of a line would read as fewer cases."""
+    if "sums" in record:
+        sums = _checksums(content, record["piece"])
+        if 0 < len(sums) < len(record["sums"]) - 1 and sums == record["sums"][: len(sums)]:
+            raise InputError("it is the start of the file read before, with the end cut off; export or copy it again")
+
+
+def _without_span(batch: Batch, span: list[str], request: Request) -> Batch:
+    """What a file gave while it was good stays stored: older files must not bring back the values that it revised."""
+    calendar = request.calendar
+
+    def overlaps(label: str) -> bool:
+        if EVERY in (label, *span):
+            return True
+        starts, ends = first_day(label, calendar), last_day(label, calendar)
+        return starts <= last_day(span[1], calendar) and ends >= first_day(span[0], calendar)
+
+    return replace(batch, table=batch.table[~where(coded(batch.table, "time_period"), overlaps)])

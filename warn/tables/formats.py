@@ -1,0 +1,100 @@
+"""Telling a file's format from its bytes, and opening it as grids."""
+
+import gzip
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from warn.districts import fold
+from warn.errors import InputError
+from warn.tables.delimited import read_delimited
+from warn.tables.faults import quote, some
+from warn.tables.files import is_table
+from warn.tables.grid import Grid, cell_text, grid_of
+from warn.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_bytes, check_shape
+
+_ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
+
+
+def open_grids(content: bytes, sheet: str | None = None) -> list[Grid]:
+    """One grid, or one for each visible sheet of a workbook."""
+    check_bytes(len(content))
+    content = _unpack(content)
+    if not content or content.isspace():
+        raise InputError("it is empty; export it again")
+    if content.startswith((_ZIP, _OLD_EXCEL)):
+        return _read_workbook(content, sheet)
+    return [_read_parquet(content) if content.startswith(_PARQUET) else read_delimited(content)]
+
+
+@contextmanager
+def _opening(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # Each library has its own errors for damaged bytes, and a Rust panic is no Exception.
+        raise InputError(f"this {kind} is damaged, cut short or locked with a password; save it again") from None
+
+
+def _unpack(content: bytes) -> bytes:
+    if content.startswith(_GZIP):
+        with _opening("gzip file"), gzip.open(io.BytesIO(content)) as stream:
+            content = stream.read(MAX_BYTES + 1)
+        check_bytes(len(content), "unpacked, it")
+    elif content.startswith(_ZIP):
+        with _opening("zip or workbook"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
+            if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                content = archive.read(_only_table(archive.namelist()))
+    return content
+
+
+def _only_table(names: list[str]) -> str:
+    tables = [name for name in names if is_table(PurePosixPath(name))]
+    tables = [name for name in tables if not name.lower().endswith(".txt")] or tables
+    if len(tables) != 1:
+        held = some(map(quote, tables or names)) or "nothing"
+        raise InputError(f"a zip must hold one table, and this holds {held}; unpack it and name the file to read")
+    return tables[0]
+
+
+def _read_workbook(content: bytes, wanted: str | None) -> list[Grid]:
+    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    with _opening("workbook"):
+        if content.startswith(_ZIP):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        if wanted is None:
+            names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        else:
+            names = [sheet.name for sheet in sheets if fold(sheet.name) == fold(wanted)]
+        if not names:
+            raise InputError(f"set sheet to one of its sheets: {some((quote(sheet.name) for sheet in sheets), 20)}")
+        grids = []
+        for name in names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            last_row, last_column = sheet.end or (0, 0)
+            check_shape(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
+            rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+            grids.append(Grid(pd.DataFrame(rows, range(1, len(rows) + 1), dtype=str), sheet=name))
+        return grids
+
+
+def _read_parquet(content: bytes) -> Grid:
+    import pyarrow as pa
+    import pyarrow.parquet
+
+    with _opening("Parquet file"):
+        file = pyarrow.parquet.ParquetFile(pa.BufferReader(content))
+        about = file.metadata
+        check_shape(about.num_rows, about.num_columns)
+        check_bytes(sum(about.row_group(i).total_byte_size for i in range(about.num_row_groups)), "unpacked, it")
+        return grid_of(file.read().to_pandas())

@@ -1,0 +1,90 @@
+"""A grid of cells, whatever file it came from, and working on a column through its distinct values."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Grid:
+    cells: pd.DataFrame
+    """Columns by position, rows by the number that a spreadsheet shows. Text, unless `header` is known."""
+    header: list[str] | None = None
+    """Set by formats that name their columns."""
+    file: str = ""
+    sheet: str = ""
+    separator: str = ""
+    lengths: "pd.Series[int]" = field(default_factory=lambda: pd.Series(dtype=int))
+    """In delimited text, how many cells each row has."""
+    ends_in_mid_line: bool = False
+
+
+def grid_of(frame: pd.DataFrame) -> Grid:
+    if any(name is not None for name in frame.index.names):
+        frame = frame.reset_index(drop=any(name in frame for name in frame.index.names))
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Grid(cells, [cell_text(name) for name in frame.columns])
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text that reads back as the same value."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float | np.floating):
+        text = "" if np.isnan(value) else str(value).removesuffix(".0")
+        # The added zero keeps 1.234 from looking like a thousand and more.
+        return text + "0" if re.fullmatch(r"-?\d{1,3}\.\d{3}", text) else text
+    if isinstance(value, date):
+        return value.isoformat()[:10]
+    if isinstance(value, pd.Period) and value.freqstr.startswith("Y"):
+        return str(value.year)
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def labels(column: "pd.Series", tidy: bool = True) -> pd.Categorical:
+    """A column as categories of text, in order of appearance; a blank is "". `tidy` evens out the spacing."""
+    if column.dtype == object:
+        column = column.map(cell_text, na_action="ignore")
+    codes, values = pd.factorize(column)
+    texts = [*map(cell_text, values.tolist()), ""]
+    return _coded(codes, [" ".join(text.split()) for text in texts] if tidy else texts)
+
+
+def relabel(column: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
+    return _coded(column.codes, [rename(label) for label in column.categories.tolist()])
+
+
+def pair(first: pd.Categorical, second: pd.Categorical, join: Callable[[str, str], str]) -> pd.Categorical:
+    left, right = first.categories.tolist(), second.categories.tolist()
+    codes, pairs = pd.factorize(first.codes.astype(np.int64) * len(right) + second.codes)
+    return _coded(codes, [join(left[code // len(right)], right[code % len(right)]) for code in pairs.tolist()])
+
+
+def constant(label: str, count: int) -> pd.Categorical:
+    return _coded(np.zeros(count, dtype=np.int8), [label])
+
+
+def where(column: pd.Categorical, test: Callable[[str], object]) -> Mask:
+    return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool)[column.codes]
+
+
+def present(column: pd.Categorical) -> dict[str, int]:
+    """The labels in use, with the number of rows of each."""
+    counts = np.bincount(column.codes, minlength=len(column.categories)).tolist()
+    return {label: count for label, count in zip(column.categories.tolist(), counts, strict=True) if count}
+
+
+def coded(table: pd.DataFrame, name: str) -> pd.Categorical:
+    return pd.Categorical(table[name])
+
+
+def _coded(codes: NDArray[np.integer], texts: list[str]) -> pd.Categorical:
+    merged, categories = pd.factorize(pd.Index(texts, dtype=str))
+    return pd.Categorical.from_codes(merged[codes], categories, validate=False)

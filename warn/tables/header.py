@@ -1,0 +1,171 @@
+"""Finding a grid's header below its titles, and its columns by name."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import pandas as pd
+
+from warn.districts import fold
+from warn.errors import InputError
+from warn.tables.faults import quote, some
+from warn.tables.grid import Grid, Mask, labels, where
+from warn.tables.limits import HEADER_ROWS
+from warn.tables.settings import TableSettings
+from warn.tables.spellings import part_of_year, spell
+from warn.tables.vocabulary import MONTH, WEEK, YEAR, words_in
+
+_USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *MONTH, *WEEK)
+
+
+class NoTableError(InputError):
+    """The wanted columns are not here, though they may be on another sheet."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    cells: pd.DataFrame
+    above: list[list[str]]
+    """The rows above the header."""
+    grid: Grid
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return [fold(name) for name in self.header]
+
+    def text(self, position: int) -> pd.Categorical:
+        return labels(self.cells[position])
+
+    def only(self, rows: Mask) -> "Table":
+        return self if rows.all() else replace(self, cells=self.cells[rows])
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that there is, whatever its case and spacing."""
+        for name in names:
+            found = [i for i, folded in enumerate(self.folded) if folded == fold(name)]
+            if len(found) > 1:  # "Cases" and "Cases (%)" fold alike.
+                found = [i for i in found if self.header[i].casefold() == name.casefold()] or found
+            if len(found) > 1 and not all(self.cells[i].equals(self.cells[found[0]]) for i in found):
+                raise InputError(f"{len(found)} columns are called {quote(self.header[found[0]])}; rename all but one")
+            if found:
+                return found[0]
+        return None
+
+    def require(self, name: str, key: str) -> int:
+        position = self.find(name)
+        if position is None:
+            raise self.lacks(f"there is no column {quote(name)}", f"correct {key}")
+        return position
+
+    def lacks(self, problem: str, fix: str) -> NoTableError:
+        return NoTableError(f"{problem} among {some(map(quote, filter(None, self.header)), 20) or 'none'}; {fix}")
+
+    def filtered(self, conditions: dict[str, tuple[str, ...]]) -> "Table":
+        table = self
+        for name, values in conditions.items():
+            cells, wanted = table.text(table.require(name, "where")), set(map(_loosely, values))
+            table = table.only(where(cells, lambda cell: _loosely(cell) in wanted))  # noqa: B023
+            if table.cells.empty:
+                held = some((quote(cell) for cell in cells.categories if cell), 10)
+                raise NoTableError(f"no row has {some(map(quote, values))} under {quote(name)}, only {held}; see where")
+        return table
+
+    def check_lengths(self) -> None:
+        """Refuse rows whose cells are not under their headings. Call it once notes are left out."""
+        if self.grid.lengths.empty or self.cells.empty:
+            return
+        width, lengths = self.grid.lengths.iloc[len(self.above)], self.grid.lengths[self.cells.index]
+        spilled = self.cells[lengths > width].iloc[:, width:]
+        for row in spilled.index[spilled.apply(lambda cells: cells.str.strip() != "").any(axis=1)][:1]:
+            separator = quote(self.grid.separator)
+            raise InputError(
+                f"row {row}: it has more cells than the header; put quotes round any that hold {separator}"
+            )
+        last = self.grid.lengths.index[-1]
+        if self.grid.ends_in_mid_line and list(lengths.index[lengths < width]) == [last]:
+            raise InputError(f"row {last}: the file ends in the middle of this row; export or copy it again")
+
+
+def _loosely(value: str) -> str:
+    """Without case, accents or spacing, but with its signs: <5 is not >5."""
+    return "".join(fold(character) for character in value.removesuffix(".0") if not character.isspace())
+
+
+def find_table(grid: Grid, settings: TableSettings) -> Table:
+    if grid.header is not None:
+        return Table([" ".join(name.split()) for name in grid.header], _without_empty_rows(grid.cells), [], grid)
+    rows = [[" ".join(cell.split()) for cell in row] for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
+    if not any(map(any, rows)):
+        raise NoTableError("it is empty; export it again")
+    names = {fold(name) for name in (*settings.columns.values(), *settings.where) if name} or set(_USUAL_NAMES)
+    if settings.layout == "wide":
+        start = _row_of_periods(rows, names)
+    else:
+        start = max(range(len(rows)), key=lambda i: _likeness(rows[i], names))
+    header = rows[start]
+    if settings.layout == "wide" and start:
+        # A heading merged over two rows is written in the upper one.
+        header = [
+            cell or (upper if _has_words(upper) else "") for cell, upper in zip(header, rows[start - 1], strict=True)
+        ]
+        header = header if sum(map(bool, rows[start - 1])) > 1 else rows[start]
+    skip = start + 1
+    while skip < len(rows) and _only_annotates(rows[skip]):
+        skip += 1
+    return Table(header, _without_empty_rows(grid.cells.iloc[skip:]), rows[:start], grid)
+
+
+def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    empty = cells.index
+    for _, column in cells.items():
+        left = column if len(empty) == len(cells) else column[empty]
+        empty = empty[(left.isna() | (left.str.strip() == "") if left.dtype == "str" else left.isna()).to_numpy()]
+        if empty.empty:
+            return cells
+    return cells.drop(empty)
+
+
+def _has_words(cell: str) -> bool:
+    return any(character.isalpha() for character in cell)
+
+
+def _likeness(row: list[str], names: Collection[str]) -> tuple[int, int, int]:
+    """How like a header a row is. A line of "Year:" and its value is a title."""
+    filled = [cell for cell in row if cell]
+    named = {fold(cell) for cell in filled if fold(cell) in names and not cell.endswith(":")}
+    return len(named) if len(filled) > 2 or len(named) == len(filled) else 0, sum(map(_has_words, filled)), len(filled)
+
+
+def _only_annotates(row: list[str]) -> bool:
+    """A row of HXL tags, or of column numbers."""
+    filled = [cell for cell in row if cell]
+    numbered = len(filled) > 2 and all(words_in(cell) == [str(i)] for i, cell in enumerate(filled, 1))
+    return numbered or all(cell.startswith("#") for cell in filled)
+
+
+def names_period(cell: str) -> bool:
+    """Whether a cell is a period, and could not be a count."""
+    shape, _ = spell(cell)
+    if cell.replace(".", "").replace(",", "").replace(" ", "").isdigit() and len(shape) < 3:
+        return False
+    return bool(part_of_year(cell)) or (len(shape) > 1 and "?" not in shape and shape not in ("nn", "W", "m"))
+
+
+def _row_of_periods(rows: list[list[str]], names: Collection[str]) -> int:
+    def score(row: list[str]) -> tuple[int, int]:
+        numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
+        steps = sum(abs(after - before) == 1 for before, after in pairwise(numbers))
+        counting = len(numbers) if steps and steps >= 0.8 * (len(numbers) - 1) else 0
+        return max(counting, sum(names_period(cell) for cell in row if not cell.isdecimal())), _likeness(row, names)[0]
+
+    # Counts can run 1, 2, 3 too, so the search ends at the first row that is full of periods.
+    widest, scores = max(sum(map(bool, row)) for row in rows), []
+    for row in rows:
+        scores.append(score(row))
+        if 2 * scores[-1][0] >= widest:
+            break
+    if not max(scores)[0]:
+        return max(range(len(rows)), key=lambda i: _likeness(rows[i], names))
+    return scores.index(max(scores))

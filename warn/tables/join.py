@@ -1,0 +1,140 @@
+"""From the readings of one or more files to a batch."""
+
+from dataclasses import replace
+from datetime import date
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from warn.errors import InputError
+from warn.sources.base import EVERY, Batch, Request
+from warn.tables.faults import in_file, some
+from warn.tables.grid import coded, present, relabel, where
+from warn.tables.parse import merge, respell
+from warn.tables.reading import KEYS, Reading
+from warn.tables.repeats import one_row_each
+from warn.tables.retime import retime
+from warn.tables.revisions import revise
+from warn.tables.settings import TableSettings
+from warn.tables.spellings import Unit, unit_of
+from warn.tables.steps import calendar_of, check_unit, first_day, last_day, step_of
+from warn.tables.totals import named_totals
+from warn.tables.vocabulary import is_count, is_unknown
+
+
+def settle_units(
+    readings: list[Reading], settings: TableSettings, request: Request
+) -> tuple[list[Reading], dict[str, InputError]]:
+    """The readings with dates turned into the periods they stand for, and the fault of each that the job cannot use."""
+    # One file of a folder may hold a single date, so all of them show the step together.
+    dates = {label for reading in readings if _unit(reading) == "daily" for label in _times(reading)}
+    settled, faults = [], {}
+    for reading in readings:
+        try:
+            with in_file(reading.name):
+                if _unit(reading) == "daily" and settings.layout != "line-list":
+                    reading = _stepped(reading, step_of(dates, request.calendar), settings, request)
+                if _times(reading) != [EVERY]:
+                    check_unit(_unit(reading), request.calendar, request.target in reading.table)
+            settled.append(reading)
+        except InputError as error:
+            faults[reading.name] = error
+    return settled, faults
+
+
+def join(readings: list[Reading], settings: TableSettings, request: Request) -> Batch:
+    """Readings come oldest first, with their units settled."""
+    readings = [_dated(reading, request) for reading in readings]
+    saved_on = max((reading.saved_on or request.today for reading in readings), default=None)
+    readings = [_without_unfinished(reading, saved_on, request) for reading in readings]
+    notes: dict[str, list[str]] = {}
+    for reading in readings:
+        for note in reading.notes:
+            notes.setdefault(note, []).append(reading.name)
+    whole = respell(merge([replace(reading, notes=[]) for reading in readings]))
+    ends = np.cumsum([len(reading.table) for reading in readings])
+    readings = [
+        replace(r, table=whole.table.iloc[end - len(r.table) : end]) for r, end in zip(readings, ends, strict=True)
+    ]
+    tables, names, more = [], [], list(whole.notes)
+    # Files of one unit are joined before the roll-up, as a month's days may be split over two of them.
+    for _, alike in groupby(readings, _unit):
+        run = list(alike)
+        names.append(some((reading.name for reading in run), 3))
+        table, revised = revise([r.table for r in run], [r.name for r in run], settings)
+        table, dropped = _only_districts(table)
+        with in_file(names[-1]):
+            table, rolled = retime(table, settings, request)
+        tables.append(table)
+        more += revised + dropped + rolled
+    table, revised = revise(tables, names, settings)
+    if settings.absent_is_zero and request.target in table:
+        table = _with_zeros(table, request.target)
+    table = table.assign(**{key: table[key].cat.remove_unused_categories() for key in KEYS}).reset_index(drop=True)
+    located = set(table["location"].cat.categories)
+    said = [note if len(files) == len(readings) else f"{some(files, 3)}: {note}" for note, files in notes.items()]
+    return Batch(
+        table,
+        districts=tuple(district for location, district in whole.districts.items() if location in located),
+        absent_is_zero=settings.absent_is_zero,
+        saved_on=saved_on if any(reading.saved_on for reading in readings) else None,
+        notes=(*said, *more, *revised),
+    )
+
+
+def _times(reading: Reading) -> list[str]:
+    return list(present(coded(reading.table, "time_period")))
+
+
+def _unit(reading: Reading) -> Unit:
+    return unit_of(reading.table["time_period"].iloc[0])
+
+
+def _stepped(reading: Reading, step: Unit, settings: TableSettings, request: Request) -> Reading:
+    if step == "daily":
+        return reading
+    calendar = calendar_of(step, request.calendar)
+    times = relabel(
+        coded(reading.table, "time_period"), lambda day: day and calendar.containing(date.fromisoformat(day))
+    )
+    table, notes = one_row_each(reading.table.assign(time_period=times), settings, request.target)
+    return replace(reading, table=table, notes=[*reading.notes, f"Its dates stand for {step} periods.", *notes])
+
+
+def _dated(reading: Reading, request: Request) -> Reading:
+    """A file cannot be older than all it reports: some archives and builds reset the date to 1970 or 1980."""
+    first = min(_times(reading))
+    if reading.saved_on and first != EVERY and reading.saved_on < first_day(first, request.calendar):
+        return replace(reading, saved_on=None) if reading.saved_on.year <= 1980 else reading
+    return reading
+
+
+def _without_unfinished(reading: Reading, newest: date | None, request: Request) -> Reading:
+    """A newer file does not finish a period that was still running when an older one was saved."""
+    saved_on = reading.saved_on
+    if saved_on is None or saved_on == newest or request.target not in reading.table or _unit(reading) == "daily":
+        return reading
+    times = coded(reading.table, "time_period")
+    running = where(times, lambda label: label and last_day(label, request.calendar) >= saved_on)
+    return replace(reading, table=reading.table.assign(**{request.target: reading.table[request.target].mask(running)}))
+
+
+def _only_districts(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    counts = [name for name in table.columns if is_count(name)]
+    totals = named_totals(table, counts[0]) if counts else []
+    unknown = [place for place in present(coded(table, "location")) if is_unknown(place)]
+    notes = [f"Left out as the sum of other districts: {some(totals)}."] if totals else []
+    notes += [f"Left out as not a district: {some(unknown)}."] if unknown else []
+    kept = ~table["location"].isin(totals + unknown)
+    if not kept.any():
+        raise InputError(f"the only district is {some(unknown)}; map another column as columns.location")
+    return table if kept.all() else table[kept], notes
+
+
+def _with_zeros(table: pd.DataFrame, target: str) -> pd.DataFrame:
+    """Zeros are stated, so that a case which a revision takes away does not stay stored."""
+    places = table["location"].unique()
+    cells = pd.MultiIndex.from_product([places, table["time_period"][table[target].notna()].unique()], names=KEYS)
+    absent = cells[~cells.isin(pd.MultiIndex.from_frame(table[KEYS]))].to_frame(index=False)
+    return pd.concat([table, absent.assign(**{target: 0.0})]) if len(absent) else table

@@ -1,0 +1,27 @@
+"""Limits on what is read, each well above what an office brings."""
+
+from warn.errors import InputError
+
+MAX_BYTES = 512 * 2**20
+"""Of a file, and of what a zip or a workbook unpacks to."""
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 16_384
+MAX_CELLS = 100_000_000
+MAX_SHEET_CELLS = 20_000_000
+"""Lower, as a workbook's cells pass through Python objects."""
+MAX_GAP_YEARS = 30
+HEADER_ROWS = 100
+"""The header must be among this many first rows."""
+
+
+def check_bytes(size: int, what: str = "it") -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{what} is over the limit of {MAX_BYTES >> 20} MB; split it by year into a folder of files")
+
+
+def check_shape(rows: int, columns: int, cells: int = MAX_CELLS) -> None:
+    if rows > MAX_ROWS or columns > MAX_COLUMNS or rows * columns > cells:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns is over the limit ({MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns, "
+            f"{cells:,} cells); delete what is not needed, or split it by year into a folder of files"
+        )

@@ -1,0 +1,132 @@
+"""Tables with the district and the period in each row: long tables and line lists."""
+
+import numpy as np
+import pandas as pd
+
+from warn.errors import InputError
+from warn.periods import FIRST_YEAR, LAST_YEAR
+from warn.sources.base import EVERY, Request
+from warn.tables.faults import quote
+from warn.tables.grid import Mask, constant, where
+from warn.tables.header import Table, names_period
+from warn.tables.numbers import NumberReader
+from warn.tables.places import describe_places, namesakes_column
+from warn.tables.reading import WHOLE_AREA, Reading
+from warn.tables.roles import Roles
+from warn.tables.rows import has_numbers, left_out, read_places, read_times, refuse, repeats_header, total_rows
+from warn.tables.settings import TableSettings
+from warn.tables.variables import read_variable
+from warn.tables.vocabulary import LOCATION, is_total
+
+NOT_A_PERIOD = (
+    f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
+)
+_MOST_UNPLACED = 0.1
+
+
+def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
+    listed = settings.layout == "line-list"
+    has_cases = listed or request.target in roles.variables
+    _check_columns(table, roles, settings, has_cases)
+    count = len(table.cells)
+    places, subtotals = constant(WHOLE_AREA if has_cases else EVERY, count), np.zeros(count, dtype=bool)
+    times = written = constant(EVERY, count)
+    if "location" in roles.keys:
+        places, subtotals = read_places(table, roles.keys["location"], fill=not listed)
+    if roles.time:
+        times, written = read_times(table, roles.time, settings, request)
+    no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
+    totals = subtotals | total_rows(places, written) | _totals_elsewhere(table, roles, no_place | no_time)
+    if listed:
+        skipped, notes = _not_cases(table, roles, places, written, no_place, no_time, totals)
+    else:
+        doubtful = no_place | no_time if roles.time else np.ones(count, dtype=bool)
+        skipped = doubtful & ~has_numbers(table, doubtful, list(roles.variables.values()))
+        unnamed = no_place & where(written, lambda cell: not cell) & ~skipped
+        totals |= unnamed & (np.arange(count) == np.flatnonzero(~skipped).max(initial=0))
+        notes = left_out(table, skipped, "notes")
+    kept = ~skipped & ~totals
+    notes += left_out(table, totals & ~skipped, "totals")
+    table.only(kept).check_lengths()
+    refuse(table, kept & no_time, NOT_A_PERIOD, written)
+    refuse(table, kept & no_place, "it has values but no district; name the district, or delete the row")
+    if listed or settings.combine:
+        kept &= ~_totals_of_groups(table, roles, settings, kept, places, times)
+    table = table.only(kept)
+    reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
+    values = {
+        name: read_variable(name, table.cells[at], table.header[at], reader) for name, at in roles.variables.items()
+    }
+    if listed:
+        values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
+    tidy = pd.DataFrame({"location": places[kept], "time_period": times[kept], **values}, table.cells.index, copy=False)
+    if (
+        "location" in roles.keys
+        and "parent" not in settings.columns
+        and (column := namesakes_column(tidy, table, roles))
+    ):
+        raise InputError(
+            f"{column[1]}; add parent = {quote(column[0])} to columns to keep them apart, or parent = '' if they are one"
+        )
+    tidy, districts = describe_places(tidy, table, roles)
+    return Reading(tidy, notes, districts)
+
+
+def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_cases: bool) -> None:
+    if not roles.time and (has_cases or "location" not in roles.keys):
+        wide = sum(map(names_period, table.header)) > 1
+        fix = 'set layout = "wide"' if wide else "map columns.time_period, or year with month or week (try `warn init`)"
+        raise table.lacks("there is no column of periods", fix)
+    if not roles.variables and settings.layout == "long":
+        fix = 'map columns.disease_cases, or set layout = "line-list" if each row is one case'
+        raise table.lacks("there is no column of values", fix)
+    if "location" not in roles.keys and "location" not in settings.columns:
+        filtered = {table.find(name) for name in settings.where}
+        position = table.find(*LOCATION)
+        if position is not None and position not in filtered and position not in roles.variables.values():
+            name = quote(table.header[position])
+            raise InputError(f"no column is mapped as the district; add location = {name} to columns")
+
+
+def _totals_elsewhere(table: Table, roles: Roles, incomplete: Mask) -> Mask:
+    """Rows that lack a key and say "Total" in some other column."""
+    found = np.zeros(len(incomplete), dtype=bool)
+    if incomplete.any():
+        rows = table.only(incomplete)
+        found[incomplete] = total_rows(*(rows.text(position) for position in range(min(len(table.header), 10))))
+    return found
+
+
+def _totals_of_groups(
+    table: Table, roles: Roles, settings: TableSettings, kept: Mask, places: pd.Categorical, times: pd.Categorical
+) -> Mask:
+    """Rows such as sex = Total beside the rows that they add up, which would count each case twice."""
+    totals = np.zeros(len(kept), dtype=bool)
+    cell = places.codes.astype(np.int64) * len(times.categories) + times.codes
+    for position in roles.unread(table):
+        if table.cells[position].head(1000).nunique() > 200 or (settings.layout == "line-list" and not roles.variables):
+            continue
+        marked = where(table.text(position), is_total) & kept
+        totals |= marked & np.isin(cell, cell[kept & ~marked])
+    return totals
+
+
+def _not_cases(
+    table: Table,
+    roles: Roles,
+    places: pd.Categorical,
+    written: pd.Categorical,
+    no_place: Mask,
+    no_time: Mask,
+    totals: Mask,
+) -> tuple[Mask, list[str]]:
+    """The rows of a line list that cannot be counted: notes, repeated headers and a few cases with a blank key."""
+    no_date = where(written, lambda cell: not cell)
+    below = np.arange(len(no_time)) > np.flatnonzero(~no_time).max(initial=len(no_time))
+    notes = (no_time & no_place) | (below & where(written, lambda cell: not cell[:1].isdigit()) & ~no_date)
+    for position in roles.keys.values():
+        notes |= repeats_header(table, table.text(position), position)
+    unplaced = (no_place | no_date) & ~notes & ~totals
+    if unplaced.sum() > max(_MOST_UNPLACED * len(unplaced), 3):
+        refuse(table, unplaced, "this case has no district or no date; fill it in, or map a column that is filled")
+    return notes | unplaced, left_out(table, unplaced, f"{unplaced.sum():,} rows with no district or no date")

@@ -1,0 +1,155 @@
+"""Numbers as people write them."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from warn.errors import InputError
+from warn.tables.faults import quote
+from warn.tables.grid import labels
+from warn.tables.settings import TableSettings
+
+Floats = NDArray[np.float64]
+
+BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "None", "#N/A", "n.a.", "<NA>", "\\N", ".", "..", "...", "…")
+CODES = (8888, 9999, 99999, -99, -999, -9999, 999.9, 9999.9, -99.9, -999.9)
+"""What weather services write for a value that was not measured."""
+
+_GROUPING = r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})\b"
+_EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
+# Two-digit groups are India's lakhs.
+_WRITTEN = {
+    ".": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}",
+    ",": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}",
+}
+_OTHER = {".": ",", ",": "."}
+_SAMPLE = 500
+
+
+def looks_numeric(text: str) -> bool:
+    return bool(re.fullmatch(r"[+−-]?[.,]?\d[\d.,\s'’]*([eE][+-]?\d+)?", text.strip()))
+
+
+def _marks_shown(texts: list[str]) -> set[str]:
+    """The decimal marks that these cells prove: 1.5 does, and 1.500 does not."""
+    marks = set()
+    for text in set(texts):
+        fitting = [mark for mark, pattern in _WRITTEN.items() if re.fullmatch(pattern, text.strip())]
+        if len(fitting) == 1:
+            marks.add(fitting[0])
+    return marks
+
+
+def _sample(column: "pd.Series") -> list[str]:
+    return [] if column.dtype != "str" else column.iloc[:: len(column) // _SAMPLE + 1].dropna().tolist()
+
+
+@dataclass(frozen=True)
+class NumberReader:
+    settings: TableSettings
+    usual_mark: str | None
+    """The decimal mark to assume for a measurement whose own column does not show it."""
+
+    @classmethod
+    def of(cls, columns: list["pd.Series"], settings: TableSettings, separator: str) -> "NumberReader":
+        marks = _marks_shown([text for column in columns for text in _sample(column)])
+        if not marks and separator == ",":
+            marks = {"."}
+        return cls(settings, marks.pop() if len(marks) == 1 else None)
+
+    def read(self, column: "pd.Series", heading: "str | pd.Categorical", whole: bool) -> Floats:
+        """`heading` names the column, or that of each cell. `whole` says that 1.234 cannot be a fraction."""
+        if pd.api.types.is_numeric_dtype(column):
+            values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        elif (plain := self._read_plain(column, whole)) is not None:
+            values = plain
+        else:
+            values = self._read_written(column, heading, whole)
+        if (endless := np.abs(values) > 1e15).any():
+            raise fault(column, heading, int(endless.argmax()), "is not a usable number; correct it")
+        for texts, meaning in ((self.settings.missing, np.nan), (self.settings.zero, 0)):
+            codes = pd.to_numeric(pd.Series(texts, dtype=str), errors="coerce").dropna()
+            if len(codes):
+                values[np.isin(values, codes)] = meaning
+        return values
+
+    def _read_plain(self, column: "pd.Series", whole: bool) -> Floats | None:
+        """Machine-written numbers, at Arrow's speed."""
+        if column.dtype != "str" or self.settings.zero or self.settings.decimal == ",":
+            return None
+        cells = pa.array(column)
+        try:
+            blank = pc.is_in(cells, pa.array([*BLANKS, *self.settings.missing], cells.type))
+            values: Floats = pc.if_else(blank, None, cells).cast(pa.float64()).to_numpy(zero_copy_only=False)
+        except pa.ArrowInvalid:
+            return None
+        if _marks_shown(_sample(column)) == {"."} and not whole:
+            return values.copy()
+        return None if pc.any(pc.match_substring(cells, ".")).as_py() else values.copy()
+
+    def _read_written(self, column: "pd.Series", heading: "str | pd.Categorical", whole: bool) -> Floats:
+        if column.dtype == "str":
+            codes, distinct = pd.factorize(column.fillna(""))
+        else:
+            cells = labels(column, tidy=False)
+            codes, distinct = cells.codes, cells.categories
+        texts = pd.Series(distinct).str.strip().str.replace("−", "-")
+        zero = _among(texts, self.settings.zero)
+        blank = ~zero & _among(texts, BLANKS + self.settings.missing)
+        texts = texts.str.replace(r"^(?:'|=\")|\"$", "", regex=True).mask(zero | blank, "0")
+        for _ in range(2):  # Matches cannot overlap, so a second pass takes every other group.
+            texts = pd.Series(pc.replace_substring_regex(pa.array(texts), _GROUPING, r"\1\2"), dtype=str)
+        marks = [self.settings.decimal] if self.settings.decimal else list(_WRITTEN)
+        readings = {mark: _with_mark(texts, mark) for mark in marks}
+        values = np.fmax.reduce(list(readings.values()))
+        if np.isnan(values).any():
+            position = int(np.isnan(values)[codes].argmax())
+            cell = quote(str(column.iloc[position]).strip())
+            fix = f"correct it, or say what it means with missing = [{cell}] or zero = [{cell}]"
+            raise fault(column, heading, position, f"is not a number; {fix}")
+        if len(readings) == 2 and (unclear := np.abs(readings["."] - readings[","]) > 0).any():
+            settled = self._settle(texts[unclear], readings, unclear, whole)
+            if settled is None:
+                fix = 'may have a decimal mark or a thousands mark; set decimal = "." or decimal = ","'
+                raise fault(column, heading, int(unclear[codes].argmax()), fix)
+            values[unclear] = settled
+        return np.where(blank, np.nan, values)[codes]
+
+    def _settle(
+        self, texts: "pd.Series[str]", readings: dict[str, Floats], unclear: NDArray[np.bool_], whole: bool
+    ) -> Floats | None:
+        """Read 1.234 as the rest of its column, or else of its file, is written."""
+        shown = [mark for mark in readings if np.isnan(readings[_OTHER[mark]]).any()]
+        if len(shown) == 1:
+            return readings[shown[0]][unclear]
+        if not shown and whole:
+            if not texts.str.endswith("000").all():
+                return np.maximum(readings["."], readings[","])[unclear] if (readings["."] >= 0).all() else None
+            # Either counts printed with three decimals, or round thousands among smaller counts.
+            if (readings["."][~unclear] != 0).any():
+                return np.maximum(readings["."], readings[","])[unclear]
+        if not shown and self.usual_mark and (texts.str.contains(self.usual_mark, regex=False).all() or whole):
+            return readings[self.usual_mark][unclear]
+        return None
+
+
+def _among(texts: "pd.Series[str]", marks: tuple[str, ...]) -> NDArray[np.bool_]:
+    return texts.str.lower().isin([mark.strip().lower() for mark in marks]).to_numpy()
+
+
+def _with_mark(texts: "pd.Series[str]", mark: str) -> Floats:
+    """NaN where a text is not a number with this decimal mark."""
+    plain = texts.where(texts.str.fullmatch(_WRITTEN[mark])).str.replace(_OTHER[mark], "").str.replace(",", ".")
+    values: Floats = pa.array(plain.str.removeprefix("+")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return values
+
+
+def fault(column: "pd.Series", heading: "str | pd.Categorical", position: int, problem: str) -> InputError:
+    name = heading if isinstance(heading, str) else heading[position]
+    cell = str(column.iloc[position]).strip()
+    return InputError(f"row {column.index[position]}: {quote(cell)} under {quote(name)} {problem}")

@@ -1,0 +1,108 @@
+"""From one file to one reading."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from warn.districts import District
+from warn.errors import InputError
+from warn.periods import year_of
+from warn.sources.base import EVERY, Request
+from warn.tables.faults import quote, some
+from warn.tables.grid import Grid, coded, present, relabel, where
+from warn.tables.header import NoTableError, find_table
+from warn.tables.limits import MAX_GAP_YEARS, check_shape
+from warn.tables.long import read_long
+from warn.tables.places import one_spelling_each
+from warn.tables.reading import KEYS, Reading, cell_ids, stack, variables_of
+from warn.tables.repeats import one_row_each
+from warn.tables.roles import assign_roles
+from warn.tables.settings import TableSettings
+from warn.tables.steps import first_day
+from warn.tables.wide import read_district_columns, read_period_columns
+
+_LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
+_FAR_AHEAD = timedelta(366)
+
+
+def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: Request) -> Reading:
+    """Sheets that hold the table for other periods or districts are joined."""
+    readings, absences = {}, []
+    for grid in grids:
+        try:
+            readings[grid.sheet] = _read_grid(replace(grid, file=name), settings, request)
+        except NoTableError as error:
+            absences.append((grid.cells.size, error))
+        except InputError as error:
+            raise InputError(f"sheet {quote(grid.sheet)}, {error}" if len(grids) > 1 else str(error)) from None
+    if not readings:
+        raise max(absences, key=lambda absence: absence[0])[1]
+    reading = respell(merge(list(readings.values())))
+    if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
+        raise InputError(f"the sheets {some(map(quote, readings))} cover the same periods; set sheet to one of them")
+    notes = [f"Read sheet {some(map(quote, readings))}."] if len(grids) > 1 else []
+    return replace(reading, name=name, notes=notes + reading.notes)
+
+
+def merge(readings: list[Reading]) -> Reading:
+    """All their rows, with none left out."""
+    districts = {location: district for reading in readings for location, district in reading.districts.items()}
+    return Reading(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
+
+
+def respell(reading: Reading) -> Reading:
+    better = one_spelling_each(reading.table)
+    if not better:
+        return reading
+    table = reading.table.assign(location=relabel(coded(reading.table, "location"), lambda s: better.get(s, s)))
+    districts: dict[str, District] = {}
+    for spelling, district in reading.districts.items():
+        location = better.get(spelling, spelling)
+        districts[location] = replace(district, location=location)
+    note = f"Read as one district: {some(f'{quote(old)} and {quote(new)}' for old, new in better.items())}."
+    return replace(reading, table=table, districts=districts, notes=[*reading.notes, note])
+
+
+def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading:
+    check_shape(*grid.cells.shape)
+    table = find_table(grid, settings)
+    roles = assign_roles(table, settings, request.target, request.calendar.frequency)
+    if table.cells.empty:
+        raise NoTableError("it has a header but no rows; export it again")
+    reading = _LAYOUTS[settings.layout](table.filtered(settings.where), roles, settings, request)
+    if reading.table.empty:
+        raise NoTableError("it has no rows of data; export it again")
+    reading = respell(reading)
+    rows = _without_strays(reading.table[[*KEYS, *variables_of(reading.table)]], request)
+    rows, notes = one_row_each(rows, settings, request.target)
+    used = [
+        key if table.header[at] == key else f"{key} from {quote(table.header[at])}"
+        for key, at in (roles.keys | roles.variables).items()
+    ]
+    understood = [f"Read {some(used, 30)}."] if used else []
+    if settings.layout == "long" and (unread := roles.unread(table)):
+        understood.append(f"Not read: {some((quote(table.header[position]) for position in unread), 12)}.")
+    return replace(reading, table=rows, notes=understood + reading.notes + notes)
+
+
+def _without_strays(table: pd.DataFrame, request: Request) -> pd.DataFrame:
+    """Refuse mistyped years, and leave out the empty rows of a form that is laid out years ahead."""
+    times = coded(table, "time_period")
+    if request.target not in table or EVERY in times.categories:
+        return table
+    horizon = request.today + _FAR_AHEAD
+    ahead = where(times, lambda label: label and first_day(label, request.calendar) > horizon)
+    if (reported := ahead & (table[request.target] > 0).to_numpy()).any():
+        row, label = table.index[reported][0], times[int(reported.argmax())]
+        raise InputError(f"row {row}: {label} is over a year from now, yet has cases; correct its year")
+    if ahead.all():
+        raise InputError("all its periods are over a year from now; correct them, or this computer's clock")
+    if ahead.any():
+        table, times = table[~ahead], times[~ahead]
+    years = np.unique([year_of(label) for label in present(times)])
+    for year in years[:-1][np.diff(years) > MAX_GAP_YEARS]:
+        row = table.index[where(times, lambda label: label.startswith(str(year)))][0]  # noqa: B023
+        raise InputError(f"row {row}: {year} is over {MAX_GAP_YEARS} years before the next data; correct its year")
+    return table

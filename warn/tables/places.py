@@ -1,0 +1,88 @@
+"""Which spellings in a table are one district, and which names are two."""
+
+import math
+import unicodedata
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+
+from warn.districts import District, fold
+from warn.tables.faults import quote
+from warn.tables.grid import coded, pair, present, relabel
+from warn.tables.header import Table
+from warn.tables.reading import cell_ids
+from warn.tables.roles import Roles
+from warn.tables.rows import key_text
+from warn.tables.variables import COORDINATES
+from warn.tables.vocabulary import PARENT, words_in
+
+
+def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.DataFrame, dict[str, District]]:
+    """The table without its columns that describe districts, and what they last said of each."""
+    facts = tidy[[name for name in COORDINATES if name in tidy]]
+    if "location_name" in roles.keys:
+        names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
+        facts = facts.assign(name=names.where(names != ""))
+    if "parent" in roles.keys:
+        facts = facts if "name" in facts else facts.assign(name=tidy["location"])
+        parents = key_text(table, roles.keys["parent"])
+        tidy = tidy.assign(location=pair(coded(tidy, "location"), parents, lambda a, b: f"{a} ({b})" if b else a))
+    districts = {}
+    if len(facts.columns):
+        for location, said in facts.groupby(tidy["location"].array).last().to_dict("index").items():
+            point = [said.get("longitude", math.nan), said.get("latitude", math.nan)]
+            name = said["name"] if isinstance(said.get("name"), str) else str(location)
+            # Registers write 0, 0 for a place that was never located.
+            districts[str(location)] = District(str(location), name, *(point if np.hypot(*point) > 0 else []))
+    return tidy.drop(columns=list(COORDINATES), errors="ignore"), districts
+
+
+def namesakes_column(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[str, str] | None:
+    """A column of provinces which shows that rows of one name and period are two places, and a sentence saying so."""
+    columns = [at for at in roles.unread(table) if set(words_in(table.header[at])) & set(PARENT)]
+    for position in columns:
+        rows = pd.DataFrame({"cell": cell_ids(tidy), "place": tidy["location"].array})
+        rows["parent"] = relabel(table.text(position), fold)
+        rows = rows[rows["parent"] != ""].drop_duplicates()
+        clashing = rows[rows.duplicated("cell", keep=False)]
+        # Where most districts have several, the column is something else, such as where a patient was treated.
+        if len(clashing) and clashing["place"].nunique() <= max(rows["place"].nunique() // 2, 1):
+            first, second = clashing.index[clashing["cell"] == clashing["cell"].iloc[0]][:2]
+            parents = " and ".join(quote(table.cells[position].iloc[row]) for row in (first, second))
+            found = f"rows {tidy.index[first]} and {tidy.index[second]}: {quote(clashing['place'].iloc[0])}"
+            return table.header[position], f"{found} is in both {parents}"
+    return None
+
+
+def _marks(spelling: str) -> str:
+    """What folding loses and may tell two places apart: accents, and the dots and zeros of a code."""
+    if fold(spelling).isdigit():
+        return spelling
+    letters = "".join(unicodedata.normalize("NFC", spelling.casefold()).split())
+    return "" if letters.isascii() else letters
+
+
+def one_spelling_each(table: pd.DataFrame) -> dict[str, str]:
+    """The spelling to use for each that has a better one. Two marked spellings in one period are two places."""
+    counts = present(coded(table, "location"))
+    groups = defaultdict(list)
+    for spelling in counts:
+        folded = fold(spelling)
+        groups[spelling.lstrip("0") if folded.isdigit() else folded].append(spelling)
+    variants = [group for group in groups.values() if len(group) > 1]
+    if not variants:
+        return {}
+    rows = table[table["location"].isin([spelling for group in variants for spelling in group])]
+    periods = {place: set(times) for place, times in rows["time_period"].cat.codes.groupby(rows["location"].array)}
+    better = {}
+    for group in variants:
+        marked = [spelling for spelling in group if _marks(spelling)]
+        if any(_marks(a) != _marks(b) and periods[a] & periods[b] for a in marked for b in marked):
+            kinds = [[spelling for spelling in group if _marks(spelling) == marks] for marks in set(map(_marks, group))]
+        else:
+            kinds = [group]
+        for kind in kinds:
+            best = max(kind, key=lambda spelling: (len(_marks(spelling)), counts[spelling]))
+            better |= {spelling: best for spelling in kind if spelling != best}
+    return better

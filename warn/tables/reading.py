@@ -1,0 +1,42 @@
+"""What one table says, before it is joined with others and brought to the job's periods."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from warn.districts import District
+
+KEYS = ["location", "time_period"]
+WHOLE_AREA = "Whole area"
+"""The one district of case data that names none."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: pd.DataFrame
+    """The keys as categories, then a float column per variable. The index is the row in the file."""
+    notes: list[str] = field(default_factory=list)
+    districts: dict[str, District] = field(default_factory=dict)
+    name: str = ""
+    saved_on: date | None = None
+
+
+def variables_of(table: pd.DataFrame) -> list[str]:
+    return [name for name in table.columns if name not in KEYS]
+
+
+def cell_ids(table: pd.DataFrame) -> NDArray[np.int64]:
+    """A number for each pair of district and period."""
+    places, times = table["location"].cat, table["time_period"].cat
+    return places.codes.to_numpy(np.int64) * len(times.categories) + times.codes.to_numpy(np.int64)
+
+
+def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    if len(tables) == 1:
+        return tables[0]
+    stacked = pd.concat([table.drop(columns=KEYS) for table in tables])
+    keys = {key: pd.api.types.union_categoricals([table[key] for table in tables]) for key in KEYS}
+    return stacked.assign(**keys)[[*KEYS, *stacked.columns]]

@@ -1,0 +1,53 @@
+"""Rows for the same district and period."""
+
+import numpy as np
+import pandas as pd
+
+from warn.errors import InputError
+from warn.sources.base import EVERY
+from warn.tables.faults import quote
+from warn.tables.reading import KEYS, WHOLE_AREA, cell_ids, variables_of
+from warn.tables.settings import TableSettings
+from warn.tables.vocabulary import is_count
+
+
+def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> tuple[pd.DataFrame, list[str]]:
+    cells = cell_ids(table)
+    repeated = pd.Index(cells).duplicated()
+    if not repeated.any():
+        return table, []
+    variables = variables_of(table)
+    groups = table[variables].groupby(cells, sort=False)
+    combine = "sum" if settings.layout == "line-list" else settings.combine
+    differing = groups.min() < groups.max()
+    if combine is None:
+        _refuse_conflicts(table, cells, differing, target)
+    values = groups.last() if combine in (None, "last") else groups.mean()
+    for name in variables if combine == "sum" else []:
+        # A population repeated on every row of a district is the district's; one that varies is that of its parts.
+        parts = name == "population" and differing[name].any() and settings.layout != "line-list"
+        if parts or is_count(name) or name in (target, settings.variable, *settings.summed):
+            values[name] = groups[name].sum(min_count=1)
+    merged = table.loc[~repeated, KEYS].assign(**{name: values[name].to_numpy() for name in variables})
+    if settings.layout == "line-list":
+        return merged, []
+    return merged, [f"{repeated.sum():,} repeated rows were " + (f"combined ({combine})." if combine else "read once.")]
+
+
+def _refuse_conflicts(table: pd.DataFrame, cells: np.ndarray, differing: pd.DataFrame, target: str) -> None:
+    if target in table and (table[target] == 1).all():
+        raise InputError('every row counts one case, and rows repeat; if each is a case, set layout = "line-list"')
+    for name in differing.columns[differing.any()][:1]:
+        rows = table[cells == differing.index[differing[name]][0]].dropna(subset=name).drop_duplicates(name)
+        place, period = rows.iloc[0][KEYS]
+        if place in (EVERY, WHOLE_AREA) or period == EVERY:
+            key = "time_period" if period == EVERY else "location"
+            fix = f"map columns.{key}, if a column tells them apart"
+        else:
+            fix = 'delete one, choose rows with where, or set combine = "sum" if they are parts or "last" if revisions'
+        where = (
+            f"rows {rows.index[0]} and {rows.index[1]}" if rows.index[0] != rows.index[1] else f"row {rows.index[0]}"
+        )
+        whose = " in ".join(quote(key) for key in (place, period) if key not in (EVERY, WHOLE_AREA)) or "the table"
+        values = " and ".join(f"{value:.10g}" for value in rows[name].iloc[:2])
+        raise InputError(f"{where}: {whose} has two values for {name}, {values}; {fix}")

@@ -1,0 +1,52 @@
+"""Bringing a table from its own unit of time to the job's."""
+
+from collections import Counter
+from datetime import date, timedelta
+
+import numpy as np
+import pandas as pd
+
+from warn.errors import InputError
+from warn.periods import Calendar
+from warn.sources.base import EVERY, Request
+from warn.tables.grid import coded, labels, present
+from warn.tables.reading import variables_of
+from warn.tables.rollup import gather, periods_of_days, periods_of_parts
+from warn.tables.settings import TableSettings
+from warn.tables.spellings import unit_of
+from warn.tables.steps import calendar_of
+
+_ORDINARY_SILENCE = 2
+
+
+def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tuple[pd.DataFrame, list[str]]:
+    calendar, parts = request.calendar, sorted(present(coded(table, "time_period")))
+    unit = unit_of(parts[0])
+    if parts == [EVERY] or unit in (calendar.frequency, "yearly"):
+        return table, []
+    if unit == "daily":
+        periods, sizes = periods_of_days(parts, calendar)
+        covered = _covered_by_days(parts, periods, calendar)
+    else:
+        periods, sizes = periods_of_parts(parts, calendar_of(unit, calendar), calendar)
+        covered = [period for period, count in Counter(periods[p] for p in parts).items() if count == sizes[period]]
+    summed = [*settings.summed, *([settings.variable or request.target] if settings.layout == "line-list" else [])]
+    rolled = gather(table, periods, sizes, summed, settings.coverage, covered if settings.absent_is_zero else None)
+    blank = rolled[variables_of(rolled)].isna()
+    if blank.all(axis=None):
+        fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
+        raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")
+    notes = [f"Rolled {unit} values up to {calendar.frequency} ones."]
+    notes += [f"{name} is missing in {count:,} incomplete periods." for name, count in blank.sum().items() if count]
+    # An export that starts or ends within a period must not blank what an earlier one gave for all of it.
+    at_edge = rolled["time_period"].isin([p for p in (periods[parts[0]], periods[parts[-1]]) if p not in covered])
+    rolled = rolled[~(at_edge & blank.all(axis=1))]
+    return rolled.assign(time_period=labels(rolled["time_period"])), notes
+
+
+def _covered_by_days(days: list[str], periods: dict[str, str], calendar: Calendar) -> list[str]:
+    """All periods but a first or last one in which the list is silent for much longer than it ever is otherwise."""
+    gaps = np.diff(np.array(days, dtype="datetime64[D]")).astype(int)
+    allowed = timedelta(_ORDINARY_SILENCE * int(gaps.max()) if len(gaps) > 1 else 366)
+    first, last = date.fromisoformat(days[0]) - allowed, date.fromisoformat(days[-1]) + allowed
+    return [p for p in set(periods.values()) if first <= calendar.first_day(p) and calendar.last_day(p) <= last]

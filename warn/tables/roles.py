@@ -1,0 +1,110 @@
+"""Which column holds what."""
+
+import re
+from dataclasses import dataclass
+
+import pandas as pd
+
+from warn.districts import fold
+from warn.tables import vocabulary
+from warn.tables.grid import cell_text
+from warn.tables.header import Table
+from warn.tables.numbers import BLANKS, looks_numeric
+from warn.tables.settings import TableSettings
+
+TIME_KEYS = {
+    "time_period": vocabulary.PERIOD,
+    "year": vocabulary.YEAR,
+    "month": vocabulary.MONTH,
+    "week": vocabulary.WEEK,
+    "day": vocabulary.DAY,
+}
+PLACE_KEYS = ("location", "location_name", "parent")
+_CHAP_VARIABLES = ("disease_cases", "population", "rainfall", "mean_temperature", "mean_relative_humidity")
+_COORDINATE_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
+
+
+@dataclass(frozen=True)
+class Roles:
+    keys: dict[str, int]
+    variables: dict[str, int]
+
+    @property
+    def time(self) -> dict[str, int]:
+        return {key: position for key, position in self.keys.items() if key in TIME_KEYS}
+
+    def unread(self, table: Table) -> list[int]:
+        read = {*self.keys.values(), *self.variables.values()}
+        return [position for position, name in enumerate(table.header) if name and position not in read]
+
+
+def assign_roles(table: Table, settings: TableSettings, target: str, frequency: str) -> Roles:
+    mapped = {key: table.require(name, f"columns.{key}") for key, name in settings.columns.items() if name}
+    keys = {key: position for key, position in mapped.items() if key in (*TIME_KEYS, *PLACE_KEYS)}
+    variables = {name: position for name, position in mapped.items() if name not in keys}
+    # The district and the period keep their usual names unless they are mapped: without them no value has a place.
+    usual = {} if "location" in keys else {key: table.find(key) for key in ("location", "location_name")}
+    if not TIME_KEYS.keys() & keys.keys():
+        usual |= _usual_time_columns(table, frequency)
+    elif "time_period" not in keys:
+        usual["year"] = table.find(*vocabulary.YEAR)
+    keys = {key: at for key, at in usual.items() if at is not None and at not in mapped.values()} | keys
+    if "location" not in keys and "location_name" in keys:
+        keys["location"] = keys.pop("location_name")
+    if not settings.columns and settings.layout in ("long", "wide"):
+        variables = _unmapped_variables(table, set(keys.values()), target, settings)
+    return Roles(keys, variables)
+
+
+def _usual_time_columns(table: Table, frequency: str) -> dict[str, int | None]:
+    if (exact := table.find("time_period")) is not None:
+        return {"time_period": exact}
+    found = {key: table.find(*names) for key, names in TIME_KEYS.items()}
+    if found["year"] is not None and (found["month"] is not None or found["week"] is not None):
+        by_week = found["month"] is None or (found["week"] is not None and frequency == "weekly")
+        return {key: found[key] for key in (("year", "week") if by_week else ("year", "month", "day"))}
+    key = next((key for key in ("time_period", "week", "month", "day") if found[key] is not None), "year")
+    return {key: found[key], "year": found["year"]}
+
+
+def variable_name(heading: str) -> str:
+    return "_".join(map(fold, re.findall(r"[^\W_]+", heading)))
+
+
+def is_numbering(heading: str) -> bool:
+    """Row numbers and codes, which are numbers but not amounts."""
+    words = vocabulary.words_in(heading)
+    return not words or fold(heading) in vocabulary.NUMBERING or bool({words[0], words[-1]} & _CODE_WORDS)
+
+
+_CODE_WORDS = {"id", "code", "kode", "codigo", "cod", "unnamed"}
+
+
+def is_time(heading: str) -> bool:
+    return any(fold(heading) in names for names in TIME_KEYS.values()) or fold(heading).startswith("period")
+
+
+def holds_numbers(column: "pd.Series", settings: TableSettings) -> bool:
+    """Whether most of a column's cells are numbers. The rest are then faults, not a reason to skip it."""
+    if pd.api.types.is_numeric_dtype(column):
+        return bool(column.notna().any())
+    filled = column.dropna()
+    if filled.dtype == "str":
+        filled = filled[~filled.isin([*BLANKS, *settings.missing, "-"])]
+    sample = [cell_text(cell).strip() for cell in filled.iloc[:: len(filled) // 200 + 1].tolist()]
+    return 2 * sum(looks_numeric(cell) or cell in settings.zero for cell in sample) > sum(map(bool, sample))
+
+
+def _unmapped_variables(table: Table, taken: set[int], target: str, settings: TableSettings) -> dict[str, int]:
+    known = {fold(name): name for name in (*_CHAP_VARIABLES, *_COORDINATE_NAMES.values(), target)} | _COORDINATE_NAMES
+    variables: dict[str, int] = {}
+    for position, heading in enumerate(table.header):
+        if position in taken or fold(heading) in map(fold, settings.where):
+            continue
+        if fold(heading) in known:
+            variables[known[fold(heading)]] = table.require(heading, "the header")
+        elif settings.layout == "long" and not is_numbering(heading) and not is_time(heading):
+            name = variable_name(heading)
+            if name not in (*PLACE_KEYS, "row") and holds_numbers(table.cells[position], settings):
+                variables.setdefault(name, table.require(heading, "the header"))
+    return variables

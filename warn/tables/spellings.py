@@ -1,0 +1,190 @@
+"""Days, weeks, months and years as people write them.
+
+Each is read into a label (2024-03-05, 2024-W08, 2024-03, 2024) whose form shows its unit.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from warn.errors import InputError
+from warn.periods import FIRST_YEAR, LAST_YEAR, Calendar
+from warn.sources.base import Request
+from warn.tables.faults import quote
+from warn.tables.settings import DateOrder
+from warn.tables.vocabulary import MONTH, MONTHS, WEEK, YEAR, words_in
+
+Unit = Literal["daily", "weekly", "monthly", "yearly"]
+UNITS: tuple[Unit, ...] = ("daily", "weekly", "monthly", "yearly")
+Spelling = tuple[str, list[int]]
+"""A letter for each token, and its number. Y: a year; n: up to two digits; M: a month's name; W, m: "week", "month"."""
+
+_CLOCK = re.compile(r"[T ,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)? ?(Z|UTC|[+-]\d\d:?(\d\d)?)?", re.IGNORECASE)
+_UTC = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00)[\d:.]+(Z|\+00:00)")
+_WEEKDAYS = "mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday"
+_FILLERS = {*f"de del of st nd rd th er ke to a al au s d x epi epidemiologica {_WEEKDAYS}".split(), *YEAR}
+_WEEK_WORDS = {*WEEK, "w", "ew", "sunw", "satw", "wedw", "thuw"}
+_DATES = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "MnY": "mdy", "nMn": "dmy", "Mnn": "mdy"}
+_EITHER_ORDER = ("nnY", "nnn")
+_ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy"}
+_EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(29221, 73051)  # 1980 to 2099
+
+
+def unit_of(label: str) -> Unit:
+    return "weekly" if "W" in label else "daily" if len(label) == 10 else "monthly" if len(label) == 7 else "yearly"
+
+
+def spell(text: str) -> Spelling:
+    shape, numbers = "", []
+    # CHAP writes a Sunday week as 2023-S01; DHIS2's 2023S1 is half a year.
+    text = re.sub(r"(?i)^(\d{4}-?)?S ?(?=\d\d$)", r"\1W", _CLOCK.sub(" ", text[:80]).strip().removesuffix(".0"))
+    for word in words_in("?" if re.fullmatch(r"(?i)\d{4}-?S\d", text) else text):
+        if word.isascii() and word.isdigit():
+            parts = [word[:4], word[4:6], word[6:]] if len(word) in (6, 8) else [word]
+            for part in filter(None, parts):
+                shape += {1: "n", 2: "n", 4: "Y", 5: "5"}.get(len(part), "?")
+                numbers.append(int(part))
+        elif word not in _FILLERS:
+            shape += "M" if word in MONTHS else "W" if word in _WEEK_WORDS else "m" if word in (*MONTH, "m") else "?"
+            numbers.append(MONTHS.get(word, 0))
+    return shape, numbers
+
+
+def label_of(year: int, number: int, unit: Unit) -> str:
+    """Empty if there is no such period. Any year may have a week 53."""
+    if unit == "daily" or not FIRST_YEAR <= year <= LAST_YEAR or not 1 <= number <= (53 if unit == "weekly" else 12):
+        return ""
+    return Calendar(unit).label(year, number)
+
+
+def part_of_year(text: str, bare: Unit | None = None) -> tuple[Unit, int] | None:
+    """A month or week that is written without its year. `bare` is the unit of a number on its own."""
+    shape, numbers = spell(text)
+    if shape in ("M", "mn") or (shape in ("nM", "Mn") and numbers[0] == numbers[1]):
+        return "monthly", numbers[-1]
+    if shape in ("Wn", "nW"):
+        return "weekly", max(numbers)
+    return (bare, numbers[0]) if shape == "n" and bare else None
+
+
+def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | None) -> dict[str, str]:
+    """The label of each text that can be read, given how often each is used. All labels have the same unit."""
+    local = {text: _local_day(text, request.timezone) for text in texts}
+    spellings = {text: spell(text) for text in set(local.values())}
+    bare = _unit_of_bare_numbers(list(spellings.values()), request.calendar)
+    fields = _ORDERS[order] if order else _decide_order(spellings, request.calendar)
+    read = {text: _label(spelling, bare, fields, request.calendar) for text, spelling in spellings.items()}
+    labels = {text: read[day] for text, day in local.items() if read[day]}
+    if not labels:
+        return {}
+    units: Counter[Unit] = Counter()
+    for text, label in labels.items():
+        units[unit_of(label)] += texts[text]
+    unit = units.most_common(1)[0][0]
+    # A sheet turns some typed months into dates, on the first of the month.
+    if set(units) == {"daily", "monthly"} and all(
+        len(label) == 7 or label.endswith("-01") for label in labels.values()
+    ):
+        return {text: label[:7] for text, label in labels.items()}
+    return {text: label for text, label in labels.items() if unit_of(label) == unit}
+
+
+def _local_day(text: str, timezone: str) -> str:
+    """The text without its time of day. Local midnight, exported as UTC, can fall on the day before."""
+    if _UTC.fullmatch(text):
+        try:
+            return datetime.fromisoformat(text).astimezone(ZoneInfo(timezone)).date().isoformat()
+        except (ValueError, OverflowError):
+            return ""
+    return _CLOCK.sub(" ", text) if ":" in text else text
+
+
+def _unit_of_bare_numbers(spellings: list[Spelling], calendar: Calendar) -> Unit:
+    """Whether 202403 is a month or a week. One mistyped 13 does not turn months into weeks."""
+    pairs = [sorted(numbers) for shape, numbers in spellings if shape in ("Yn", "nY")]
+    numbers, years = {number for number, _ in pairs}, {year for _, year in pairs}
+    if calendar.frequency == "weekly":
+        return "monthly" if len(years) > 1 and max(numbers) <= 12 else "weekly"
+    return "weekly" if sum(12 < number <= 53 for number in numbers) > 3 else "monthly"
+
+
+def _day(numbers: list[int], fields: str) -> date | None:
+    year, month, day = (numbers[fields.index(field)] for field in "ymd")
+    try:
+        return date(_full_year(year), month, day) if FIRST_YEAR <= _full_year(year) <= LAST_YEAR else None
+    except ValueError:
+        return None
+
+
+def _full_year(year: int) -> int:
+    return year if year > 99 else year + (2000 if year < 70 else 1900)
+
+
+def _halves(spelling: Spelling) -> list[Spelling]:
+    """The one date, or the two ends of a range, which may follow the week's number."""
+    shape, numbers = spelling
+    if len(shape) == 8 and shape.startswith("Wn"):
+        shape, numbers = shape[2:], numbers[2:]
+    return [(shape[start : start + 3], numbers[start : start + 3]) for start in range(0, len(shape), 3)]
+
+
+def _decide_order(spellings: dict[str, Spelling], calendar: Calendar) -> str:
+    """The order under which the whole column is dates or, failing that, is evenly spaced."""
+    either = {text: [n for s, n in _halves(spelling) if s in _EITHER_ORDER] for text, spelling in spellings.items()}
+    dates = [numbers for found in either.values() for numbers in found]
+    unclear = next((text for text, found in either.items() if any(n[0] != n[1] for n in found)), None)
+    if unclear is None:
+        return "dmy"
+    if "-" in unclear and all(n[2] <= 31 and n[0] > 1 for n in dates) and len({n[0] for n in dates}) < 15:
+        raise InputError(f"the year in {quote(unclear)} may come first or last; write years in full, or set date_order")
+    days = {fields: [_day(numbers, fields) for numbers in dates] for fields in _ORDERS.values()}
+    failures = {fields: found.count(None) for fields, found in days.items()}
+    fitting = [fields for fields in days if failures[fields] == min(failures.values())]
+    even = [fields for fields in days if _is_even({day for day in days[fields] if day}, calendar)]
+    # One mistyped date must not turn a column of months round.
+    for candidates in (even, fitting):
+        if len(candidates) == 1 and failures[candidates[0]] <= min(failures.values()) + 1:
+            return candidates[0]
+    raise InputError(
+        f'{quote(unclear)} may have the day or the month first; set date_order = "day-first" or "month-first"'
+    )
+
+
+def _is_even(days: set[date], calendar: Calendar) -> bool:
+    """Weeks; or firsts of months, which the other order would make the first days of each January."""
+    months = {(day.year, day.month) for day in days if day.day == 1}
+    if len(months) >= len(days) - 1 and len({year for year, _ in months}) > 1 and len(months) > 3:
+        return calendar.frequency != "weekly"
+    return len(days) > 3 and len({day.weekday() for day in days}) == 1
+
+
+def _label(spelling: Spelling, bare: Unit, fields: str, calendar: Calendar) -> str:
+    shape, numbers = spelling
+    values = dict(zip(shape, numbers, strict=True))
+    if shape == "Y":
+        return label_of(values["Y"], 1, "yearly")
+    if shape in ("Yn", "nY", "Ymn", "mnY", "YWn", "WnY", "WYn", "nWY"):
+        return label_of(values["Y"], values["n"], "weekly" if "W" in shape else "monthly" if "m" in shape else bare)
+    if shape in ("YM", "MY", "Mn"):
+        return label_of(values.get("Y") or _full_year(values.get("n", 0)), values["M"], "monthly")
+    if shape == "5":
+        return (_EXCEL_EPOCH + timedelta(numbers[0])).isoformat() if numbers[0] in _EXCEL_DAYS else ""
+    halves = _halves(spelling)
+    days = [_day(n, _DATES.get(s, fields)) for s, n in halves if s in _DATES or s in _EITHER_ORDER]
+    known = [day for day in days if day]
+    return _label_of_range(known[0], known[-1], calendar) if len(known) == len(halves) in (1, 2) else ""
+
+
+def _label_of_range(first: date, last: date, calendar: Calendar) -> str:
+    if first == last:
+        return first.isoformat()
+    if (last - first).days == 6:
+        return Calendar("weekly", calendar.week_start).containing(first + timedelta(3))
+    for longer in (Calendar("monthly"), Calendar("yearly")):
+        period = longer.containing(first)
+        if (longer.first_day(period), longer.last_day(period)) == (first, last):
+            return period
+    return ""

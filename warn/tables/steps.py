@@ -1,0 +1,54 @@
+"""Whether dates stand for days, weeks, months or years, and whether a job can use that unit."""
+
+from collections.abc import Collection
+from datetime import date
+
+import numpy as np
+
+from warn.errors import InputError
+from warn.periods import Calendar
+from warn.tables.spellings import UNITS, Unit, unit_of
+
+_MOST = 0.8
+
+
+def calendar_of(unit: Unit, calendar: Calendar) -> Calendar:
+    assert unit != "daily"
+    return Calendar(unit, calendar.week_start)
+
+
+def first_day(label: str, calendar: Calendar) -> date:
+    unit = unit_of(label)
+    return date.fromisoformat(label) if unit == "daily" else calendar_of(unit, calendar).first_day(label)
+
+
+def last_day(label: str, calendar: Calendar) -> date:
+    unit = unit_of(label)
+    return date.fromisoformat(label) if unit == "daily" else calendar_of(unit, calendar).last_day(label)
+
+
+def step_of(labels: Collection[str], calendar: Calendar) -> Unit:
+    """The unit that these dates stand for, told from how far apart they are."""
+    days = np.array(sorted(labels), dtype="datetime64[D]")
+    gaps = np.diff(days).astype(int)
+    if not len(gaps):
+        return calendar.frequency
+    if np.mean(gaps >= 365) >= _MOST:
+        return "yearly"
+    months = days.astype("datetime64[M]")
+    # Four-weekly dates drift through the month; monthly ones keep their day, or the last.
+    at_end = (days + 1).astype("datetime64[M]") != months
+    same_day = max(np.bincount((days - months).astype(int)).max(), at_end.sum()) >= _MOST * len(days)
+    if same_day and np.mean(gaps >= 28) >= _MOST:
+        if len(gaps) > 2 and gaps.min() > 80:
+            raise InputError("its dates are a quarter or more apart; give monthly, weekly, daily or yearly values")
+        return "monthly"
+    if np.mean(gaps % 7 == 0) >= _MOST or np.mean((gaps >= 5) & (gaps <= 9)) >= _MOST:
+        return "weekly"
+    return "monthly" if len(np.unique(months)) == len(days) > 2 else "daily"
+
+
+def check_unit(unit: Unit, calendar: Calendar, has_cases: bool) -> None:
+    """A year's population holds for each of its periods, but cases and weather cannot be split."""
+    if UNITS.index(unit) > UNITS.index(calendar.frequency) and (has_cases or unit != "yearly"):
+        raise InputError(f'its periods are {unit}, and the job is {calendar.frequency}; set frequency = "{unit}"')

@@ -1,0 +1,82 @@
+"""The words that tables use, in English, Indonesian, Spanish, Portuguese and French. All are folded."""
+
+import re
+
+from warn.districts import fold
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+def words_in(text: str) -> list[str]:
+    """The folded words and the numbers in a text."""
+    return [fold(word) for word in re.findall(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+", text)]
+
+
+_MONTH_NAMES = (
+    "january januari enero janeiro janvier",
+    "february februari pebruari febrero fevereiro fevrier",
+    "march maret marzo marco mars mrt",
+    "april abril avril",
+    "may mei mayo maio mai",
+    "june juni junio junho juin",
+    "july juli julio julho juillet",
+    "august agustus agosto aout agt ags agst",
+    "september septiembre setiembre setembro septembre",
+    "october oktober octubre outubro octobre",
+    "november nopember noviembre novembro novembre",
+    "december desember diciembre dezembro decembre",
+)
+MONTHS = {
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # juin or juillet
+}
+
+YEAR = _words("year tahun ano annee anio nam yr epiyear")
+MONTH = _words("month bulan mes mois thang")
+WEEK = _words("week minggu semana semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan")
+DAY = _words("day hari dia jour")
+PERIOD = _words("timeperiod periodid period date tanggal fecha data periode periodo time yearmonth tgl datetime")
+# The finest first: `warn init` proposes the first that a table has.
+LOCATION = _words(
+    "location organisationunitid orgunit kecamatan district distrito municipio municipality commune county canton "
+    "loc area kabupaten kota city ciudad cidade departamento department departement province provincia provinsi "
+    "state estado region regiao wilayah station stasiun"
+)
+PARENT = _words(
+    "province provincia provinsi state estado uf region regiao kabupaten kota departamento department departement"
+)
+NUMBERING = _words("no n nr num nomor numero id index unnamed code kode codigo cod rownames")
+
+_TOTAL = _words("total totals totales totais totaux subtotal subtotals jumlah jml")
+_WHOLE = _words(
+    "all sum suma soma somme todos todas tous ensemble semua overall national nacional nasional tong tongcong "
+    "tongso alldistricts allages both bothsexes ambos average mean ratarata promedio moyenne"
+)
+_UNKNOWN = _words("unknown unspecified ignorado ignorada desconocido desconocida inconnu tidakdiketahui embranco")
+
+
+def is_total(label: str) -> bool:
+    words = words_in(label)
+    return fold(label) in _WHOLE or any(word in _TOTAL for word in words[:2] + words[-1:])
+
+
+def is_unknown(label: str) -> bool:
+    return fold(label) in _UNKNOWN or any(word in _UNKNOWN for word in words_in(label))
+
+
+_RAIN = re.compile(r"rain|precip|prcp|hujan|chuva|lluvia|pluie|pluvio", re.IGNORECASE)
+_COUNT = re.compile(r"(^|_)(cases|deaths|count|admissions|tests|kasus|casos|cas)($|_)", re.IGNORECASE)
+_RATE = re.compile(r"(^|_)(per|rate|ratio|share|percent)($|_)", re.IGNORECASE)
+
+
+def is_rain(variable: str) -> bool:
+    return bool(_RAIN.search(variable))
+
+
+def is_count(variable: str) -> bool:
+    return bool(_COUNT.search(variable)) and not _RATE.search(variable)
