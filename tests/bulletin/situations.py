@@ -1,6 +1,8 @@
 """Simulated situations, with forecasts that each test dictates."""
 
+import csv
 import html
+import io
 import re
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,6 +17,7 @@ from warn.evaluation.record import TrackRecord
 from warn.forecasting import SILENT_AFTER, Forecast
 from warn.geo.geography import Geography
 from warn.job import Job
+from warn.message import TABLE
 from warn.panel import Panel
 from warn.prediction import LEVELS, Prediction, Task
 from warn.risk.scale import build_scale
@@ -89,6 +92,27 @@ def crowded(count, **keys):
     return make_situation({f"São Sebastião do Rio Verde {i}": rising[i % 4] for i in range(count)}, **keys)
 
 
+def hostile():
+    names = [
+        "Bcc: x\ny",
+        "<i>x",
+        "<!channel>",
+        "=1+1",
+        r"$\frac$",
+        "../x",
+        "{{ 7*7 }} %(name)s",
+        '" src="cid:map.png',
+        "W" * 300,
+    ]
+    job = make_job(title="<script>1</script>", risk={"classes": ["<i>a", r"$\frac$", "=b"]}, actions={"=b": ["<i>Go"]})
+    districts = {name: ([10, 20, 400 - i], [300] * 3) for i, name in enumerate(names)}
+    return make_situation(districts, job=job, placed=True)
+
+
+def table_of(message):
+    return list(csv.DictReader(io.StringIO(message.files[TABLE].decode("utf-8-sig"))))
+
+
 def slack_text(message):
     parts = [part for block in message.blocks for part in [block.get("text"), *block.get("elements", [])] if part]
     return "\n".join(part["text"] for part in parts)
@@ -96,5 +120,5 @@ def slack_text(message):
 
 def every_form(message):
     """The words of the text, HTML and Slack versions."""
-    visible = html.unescape(re.sub(r"<[^>]*>", "", message.html.split("</head>")[1]))
+    visible = html.unescape(re.sub(r"<[^>]*>", "", message.html.split("<body")[1].split(">", 1)[1]))
     return [" ".join(text.split()) for text in (message.text, visible, slack_text(message))]

@@ -1,13 +1,13 @@
 """A small chart of one district: recent values, the forecast fan and the class lines."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from warn.bulletin.language import clipped
 from warn.bulletin.phrases import Phrases
@@ -30,7 +30,7 @@ def draw_chart(phrases: Phrases, change: Change) -> bytes:
     panel, row, outlooks = figures.panel, figures.rows[location], figures.outlooks(location)
     last = int(figures.last_columns[row, -1])
     first = max(min(last + 1 - HISTORY[panel.calendar.frequency], figures.columns.get(change.period, last) - 1), 0)
-    periods = panel.calendar.span(panel.periods[first], outlooks[-1].period if outlooks else panel.periods[last])
+    periods = panel.calendar.span(panel.periods[first], max([panel.periods[last], *(o.period for o in outlooks)]))
     ahead = [periods.index(outlook.period) for outlook in outlooks]
     values = panel.values[row, first : last + 1]
     now = len(values) - 1
@@ -41,11 +41,13 @@ def draw_chart(phrases: Phrases, change: Change) -> bytes:
         cuts[now + 1 : step + 1] = outlook.cuts  # periods between two horizons take the later one's
     spreads = np.array([[values[-1]] * 3, *(outlook.spread for outlook in outlooks if outlook.spread)])
     marked = periods.index(change.period)
-    shown = np.concatenate([values, spreads.ravel(), cuts[marked, : figures.level_of(change.after)]])
-    bottom = min(float(np.nanmin(shown)), 0)
-    top = bottom + 1.18 * (float(np.nanmax(shown)) - bottom or 1)
+    shown = np.concatenate([values, spreads[:, 1], cuts[marked, : figures.level_of(change.after)]])
+    bottom = min(np.nanmin(shown), np.nanmin(spreads), 0)
+    needed = np.nanmax(shown) - bottom or 1
+    # A wide fan may run off the top, rather than flatten everything else.
+    top = bottom + np.clip(1.04 * (spreads.max() - bottom), 1.18 * needed, 1.8 * needed)
 
-    figure = Figure(figsize=(WIDTH / 200, HEIGHT / 200), dpi=200)
+    figure = Figure(figsize=(WIDTH / 200, HEIGHT / 200), dpi=200, facecolor="white")
     axes = figure.add_axes((0.125, 0.115, 0.715, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
     axes.set_axis_off()  # Labels are placed directly: matplotlib's ticks would take most of the time.
     _draw_classes(axes, phrases, cuts)
@@ -86,7 +88,9 @@ def draw_chart(phrases: Phrases, change: Change) -> bytes:
                 lw=0.5,
                 transform=axes.get_xaxis_transform(),
             )
-    return _png(figure)
+    stream = io.BytesIO()
+    FigureCanvasAgg(figure).print_png(stream, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
+    return stream.getvalue()
 
 
 def _draw_classes(axes: Axes, phrases: Phrases, cuts: Floats) -> None:
@@ -99,7 +103,7 @@ def _draw_classes(axes: Axes, phrases: Phrases, cuts: Floats) -> None:
     free_from = bottom - line_height / 2
     for level in range(cuts.shape[1] + 1):
         badge, lower, upper = phrases.badges[level], bounds[:, level], bounds[:, level + 1]
-        axes.fill_between(edges, lower, upper, step="post", color=badge.colour, alpha=0.3 if level == 0 else 0.14, lw=0)
+        axes.fill_between(edges, lower, upper, step="post", color=badge.colour, alpha=0.3 if level == 0 else 0.09, lw=0)
         if level:
             axes.step(edges, np.where(lower < top, lower, np.nan), where="post", color=badge.colour, lw=0.9)
         if lower[-1] < top:
@@ -124,9 +128,9 @@ def _draw_scales(axes: Axes, phrases: Phrases, periods: list[str], now: int) -> 
 
 def _mark(axes: Axes, step: int, value: float, text: str, colour: str) -> None:
     axes.plot(step, value, marker="o", ms=5, color=colour, mec="white", mew=0.8, clip_on=False)
-    axes.annotate(
-        text, (step, value), (-3, 4), textcoords="offset points", ha="right", size=8.5, weight="bold", color=colour
-    )
+    plate = {"boxstyle": "round,pad=0.15", "fc": "white", "lw": 0, "alpha": 0.85}
+    style: dict[str, Any] = {"ha": "center", "size": 8.5, "weight": "bold", "color": colour, "bbox": plate}
+    axes.annotate(text, (step, value), (0, 6.5), textcoords="offset points", **style)
 
 
 def _label(
@@ -140,13 +144,5 @@ def _label(
     colour: str = GREY,
 ) -> None:
     if families := font_families(text):
-        style = {"ha": ha, "va": va, "size": 7.5, "color": colour, "family": families}
+        style: dict[str, Any] = {"ha": ha, "va": va, "size": 7.5, "color": colour, "family": families}
         axes.annotate(text, (x, y), nudge, textcoords="offset points", annotation_clip=False, parse_math=False, **style)
-
-
-def _png(figure: Figure) -> bytes:
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    stream = io.BytesIO()
-    Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(stream, "png", compress_level=3)
-    return stream.getvalue()

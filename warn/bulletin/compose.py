@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from html import escape
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from warn.bulletin.archive import PAGE
@@ -17,7 +18,7 @@ from warn.bulletin.payload import payload
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.rendering import Templates
 from warn.bulletin.situation import Edition, Situation
-from warn.bulletin.slack import fits_slack, read_blocks
+from warn.bulletin.slack import fits_slack, read_blocks, section
 from warn.bulletin.table import district_table
 from warn.bulletin.view import Bulletin
 from warn.changes import Change
@@ -54,6 +55,34 @@ class _Composer:
         self.problems: list[WarnError] = []
 
     def message(self, edition: Edition) -> Message:
+        try:
+            return self._bulletin(edition)
+        except Exception as error:  # A missed alert is worse than a bare one.
+            log.exception("the bulletin could not be laid out")
+            self.problems.append(WarnError(f"the bulletin could not be laid out, so a bare list was sent: {error!r}"))
+            return self._bare_list(edition)
+
+    def _bare_list(self, edition: Edition) -> Message:
+        situation = self._situation
+        lines = [
+            f"{change.kind}: {one_line(self._figures.name(change.location))}, {change.period}, "
+            f"{change.before} → {change.after or '–'}"
+            for change in edition.changes
+        ]
+        title = one_line(situation.job.heading)
+        text = "\n".join([f"{title}, {situation.forecast.origin}", *lines])
+        return Message(
+            type="bulletin.issued",
+            timestamp=situation.issued_at.isoformat(timespec="seconds"),
+            subject=title,
+            text=text,
+            html=f'<meta charset="utf-8"><body><pre>{escape(text)}</pre></body>',
+            blocks=read_blocks(section(text)),
+            data=payload(self._figures, edition),
+            **_notices(Words("en", situation.panel.calendar), situation),
+        )
+
+    def _bulletin(self, edition: Edition) -> Message:
         situation, figures, job = self._situation, self._figures, self._situation.job
         words = Words(edition.language, situation.panel.calendar)
         phrases = Phrases(figures, words)
@@ -88,8 +117,7 @@ class _Composer:
             files=files,
             map_url=f"{folder}/{MAP}" if folder and MAP in files else None,
             map_alt=bulletin.map.alt if bulletin.map else "",
-            late_notice=late_notice(words, situation.issued_at),
-            superseded_notice=words.gettext("A newer forecast has been made since this bulletin was issued."),
+            **_notices(words, situation),
         )
         self.problems += templates.problems
         return message
@@ -126,6 +154,13 @@ class _Composer:
                 self._pictures[kind, key] = None
                 self.problems.append(WarnError(f"a {kind} could not be drawn, and was left out: {error!r}"))
         return self._pictures[kind, key]
+
+
+def _notices(words: Words, situation: Situation) -> dict[str, Any]:
+    return {
+        "late_notice": late_notice(words, situation.issued_at),
+        "superseded_notice": words.gettext("A newer forecast has been made since this bulletin was issued."),
+    }
 
 
 def _fitted(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from warn.bulletin import notes, opening
 from warn.bulletin.cards import build_card, by_district
-from warn.bulletin.language import capital, one_line
+from warn.bulletin.language import one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.rosters import Rosters
 from warn.bulletin.view import Bulletin, Group, Picture
@@ -60,7 +60,7 @@ def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str 
     for location, changes in by_district(rises).items():
         card, level = build_card(phrases, changes), phrases.figures.level_of(changes[0].after)
         if level not in groups:
-            heading = capital(_("%(risk)s risk", risk=card.badge.name))
+            heading = _("Rising to %(risk)s", risk=card.badge.name)
             groups[level] = Group(heading, card.badge, phrases.actions(level), [], [])
         if file := charts.get(location):
             card = replace(

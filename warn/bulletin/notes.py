@@ -43,7 +43,7 @@ def track_record(phrases: Phrases) -> Record | None:
     if record.warnings:
         rows.append((_("Warnings that came true"), share(record.warnings_true, record.warnings), ""))
     rows.append(
-        (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 3), words.number(record.baseline_rps, 3))
+        (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 4), words.number(record.baseline_rps, 4))
     )
     if record.beats_baseline:
         verdict = _("The model has been more accurate than the seasonal baseline.")

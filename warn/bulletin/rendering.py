@@ -40,7 +40,7 @@ class Templates:
 
         def using(folders: tuple[Path, ...]) -> Result:
             text = _environment(folders).get_template(name).render(variables)
-            if not text.strip():
+            if not text.encode().strip():
                 raise ValueError("it gave no text")
             return read(text)
 

@@ -44,8 +44,8 @@ HELPERS = {helper.__name__: helper for helper in (header, section, context, link
 
 def fits_slack(blocks: list[dict[str, Any]]) -> bool:
     """Whether the message is small enough as a whole, with no section cut short."""
-    cut = any(len(block.get("text", {}).get("text", "")) >= LONGEST_TEXT - 1 for block in blocks)
-    return not cut and len(json.dumps(blocks, ensure_ascii=False)) <= LONGEST_MESSAGE
+    sizes = [len(json.dumps(block, ensure_ascii=False)) for block in blocks]
+    return max(sizes) < LONGEST_TEXT and sum(sizes) <= LONGEST_MESSAGE
 
 
 def read_blocks(text: str) -> list[dict[str, Any]]:

@@ -1,0 +1,339 @@
+"""What a bulletin says."""
+
+import json
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.bulletin.situations import (
+    NAN,
+    RECORD,
+    changes_in,
+    every_form,
+    make_job,
+    make_situation,
+    message_for,
+    ordinary,
+    table_of,
+)
+from warn.bulletin.situation import StaleSource
+from warn.changes import Change
+from warn.forecasting import forecast_at
+from warn.geo.geography import Geography
+
+pytestmark = pytest.mark.usefixtures("no_pictures")
+
+
+def says(message, *phrases):
+    """Every form has these phrases, in this order."""
+    for form in every_form(message):
+        rest = form.casefold()
+        for phrase in phrases:
+            assert phrase.casefold() in rest, (phrase, form)
+            rest = rest.split(phrase.casefold(), 1)[1]
+
+
+def omits(message, phrase):
+    assert not any(phrase.casefold() in form.casefold() for form in every_form(message))
+
+
+def test_the_subject_and_first_lines_say_who_when_and_how_likely():
+    message = message_for(ordinary())
+    assert message.subject == "Dengue: Aru rose to high (Jun 2024); Bima forecast high (Aug 2024, 82%); 1 more district"
+    says(
+        message,
+        "2 districts moved up; 1 district is forecast to rise",
+        "Rose to high, June 2024",
+        "Aru",
+        "Forecast to reach high, August 2024",
+        "Bima (82%)",
+        "Rose to medium",
+        "Gowa",
+    )
+    says(message, "Issued 3 July 2024", "Data to June 2024 (3 days old)")
+
+
+def test_the_worst_come_first_then_those_already_high_those_that_fell_and_those_with_no_report():
+    job = make_job(actions={"high": ["Send a team"], "medium": ["Clear containers"], "low": ["Relax"]})
+    message = message_for(ordinary(job=job))
+    says(
+        message,
+        "Send a team",
+        "Rose from medium to high in June 2024.",
+        "Reported: 412 cases, after 60 in May 2024. High starts at 101.",
+        "Forecast to rise from low to high in August 2024: 82% chance.",
+        "Expected: 150 cases (likely range 90–210). High starts at 101.",
+        "Clear containers",
+        "Medium starts at 55.",
+        "Already above low",
+        "Cirebon (170)",
+        "From high to low, June 2024 (1): Dili",
+        "No report for June 2024 (1): Ende (May 2024, low)",
+        "No recent data (1): Flores",
+        "No data does not mean low risk.",
+    )
+    omits(message, "Relax")
+
+
+def test_a_district_has_one_card_for_all_its_rises():
+    situation = make_situation({"Aru": ([10, 60, 10, 70], [200] * 3)})
+    message = message_for(situation, [*changes_in(situation), Change("observed", "D0", "2024-04", "low", "medium")])
+    assert message.html.count("<h3") == 1
+    says(
+        message,
+        "1 district moved up",
+        "from medium to high in July",
+        "Rose from low to medium in June",
+        "Rose from low to medium in April",
+    )
+
+
+def test_a_rise_that_has_passed_says_so():
+    situation = make_situation({"Aru": ([10, 400, 10], [10] * 3)})
+    message = message_for(situation, [Change("observed", "D0", "2024-05", "low", "high")])
+    says(message, "Reported: 400 cases", "Latest report: 10 cases in Jun 2024 (low).")
+
+
+def test_reasons_come_from_the_contributions_strongest_first():
+    pushes = {"usual": 2.0, "season": 0.3, "climate": 0.9, "recent": -0.5, "nearby": 0.01}
+    message = message_for(ordinary(contributions=pushes))
+    says(message, "Why: Recent weather points to a rise; numbers are usually higher at this time of year.")
+
+
+def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
+    year = [400] + [0] * 11
+    districts = {f"Town {i}": (year * 3, [200] * 3) for i in range(8)}
+    message = message_for(make_situation(districts, contributions={"season": 3.0}))
+    reason = "Numbers are usually higher at this time of year. At this time of year it reached high in 3 of 3"
+    assert [form.count(reason) for form in every_form(message)] == [8, 8, 8]
+    says(message, "Latest report: 0 cases in Jun 2024 (low).")
+
+
+def test_a_class_above_the_expected_number_is_explained():
+    message = message_for(make_situation({"Aru": ([10, 60], [90] * 3)}))
+    says(message, "38% chance", "Expected: 90 cases", "High starts at 101.", "a chance of 35% is enough for a warning")
+    omits(message_for(make_situation({"Aru": ([10, 60], [190] * 3)})), "is enough for a warning")
+
+
+def test_a_class_below_the_expected_number_is_explained():
+    job = make_job(risk={"probability": 0.8})
+    message = message_for(make_situation({"Aru": ([10, 10], [110] * 3)}, job=job))
+    says(
+        message, "from low to medium", "The expected number would be high, but a warning of that needs a chance of 80%."
+    )
+
+
+def test_rounding_never_carries_a_number_over_a_threshold():
+    message = message_for(make_situation({"Aru": ([10, 60], [100.7] * 3)}))
+    says(message, "Expected: 100 cases", "High starts at 101.")
+    assert table_of(message)[1]["value"] == "100"
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (100.004, "100.004, after 1.5 in May 2024. High starts above 100."),
+        (55, "55, after 1.5 in May 2024. Medium starts at 55."),
+    ],
+)
+def test_a_measured_value_has_the_decimals_that_its_class_needs(value, shown):
+    job = make_job(risk={"scheme": "value", "target": "rain_mm", "thresholds": [55, 100]})
+    message = message_for(make_situation({"Aru": ([1.5, value], [1] * 3)}, job=job))
+    says(message, f"Reported: rain mm {shown}")
+    omits(message, "cases ")
+
+
+def test_a_rise_with_fewer_cases_is_put_down_to_the_seasonal_threshold():
+    year = [10] * 10 + [300, 10]
+    situation = make_situation(
+        {"Aru": (year * 4 + [10] * 10 + [200, 150], [1] * 3)}, job=make_job(risk={"scheme": "endemic"})
+    )
+    says(
+        message_for(situation),
+        "Reported: 150 cases, after 200",
+        "the threshold is lower for this period",
+        "Standard deviations",
+    )
+
+
+def test_a_model_with_no_counts_or_reasons():
+    message = message_for(ordinary(counts=False, job=make_job(model={"name": "naive-bayes"})))
+    says(message, "82% chance. High starts at 101.", "The naive-bayes model does not give its reasons.")
+    omits(message, "Expected")
+
+
+def test_a_real_forecast_with_no_climate_at_all():
+    situation = make_situation({"Aru": ([10, 20, 30, 400] * 18, [0] * 3), "Bima": ([400, 300, 20, 10] * 18, [0] * 3)})
+    situation = replace(situation, forecast=forecast_at(situation.panel, "2024-06", situation.job.plan))
+    message = message_for(situation)
+    says(message, "Rose from low to high", "Forecast to rise")
+    omits(message, "weather")
+
+
+def test_every_date_keeps_its_year_after_new_year():
+    message = message_for(ordinary(origin="2024-12", issued_at=datetime(2025, 1, 2, tzinfo=UTC)))
+    says(message, "Rose from medium to high in December 2024", "to high in February 2025")
+    omits(message, "this year")
+
+
+def test_week_53_keeps_its_own_year():
+    job = make_job(frequency="weekly")
+    situation = make_situation(
+        {"Aru": ([1, 15], [99] * 3)}, job=job, origin="2020-W53", issued_at=datetime(2021, 1, 5, tzinfo=UTC)
+    )
+    says(message_for(situation), "to high in week 1 of 2021", "Rose from low to medium in week 53 of 2020")
+
+
+def test_yearly_data_with_classes_of_the_offices_own():
+    job = make_job(
+        frequency="yearly",
+        horizons=[1],
+        risk={"classes": ["calm", "watch", "alert", "high"], "thresholds": [10, 20, 30]},
+    )
+    message = message_for(make_situation({"Aru": ([10, 300], [900])}, job=job, origin="2023"))
+    says(message, "from alert to high in 2024", "Rose from calm to alert in 2023", "Calm: under 10; Watch: 10 to 20")
+
+
+def test_overdue_data_is_said_first_and_elapsed_periods_are_estimates():
+    message = message_for(ordinary(overdue=True, periods_behind=3))
+    assert message.subject.endswith("Bima estimated high (Aug 2024, 82%); 1 more district; data is overdue")
+    says(
+        message,
+        "Data is overdue: the latest is for June 2024.",
+        "2 districts moved up",
+        "Estimated to have risen from low to high in August 2024",
+    )
+    omits(message, "Forecast to")
+    says(message_for(ordinary(periods_behind=1)), "Forecast to rise from low to high in August 2024")
+    bases = [row["basis"] for row in table_of(message_for(ordinary(periods_behind=1)))[:4]]
+    assert bases == ["reported", "estimate", "forecast", "forecast"]
+
+
+@pytest.mark.parametrize(
+    ("after", "text"),
+    [
+        ("low", "announced as high, but revised data makes it low. Reported: 20 cases."),
+        ("high", "still high, but revised data shows that the rise came earlier."),
+        (None, "announced as high, but the report was withdrawn."),
+    ],
+)
+def test_corrections(after, text):
+    message = message_for(ordinary(), [Change("correction", "D3", "2024-06", "high", after)])
+    assert message.subject == "Dengue: correction for Dili"
+    says(message, f"Dili, June 2024: {text}")
+    assert (message.data["escalations"], message.data["corrections"][0]["to"]) == ([], after)
+
+
+def test_a_correction_for_a_district_and_a_class_that_the_job_no_longer_has():
+    says(
+        message_for(ordinary(), [Change("correction", "gone", "2019-01", "severe", None)]),
+        "gone, January 2019: announced as severe",
+    )
+
+
+def test_a_move_caused_by_new_thresholds_is_labelled():
+    situation = ordinary()
+    message = message_for(
+        situation, [replace(c, new_thresholds=c.location in ("D0", "D3")) for c in changes_in(situation)]
+    )
+    assert message.subject.endswith("thresholds changed")
+    says(
+        message,
+        "The thresholds have changed.",
+        "412 cases",
+        "This comes from the changed thresholds",
+        "(thresholds changed) (1): Dili",
+    )
+    assert message.text.count("This comes from") == 1
+
+
+def test_a_digest_with_no_news_still_lists_who_is_high_and_what_stands():
+    situation = ordinary(job=make_job(actions={"high": ["Send a team"]}))
+    situation = replace(situation, standing=tuple(c for c in changes_in(situation) if c.kind == "forecast"))
+    message = message_for(situation, [])
+    assert message.subject == "Dengue: No new warnings (Jun 2024)"
+    says(
+        message, "Earlier warnings that still stand", "Bima (Aug 2024, 82%)", "Aru (412), Cirebon (170)", "Send a team"
+    )
+    omits(message_for(situation), "still stand")
+
+
+def test_an_edition_speaks_only_of_its_own_districts():
+    situation = ordinary()
+    message = message_for(
+        situation, [c for c in changes_in(situation) if c.location == "D1"], locations=frozenset({"D1"})
+    )
+    omits(message, "Cirebon")
+    assert {row["location"] for row in message.data["forecasts"] + table_of(message)} == {"D1"}
+
+
+def test_a_district_that_stopped_reporting_is_no_data_whatever_its_last_class():
+    message = message_for(make_situation({"Aru": ([1, 1, 1, 1], [1] * 3), "Bima": ([400, NAN, NAN, NAN], [1] * 3)}))
+    says(message, "High 0", "Low 1", "No data 1", "No recent data (1): Bima (Mar 2024, high)")
+
+
+def test_the_track_record():
+    says(
+        message_for(ordinary(track_record=RECORD)),
+        "more accurate than the seasonal baseline",
+        "1,200 issued",
+        "81%",
+        "74%",
+        "31 of 50",
+        "20 of 50",
+        "33 of 60",
+    )
+    says(
+        message_for(ordinary(track_record=replace(RECORD, backtest=True, rps=0.064))),
+        "no better than the seasonal baseline",
+        "this is a backtest",
+    )
+    says(message_for(ordinary()), "no track record yet")
+
+
+def test_stale_sources_and_credits():
+    job = make_job(source=[{"type": "file", "path": "cases.csv"}, {"type": "open-meteo"}])
+    stale = (StaleSource("Weather", "down", datetime(2024, 6, 1, tzinfo=UTC)), StaleSource("b.csv", "bad data", None))
+    message = message_for(ordinary(job=job, stale_sources=stale))
+    says(
+        message,
+        "Weather could not be reached. Its data as read on 1 June 2024 is used.",
+        "b.csv gave data that could not be used. This bulletin has no data from it.",
+        "moved up",
+        job.sources[1].credit[0],
+    )
+    assert f'href="{job.sources[1].credit[1]}"' in message.html
+
+
+def test_why_there_is_no_map():
+    says(message_for(ordinary()), "no map, because no boundaries or coordinates were given")
+    message = message_for(ordinary(map_problem="/srv/x.geojson is not JSON"))
+    says(message, "no map, because the boundary file could not be used")
+    omits(message, "/srv")
+
+
+def test_districts_missing_from_the_map_are_named():
+    situation = ordinary(geography=Geography({"D0": (1, 1)}, unmatched={"D1": None, "D2": "Cirebon Kota"}))
+    says(message_for(situation), "Not on the map, as their place is not known: Bima, Cirebon.")
+
+
+def test_the_data_for_machines():
+    message = message_for(ordinary(placed=True, job=make_job(public_url="https://example.org/dengue/")))
+    data = json.loads(json.dumps(message.data, allow_nan=False))
+    assert (data["job"], data["origin"], data["classes"]) == ("dengue", "2024-06", ["low", "medium", "high"])
+    assert data["escalations"][-1] == {
+        "kind": "forecast",
+        "location": "D1",
+        "name": "Bima",
+        "from": "low",
+        "to": "high",
+        "time_period": "2024-08",
+        "probability": 0.825,
+        "new_thresholds": False,
+    }
+    assert [fall["name"] for fall in data["falls"]] == ["Dili"]
+    assert len(data["forecasts"]) == 6 * 3
+    assert message.map_url == "https://example.org/dengue/first/map.png"
+    assert "3 July 2024, 06:00 UTC" in message.late_notice
+    assert "newer forecast" in message.superseded_notice
