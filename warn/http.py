@@ -4,12 +4,15 @@ import base64
 import json
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Annotated, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 from warn.errors import InputError, SourceDownError
 from warn.network import library_logs_withheld, quoted, trusted_certificates, within
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
 
 MEGABYTE = 1_000_000
 _LONGEST_WAIT = 24 * 3600
+_MOST_REDIRECTS = 10
+_PUBLIC_HEADERS = ("accept", "content-type", "if-modified-since", "if-none-match")
 _SHORTEST_PATH_SECRET = 8  # shorter parts of a path are words, such as "api" and "hook"
 
 
@@ -47,6 +52,7 @@ def _check_secret_url(url: Secret) -> Secret:
     return url
 
 
+Headers = dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Secret]
 BaseUrl = Annotated[str, AfterValidator(_check_base_url)]
 SecretUrl = Annotated[Secret, AfterValidator(_check_secret_url)]
 
@@ -82,15 +88,18 @@ class Reply:
 
     @property
     def retry_after(self) -> float | None:
-        from email.utils import mktime_tz, parsedate_tz
-
         value = self.headers.get("retry-after", "").strip()
         if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
             return min(float(value), _LONGEST_WAIT)
-        moment = parsedate_tz(value)
-        if not moment or not 1970 <= moment[0] <= 9999:
+        moment = self.moment("retry-after")
+        return min(max(moment.timestamp() - time.time(), 0), _LONGEST_WAIT) if moment else None
+
+    def moment(self, header: str) -> datetime | None:
+        try:
+            moment = parsedate_to_datetime(self.headers.get(header, ""))
+        except (ValueError, OverflowError):
             return None
-        return min(max(mktime_tz(moment) - time.time(), 0), _LONGEST_WAIT)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     def json(self) -> Any:
         """None for a body that is not JSON, as when it was cut short."""
@@ -123,7 +132,7 @@ class Session:
         self._timeout = timeout
         self._deadline = time.monotonic() + (total or timeout)
         self._max_bytes = max_bytes
-        self._client = httpx.Client(verify=trusted_certificates(), headers={"User-Agent": "warn"}, max_redirects=10)
+        self._client = httpx.Client(verify=trusted_certificates(), headers={"User-Agent": "warn"})
 
     def __enter__(self) -> Self:
         return self
@@ -135,24 +144,32 @@ class Session:
     def time_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def request(self, method: str, url: str, *, headers: Mapping[str, str] | None = None, **options: Any) -> Reply:
+    def request(
+        self, method: str, url: str, *, headers: Mapping[str, str] | None = None, follow: bool = False, **content: Any
+    ) -> Reply:
         """Any whole reply, whatever its status. Raises SourceDownError without one, or InputError if none can come."""
         import httpx
 
         headers = headers or {}
+        private = {name: value for name, value in headers.items() if name.lower() not in _PUBLIC_HEADERS}
         try:
-            secrets = _secrets_in(check_url(url), headers)
+            secrets = _secrets_in(check_url(url), private)
         except ValueError as error:
             raise InputError(f"the url {error}") from None
-        if not all(value.isascii() and value.isprintable() for value in headers.values()):
+        if not all(value.isascii() and value.isprintable() for value in private.values()):
             raise InputError("a token or header holds a line break or a character outside ASCII")
         seconds = min(self._timeout, self.time_left)
         if seconds <= 0:
             raise SourceDownError("ran out of time")
 
         def exchange() -> Reply:
-            with self._client.stream(method, url, headers=headers, timeout=seconds, **options) as response:
-                return Reply(response.status_code, response.headers, self._read(response), secrets)
+            request = self._client.build_request(method, url, headers=headers, timeout=seconds, **content)
+            for _ in range(_MOST_REDIRECTS):
+                with closing(self._client.send(request, stream=True)) as response:
+                    if not (follow and response.next_request):
+                        return Reply(response.status_code, response.headers, self._read(response), secrets)
+                request = _redirected(request, response.next_request, private)
+            raise SourceDownError(f"more than {_MOST_REDIRECTS} redirects")
 
         try:
             with library_logs_withheld():
@@ -177,12 +194,22 @@ class Session:
         return bytes(body)
 
 
+def _redirected(old: "httpx.Request", new: "httpx.Request", private: Iterable[str]) -> "httpx.Request":
+    """httpx itself would hand any header but Authorization to another host."""
+    if (old.url.scheme, new.url.scheme) == ("https", "http"):
+        raise InputError("the address redirects from https to http, which is not followed")
+    if new.url.netloc != old.url.netloc:
+        for name in private:
+            new.headers.pop(name, None)
+    return new
+
+
 def _secrets_in(url: str, headers: Mapping[str, str]) -> frozenset[str]:
     """Every part of a request that may be a credential, in each spelling that a server might echo."""
     parts = urlsplit(url)
     found = [part for part in parts.path.split("/") if len(part) >= _SHORTEST_PATH_SECRET]
     found += [pair.split("=", 1)[-1] for pair in parts.query.split("&")]
-    values = [value for name, value in headers.items() if name.lower() not in ("accept", "content-type")]
+    values = list(headers.values())
     if parts.username:
         found += [parts.username, parts.password or ""]
         values.append(basic_auth(unquote(parts.username), unquote(parts.password or "")))
@@ -194,6 +221,6 @@ def _secrets_in(url: str, headers: Mapping[str, str]) -> frozenset[str]:
 def ping(url: str, timeout: float = 10) -> None:
     """Tell an outside monitor that the service is alive. Raises WarnError unless it answers with success."""
     with Session(timeout) as session:
-        reply = session.request("GET", url, follow_redirects=True)
+        reply = session.request("GET", url, follow=True)
     if not reply.ok:
         raise SourceDownError(reply.explain())

@@ -6,12 +6,12 @@ import json
 import time
 from typing import Any, Literal
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from warn.channels.base import Channel
 from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import InputError
-from warn.http import SecretUrl
+from warn.http import Headers, SecretUrl
 from warn.message import MAP, Message
 from warn.network import Seconds
 from warn.secrets import Secret
@@ -23,7 +23,7 @@ class WebhookChannel(Channel):
     type: Literal["webhook"] = "webhook"
     url: SecretUrl
     secret: Secret | None = None
-    headers: dict[str, Secret] = {}  # noqa: RUF012
+    headers: Headers = Field(default_factory=dict)
     leave_out: tuple[Literal["html", "map_png_base64", "forecasts"], ...] = ()
     timeout: Seconds = 30
 

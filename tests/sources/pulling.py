@@ -1,0 +1,30 @@
+import json
+from dataclasses import replace
+from datetime import date
+
+from warn.periods import Calendar
+from warn.sources import SOURCES
+from warn.sources.base import Request
+
+
+class Puller:
+    """Pulls one source again and again, keeping its memory and values as the store would."""
+
+    def __init__(self, kind, keys, **request):
+        self.kind, self.keys, self.values = kind, keys, {}
+        self.request = replace(Request(Calendar(), date(2024, 4, 20)), **request)
+
+    @property
+    def source(self):
+        return SOURCES[self.kind].model_validate(self.keys)
+
+    def pull(self, **changes):
+        self.request = replace(self.request, **changes)
+        batch = self.source.fetch(self.request)
+        if batch is not None:
+            self.request = replace(self.request, memory=json.loads(json.dumps(batch.memory)))
+            table = batch.table.set_index(["location", "time_period"])
+            assert table.index.is_unique
+            cells = self.values | {(*row, name): value for name in table for row, value in table[name].items()}
+            self.values = {cell: value for cell, value in cells.items() if value == value}
+        return batch

@@ -1,0 +1,228 @@
+import json
+import subprocess
+import sys
+from datetime import date
+
+import pytest
+
+from tests.servers import Answer
+from tests.shared import shared
+from tests.sources.pulling import Puller
+from tests.sources.services import NasaPower, OpenMeteo
+from warn.errors import InputError, SourceDownError
+from warn.http import Session
+from warn.periods import Calendar
+from warn.sources.climate import Ask
+
+CENTRES = {"A": (105.0, 21.0), "B": (105.01, 21.01), "C": (-47.5, -15.5)}  # A and B share a cell
+MANY = {f"D{n}": (100.0, float(n)) for n in range(8)}
+
+
+@pytest.fixture(params=[OpenMeteo, NasaPower])
+def service(request, clock):
+    with request.param() as server:
+        server.clock = clock
+        yield server
+
+
+@pytest.fixture
+def puller(service, tmp_path):
+    request = {"cache": tmp_path / "cache", "centres": lambda: CENTRES, "first_period": "2023-06"}
+    return Puller(service.kind, {"url": service.url}, **request)
+
+
+def only(kind):
+    return pytest.mark.parametrize("service", [kind], indirect=True)
+
+
+def rain(puller, period, location="A"):
+    return puller.values.get((location, period, "rainfall"))
+
+
+def test_days_become_periods_with_one_request_for_each_cell(service, puller):
+    assert not puller.pull().problems
+    assert service.spans == [(date(2023, 1, 1), date(2024, 3, 31))] * 2
+    assert [rain(puller, period) for period in ("2023-02", "2024-02", "2024-03", "2024-04")] == [56, 58, 62, None]
+    assert [puller.values[location, "2024-03", "mean_temperature"] for location in "ABC"] == [21, 21, -15.5]
+    assert len(puller.values) == 3 * 15 * 3
+    assert puller.source.credit[1].startswith("https://")
+
+
+@pytest.mark.parametrize(("frequency", "period", "total"), [("weekly", "2024-W15", 14), ("yearly", "2023", 730)])
+def test_other_frequencies(puller, frequency, period, total):
+    puller.pull(calendar=Calendar(frequency))
+    assert rain(puller, period) == total
+
+
+def test_a_period_with_a_missing_day_waits_for_it(service, puller):
+    service.published = date(2024, 3, 28)
+    puller.pull(today=date(2024, 4, 2))
+    assert (rain(puller, "2024-02"), rain(puller, "2024-03")) == (58, None)
+    service.published = date.max
+    puller.pull(today=date(2024, 4, 3))
+    assert rain(puller, "2024-03") == 62
+
+
+def test_recent_days_are_read_again_and_a_gap_erases_nothing(service, puller):
+    puller.pull()
+    assert puller.pull(today=date(2024, 4, 27)) is None
+    service.rain, service.gaps = 3.0, {date(2024, 3, 10)}
+    puller.pull(today=date(2024, 5, 6))
+    assert (
+        service.spans[2:]
+        == [(date(2023, 12, 30), date(2024, 3, 31))] * 2 + [(date(2023, 12, 30), date(2024, 4, 30))] * 2
+    )
+    assert [rain(puller, period) for period in ("2023-11", "2024-02", "2024-03", "2024-04")] == [60, 87, 92, 90]
+
+
+def test_the_cache_outlives_a_pull_that_was_not_stored(service, puller):
+    first = puller.pull()
+    assert puller.pull(memory={}).table.equals(first.table)
+    assert len(service.requests) == 2
+
+
+def test_earlier_cases_and_new_districts_are_backfilled(puller):
+    puller.pull()
+    puller.pull(first_period="2022-01", centres=lambda: CENTRES | {"D": (0.0, 0.0)})
+    assert rain(puller, "2022-01") == rain(puller, "2022-01", "D") == 62
+
+
+def test_with_nothing_due_nothing_is_asked_or_imported(service, puller):
+    puller.pull()
+    script = f"""
+import datetime, pathlib, sys
+from warn.periods import Calendar
+from warn.sources import SOURCES
+from warn.sources.base import Request
+request = Request(Calendar(), datetime.date(2024, 4, 25), memory={puller.request.memory!r}, centres=None,
+                  cache=pathlib.Path({str(puller.request.cache)!r}), first_period="2023-06")
+assert SOURCES[{service.kind!r}](url={service.url!r}).fetch(request) is None
+assert not {{"pandas", "numpy", "httpx"}} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert len(service.requests) == 2
+
+
+def test_a_check_takes_a_sample_and_writes_nothing(service, puller, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    batch = puller.pull(cache=None)
+    assert service.spans == [(date(2024, 1, 1), date(2024, 3, 31))]
+    assert (len(batch.table), batch.problems) == (3, ())
+    assert "sample" in batch.notes[0]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_backfill_keeps_its_pace_and_goes_on_where_time_ran_out(service, puller, clock):
+    puller.keys |= {"calls_per_minute": 1, "minutes": 4.5}
+    [problem] = puller.pull(centres=lambda: MANY).problems
+    assert "3 of 8 places are left" in str(problem)
+    assert clock.waits == [60] * 4
+    assert not puller.pull().problems
+    assert len(service.requests) == 8
+    assert {rain(puller, "2023-01", location) for location in MANY} == {62}
+
+
+@only(OpenMeteo)
+def test_long_requests_count_as_many_calls(service, puller, clock):
+    puller.pull(centres=lambda: dict(list(MANY.items())[:5]), first_period="2004-01")
+    assert (clock.waits, len(service.requests), len(service.accepted)) == ([60], 5, 5)
+
+
+@only(OpenMeteo)
+@pytest.mark.parametrize(("quota", "seconds"), [("Hourly", 3600), ("Daily", 86400)])
+def test_a_spent_quota_is_left_alone_until_it_clears(service, puller, clock, quota, seconds):
+    service.quotas[quota] = 45
+    [problem] = puller.pull(centres=lambda: MANY).problems
+    assert f"{quota} API request limit" in str(problem)
+    clock.now = seconds - 60
+    with pytest.raises(SourceDownError, match="3 of 3 places"):
+        puller.pull()
+    assert (len(service.requests), clock.waits) == (6, [])
+    clock.now = seconds + 60
+    assert not puller.pull().problems
+    assert len(service.accepted) == 8
+
+
+@only(OpenMeteo)
+def test_a_minutes_quota_and_a_broken_stream_are_waited_out(service, puller, clock):
+    service.quotas["Minutely"] = 5
+    service.script = [Answer(body='{"daily":{"time":[Unexpected error while streaming')]
+    assert not puller.pull().problems
+    assert clock.waits == [1, 60]
+
+
+@pytest.mark.parametrize(
+    ("service", "answer", "error", "cause"),
+    [
+        (OpenMeteo, Answer(400, {"error": True, "reason": "out of allowed range"}), InputError, "allowed range"),
+        (OpenMeteo, Answer(403, {"error": True, "reason": "plan too low"}), InputError, "plan too low"),
+        (OpenMeteo, Answer(429, {"error": True, "reason": "Too many concurrent"}), SourceDownError, "concurrent"),
+        (OpenMeteo, Answer(503, {"error": True, "reason": "overloaded"}), SourceDownError, "overloaded"),
+        (OpenMeteo, Answer(body={"daily": {"time": []}}), SourceDownError, "lacks a variable"),
+        (NasaPower, Answer(422, {"header": "failed", "messages": ["out of range"]}), InputError, "out of range"),
+        (NasaPower, Answer(422, {"detail": [{"type": "missing", "loc": ["start"]}]}), InputError, "missing"),
+        (NasaPower, 429, SourceDownError, "HTTP 429"),
+        (NasaPower, Answer(body='{"properties":'), SourceDownError, "cut short"),
+    ],
+    indirect=["service"],
+)
+def test_errors(service, puller, answer, error, cause):
+    service.respond = lambda request: answer
+    with pytest.raises(error, match=cause):
+        puller.pull()
+    assert len(service.requests) == (1 if error is InputError else 3)
+
+
+def test_a_reply_with_no_values_is_not_cached(service, puller):
+    service.published = date.min
+    with pytest.raises(SourceDownError, match="no values"):
+        puller.pull()
+    service.published = date.max
+    puller.pull()
+    assert rain(puller, "2023-01") == 62
+
+
+def test_no_places_and_a_broken_cache_are_named(puller):
+    with pytest.raises(InputError, match="boundaries"):
+        puller.pull(centres=dict)
+    next(puller.request.cache.iterdir()).write_text("not a database")
+    with pytest.raises(SourceDownError, match="safe to delete"):
+        puller.pull()
+
+
+@only(OpenMeteo)
+def test_the_key_goes_in_a_header_and_the_model_is_pinned(service, puller):
+    puller.keys["api_key"] = "SECRET-key"
+    batch = puller.pull(timezone="Asia/Jakarta")
+    request = service.requests[0]
+    assert (request.path, request.headers["x-api-key"]) == ("/v1/archive", "SECRET-key")
+    assert (request.query["models"], request.query["timezone"]) == (["era5_seamless"], ["Asia/Jakarta"])
+    assert "SECRET" not in f"{request.target} {batch.memory} {puller.source.identity}"
+    assert "customer-" in Puller("open-meteo", {"api_key": "SECRET-key"}).source.url
+
+
+@only(OpenMeteo)
+def test_the_recorded_open_meteo_reply(service, puller):
+    recorded = shared("reference/replies/open_meteo_archive_daily.json").read_bytes()
+    service.respond = lambda request: Answer(body=recorded)
+    puller.keys["variables"] = ["rainfall", "min_temperature"]
+    with Session(10) as session:
+        series = puller.source.download(session, Ask("-80.2 25.8", date(2025, 1, 1), date(2025, 1, 5)), "UTC")
+    assert (series["min_temperature"]["2025-01-04"], series["rainfall"]["2025-01-04"]) == (12.3, 0)
+    assert puller.pull(today=date(2025, 2, 9)).table.empty  # five dry days are not a dry month
+
+
+@only(NasaPower)
+def test_the_recorded_power_reply_is_read_and_its_months_are_not_taken_for_days(service, puller):
+    recorded = json.loads(shared("reference/replies/nasa_power_monthly_trimmed.json").read_text())
+    service.respond = lambda request: Answer(body=recorded)
+    puller.keys["variables"] = ["rainfall", "max_temperature"]
+    with pytest.raises(SourceDownError, match="for each day"):
+        puller.pull()
+    recorded["properties"]["parameter"] = {
+        name: {f"202401{day:02d}": values["202401"] for day in range(1, 32)}
+        for name, values in recorded["properties"]["parameter"].items()
+    }
+    puller.pull()
+    assert rain(puller, "2024-01") == pytest.approx(5.52 * 31)
+    assert service.requests[0].path == "/api/temporal/daily/point"

@@ -1,0 +1,189 @@
+import json
+from datetime import date
+
+import pytest
+from pydantic import ValidationError
+
+from tests.servers import Answer
+from tests.shared import shared
+from tests.sources.pulling import Puller
+from tests.sources.services import CASES, PEOPLE, TOKEN, UNITS, Dhis2, dhis2_error
+from warn.errors import InputError, SourceDownError
+from warn.periods import Calendar
+
+A, B, C = UNITS
+
+
+@pytest.fixture
+def dhis2():
+    with Dhis2() as server:
+        server.data = {(CASES, f"{year}{month:02d}", A): month for year in range(2020, 2025) for month in (1, 3, 4)}
+        server.data |= {(CASES, "202403", B): "84.0", (PEOPLE, "2024", A): 1000, (PEOPLE, "2024", B): 2000}
+        yield server
+
+
+@pytest.fixture
+def puller(dhis2):
+    columns = {"disease_cases": CASES, "population": PEOPLE}
+    keys = {"url": dhis2.url, "token": TOKEN, "columns": columns, "level": 2, "absent": "zero", "start": 2020}
+    return Puller("dhis2", keys)
+
+
+def cases(puller, period):
+    return [puller.values.get((unit, period, "disease_cases")) for unit in UNITS]
+
+
+def years_asked(dhis2):
+    years = {int(dhis2.asked(r)["pe"][0][:4]) for r in dhis2.requests if "analytics" in r.path}
+    dhis2.requests.clear()
+    return sorted(years)
+
+
+@pytest.mark.parametrize(("absent", "filled"), [("zero", 0), ("missing", None)])
+def test_an_absent_row_is_zero_only_if_stated_and_some_district_reported(puller, absent, filled):
+    puller.keys["absent"] = absent
+    batch = puller.pull()
+    assert cases(puller, "2024-03") == [3, 84, filled]
+    assert cases(puller, "2024-02") == cases(puller, "2024-04") == [None] * 3  # nobody reported; not finished
+    assert [puller.values.get((unit, "2024", "population")) for unit in UNITS] == [1000, 2000, None]
+    assert {district.location: district.name for district in batch.districts} == UNITS
+    assert [feature["id"] for feature in json.loads(batch.boundaries)["features"]] == [A, B]
+
+
+def test_absent_must_be_stated(puller):
+    del puller.keys["absent"]
+    with pytest.raises(ValidationError, match='absent = "zero" or absent = "missing"'):
+        puller.pull()
+
+
+@pytest.mark.parametrize(("absent", "rows"), [("zero", 936), ("missing", 707)])
+def test_the_recorded_replies(dhis2, puller, absent, rows):
+    dengue = shared("reference/replies/dhis2_analytics_weekly_dengue.json").read_bytes()
+    people = shared("reference/replies/dhis2_analytics_population.json").read_bytes()
+    dhis2.respond = lambda request: Answer(body=dengue if CASES in request.target else people)
+    puller.keys |= {"absent": absent, "boundaries": False, "start": 2023}
+    batch = puller.pull(calendar=Calendar("weekly"))
+    assert batch.table.disease_cases.count() == rows
+    assert batch.table.disease_cases.sum() == sum(float(row[3]) for row in json.loads(dengue)["rows"])
+    assert puller.values["vBWtCmNNnCG", "2024-W08", "disease_cases"] == 57
+    assert puller.values["VWGSudnonm5", "2024", "population"] == 272115
+    assert len(batch.districts) == 18
+
+
+@pytest.mark.parametrize(
+    ("calendar", "given", "period"),
+    [
+        (Calendar("weekly"), "2020W53", "2020-W53"),
+        (Calendar("weekly", "sunday"), "2024SunW8", "2024-W08"),
+        (Calendar("yearly"), "2023", "2023"),
+    ],
+)
+def test_other_periods(dhis2, puller, calendar, given, period):
+    dhis2.data |= {(CASES, given, B): 7, (PEOPLE, "2023", A): 900}
+    puller.pull(calendar=calendar)
+    assert cases(puller, period) == [0, 7, 0]
+
+
+def test_late_reports_and_a_count_corrected_to_zero_are_seen(dhis2, puller):
+    puller.pull()
+    assert years_asked(dhis2) == [2020, 2021, 2022, 2023, 2024]
+    assert puller.pull() is None
+    assert years_asked(dhis2) == [2023, 2024]
+    dhis2.data |= {(CASES, "202303", C): 9, (CASES, "202403", B): 0}
+    puller.pull()
+    assert (cases(puller, "2023-03"), cases(puller, "2024-03")) == ([3, 0, 9], [3, 0, 0])
+
+
+def test_a_long_stop_leaves_no_year_half_read(dhis2, puller):
+    puller.pull()
+    puller.pull(today=date(2027, 6, 1))
+    assert cases(puller, "2024-04") == [4, 0, 0]
+
+
+def test_changing_absent_reads_everything_again(puller):
+    puller.pull()
+    puller.keys["absent"] = "missing"
+    puller.pull()
+    assert cases(puller, "2020-01") == [1, None, None]
+
+
+def test_too_many_records_split_the_request(dhis2, puller):
+    dhis2.limit = 2
+    puller.keys |= {"parent": "provinceAAA"}
+    assert not puller.pull().problems
+    assert (cases(puller, "2024-03"), cases(puller, "2020-04")) == ([3, 84, 0], [4, 0, 0])
+    assert dhis2.asked(dhis2.requests[0])["ou"] == ["LEVEL-2", "provinceAAA"]
+    assert dhis2.requests[-1].query == {"level": ["2"], "parent": ["provinceAAA"]}
+
+
+def test_an_empty_reply_erases_nothing_and_says_so(dhis2, puller):
+    puller.pull()
+    dhis2.data.clear()
+    with pytest.raises(SourceDownError, match="2024 came back empty"):
+        puller.pull()
+    with pytest.raises(InputError, match="no monthly values"):
+        puller.pull(memory={})
+
+
+@pytest.mark.parametrize(("failing", "part"), [("202201", "2022 and earlier"), ("geojson", "boundaries")])
+def test_what_came_before_a_failure_is_kept_and_the_rest_follows(dhis2, puller, failing, part):
+    usual = dhis2.respond
+    dhis2.respond = lambda request: 503 if failing in request.target else usual(request)
+    [problem] = puller.pull().problems
+    assert part in str(problem)
+    assert cases(puller, "2024-03") == [3, 84, 0]
+    dhis2.respond = usual
+    assert puller.pull().boundaries
+    assert cases(puller, "2020-03") == [3, 0, 0]
+    assert puller.pull() is None
+
+
+@pytest.mark.parametrize(
+    ("item", "period", "value"), [(CASES, "202403", -4), (CASES, "202403", "many"), (PEOPLE, "2024", "0")]
+)
+def test_an_impossible_value_is_named_until_mended_and_the_others_are_used(dhis2, puller, item, period, value):
+    dhis2.data[item, period, C] = value
+    [problem] = puller.pull().problems
+    with pytest.raises(InputError, match="Centro in 2024") as again:
+        puller.pull()
+    assert str(again.value) == str(problem)
+    assert cases(puller, "2024-03") == [3, 84, None if item == CASES else 0]
+    assert (C, "2024", "population") not in puller.values
+
+
+def test_a_fault_that_is_taken_back_restores_the_value(dhis2, puller):
+    puller.pull()
+    for value in (-1, "84.0"):
+        dhis2.data[CASES, "202403", B] = value
+        puller.pull()
+    assert cases(puller, "2024-03") == [3, 84, 0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "cause"),
+    [
+        (401, InputError, "Tokens expire"),
+        (Answer(302, headers={"Location": "/login"}), InputError, "login"),
+        (Answer(body="<html>Log in</html>"), InputError, "login"),
+        (dhis2_error("E7124", f"no valid dimension options for {TOKEN}"), InputError, r"E7124 no valid .* for \*\*\*"),
+        (dhis2_error("E7131"), SourceDownError, "E7131"),
+        (Answer(body='{"rows": [["a"'), SourceDownError, "cut short"),
+        (Answer(body={"rows": [], "height": 9}), SourceDownError, "not a whole"),
+        (Answer(body={"rows": [["1"]], "headers": []}), SourceDownError, "not a whole"),
+        (500, SourceDownError, "HTTP 500"),
+    ],
+)
+def test_errors(dhis2, puller, answer, error, cause):
+    dhis2.respond = lambda request: answer
+    with pytest.raises(error, match=cause):
+        puller.pull()
+
+
+def test_a_password_logs_in_and_its_echo_is_hidden(dhis2, puller):
+    identity = puller.source.identity
+    puller.keys |= {"token": None, "username": "admin", "password": "hunter22"}
+    dhis2.respond = lambda request: Answer(403, request.headers["authorization"])
+    with pytest.raises(InputError, match=r"Basic \*\*\*$"):
+        puller.pull()
+    assert dhis2.requests[0].headers["authorization"] == "Basic YWRtaW46aHVudGVyMjI="
+    assert puller.source.identity == identity

@@ -1,0 +1,16 @@
+"""The sources that a job can name. Each is a `warn.sources.base.Source`."""
+
+from warn.sources.base import Source
+from warn.sources.dhis2 import Dhis2Source
+from warn.sources.file import FileSource
+from warn.sources.nasa_power import NasaPowerSource
+from warn.sources.open_meteo import OpenMeteoSource
+from warn.sources.url import UrlSource
+
+SOURCES: dict[str, type[Source]] = {
+    "file": FileSource,
+    "url": UrlSource,
+    "dhis2": Dhis2Source,
+    "open-meteo": OpenMeteoSource,
+    "nasa-power": NasaPowerSource,
+}

@@ -1,0 +1,83 @@
+"""Daily climate for each grid cell, kept between pulls so that nothing is asked for twice."""
+
+import hashlib
+import io
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from warn.errors import SourceDownError
+from warn.sources.fetching import BusyError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCHEMA = """
+create table if not exists cells (cell text primary key, first text, last text, read_on text, version text);
+create table if not exists days (cell text primary key, parquet blob);
+create table if not exists pause (until real, reason text);
+"""
+
+
+class Held(NamedTuple):
+    first: date
+    """The earliest day that was asked for."""
+    last: date
+    """The latest day with every variable."""
+    read_on: date
+    version: str
+
+
+class ClimateCache:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.executescript(_SCHEMA)
+        self.held = {
+            cell: Held(date.fromisoformat(first), date.fromisoformat(last), date.fromisoformat(read_on), version)
+            for cell, first, last, read_on, version in database.execute("select * from cells")
+        }
+
+    def days(self, cell: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        [parquet] = self._database.execute("select parquet from days where cell = ?", [cell]).fetchone()
+        return pd.read_parquet(io.BytesIO(parquet))
+
+    def add(self, cell: str, days: "pd.DataFrame", first: date, today: date) -> None:
+        """New values replace old ones; a gap in a reply never does."""
+        if cell in self.held:
+            days, first = days.combine_first(self.days(cell)), min(first, self.held[cell].first)
+        days = days.sort_index().sort_index(axis="columns")
+        whole = days.dropna().index
+        last = whole[-1].date() if len(whole) else first - timedelta(1)
+        version = hashlib.sha256(days.dropna(how="all").to_numpy().tobytes()).hexdigest()[:16]
+        self.held[cell] = Held(first, last, today, version)
+        with self._database:
+            self._database.execute("replace into cells values (?, ?, ?, ?, ?)", [cell, *map(str, self.held[cell])])
+            self._database.execute("replace into days values (?, ?)", [cell, days.to_parquet(compression="zstd")])
+
+    def pause(self, error: BusyError) -> None:
+        with self._database:
+            self._database.execute("delete from pause")
+            self._database.execute("insert into pause values (?, ?)", [time.time() + error.wait, str(error)])
+
+    def paused(self) -> SourceDownError | None:
+        """Why the service is still to be left alone, if it is."""
+        row = self._database.execute("select reason from pause where until > ?", [time.time()]).fetchone()
+        return SourceDownError(row[0]) if row else None
+
+
+@contextmanager
+def open_cache(path: Path | None) -> Iterator[ClimateCache]:
+    """With no path, nothing is written."""
+    try:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(path or ":memory:")) as database:
+            yield ClimateCache(database)
+    except (OSError, sqlite3.Error) as error:
+        raise SourceDownError(f"cannot use the cache {path} ({error}); it is safe to delete") from None

@@ -1,0 +1,100 @@
+"""The `url` source: a table that is downloaded, and read as a file would be."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date, timedelta
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl, urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import Field
+
+from warn.errors import InputError, SourceDownError
+from warn.http import MEGABYTE, Headers, Reply, SecretUrl, Session, public_name
+from warn.sources.base import Batch, Request, Source
+from warn.sources.fetching import Minutes, digest, failure, patiently
+from warn.tables.limits import MAX_BYTES
+from warn.tables.settings import TableSettings
+
+_CREDENTIAL = re.compile(r"key$|token|^sig|secret|pass|^auth|expires|^x-(amz|goog)-", re.IGNORECASE)
+_WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+_EARLIEST_REAL_YEAR = 2000  # some hosts date every file 1970 or 1985
+
+
+class UrlSource(Source, TableSettings):
+    type: Literal["url"] = "url"
+    url: SecretUrl
+    name: str | None = None
+    headers: Headers = Field(default_factory=dict)
+    max_megabytes: Annotated[float, Field(gt=0, le=MAX_BYTES // MEGABYTE)] = 200
+    minutes: Minutes = 3
+
+    @property
+    def label(self) -> str:
+        return self.name or public_name(self.url)
+
+    @property
+    def identity(self) -> str:
+        if self.url.text is None:
+            return f"url {self.url.fingerprint} {self.meaning}"
+        parts = urlsplit(self.url.reveal())
+        query = sorted(pair for pair in parse_qsl(parts.query) if not _CREDENTIAL.search(pair[0]))
+        return f"url {digest(parts.hostname, parts.path, query)} {self.meaning}"
+
+    def fetch(self, request: Request) -> Batch | None:
+        url = self.url.reveal()
+        keys = self.model_dump(include=set(TableSettings.model_fields))
+        reading = digest(url, keys, request.calendar.frequency, request.calendar.week_start, request.target)
+        known = request.memory if request.memory.get("reading") == reading else {}
+        reply = self._download(url, known.get("conditions", {}))
+        if reply.status == 304:
+            return None
+        saved_on = _saved_on(reply, request)
+        # The same rows saved on a later day are news: a period that was running may have finished.
+        version = digest(hashlib.sha256(reply.body).hexdigest(), saved_on)
+        if version == known.get("version"):
+            return None
+
+        from warn.tables.read import read_table
+
+        batch = read_table(reply.body, self.label, self, request)
+        memory: dict[str, Any] = {"reading": reading, "version": version, "conditions": _conditions(reply)}
+        return replace(batch, saved_on=batch.saved_on or saved_on, memory=memory)
+
+    def _download(self, url: str, conditions: Mapping[str, str]) -> Reply:
+        headers = {name: value.reveal() for name, value in self.headers.items()} | dict(conditions)
+
+        def ask() -> Reply:
+            reply = session.request("GET", url, headers=headers, follow=True)
+            if reply.status == 304 and conditions:
+                return reply
+            if not reply.ok:
+                raise failure(reply)
+            if reply.status != 200 or not reply.body.strip():
+                raise SourceDownError(f"the download is empty or partial (HTTP {reply.status})")
+            if _WEB_PAGE.match(reply.body):
+                raise InputError("the address gave a web page, such as a login or a preview; use the download link")
+            return reply
+
+        with Session(self.minutes * 60, max_bytes=round(self.max_megabytes * MEGABYTE)) as session:
+            return patiently(session, ask)
+
+
+def _saved_on(reply: Reply, request: Request) -> date | None:
+    modified = reply.moment("last-modified")
+    if not modified or not _EARLIEST_REAL_YEAR <= modified.year <= request.today.year:
+        return None
+    return min(modified.astimezone(ZoneInfo(request.timezone)).date(), request.today)
+
+
+def _conditions(reply: Reply) -> dict[str, str]:
+    """The headers that ask for the file only if it has changed."""
+    if (tag := reply.headers.get("etag")) and tag.isascii():
+        return {"If-None-Match": tag}
+    modified, now = reply.moment("last-modified"), reply.moment("date")
+    # A date cannot tell this version from one saved within the same second, nor does a made-up one ever change.
+    if modified and now and modified.year >= _EARLIEST_REAL_YEAR and now - modified > timedelta(seconds=1):
+        return {"If-Modified-Since": reply.headers["last-modified"]}
+    return {}
