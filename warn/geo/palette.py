@@ -1,7 +1,7 @@
 """The colours of the risk classes, shared by maps, charts and bulletins."""
 
 # Green, yellow, red. Each is darker than the last, so the order survives grey print and colour blindness.
-_RAMP = ((0xB9, 0xE5, 0xCB), (0xED, 0xB4, 0x14), (0xB5, 0x17, 0x2B))
+_RAMP = ((0xB9, 0xE5, 0xCB), (0xED, 0xB4, 0x14), (0xCC, 0x2D, 0x27))
 
 NO_DATA = "#f1f1f1"
 """Maps hatch it as well, because a plain grey would print like one of the classes."""

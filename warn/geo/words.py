@@ -22,7 +22,7 @@ class MapWords:
     no_data: str = "No data"
     escalated: str = "Moved up, or forecast to"
     some_named: str = "Not all are named on the map"
-    interpolation: str = "Interpolated between district centres (kriging), not measured. Faded where uncertain."
+    interpolation: str = "Interpolated between districts (kriging). Faded where uncertain."
     percent: Callable[[float], str] = "{:.0%}".format
     number: Callable[[float], str] = "{:,g}".format
     """For the scale bar's length, which is whole."""
