@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.pipeline import Pipeline, make_pipeline
-
 from sklearn.utils.validation import validate_data
 
 from warn.methods.base import Classifier, Transformer, column_mask, holdout_brier

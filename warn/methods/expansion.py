@@ -3,10 +3,17 @@
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from warn.methods.base import AcceptsGaps, Transformer
 from warn.panel import Floats
+
+
+def lagged(rows: Floats, window: int) -> Floats:
+    """Periods × columns × lags from 0, as a read-only view, so that a long window costs no memory."""
+    padded = np.pad(rows, ((window - 1, 0), (0, 0)), constant_values=np.nan)
+    return sliding_window_view(padded, window, axis=0)[..., ::-1]
 
 
 class TimeExpansion(AcceptsGaps, Transformer):
@@ -24,5 +31,4 @@ class TimeExpansion(AcceptsGaps, Transformer):
 
     def transform(self, X: ArrayLike) -> Floats:
         rows = self._new_rows(X, ensure_all_finite="allow-nan")
-        padded = np.pad(rows, ((self.window - 1, 0), (0, 0)), constant_values=np.nan)
-        return np.hstack([padded[start : start + len(rows)] for start in reversed(range(self.window))])
+        return lagged(rows, self.window).swapaxes(1, 2).reshape(len(rows), -1).copy()

@@ -22,7 +22,7 @@ RELIEF_CELLS = 1_000_000
 
 
 def f_test(X: Floats, labels: Ints, categorical: Bools) -> Floats:
-    """The analysis-of-variance F of SelectKBest. Codes have no order, so a categorical column scores as its best code."""
+    """The analysis-of-variance F of SelectKBest. Codes have no order, so their column scores as its best code."""
     with warnings.catch_warnings(action="ignore"):  # A constant column warns, and scores NaN.
         scores: Floats = np.nan_to_num(f_classif(X, labels)[0])
         for column in np.flatnonzero(categorical):

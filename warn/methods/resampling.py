@@ -53,7 +53,8 @@ class Resampled(Classifier):
         """Bayes' rule takes the priors of the resampled rows out, and puts the real ones back."""
         rows = self._new_rows(X)
         weighted: Floats = self.estimator_.predict_proba(rows) * self.real_shares_
-        return weighted / weighted.sum(axis=1, keepdims=True)
+        weighted /= weighted.sum(axis=1, keepdims=True)
+        return weighted
 
     @available_if(lambda self: not hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: ArrayLike) -> Floats:

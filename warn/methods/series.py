@@ -66,7 +66,7 @@ class Sarima(AcceptsGaps):
     def forecast(self, regressors: Floats) -> Floats:
         """The periods after the last row, from steps × regressors."""
         errors = [self._errors_ahead(step + 1)[-1] for step in range(len(regressors))]
-        return self._regression(regressors) + np.array(errors)
+        return np.add(self._regression(regressors), errors, dtype=np.float64)
 
     def forward_errors(self, steps: int) -> Floats:
         """For each row, how far it lay above the forecast made that many steps before it."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from warn.errors import InputError
+from warn.methods.expansion import lagged
 from warn.methods.lags import LagSelector
 from warn.methods.series import Sarima
 from warn.models.papers.horizons import each_horizon, too_little
@@ -13,7 +14,7 @@ from warn.models.papers.regressors import SarimaModel
 from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
 from warn.models.papers.tuning import tuned
 from warn.models.papers.windowed import SEASON
-from warn.models.papers.windows import check_names, current_variables, expand, row_means, to_log
+from warn.models.papers.windows import check_names, current_variables, row_means, to_log
 from warn.panel import Floats, Panel
 from warn.prediction import Prediction, Task
 
@@ -84,7 +85,7 @@ def _lagged_covariates(
     anomalies = (logs - row_means(logs))[:, ahead:].T
     regressors = {}
     for name, values in current_variables(panel, names, notes).items():
-        lags = expand(values - row_means(values), LAGS_TRIED)
+        lags = lagged((values - row_means(values)).T, LAGS_TRIED)
         known = ~np.isnan(anomalies)
         if known.any():
             best = LagSelector(lags=1).fit(np.nan_to_num(lags[:-ahead][known]), anomalies[known]).support_.argmax()

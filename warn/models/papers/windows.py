@@ -8,7 +8,7 @@ import numpy as np
 
 from warn.errors import InputError
 from warn.forecasting import SILENT_AFTER
-from warn.methods.expansion import TimeExpansion
+from warn.methods.expansion import lagged
 from warn.models.papers.horizons import too_little
 from warn.models.papers.windowed import SEASON, WindowModel
 from warn.panel import Bools, Floats, Ints, Panel, carry_forward, last_reported
@@ -32,12 +32,6 @@ def row_means(values: Floats) -> Floats:
     counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
     means: Floats = np.nansum(values, axis=1, keepdims=True) / np.where(counts, counts, np.nan)
     return means
-
-
-def expand(values: Floats, window: int) -> Floats:
-    """Periods × districts × lags, from districts × periods."""
-    lags: Floats = TimeExpansion(window).fit_transform(values.T)
-    return lags.reshape(len(lags), window, -1).swapaxes(1, 2)
 
 
 def bridge_gaps(values: Floats) -> Floats:
@@ -162,7 +156,7 @@ class Windows:
 
     def _columns(self, window: int, horizon: int, districts: Ints, origins: Ints) -> Iterator[tuple[str, str, Floats]]:
         for variable, values in self.variables.items():
-            lags = expand(values, window)
+            lags = lagged(values.T, window)
             for lag in range(window):
                 yield variable, f"{variable}[t-{lag}]" if lag else f"{variable}[t]", lags[origins, districts, lag]
         if self.panel.calendar.per_year > 1 and SEASON in (self.model.features or (SEASON,)):
