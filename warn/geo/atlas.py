@@ -80,7 +80,7 @@ def _surfaces(sheet: Sheet, values: Floats) -> dict[int, list[Surface]]:
         for view in sheet.views:
             fine, coarse = _grid(view, cell), _grid(view, cell * _COARSER)
             estimates = kriging.estimate(fine.reshape(-1, 2)).clip(0, 1).reshape(*fine.shape[:2], -1)
-            doubt = kriging.variance(coarse.reshape(-1, 2)).reshape(coarse.shape[:2])
+            doubt = kriging.doubt(coarse.reshape(-1, 2)).reshape(coarse.shape[:2])
             for column, step in enumerate(together):
                 surfaces[step].append(Surface(estimates[..., column], doubt))
     return surfaces

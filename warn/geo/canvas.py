@@ -69,11 +69,8 @@ class Canvas:
     def measure(self, text: str, size: float = TEXT, bold: bool = False) -> float:
         return self._ruler.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0] / DENSITY
 
-    def text(
-        self, x: float, y: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK, align: float = 0
-    ) -> None:
-        """One line, with its middle at `y`. `align` is 0 if it starts at `x`, and 1 if it ends there."""
-        left = x - align * self.measure(text, size, bold) if align else x
+    def text(self, left: float, y: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK) -> None:
+        """One line, with its middle at `y`."""
         label = Text(left, y + 0.36 * size, text, color=colour, fontproperties=_font(text, size, bold), usetex=False)
         label.set(parse_math=False, transform=self._to_device, zorder=1)
         self._figure.add_artist(label)

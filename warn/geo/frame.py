@@ -115,7 +115,8 @@ def _inset(boxes: Floats, main: Floats, occupied: Floats) -> View:
 
 def _corners(main: Floats, size: Floats, towards: Floats) -> Iterator[Floats]:
     """Places for an inset: the main view's corners and ever further outside them, favouring the islands' side."""
-    across = int(np.argmin(main[1] - main[0]))
+    width, height = main[1] - main[0]
+    across = int(width > 1.3 * height)
     corners = [np.array([x, y]) for x in (0, 1) for y in (0, 1)]
     corners.sort(key=lambda corner: float(np.hypot(*(main[0] + corner * (main[1] - main[0]) - towards))))
     for rank, step in sorted(product(range(4), range(30)), key=lambda option: 2.5 * option[0] + option[1]):

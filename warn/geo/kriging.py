@@ -8,7 +8,7 @@ import numpy as np
 from pykrige import variogram_models
 from scipy.linalg import lu_factor, lu_solve
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from warn.panel import Floats, Ints
 
@@ -78,6 +78,14 @@ class Kriging:
         """The kriging variance from the nearest points, in the variogram's units."""
         return np.concatenate([variance for _, _, variance in self._locally(cells)])
 
+    def doubt(self, cells: Floats) -> Floats:
+        """The kriging variance, against that of knowing nothing of where the points are."""
+        apart = self.variogram(pdist(self.points[self._sample()]))
+        return self.variance(cells) / (np.median(apart) if len(apart) else np.inf)
+
+    def _sample(self) -> Ints:
+        return np.linspace(0, len(self.points) - 1, min(len(self.points), _TRIALS)).astype(np.int64)
+
     def _locally(self, cells: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
         count = min(NEIGHBOURS, len(self.points))
         for chunk in _chunks(cells, count**2):
@@ -97,7 +105,7 @@ class Kriging:
         """The one that best predicts each point from its neighbours, with the point itself left out."""
         if len(self.points) == 1:
             return Variogram("linear", 1.0, 0.0)
-        left_out = np.linspace(0, len(self.points) - 1, min(len(self.points), _TRIALS)).astype(int)
+        left_out = self._sample()
         count = min(NEIGHBOURS, len(self.points) - 1)
         distances, near = self._tree.query(self.points[left_out], k=range(2, count + 2))
         between = self._between(near)

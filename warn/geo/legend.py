@@ -1,13 +1,11 @@
 """What explains a map: the key to the classes, the surface's colour scale, and scale bars."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from warn.geo.atlas import Atlas
 from warn.geo.canvas import LEADING, TEXT, WIDTH, Canvas, rectangle
 from warn.geo.palette import INK, NO_DATA, class_colours
-from warn.geo.panels import BORDER, fill_no_data, surface_colours
+from warn.geo.stencil import BORDER, fill_no_data, surface_colours
 from warn.geo.words import MapWords
 from warn.panel import Floats
 
@@ -18,25 +16,28 @@ _SWATCH = 18
 _SMALL = 14
 
 
-def draw_key(canvas: Canvas, top: float, words: MapWords, no_data: bool, escalated: Sequence[str]) -> float:
+def draw_key(canvas: Canvas, top: float, words: MapWords, no_data: bool, escalated: str | None) -> float:
     """The classes with their thresholds. `escalated` says what the outline means, if there is one. Returns the end."""
     entries = list(zip(words.classes, class_colours(len(words.classes)), strict=True))
-    entries += [(words.no_data, NO_DATA)] * no_data + [(text, "none") for text in escalated]
+    if no_data:
+        entries.append((words.no_data, NO_DATA))
+    if escalated:
+        entries.append((escalated, "none"))
     top = canvas.paragraph(MARGIN, top, ROOM, words.unit, colour=MUTED) + 4
     left, row = MARGIN, _SWATCH + 8
     for text, colour in entries:
-        text = canvas.shortened(text, ROOM - _SWATCH - 6)
-        width = _SWATCH + 6 + canvas.measure(text)
-        if left + width > MARGIN + ROOM + 0.5:
+        width = _SWATCH + 6 + canvas.measure(canvas.shortened(text, 2 * ROOM))
+        if left > MARGIN and left + width > MARGIN + ROOM:
             left, top = MARGIN, top + row
         swatch = rectangle(left + 1, top + 1, _SWATCH - 1, _SWATCH - 1)
         if colour == NO_DATA:
             fill_no_data(canvas, swatch)
-            colour = "none"
-            canvas.shape(swatch, edge=BORDER, width=0.6)
         else:
-            canvas.shape(swatch, colour, *((INK, 2) if colour == "none" else (BORDER, 0.6)))
-        canvas.text(left + _SWATCH + 6, top + _SWATCH / 2, text)
+            canvas.shape(swatch, colour)
+        canvas.shape(swatch, "none", *((INK, 2) if colour == "none" else (BORDER, 0.6)))
+        # Only an entry with a row to itself can wrap, and it then pushes the next row down.
+        end = canvas.paragraph(left + _SWATCH + 6, top - 1.4, ROOM - _SWATCH - 6, text)
+        top = max(top, end + 1.4 - TEXT * LEADING)
         left += int(width) + 18
     return top + row
 

@@ -29,6 +29,8 @@ class Sheet:
     """In kilometres, where they really are, even if they are drawn in an inset."""
     sizes: Floats
     """The width of each place's largest piece, were it square. Zero for a point."""
+    zooms: Floats
+    """The scale of each place's view, against the main view's."""
     reach: float
     """How far around a point the surface is drawn, in kilometres."""
 
@@ -66,7 +68,8 @@ def lay_out(locations: Sequence[str], geography: Geography) -> Sheet:
         pieces[view_of == index] = shapely.transform(pieces[view_of == index], view.to_sheet)
         placed[view_of[largest] == index] = view.to_sheet(centres[view_of[largest] == index])
     rings, piece_of = _rings(pieces, tolerance=_FINEST * np.ptp(views[0].sheet, axis=0).max())
-    return Sheet(views, rings, owners[piece_of], placed, centres, np.sqrt(shapely.area(pieces[largest])), reach)
+    sizes, zooms = np.sqrt(shapely.area(pieces[largest])), np.array([view.zoom for view in views])[view_of[largest]]
+    return Sheet(views, rings, owners[piece_of], placed, centres, sizes, zooms, reach)
 
 
 def _worth_showing(ground: Geometries, centres: Floats, located: int) -> Bools:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -25,19 +24,22 @@ _MOST_FADE = 0.6
 
 
 def surface_colours(values: Floats, alert_probability: float | None) -> Floats:
-    """Red starts where a district would take the highest class, so that the two maps agree."""
-    stops, colours = [0, 0.5, 1.0], list(class_colours(3))
-    if alert_probability is not None:
-        stops, colours = [0, alert_probability / 2, alert_probability, 1], [*colours[:2], "#dd5230", "#8a0e22"]
-    # In bands, which are easier to read off than a gradient, with an edge at each stop.
-    edges = np.unique([np.linspace(low, high, 4) for low, high in pairwise(stops)])
-    levels = np.concatenate([[0], (edges[1:-2] + edges[2:-1]) / 2, [1]])
+    """Red, green and blue for values from 0 to 1, in bands, which are easier to read off than a gradient."""
+    if alert_probability is None:
+        stops, colours = [0, 0.5, 1], list(class_colours(3))
+        levels = np.linspace(0, 1, 13)
+        edges = (levels[1:] + levels[:-1]) / 2
+    else:
+        # Red starts where a district would take the highest class, so that the two maps agree.
+        stops, colours = [0, 2.4, 5, 7], [*class_colours(3)[:2], "#d8432b", "#8a0e22"]
+        levels = np.arange(8.0)
+        edges = np.interp(levels[1:], [0, 5, 8], [0, alert_probability, 1])
     bands = np.column_stack([np.interp(levels, stops, 255 * channel) for channel in to_rgba_array(colours).T[:3]])
-    return bands[np.searchsorted(edges[1:-1], values, side="right")]
+    return bands[np.searchsorted(edges, values, side="right")]
 
 
 def fill_no_data(canvas: Canvas, path: Path) -> None:
-    canvas.shape(path, NO_DATA, hatch="/////", hatchcolor="#8b9197", hatch_linewidth=0.6)
+    canvas.shape(path, NO_DATA, hatch="/////", hatchcolor="#6f767d", hatch_linewidth=0.6)
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,21 @@ class Stencil:
     @cached_property
     def vertices(self) -> tuple[Floats, Ints]:
         """Every ring's points, and the ring of each."""
-        rings = shapely.simplify(self.sheet.rings, 0.3 / self.scale, preserve_topology=False)
+        # Neighbours are simplified apart, so the tolerance is also the width of the cracks between them.
+        rings = shapely.simplify(self.sheet.rings, min(0.25, self.grain / 60) / self.scale, preserve_topology=False)
         points, ring_of = shapely.get_coordinates(rings, return_index=True)
         return self.place(points), ring_of
 
-    def outlines(self, places: Bools, corner: Floats) -> Path:
+    def outlines(self, places: Bools, corner: Floats, least: float = 0) -> Path:
+        """The rings of these places that are at least `least` pixels round."""
         points, ring_of = self.vertices
-        chosen = places[self.sheet.owners][ring_of]
+        chosen = (places[self.sheet.owners] & (shapely.length(self.sheet.rings) * self.scale >= least))[ring_of]
         codes = np.where(np.diff(ring_of[chosen], prepend=-1), Path.MOVETO, Path.LINETO)
         return Path(points[chosen] + corner, codes)
 
-    def circles(self, places: Bools, corner: Floats, radius: float) -> Path:
+    def circles(self, places: Bools, corner: Floats, radius: float | Floats) -> Path:
         circle = Path.unit_circle()
-        points = self.centres[places, None] + radius * np.asarray(circle.vertices) + corner
+        points = self.centres[places, None] + np.reshape(radius, (-1, 1, 1)) * np.asarray(circle.vertices) + corner
         return Path(points.reshape(-1, 2), np.tile(np.asarray(circle.codes), len(points)))
 
     def draw_classes(self, canvas: Canvas, corner: Floats, classes: Ints, colours: Sequence[str]) -> None:
@@ -117,7 +121,7 @@ class Stencil:
         areas = self.outlines(known, corner)
         dots = self.circles(known & self.dotted, corner, self.dot_radius)
         if points.all():
-            dots = self.circles(known, corner, max(self.sheet.reach * self.scale, self.dot_radius))
+            dots = self.circles(known, corner, np.maximum(self.sheet.reach * self.scale * self.sheet.zooms[known], 2))
         for box, surface in zip(self.boxes, surfaces, strict=False):
             pixels = _painted(surface, np.ptp(box, axis=0), alert)
             # Apart, because circles run the other way round from outlines, and would cut holes in them.
@@ -147,7 +151,8 @@ class Stencil:
         if (classes == NO_CLASS).any():
             fill_no_data(canvas, self.outlines(classes == NO_CLASS, corner))
         if self.grain * strength > 2.5:
-            borders = self.outlines(self.sheet.sizes > 0, corner)
+            # A white border would blot out a small island.
+            borders = self.outlines(classes != NO_CLASS, corner, least=12)
             canvas.shape(borders, edge="white", width=min(self.grain / 25, 0.8), alpha=strength)
 
     def _draw_missing_dots(self, canvas: Canvas, corner: Floats, classes: Ints) -> None:
