@@ -8,7 +8,7 @@ from warn.bulletin.cards import build_card, by_district
 from warn.bulletin.language import one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.rosters import Rosters
-from warn.bulletin.view import Bulletin, Group, Picture
+from warn.bulletin.view import Bulletin, Card, Group, Picture
 from warn.changes import Change
 from warn.message import MAP, TABLE
 
@@ -56,15 +56,29 @@ def build_bulletin(
 
 def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str | None]) -> list[Group]:
     _ = phrases.words.gettext
-    groups: dict[int, Group] = {}
-    for location, changes in by_district(rises).items():
-        card, level = build_card(phrases, changes), phrases.figures.level_of(changes[0].after)
-        if level not in groups:
-            heading = _("Rising to %(risk)s", risk=card.badge.name)
-            groups[level] = Group(heading, card.badge, phrases.actions(level), [], [])
-        if file := charts.get(location):
-            card = replace(
-                card, chart=Picture(file, _("Chart of recent reports and the forecast for %(name)s", name=card.name))
+    levels: dict[int, list[Card]] = {}
+    for changes in by_district(rises).values():
+        card = build_card(phrases, changes)
+        if file := charts.get(card.location):
+            alt = _("Chart of recent reports and the forecast for %(name)s", name=card.name)
+            card = replace(card, chart=Picture(file, alt))
+        levels.setdefault(phrases.figures.level_of(changes[0].after), []).append(card)
+    note = _(
+        "Forecasts give the expected number and its likely range. A chance of %(chance)s is enough for a warning, "
+        "even if that number is under the threshold.",
+        chance=phrases.words.percent(phrases.figures.forecast.plan.risk.probability),
+    )
+    groups = []
+    for level, cards in levels.items():
+        badge, others = phrases.badges[level], [card for card in cards if card.location not in charts]
+        groups.append(
+            Group(
+                heading=_("Rising to %(risk)s", risk=badge.name),
+                badge=badge,
+                actions=phrases.actions(level),
+                cards=[card for card in cards if card.location in charts],
+                others=others,
+                note=note if any(event.row.range for card in others for event in card.events) else "",
             )
-        (groups[level].cards if location in charts else groups[level].others).append(card)
-    return list(groups.values())
+        )
+    return groups

@@ -59,8 +59,8 @@ def dateline(phrases: Phrases) -> str:
     age = (today - situation.panel.calendar.last_day(origin)).days
     data = _("Data to %(period)s", period=words.period(origin))
     if age > 0:
-        data += f" ({words.ngettext('%(count)s day old', '%(count)s days old', age)})"
-    return f"{_('Issued %(day)s', day=words.day(today))} · {data}"
+        data += " (" + words.ngettext("%(count)s day old", "%(count)s days old", age) + ")"
+    return _("Issued %(day)s", day=words.day(today)) + " · " + data
 
 
 def reading_notes(phrases: Phrases) -> list[str]:
@@ -76,7 +76,10 @@ def reading_notes(phrases: Phrases) -> list[str]:
     ]
     if forecast.prediction.quantiles is not None:
         notes.append(
-            _("The expected number is the middle forecast. The outcome should fall in the likely range 8 times in 10.")
+            _(
+                "The expected number is the middle forecast. The outcome should fall in the likely range "
+                "(blue in the charts) 8 times in 10."
+            )
         )
     sources = words.series(
         list(dict.fromkeys(one_line(source.label) for source in phrases.figures.situation.job.sources))
@@ -106,7 +109,7 @@ def map_words(phrases: Phrases) -> MapWords:
         no_data=capital(_("no data")),
         escalated=_("Moved up, or forecast to"),
         some_named=_("Not all are named on the map"),
-        interpolation=_("Interpolated between district centres (kriging), not measured. Faded where uncertain."),
+        interpolation=_("Interpolated between districts (kriging). Faded where uncertain."),
         percent=words.percent,
         number=words.number,
     )

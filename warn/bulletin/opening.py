@@ -104,9 +104,9 @@ def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
             cause = _("The source %(name)s gave data that could not be used.", name=label)
         if source.last_read:
             day = words.day(source.last_read.astimezone(situation.job.zone).date())
-            said.append(f"{cause} {_('Its data as read on %(day)s is used.', day=day)}")
+            said.append(cause + " " + _("Its data as read on %(day)s is used.", day=day))
         else:
-            said.append(f"{cause} {_('This bulletin has no data from it.')}")
+            said.append(cause + " " + _("This bulletin has no data from it."))
     if any(change.new_thresholds for change in changes):
         said.append(_("The thresholds have changed. Moves that come from this alone are marked."))
     return said

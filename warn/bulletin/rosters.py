@@ -63,9 +63,9 @@ class Rosters:
         for change in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period):
             before, after = self._phrases.badge(change.before), self._phrases.badge(change.after or "")
             heading = _("From %(before)s to %(after)s", before=before.name, after=after.name)
-            heading += f", {words.period(change.period)}" + (
-                f" ({_('thresholds changed')})" if change.new_thresholds else ""
-            )
+            heading += f", {words.period(change.period)}"
+            if change.new_thresholds:
+                heading += " (" + _("thresholds changed") + ")"
             listings.setdefault(heading, Listing(heading, [], after)).entries.append(
                 self._phrases.name(change.location)
             )

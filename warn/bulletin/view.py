@@ -81,6 +81,8 @@ class Group:
     cards: list[Card]
     """The worst few of the whole bulletin, shown in full."""
     others: list[Card]
+    note: str
+    """How to read the forecasts among `others`; empty if there are none."""
 
 
 @dataclass(frozen=True)
