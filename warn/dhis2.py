@@ -58,5 +58,5 @@ def login_failure(reply: Reply) -> str | None:
 
 
 def reason_in(reply: Reply) -> str:
-    fields = reply.fields()
+    fields = reply.fields
     return " ".join(str(fields[key]) for key in ("errorCode", "message") if fields.get(key))

@@ -9,6 +9,7 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
@@ -101,16 +102,13 @@ class Reply:
             return None
         return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
-    def json(self) -> Any:
-        """None for a body that is not JSON, as when it was cut short."""
-        try:
-            return json.loads(self.body)
-        except (ValueError, RecursionError):
-            return None
-
+    @cached_property
     def fields(self) -> dict[str, Any]:
-        """The JSON object in the body; empty for any other body."""
-        value = self.json()
+        """The JSON object in the body; empty for any other body, or one that was cut short."""
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return {}
         return value if isinstance(value, dict) else {}
 
     def explain(self, reason: object = None) -> str:

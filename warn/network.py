@@ -72,10 +72,9 @@ def trusted_certificates() -> "ssl.SSLContext":
 
 def quoted(text: str, secrets: Iterable[str] = ()) -> str:
     """A server's words as one short line. Secrets go before the cut, which could leave half of one."""
-    text = redact(text)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")
-    line = one_line(text[: 20 * _LONGEST_QUOTE])
+    line = one_line(redact(text)[: 20 * _LONGEST_QUOTE])
     return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "…"
 
 

@@ -1,3 +1,8 @@
+import socket
+import threading
+import time
+from contextlib import suppress
+
 import pytest
 from pydantic import ValidationError
 
@@ -88,6 +93,21 @@ def test_a_server_that_hangs_or_is_down_fails_for_now(server):
     assert "within 0.3 seconds" in str(error)
     assert not error.permanent
     assert not failure(mailer(closed_port())).permanent
+
+
+def test_a_greeting_that_never_ends_runs_out_of_time():
+    def trickle():
+        with suppress(OSError), listener.accept()[0] as connection:
+            while True:
+                connection.sendall(b"220-wait\r\n")
+                time.sleep(0.05)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        talker = threading.Thread(target=trickle, daemon=True)
+        talker.start()
+        assert "within 0.5 seconds" in str(failure(mailer(listener.getsockname()[1], timeout=0.5)))
+        talker.join(30)
+    assert not talker.is_alive()  # the connection was closed, not just left
 
 
 @pytest.mark.parametrize("goodbye", [DROP, HANG, "500 What"])

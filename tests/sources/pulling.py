@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 from datetime import date
+from itertools import product
 
 from warn.periods import Calendar
 from warn.sources import SOURCES
@@ -26,5 +27,9 @@ class Puller:
             table = batch.table.set_index(["location", "time_period"])
             assert table.index.is_unique
             cells = self.values | {(*row, name): value for name in table for row, value in table[name].items()}
+            if batch.absent_is_zero:
+                reported = batch.table.dropna(subset="disease_cases").time_period
+                for row in set(product({cell[0] for cell in cells}, reported)) - set(table.index):
+                    cells[*row, "disease_cases"] = 0
             self.values = {cell: value for cell, value in cells.items() if value == value}
         return batch

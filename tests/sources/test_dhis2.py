@@ -63,7 +63,7 @@ def test_the_recorded_replies(dhis2, puller, absent, rows):
     dhis2.respond = lambda request: Answer(body=dengue if CASES in request.target else people)
     puller.keys |= {"absent": absent, "boundaries": False, "start": 2023}
     batch = puller.pull(calendar=Calendar("weekly"))
-    assert batch.table.disease_cases.count() == rows
+    assert sum(name == "disease_cases" for *_, name in puller.values) == rows
     assert batch.table.disease_cases.sum() == sum(float(row[3]) for row in json.loads(dengue)["rows"])
     assert puller.values["vBWtCmNNnCG", "2024-W08", "disease_cases"] == 57
     assert puller.values["VWGSudnonm5", "2024", "population"] == 272115
@@ -116,6 +116,13 @@ def test_too_many_records_split_the_request(dhis2, puller):
     assert dhis2.requests[-1].query == {"level": ["2"], "parent": ["provinceAAA"]}
 
 
+def test_zeros_are_left_to_the_store_which_guards_against_lost_rows(puller):
+    batch = puller.pull()
+    reported = batch.table.dropna(subset="disease_cases").groupby("location").size()
+    assert batch.absent_is_zero
+    assert (reported[B], cases(puller, "2020-01")) == (1, [1, 0, 0])
+
+
 def test_an_empty_reply_erases_nothing_and_says_so(dhis2, puller):
     puller.pull()
     dhis2.data.clear()
@@ -123,6 +130,14 @@ def test_an_empty_reply_erases_nothing_and_says_so(dhis2, puller):
         puller.pull()
     with pytest.raises(InputError, match="no monthly values"):
         puller.pull(memory={})
+
+
+def test_a_population_that_vanishes_does_not_hold_back_cases(dhis2, puller):
+    puller.pull()
+    dhis2.data = {key: value for key, value in dhis2.data.items() if PEOPLE not in key} | {(CASES, "202403", C): 5}
+    [problem] = puller.pull().problems
+    assert "population for 2024 came back empty" in str(problem)
+    assert (cases(puller, "2024-03"), puller.values[A, "2024", "population"]) == ([3, 84, 5], 1000)
 
 
 @pytest.mark.parametrize(("failing", "part"), [("202201", "2022 and earlier"), ("geojson", "boundaries")])

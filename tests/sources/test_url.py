@@ -96,12 +96,12 @@ def test_a_trickle_runs_out_of_time(server, puller):
 
 
 def test_a_redirect_does_not_take_the_key_to_another_server(server, puller):
-    puller.keys["headers"] = {"X-Api-Key": "SECRET"}
+    puller.keys["headers"] = {"X-Api-Key": "key-1234"}
     with HttpServer(lambda request: Answer(body=CSV)) as other:
         server.script = [Answer(302, headers={"Location": location}) for location in ("/moved", other.url)]
         puller.pull()
     assert puller.values == VALUES
-    assert [r.headers.get("x-api-key") for r in server.requests + other.requests] == ["SECRET", "SECRET", None]
+    assert [r.headers.get("x-api-key") for r in server.requests + other.requests] == ["key-1234", "key-1234", None]
 
 
 def test_a_redirect_out_of_https_is_refused(server, tmp_path, monkeypatch):

@@ -57,7 +57,7 @@ class Dhis2Channel(Channel, Dhis2Server):
         options = {"importStrategy": "CREATE_AND_UPDATE", "orgUnitIdScheme": self.id_scheme}
         body = {"dataValues": values} | ({"dataSet": self.data_set} if self.data_set else {})
         reply = self.call(session, "POST", "dataValueSets", params=options, json=body)
-        summary = reply.fields().get("response") or reply.fields()  # older servers send it bare
+        summary = reply.fields.get("response") or reply.fields  # older servers send it bare
         # Refused values are not retried: they would go on overwriting the accepted ones after a newer forecast.
         if conflicts := summary.get("conflicts"):
             reason = f"DHIS2 refused values: {conflicts[0].get('errorCode', '')} {conflicts[0].get('value')}"
@@ -71,5 +71,5 @@ class Dhis2Channel(Channel, Dhis2Server):
 def _require_success(reply: Reply) -> None:
     if problem := login_failure(reply):
         raise DeliveryError(problem)
-    if not reply.ok or not reply.fields():
+    if not reply.ok or not reply.fields:
         raise refusal(reply, reason_in(reply))

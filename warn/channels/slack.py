@@ -125,7 +125,7 @@ class _Bot:
         for tries_left in reversed(range(_UPLOAD_TRIES if names else 0)):
             try:
                 # Uploads need the channel's id, which the reply gives even where the job has its name.
-                return self._share(message, names, posted.fields().get("channel", channel))
+                return self._share(message, names, posted.fields.get("channel", channel))
             except WarnError as error:
                 if tries_left:
                     continue
@@ -140,7 +140,7 @@ class _Bot:
         for name in names:
             form = {"filename": name, "length": len(message.files[name])}
             form |= {"alt_txt": _alt(message)} if name == MAP else {}
-            place = self._call("files.getUploadURLExternal", data=form).fields()
+            place = self._call("files.getUploadURLExternal", data=form).fields
             reply = self._session.request("POST", str(place.get("upload_url")), content=message.files[name])
             if not reply.ok:
                 raise refusal(reply)
@@ -149,7 +149,7 @@ class _Bot:
 
     def _call(self, method: str, **body: Any) -> Reply:
         reply = self._session.request("POST", f"{self._api_url}/{method}", headers=self._headers, **body)
-        answer = reply.fields()
+        answer = reply.fields
         if reply.ok and answer.get("ok") is True:
             return reply
         if not reply.ok or "error" not in answer:

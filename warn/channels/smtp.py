@@ -107,12 +107,15 @@ class _Client(smtplib.SMTP):
 
     def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
         connection = socket.create_connection((host, port), timeout)
-        if self._hung_up:
-            connection.close()
-            raise TimeoutError
         if self._security == "tls":
             return trusted_certificates().wrap_socket(connection, server_hostname=host)
         return connection
+
+    def send(self, data: Any) -> None:
+        if self._hung_up:  # it was still looking up the name, or shaking hands, when its time ran out
+            self.close()
+            raise TimeoutError
+        super().send(data)
 
     def hang_up(self) -> None:
         self._hung_up = True

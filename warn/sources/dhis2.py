@@ -31,8 +31,25 @@ Variable = Annotated[str, Field(pattern=r"^\w+$")]
 class _Progress:
     years: dict[str, Any]
     """For each year that was read: the year in which it was, and a digest of each variable that had values."""
-    changed: dict[str, Values] = field(default_factory=dict)
+    values: dict[str, Values] = field(default_factory=dict)
+    changed: bool = False
     problems: list[WarnError] = field(default_factory=list)
+
+    def note(self, year: int, this_year: int, found: dict[str, Values], names: dict[str, str]) -> None:
+        stored = self.years.get(str(year), {}).get("digests", {})
+        digests = {name: digest(values) for name, values in found.items() if values}
+        problems: list[WarnError] = [
+            SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in digests
+        ]
+        if faults := [fault for name, values in found.items() for fault in _blank_faults(name, values, names)]:
+            more = f" and {len(faults) - 1} more" if faults[1:] else ""
+            problems.append(InputError(f"left out {faults[0]}{more}; correct this in DHIS2"))
+        # A year with a problem is read, and reported, until it is mended.
+        self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | digests}
+        self.problems += problems
+        self.changed |= stored | digests != stored
+        for name in digests:
+            self.values.setdefault(name, {}).update(found[name])
 
 
 class Dhis2Source(Source, Dhis2Server):
@@ -74,15 +91,15 @@ class Dhis2Source(Source, Dhis2Server):
         with Session(self.timeout, total=self.minutes * 60, max_bytes=_LARGEST_REPLY) as session:
             reader = Dhis2Reader(self, session, self.level, self.parent, calendar.week_start)
             self._read_years(reader, calendar, calendar.last_finished(request.today), progress)
+            if progress.problems and not progress.changed:
+                raise progress.problems[0]
             if not progress.changed:
-                if progress.problems:
-                    raise progress.problems[0]
                 if not known:
                     raise InputError(
                         f"DHIS2 has no {calendar.frequency} values for these `columns` and `level`; check them, "
                         "`start`, the job's frequency and week_start, and that the analytics tables have been built"
                     )
-                if not known["boundaries_due"]:
+                if not (known["boundaries_due"] and progress.values):
                     return None
             try:
                 boundaries = reader.boundaries() if self.boundaries else None
@@ -90,8 +107,9 @@ class Dhis2Source(Source, Dhis2Server):
                 progress.problems.append(_about("the boundaries were", error))
                 boundaries_due = True
         return Batch(
-            self._table(progress.changed, list(reader.names)),
+            self._table(progress.values, list(reader.names), request.target),
             tuple(District(unit, name) for unit, name in reader.names.items()),
+            absent_is_zero=self.absent == "zero",
             memory={"reading": reading, "years": progress.years, "boundaries_due": boundaries_due},
             boundaries=boundaries,
             problems=tuple(progress.problems),
@@ -115,37 +133,25 @@ class Dhis2Source(Source, Dhis2Server):
                     error if year == this_year else _about(f"{year} and earlier years were", error)
                 )
                 return
-            stored = before["digests"] if before else {}
-            digests = {name: digest(values) for name, values in found.items() if values}
-            if lost := stored.keys() - digests.keys():
-                progress.problems.append(
-                    SourceDownError(f"{min(lost)} for {year} came back empty; the stored values stay")
-                )
-                continue
-            faults = [fault for name, values in found.items() for fault in _blank_faults(name, values, reader.names)]
-            if faults:
-                more = f" and {len(faults) - 1} more" if faults[1:] else ""
-                progress.problems.append(InputError(f"left out {faults[0]}{more}; correct this in DHIS2"))
-            # A year with a fault is read, and reported, until it is mended.
-            progress.years[str(year)] = {"read_in": year if faults else this_year, "digests": digests}
-            if digests != stored:
-                for name in digests:
-                    progress.changed.setdefault(name, {}).update(found[name])
+            progress.note(year, this_year, found, reader.names)
 
-    def _table(self, changed: dict[str, Values], units: list[str]) -> "pd.DataFrame":
-        """Every unit has a row in each reported period, so a value that was corrected away is overwritten too."""
+    def _table(self, found: dict[str, Values], units: list[str], target: str) -> "pd.DataFrame":
+        """Every unit has a cell in each reported period, so that a value which was corrected away is overwritten."""
         import pandas as pd
 
         from warn.tables.vocabulary import is_count
 
-        if not changed:
-            return pd.DataFrame({"location": [], "time_period": []}, dtype=str)
-        columns = {}
-        for name, values in changed.items():
-            absent = 0.0 if self.absent == "zero" and is_count(name) else math.nan
-            cells = [reported.get(unit, absent) for reported in values.values() for unit in units]
-            columns[name] = pd.Series(cells, pd.MultiIndex.from_product([list(values), units]))
-        return pd.DataFrame(columns).swaplevel().rename_axis(["location", "time_period"]).reset_index()
+        columns, implied = {}, []
+        for name, values in found.items():
+            zero = self.absent == "zero" and (name == target or is_count(name))
+            cells = [given.get(unit, 0 if zero else math.nan) for unit in units for given in values.values()]
+            columns[name] = pd.Series(cells, pd.MultiIndex.from_product([units, list(values)]), float)
+            if zero and name == target:
+                implied = [(unit, period) for period, given in values.items() for unit in units if unit not in given]
+        table = pd.DataFrame(columns).rename_axis(["location", "time_period"])
+        # The store fills in absent rows itself, and so can tell a few corrections from a reply that lost its rows.
+        spare = table.drop(columns=target, errors="ignore").isna().all(axis="columns") & table.index.isin(implied)
+        return table[~spare | spare.groupby("location").transform("all")].reset_index()
 
 
 def _blank_faults(name: str, values: Values, names: dict[str, str]) -> Iterator[str]:

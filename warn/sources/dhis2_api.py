@@ -43,7 +43,7 @@ class Dhis2Reader:
             middle = len(periods) // 2
             return self.values(item, periods[:middle]) | self.values(item, periods[middle:])
         try:
-            return self._read(reply.fields(), labels)
+            return self._read(reply.fields, labels)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise SourceDownError("the reply is not a whole analytics table") from None
 
@@ -51,18 +51,18 @@ class Dhis2Reader:
         """GeoJSON, which leaves out the units that have no geometry. None when none has any."""
         query = {"level": self.level} | ({"parent": self.parent} if self.parent else {})
         reply = self._get("organisationUnits.geojson", query, "features")
-        return reply.body.decode(errors="replace") if reply.fields()["features"] else None
+        return reply.body.decode(errors="replace") if reply.fields["features"] else None
 
     def _get(self, path: str, query: dict[str, Any], listing: str) -> Reply:
         def ask() -> Reply:
             reply = self.server.call(self.session, "GET", path, params=query)
             if problem := login_failure(reply):
                 raise InputError(problem)
-            if not reply.ok and reply.fields().get("errorCode") in _TOO_MUCH:
+            if not reply.ok and reply.fields.get("errorCode") in _TOO_MUCH:
                 raise _TooMuchError(reply.explain(reason_in(reply)))
             if not reply.ok:
                 raise failure(reply, reason_in(reply))
-            if not isinstance(reply.fields().get(listing), list):
+            if not isinstance(reply.fields.get(listing), list):
                 raise SourceDownError(f"the reply to {path} was cut short, or is not from DHIS2")
             return reply
 

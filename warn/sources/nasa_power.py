@@ -44,7 +44,7 @@ class NasaPowerSource(ClimateSource):
             "format": "JSON",
         }
         reply = session.request("GET", f"{self.url}/api/temporal/daily/point", params=query)
-        answer = reply.fields()
+        answer = reply.fields
         if not reply.ok:
             raise failure(reply, answer.get("messages") or answer.get("detail"))
         try:

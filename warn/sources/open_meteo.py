@@ -56,7 +56,7 @@ class OpenMeteoSource(ClimateSource):
         }
         headers = {"X-Api-Key": self.api_key.reveal()} if self.api_key else {}
         reply = session.request("GET", f"{self.url}/v1/archive", params=query, headers=headers)
-        answer = reply.fields()
+        answer = reply.fields
         if not reply.ok:
             reason = str(answer.get("reason", ""))
             for name, seconds in _QUOTA_SECONDS.items():
