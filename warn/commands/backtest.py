@@ -9,6 +9,7 @@ import typer
 
 from warn.commands.common import JobName, open_job, pulled_panel
 from warn.commands.evaluating import (
+    BASELINES,
     AsJson,
     First,
     Last,
@@ -19,7 +20,6 @@ from warn.commands.evaluating import (
     progress,
 )
 from warn.errors import InputError
-from warn.models.baselines import Persistence, Seasonal
 
 if TYPE_CHECKING:
     from warn.forecasting import Forecast
@@ -66,7 +66,7 @@ def backtest(
                 file.add(forecast.table(samples))
             advance()
 
-        result = run_backtest(panel, origins, plan, (Persistence(), Seasonal()), pool, watch)
+        result = run_backtest(panel, origins, plan, BASELINES, pool, watch)
     if file:
         file.flush()
     if result.skipped:

@@ -10,8 +10,10 @@ import typer
 from warn.errors import InputError
 from warn.job import Job
 from warn.models import MODELS
+from warn.models.baselines import Persistence, Seasonal
 from warn.plan import Model
 
+BASELINES = (Persistence(), Seasonal())
 MOST_WORKERS = 256
 
 First = Annotated[

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from warn.errors import TooLittleDataError
+from warn.errors import InputError, TooLittleDataError
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth, by_horizon, shared_rows
 from warn.evaluation.scores import Rises, Scores, count_rises, score, share
@@ -126,7 +126,7 @@ def run_backtest(
     trial = run_trial(truth, origins, plan, workers, see)
     made = [origin for origin in origins if origin not in trial.skipped]
     if not made:
-        raise TooLittleDataError(f"at {origins[-1]}, the last origin: {trial.skipped[origins[-1]]}")
+        raise InputError(f"no origin could be forecast. At {origins[-1]}: {trial.skipped[origins[-1]]}")
     cells = trial.cells[np.isin(origins, made)]
     rows = cells.scorable
     if not rows.any():

@@ -57,6 +57,8 @@ class Truth:
     def __init__(self, panel: Panel, risk: Risk) -> None:
         self.panel = panel
         self.scale = build_scale(panel, risk)
+        self.risk = risk.model_copy(update={"scheme": self.scale.scheme})
+        """With the scheme stated: left unset, it could come out differently on the shorter data of an early origin."""
         self.classes = self.scale.classify(panel.values)
 
     def judge(self, forecast: Forecast) -> Cells:

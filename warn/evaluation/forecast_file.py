@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from warn.errors import WarnError
 from warn.output import write_csv
 
 _BATCH = 5_000_000  # values; a write per origin is slow, and a nation's samples all at once fill the memory
@@ -30,9 +29,6 @@ class ForecastFile:
         text.seek(0)
         if self._started:
             text.readline()
-        try:
-            with self._path.open("a" if self._started else "w", encoding="utf-8", newline="") as file:
-                file.write(text.read())
-        except OSError as error:
-            raise WarnError(f"cannot write {self._path}: {error.strerror}") from None
+        with self._path.open("a" if self._started else "w", encoding="utf-8", newline="") as file:
+            file.write(text.read())
         self._waiting, self._started = [], True

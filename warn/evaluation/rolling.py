@@ -56,20 +56,20 @@ def _column(panel: Panel, option: str, text: str) -> int:
     return panel.periods.index(period)
 
 
-def attempt(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | TooLittleDataError, str]:
+def attempt(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | InputError, str]:
     """The forecast from a past origin, and the memory after it. Memory passes as JSON, as it does between live runs."""
     remembered = json.loads(memory)
     try:
         # Revisions were made after the origin.
         forecast = forecast_at(replace(panel, vintages=()), origin, plan, remembered)
-    except TooLittleDataError as error:
+    except InputError as error:
         return error, memory
     return forecast, json.dumps(remembered)
 
 
 def roll(
     panel: Panel, origins: Sequence[str], plan: Plan, workers: Workers
-) -> Iterator[tuple[str, Forecast | TooLittleDataError]]:
+) -> Iterator[tuple[str, Forecast | InputError]]:
     """Each origin with its forecast, or the reason for none. The model's memory is carried forward, never back.
 
     Workers take a wave of origins with the same memory. When one changes it, the rest of its wave is thrown away

@@ -1,7 +1,7 @@
 """Tables of figures as text, for the terminal and for the HTML report alike."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich import box
 from rich.console import Console
@@ -38,6 +38,10 @@ class Sheet:
     note: str = ""
     text_columns: int = 1
     """How many columns, from the left, hold words rather than figures."""
+
+    def head(self, count: int) -> "Sheet":
+        more = f" The report has {len(self.rows) - count} more." if len(self.rows) > count else ""
+        return replace(self, rows=self.rows[:count], note=(self.note + more).strip())
 
 
 def figure(value: float | None, style: str) -> str:

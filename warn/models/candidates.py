@@ -1,0 +1,48 @@
+"""The models, windows and feature sets that `warn select` compares."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from warn.evaluation.tournament import Candidate
+from warn.models.baselines import Persistence, Seasonal
+from warn.models.papers.classifiers import WindowClassifier
+from warn.models.papers.regressors import TrendModel
+from warn.models.papers.windowed import WindowModel
+from warn.panel import Panel
+from warn.plan import Model
+
+VARIED = ("naive-bayes", "binned-bayes", "tree")
+"""Quick enough to be tried with many settings, even when nobody asks."""
+_WINDOWS = {1: (1, 2, 3, "horizon"), 12: (2, 3, 6, "horizon"), 52: (2, 3, 8, "horizon")}
+_FAMILY_WINDOWS = (2, 3)
+_FAMILIES = "AB"
+_SELECTIONS = ("none", "k-best", "function")
+
+
+def candidates(models: Sequence[Model], panel: Panel) -> list[Candidate]:
+    """Each model once, and again without climate where that can matter."""
+    found = {}
+    for model in models:
+        has_twin = panel.covariates and not isinstance(model, Persistence | Seasonal | TrendModel)
+        for climate in (True, False) if has_twin else (True,):
+            candidate = Candidate(label(model), model, climate)
+            found[candidate.name] = candidate
+    return list(found.values())
+
+
+def variants(model: Model, panel: Panel, windows: Sequence[int]) -> Iterator[Model]:
+    """The model with other windows, the papers' families and other feature sets, one change at a time."""
+    if not isinstance(model, WindowModel):
+        return
+    changes: list[dict[str, Any]] = [{"window": window} for window in windows or _WINDOWS[panel.calendar.per_year]]
+    if isinstance(model, WindowClassifier):
+        changes += [{"window": k, "family": family} for k in windows or _FAMILY_WINDOWS for family in _FAMILIES]
+        changes += [{"selection": selection} for selection in _SELECTIONS]
+    for change in changes:
+        yield model.model_copy(update=change)
+
+
+def label(model: Model) -> str:
+    """The name, and the keys that differ from its defaults: what a job file needs to use it."""
+    keys = model.model_dump(exclude_defaults=True, exclude={"name"})
+    return " ".join([model.name, *(f"{key}={value}" for key, value in keys.items())])
