@@ -24,6 +24,12 @@ def db():
         yield db
 
 
+@pytest.fixture
+def vietnam_files(tmp_path):
+    for name in ("vietnam.csv", "vietnam.geojson"):
+        (tmp_path / name).symlink_to(shared(f"data/panels/{name}"))
+
+
 def example(name, folder, old="", new=""):
     text = (ROOT / "jobs" / f"{name}.toml").read_text()
     assert old in text
@@ -37,16 +43,16 @@ def pulled(db, job, folder, year=2024):
     return assemble(db, job, now.date()).panel
 
 
+@pytest.mark.usefixtures("vietnam_files")
 def test_vietnam(db, tmp_path):
-    (tmp_path / "data").symlink_to(shared("data/panels"))
     job = example("vietnam", tmp_path)
     panel = pulled(db, job, tmp_path)
     assert panel.variables["disease_cases"].shape == (63, 144)
     assert len(find_geography(db, job, panel).centres) == 63
 
 
+@pytest.mark.usefixtures("vietnam_files")
 def test_with_climate(db, tmp_path):
-    (tmp_path / "data").symlink_to(shared("data/panels"))
     with NasaPower() as power:
         job = example("with-climate", tmp_path, '"nasa-power"', f'"nasa-power"\nurl = "{power.url}"\nstart = 2009')
         panel = pulled(db, job, tmp_path, 2010)
