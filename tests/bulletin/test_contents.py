@@ -51,7 +51,7 @@ def test_the_subject_and_first_lines_say_who_when_and_how_likely():
         "Rose to medium",
         "Gowa",
     )
-    says(message, "Issued 3 July 2024", "Data to June 2024 (3 days old)")
+    says(message, "Issued 3 July 2024", "Data to June 2024 (3 days ago)")
 
 
 def test_the_worst_come_first_then_those_already_high_those_that_fell_and_those_with_no_report():
@@ -167,7 +167,8 @@ def test_a_real_forecast_with_no_climate_at_all():
     situation = make_situation({"Aru": ([10, 20, 30, 400] * 18, [0] * 3), "Bima": ([400, 300, 20, 10] * 18, [0] * 3)})
     situation = replace(situation, forecast=forecast_at(situation.panel, "2024-06", situation.job.plan))
     message = message_for(situation)
-    says(message, "Rose from low to high", "Forecast to rise")
+    says(message, "Rose from low to high", "Model: pooled.")
+    assert len(message.data["forecasts"]) == 6
     omits(message, "weather")
 
 
@@ -316,6 +317,11 @@ def test_why_there_is_no_map():
 def test_districts_missing_from_the_map_are_named():
     situation = ordinary(geography=Geography({"D0": (1, 1)}, unmatched={"D1": None, "D2": "Cirebon Kota"}))
     says(message_for(situation), "Not on the map, as their place is not known: Bima, Cirebon.")
+
+
+def test_a_rise_that_the_map_colours_lower_is_explained():
+    says(message_for(make_situation({"Aru": ([1, 400], [1] * 3)}, placed=True)), "may be expected to fall back")
+    omits(message_for(ordinary(placed=True)), "fall back")
 
 
 def test_the_data_for_machines():

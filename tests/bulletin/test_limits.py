@@ -1,6 +1,8 @@
 """Hostile names, crowded bulletins and broken templates: the alert must still arrive, and read as it should."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -155,3 +157,14 @@ def test_a_fault_in_the_layout_still_sends_the_changes(monkeypatch):
     assert "bare list" in str(problem)
     assert all("forecast: Bima, 2024-08, low → high" in form for form in every_form(message))
     assert len(message.data["escalations"]) == 3
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_the_templates_in_the_manual_work(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/bulletin.md").read_text(encoding="utf-8")
+    examples = re.findall(r"```jinja\n(.*?)```", manual, re.DOTALL)
+    for name, example in zip(["bulletin.html", "bulletin.slack"], examples, strict=True):
+        (tmp_path / name).write_text(example)
+    message = message_for(ordinary(), templates=tmp_path)
+    assert "Provincial Health Office, Dengue" in message.html
+    assert slack_text(message).splitlines()[:2] == ["Dengue", "Rose to high, June 2024: Aru"]

@@ -9,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from warn.bulletin.figures import Outlook
 from warn.bulletin.language import clipped
 from warn.bulletin.phrases import Phrases
 from warn.changes import Change
@@ -21,7 +22,7 @@ HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
 WIDTH, HEIGHT = 640, 380
 """Twice the size that it is shown at."""
 FAN, GREY = "#1d5fa8", "#55606c"
-LONGEST_CLASS_NAME = 10
+LONGEST_CLASS_NAME = 8
 
 
 def draw_chart(phrases: Phrases, change: Change) -> bytes:
@@ -48,75 +49,63 @@ def draw_chart(phrases: Phrases, change: Change) -> bytes:
     top = bottom + np.clip(1.04 * (spreads.max() - bottom), 1.18 * needed, 1.8 * needed)
 
     figure = Figure(figsize=(WIDTH / 200, HEIGHT / 200), dpi=200, facecolor="white")
-    axes = figure.add_axes((0.125, 0.115, 0.715, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
+    axes = figure.add_axes((0.125, 0.115, 0.685, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
     axes.set_axis_off()  # Labels are placed directly: matplotlib's ticks would take most of the time.
     _draw_classes(axes, phrases, cuts)
     _draw_scales(axes, phrases, periods, now)
     axes.plot(values, color=INK, lw=1.3, marker="o", ms=2.2, clip_on=False)
-    if len(spreads) > 1:
-        axes.fill_between([now, *ahead], spreads[:, 0], spreads[:, 2], color=FAN, alpha=0.25, lw=0)
-        axes.plot(
-            [now, *ahead],
-            spreads[:, 1],
-            color=FAN,
-            lw=1.3,
-            ls=(0, (2, 1)),
-            marker="o",
-            ms=2.2,
-            markevery=slice(1, None),
-        )
+    _label(axes, -0.5, top, phrases.value_heading, va="bottom", nudge=(0, 2))
+    if outlooks:
+        _draw_forecast(axes, phrases, outlooks, [now, *ahead], spreads)
     if change.kind == "observed":
         if reading := figures.reading(location, change.period):
             _mark(axes, marked, reading.value, phrases.value(reading), INK)
     elif spread := (outlook := outlooks[ahead.index(marked)]).spread:
         _mark(axes, marked, spread[1], phrases.value(outlook), FAN)
-    _label(axes, -0.5, top, phrases.value_heading, va="bottom", nudge=(0, 2))
-    if outlooks:
-        _ = phrases.words.gettext
-        axes.axvline(now + 0.5 if len(spreads) == 1 else now, color=GREY, lw=0.5, ls=":")
-        heading = _("Estimate") if figures.is_elapsed(periods[-1]) else _("Forecast")
-        _label(axes, len(periods) - 0.5, top, heading, va="bottom", ha="right", nudge=(0, 2), colour=FAN)
-        if len(spreads) == 1:
-            colours = [phrases.badges[outlook.level].colour for outlook in outlooks]
-            axes.scatter(
-                ahead,
-                [0.94] * len(ahead),
-                s=34,
-                c=colours,
-                marker="s",
-                edgecolors=INK,
-                lw=0.5,
-                transform=axes.get_xaxis_transform(),
-            )
     stream = io.BytesIO()
     FigureCanvasAgg(figure).print_png(stream, pil_kwargs={"compress_level": 3})  # type: ignore[no-untyped-call]
     return stream.getvalue()
 
 
+def _draw_forecast(axes: Axes, phrases: Phrases, outlooks: list[Outlook], steps: list[int], spreads: Floats) -> None:
+    """`steps` and `spreads` start at the latest report. A model with no values gets its classes as squares."""
+    _ = phrases.words.gettext
+    heading = _("Estimate") if phrases.figures.is_elapsed(outlooks[-1].period) else _("Forecast")
+    _label(axes, axes.get_xlim()[1], axes.get_ylim()[1], heading, va="bottom", ha="right", nudge=(0, 2), colour=FAN)
+    axes.axvline(steps[0], color=GREY, lw=0.5, ls=":")
+    if len(spreads) > 1:
+        axes.fill_between(steps, spreads[:, 0], spreads[:, 2], color=FAN, alpha=0.25, lw=0)
+        axes.plot(steps, spreads[:, 1], "o", color=FAN, lw=1.3, ls=(0, (2, 1)), ms=2.2, markevery=slice(1, None))
+    else:
+        colours, near_top = [phrases.badges[outlook.level].colour for outlook in outlooks], [0.94] * len(outlooks)
+        axes.scatter(steps[1:], near_top, 34, colours, marker="s", ec=INK, lw=0.5, transform=axes.get_xaxis_transform())
+
+
 def _draw_classes(axes: Axes, phrases: Phrases, cuts: Floats) -> None:
     bottom, top = axes.get_ylim()
     edges = np.arange(len(cuts) + 1) - 0.5
-    bounds = np.pad(np.vstack([cuts, cuts[-1]]), ((0, 0), (1, 1)), constant_values=((0, 0), (bottom, top))).clip(
-        bottom, top
-    )
-    line_height = 0.085 * (top - bottom)
-    free_from = bottom - line_height / 2
+    lines = np.vstack([cuts, cuts[-1]])
+    bands = np.pad(lines, ((0, 0), (1, 1)), constant_values=((0, 0), (bottom, top))).clip(bottom, top)
+    line_height = (top - bottom) / max(11, cuts.shape[1] + 1)
+    # Seasonal thresholds jump about, so their names make a key rather than sit beside their bands.
+    as_key = phrases.figures.situation.scale.scheme == "endemic"
+    height = bottom - line_height / 2
     for level in range(cuts.shape[1] + 1):
-        badge, lower, upper = phrases.badges[level], bounds[:, level], bounds[:, level + 1]
-        axes.fill_between(edges, lower, upper, step="post", color=badge.colour, alpha=0.3 if level == 0 else 0.09, lw=0)
+        badge, lower, upper = phrases.badges[level], bands[:, level], bands[:, level + 1]
+        axes.fill_between(edges, lower, upper, step="post", color=badge.colour, alpha=0.09 if level else 0.3, lw=0)
         if level:
-            axes.step(edges, np.where(lower < top, lower, np.nan), where="post", color=badge.colour, lw=0.9)
-        if lower[-1] < top:
-            middle = max((lower[-1] + upper[-1]) / 2, free_from + line_height / 2)
-            _label(axes, edges[-1], middle, clipped(badge.name, LONGEST_CLASS_NAME), nudge=(2.5, 0))
-            free_from = middle + line_height / 2
+            axes.step(edges, lines[:, level - 1], where="post", color=badge.colour, lw=0.7 if as_key else 0.9)
+        if as_key or lower[-1] < top:
+            height = max(height + line_height, bottom if as_key else (lower[-1] + upper[-1]) / 2)
+            axes.plot(1.025, height, "s", ms=4, color=badge.colour, clip_on=False, transform=axes.get_yaxis_transform())
+            _label(axes, edges[-1], height, clipped(badge.name, LONGEST_CLASS_NAME), nudge=(8.5, 0))
 
 
 def _draw_scales(axes: Axes, phrases: Phrases, periods: list[str], now: int) -> None:
     bottom, top = axes.get_ylim()
     for tick in MaxNLocator(4, steps=[1, 2, 5, 10], integer=phrases.figures.whole).tick_values(bottom, top):
         if bottom <= tick <= top:
-            _label(axes, -0.5, tick, phrases.words.number(float(tick), 4), ha="right", nudge=(-2.5, 0))
+            _label(axes, -0.5, tick, phrases.words.compact(float(tick)), ha="right", nudge=(-2.5, 0))
     axes.axhline(bottom, color=GREY, lw=0.6, clip_on=False)
     # Counted from the latest report, and a third of the width apart at least, so that labels cannot touch.
     gap = len(periods) // 3 + 1

@@ -40,7 +40,7 @@ def build_bulletin(
         groups=groups,
         value_heading=phrases.value_heading,
         map=Picture(MAP, _("Map: %(title)s", title=notes.map_words(phrases).title)) if has_map else None,
-        map_notes=notes.map_notes(phrases, has_map, locations),
+        map_notes=notes.map_notes(phrases, rises, locations) if has_map else [notes.why_no_map(phrases)],
         standing=rosters.standing(changes),
         already=[replace(line, actions=[]) if line.badge in grouped else line for line in rosters.already()],
         already_heading=_("Already above %(risk)s", risk=lowest),

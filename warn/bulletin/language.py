@@ -4,7 +4,7 @@ import gettext
 import io
 import re
 from collections.abc import Sequence
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cache
 from importlib.resources import files
 
@@ -75,6 +75,15 @@ class Words:
         if probability > 0.99:
             return ">" + self.percent(0.99)
         return "<" + self.percent(0.01) if probability < 0.01 else self.percent(probability)
+
+    def compact(self, value: float) -> str:
+        """For an axis, which has room for five digits."""
+        if abs(value) < 100_000:
+            return self.number(value, 4)
+        return numbers.format_compact_decimal(value, locale=self._locale, fraction_digits=1)
+
+    def ago(self, days: int) -> str:
+        return dates.format_timedelta(timedelta(-days), "day", threshold=3, add_direction=True, locale=self._locale)
 
     def more(self, count: int) -> str:
         return self.gettext("and %(number)s more", number=self.number(count))

@@ -6,6 +6,7 @@ from itertools import pairwise
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Record
+from warn.changes import Change
 from warn.geo.words import MapWords
 
 NAMES_IN_A_NOTE = 15
@@ -59,7 +60,7 @@ def dateline(phrases: Phrases) -> str:
     age = (today - situation.panel.calendar.last_day(origin)).days
     data = _("Data to %(period)s", period=words.period(origin))
     if age > 0:
-        data += " (" + words.ngettext("%(count)s day old", "%(count)s days old", age) + ")"
+        data += f" ({words.ago(age)})"
     return _("Issued %(day)s", day=words.day(today)) + " · " + data
 
 
@@ -74,6 +75,8 @@ def reading_notes(phrases: Phrases) -> list[str]:
             chance=words.percent(forecast.plan.risk.probability),
         ),
     ]
+    if forecast.scale.scheme == "endemic" and phrases.counts_cases and forecast.plan.risk.floor != 0:
+        notes[0] += " " + _("Thresholds have a floor, so that a few cases in a quiet district are not an outbreak.")
     if forecast.prediction.quantiles is not None:
         notes.append(
             _(
@@ -115,21 +118,28 @@ def map_words(phrases: Phrases) -> MapWords:
     )
 
 
-def map_notes(phrases: Phrases, drawn: bool, locations: Sequence[str]) -> list[str]:
-    """Why there is no map, or who is missing from it."""
-    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
-    if drawn:
-        missing = [phrases.name(location) for location in locations if location in situation.geography.unmatched]
+def map_notes(phrases: Phrases, rises: Sequence[Change], locations: Sequence[str]) -> list[str]:
+    """Where the map may seem to disagree with the text."""
+    _, figures, notes = phrases.words.gettext, phrases.figures, []
+    highest = figures.forecast.classes.max(axis=1)
+    if any(highest[figures.rows[rise.location]] < figures.level_of(rise.after) for rise in rises):
+        notes.append(_("The colours are forecasts: a district that has just risen may be expected to fall back."))
+    if missing := [phrases.name(place) for place in locations if place in figures.situation.geography.unmatched]:
         names = ", ".join(missing[:NAMES_IN_A_NOTE])
         if len(missing) > NAMES_IN_A_NOTE:
-            names += " " + words.more(len(missing) - NAMES_IN_A_NOTE)
-        return [_("Not on the map, as their place is not known: %(names)s.", names=names)] if missing else []
+            names += " " + phrases.words.more(len(missing) - NAMES_IN_A_NOTE)
+        notes.append(_("Not on the map, as their place is not known: %(names)s.", names=names))
+    return notes
+
+
+def why_no_map(phrases: Phrases) -> str:
+    _, situation = phrases.words.gettext, phrases.figures.situation
     if situation.map_problem:
         # The problem itself is for the operator, and may name folders on the server.
-        return [_("There is no map, because the boundary file could not be used.")]
+        return _("There is no map, because the boundary file could not be used.")
     if not situation.geography.centres:
-        return [_("There is no map, because no boundaries or coordinates were given for the districts.")]
-    return [_("There is no map, because it could not be drawn.")]
+        return _("There is no map, because no boundaries or coordinates were given for the districts.")
+    return _("There is no map, because it could not be drawn.")
 
 
 def _span(phrases: Phrases, first: str, last: str) -> str:
