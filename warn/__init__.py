@@ -1,1 +1,42 @@
-"""An embeddable early-warning scheduler."""
+"""An embeddable early-warning scheduler. Names load on first use, so `import warn` costs nothing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from warn.api import attach as attach
+    from warn.api import forecast as forecast
+    from warn.api import make_job as make_job
+    from warn.changes import Change as Change
+    from warn.channels.callback import CallbackChannel as CallbackChannel
+    from warn.cycle import Outcome as Outcome
+    from warn.cycle import run_cycle as run_cycle
+    from warn.errors import DeliveryError as DeliveryError
+    from warn.errors import InputError as InputError
+    from warn.errors import SourceDownError as SourceDownError
+    from warn.errors import WarnError as WarnError
+    from warn.job import Job as Job
+    from warn.jobfile import load_job as load_job
+    from warn.message import Message as Message
+    from warn.models.papers.custom import SklearnModel as SklearnModel
+    from warn.sources.frame import FrameSource as FrameSource
+else:
+    _MODULES = {
+        "api": ("attach", "forecast", "make_job"),
+        "changes": ("Change",),
+        "channels.callback": ("CallbackChannel",),
+        "cycle": ("Outcome", "run_cycle"),
+        "errors": ("DeliveryError", "InputError", "SourceDownError", "WarnError"),
+        "job": ("Job",),
+        "jobfile": ("load_job",),
+        "message": ("Message",),
+        "models.papers.custom": ("SklearnModel",),
+        "sources.frame": ("FrameSource",),
+    }
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                return getattr(import_module(f"warn.{module}"), name)
+        raise AttributeError(f"module 'warn' has no attribute {name!r}")

@@ -88,7 +88,7 @@ def forecast_at(panel: Panel, origin: str, plan: Plan, memory: dict[str, Any] | 
     """Train on the data up to the origin and forecast from it. `memory` must come from earlier origins only."""
     known = panel.until(origin)
     scale = build_scale(known, plan.risk, ahead=max(plan.horizons))
-    task = Task(known, scale, plan.horizons, {} if memory is None else memory)
+    task = Task(known, scale, plan.horizons, plan.risk, {} if memory is None else memory)
     last = last_reported(known.values)[:, -1]
     reporting = (last >= 0) & (len(known.periods) - 1 - last < SILENT_AFTER)
     return Forecast(plan, task, plan.model.predict(task).only(reporting))

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 MAP = "map.png"
 TABLE = "districts.csv"
+_NOTICE_STYLE = "margin:0;padding:12px;background:#fff3cd;color:#000;font:bold 15px Arial,sans-serif"
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Message:
     blocks: list[dict[str, Any]]
     """Slack blocks, at most 47, without the map: the channel adds that."""
     data: dict[str, Any]
-    """For machines: `job`, and in a bulletin `origin`, `escalations`, `corrections`, `falls`, `classes`, `forecasts`."""
+    """For machines: the webhook's `data`, less the text and pictures."""
     files: dict[str, bytes] = field(default_factory=dict)
     """Pictures, such as MAP, and attachments, such as TABLE."""
     map_url: str | None = None
@@ -33,7 +34,7 @@ class Message:
 
     def with_notice(self, notice: str) -> "Message":
         """The message with a line above everything else, in every form."""
-        banner = f'<p style="margin:0;padding:12px;background:#fff3cd;color:#000;font:bold 15px Arial">{html.escape(notice)}</p>'
+        banner = f'<p style="{_NOTICE_STYLE}">{html.escape(notice)}</p>'
         body = re.search(r"<body[^>]*>", self.html, re.IGNORECASE)
         start = body.end() if body else 0
         return replace(

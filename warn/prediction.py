@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from warn.panel import Bools, Floats, Ints, Panel
+from warn.risk import Risk
 from warn.risk.scale import Scale
 
 LEVELS: Floats = (np.arange(200) + 0.5) / 200
@@ -20,6 +21,7 @@ class Task:
     scale: Scale
     """Reaches to the furthest horizon."""
     horizons: tuple[int, ...]
+    risk: Risk
     memory: dict[str, Any] = field(default_factory=dict)
     """JSON values that the model keeps from one origin to later ones, such as tuned parameters."""
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
 
 Language = Literal["en", "id", "es", "pt", "fr"]
 
@@ -23,6 +23,9 @@ def beside_job(path: Path, info: ValidationInfo) -> Path:
 
 JobPath = Annotated[Path, AfterValidator(beside_job)]
 """A path written relative to the job file."""
+
+OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+"""A list of texts, or one text by itself."""
 
 Kind = TypeVar("Kind", bound=Settings)
 

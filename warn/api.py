@@ -1,0 +1,92 @@
+"""warn inside another program. Everything here is imported from `warn` itself."""
+
+import time
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from warn.cycle import dispatch, run_cycle
+from warn.errors import InputError
+from warn.job import Job
+from warn.jobfile import checked_job, explain
+from warn.pull import problems_of, pull
+from warn.schedule import cron_trigger
+from warn.sources.frame import FrameSource
+from warn.store.database import read_state, scratch_state
+from warn.store.outbox import due_deliveries
+from warn.store.runs import last_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from apscheduler.schedulers.base import BaseScheduler
+
+    from warn.panel import Panel
+
+RETRY_EVERY_SECONDS = 30
+
+
+def make_job(name: str, /, **settings: Any) -> Job:
+    """A job from the keys of a job file. `source`, `channel` and `model` take tables or objects.
+
+    Paths are relative to the working directory. Raises InputError, listing every fault.
+    """
+    return checked_job({**settings, "name": name}, Path.cwd(), f"the job {name!r}")
+
+
+def forecast(
+    data: "pd.DataFrame", /, *, read: Mapping[str, Any] | None = None, samples: int = 0, **settings: Any
+) -> "pd.DataFrame":
+    """Forecast from a table, touching no file. Gives one row per district and horizon, as `warn export` does.
+
+    `read` holds a file source's keys, such as `columns`. The other keywords are a job's, such as `frequency`,
+    `horizons`, `risk` and `model`. Raises InputError.
+    """
+    from warn.forecasting import forecast_at
+
+    job = make_job("forecast", source=[_frame_source(data, read or {})], **settings)
+    panel = read_panel(job)
+    return forecast_at(panel, panel.origin(), job.plan).table(samples)
+
+
+def read_panel(job: Job) -> "Panel":
+    """The job's data, straight from its sources."""
+    from warn.assembly import assemble
+
+    with scratch_state() as db:
+        if problems := problems_of(pull(db, job, job.now(), cache=None)):
+            raise InputError(problems[0].message)
+        return assemble(db, job, job.now().date()).panel
+
+
+def attach(scheduler: "BaseScheduler", job: Job, state: Path | str = "state") -> None:
+    """Run a job on the host's APScheduler: once now, then on its schedule, with retries in between.
+
+    Cycles run in the scheduler's own threads. Its jobs are "warn:NAME" and "warn:NAME:retry".
+    """
+    state, name = Path(state).absolute(), f"warn:{job.name}"
+    common = {"args": (job, state), "replace_existing": True, "coalesce": True, "misfire_grace_time": None}
+    trigger = cron_trigger(job.schedule, job.zone)
+    scheduler.add_job(run_cycle, trigger, id=name, next_run_time=datetime.now(job.zone), **common)
+    scheduler.add_job(_retry, "interval", seconds=RETRY_EVERY_SECONDS, id=f"{name}:retry", **common)
+
+
+def _frame_source(data: "pd.DataFrame", keys: Mapping[str, Any]) -> FrameSource:
+    try:
+        return FrameSource(function=lambda: data, **keys)
+    except ValidationError as error:
+        raise InputError("; ".join(f"read.{fault}" for fault in explain(error))) from None
+
+
+def _retry(job: Job, state: Path) -> None:
+    with read_state(state) as db:
+        run_due, deliveries_due = (
+            last_run(db, job.name).retry_due(time.time()),
+            due_deliveries(db, job.name, time.time()),
+        )
+    if run_due:
+        run_cycle(job, state)
+    elif deliveries_due:
+        dispatch(job, state)

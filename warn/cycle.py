@@ -1,0 +1,210 @@
+"""One cycle: pull, forecast and commit (`update`), then publish and send (`dispatch`).
+
+Numeric libraries are imported only once there is something to forecast.
+"""
+
+import hashlib
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from warn import health, http
+from warn.changes import Change
+from warn.delivery import deliver
+from warn.errors import WarnError
+from warn.job import Job
+from warn.pull import Pulled, problems_of, pull
+from warn.routing import recipients_of
+from warn.store import outbox
+from warn.store.database import DATABASE, lock, open_state, scratch_state, transaction
+from warn.store.forecasts import latest_forecast, stored_fingerprint
+from warn.store.runs import Problem, claim_name, exit_code, last_run, record_run
+from warn.store.sources import identity_of, stored_sources
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    origin: str | None = None
+    """None when nothing was forecast: nothing had changed, or there was no usable data."""
+    changes: tuple[Change, ...] = ()
+    bulletin: Path | None = None
+    """The page of the bulletin that was issued, if one was."""
+    text: str | None = None
+    """That bulletin as plain text."""
+    recipients: tuple[str, ...] = ()
+    problems: tuple[Problem, ...] = ()
+
+    @property
+    def exit_code(self) -> int:
+        return exit_code(self.problems)
+
+
+def run_cycle(job: Job, state: Path | str = "state") -> Outcome:
+    """Pull, forecast if anything changed, and try every pending delivery. Failures are in the outcome's `problems`."""
+    outcome = update(job, Path(state))
+    failures = dispatch(job, Path(state), all_pending=True)
+    beat(job, Path(state))
+    return replace(outcome, problems=(*outcome.problems, *failures))
+
+
+def dry_run(job: Job, state: Path) -> Outcome:
+    """What a cycle would do, worked out on a copy of the state."""
+    with scratch_state(state / DATABASE) as db:
+        claim_name(db, job.name, job.file, state)
+        return replace(_update(db, job, state, cache=None), bulletin=None)
+
+
+@contextmanager
+def working_on(job: Job, state: Path) -> Iterator[Database]:
+    """The database, with this job's data to ourselves."""
+    with lock(state, f"update-{job.name}", wait=job.deadline_minutes * 60), open_state(state) as db:
+        claim_name(db, job.name, job.file, state)
+        yield db
+
+
+@contextmanager
+def sending_for(job: Job, state: Path) -> Iterator[Database]:
+    """The database, with this job's outbox to ourselves."""
+    with lock(state, f"send-{job.name}", wait=job.deadline_minutes * 60), open_state(state) as db:
+        yield db
+
+
+def cache_folder(job: Job, state: Path) -> Path:
+    return state / "cache" / job.name
+
+
+def archive_folder(job: Job, state: Path) -> Path:
+    return state / "bulletins" / job.name
+
+
+def update(job: Job, state: Path) -> Outcome:
+    with working_on(job, state) as db:
+        with transaction(db):
+            outbox.drop_other_recipients(db, job.name, recipients_of(job.channels))
+        outcome = _update(db, job, state, cache_folder(job, state))
+        record_run(db, job.name, outcome.problems, time.time())
+    return outcome
+
+
+def dispatch(
+    job: Job, state: Path, *, all_pending: bool = False, notices: bool = True, stop: threading.Event | None = None
+) -> list[Problem]:
+    """Send what is due, or all that is pending, and tell of any trouble."""
+    stop = stop or threading.Event()
+    with sending_for(job, state) as db:
+        problems = _publish(db, job, archive_folder(job, state))
+        waiting = [delivery for delivery in outbox.open_deliveries(db, job.name) if delivery.status == "pending"]
+        problems += deliver(db, job, waiting if all_pending else outbox.due_deliveries(db, job.name, time.time()), stop)
+        if notices:
+            health.queue_notices(db, job, job.now())
+        fresh = [delivery for delivery in outbox.due_deliveries(db, job.name, time.time()) if not delivery.attempts]
+        problems += deliver(db, job, fresh, stop)
+    report(job.name, problems)
+    return problems
+
+
+def beat(job: Job, state: Path) -> None:
+    """Tell the outside monitor that all is well. When it is not, the missing beat raises the alarm there."""
+    if job.heartbeat is None:
+        return
+    with open_state(state) as db:
+        if last_run(db, job.name).problems or outbox.open_deliveries(db, job.name):
+            return
+    try:
+        http.ping(job.heartbeat.reveal())
+    except WarnError as error:
+        log.warning("%s: the heartbeat failed: %s", job.name, error)
+
+
+def report(job: str, problems: list[Problem]) -> None:
+    for problem in problems:
+        log.error("%s: %s", job, problem.message)
+
+
+def _update(db: Database, job: Job, state: Path, cache: Path | None) -> Outcome:
+    now = job.now()
+    pulled = pull(db, job, now, cache)
+    try:
+        outcome = _forecast_if_due(db, job, state, pulled, now)
+    except Exception as error:
+        if not isinstance(error, WarnError):
+            log.exception("%s: the forecast failed", job.name)
+        outcome = Outcome(problems=(Problem.of("the forecast", error),))
+    problems = [*problems_of(pulled), *outcome.problems]
+    report(job.name, problems)
+    return replace(outcome, problems=tuple(problems))
+
+
+def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], now: datetime) -> Outcome:
+    basis = _basis(db, job, now.date())
+    readers = {key: found.channel for key, found in recipients_of(job.channels).items() if not found.channel.operator}
+    fingerprint = _digest(basis, job.boundaries, sorted((key, channel.districts) for key, channel in readers.items()))
+    if fingerprint == stored_fingerprint(db, job.name):
+        log.info("%s: nothing new", job.name)
+        return Outcome()
+
+    from warn import issuing
+    from warn.assessment import assess
+
+    assessment = assess(db, job, now.date())
+    origin, changes = assessment.forecast.origin, assessment.review.changes
+    last = latest_forecast(db, job.name)
+    is_news = not last or (last.basis, last.model) != (basis, assessment.forecast.plan.model.name) or bool(changes)
+    issue = issuing.prepare(db, job, assessment, pulled, now, is_news=is_news)
+    issuing.commit(db, job, issue, now, basis=basis, fingerprint=fingerprint, is_news=is_news)
+    log.info("%s: forecast from %s; escalations: %d", job.name, origin, sum(c.is_escalation for c in changes))
+    outcome = Outcome(origin, changes, problems=tuple(issue.problems))
+    if not issue.bulletins:
+        return outcome
+    draft, message = issue.bulletins[0]
+    return replace(
+        outcome,
+        bulletin=archive_folder(job, state) / draft.edition.name / "bulletin.html",
+        text=message.text,
+        recipients=tuple(key for draft, _ in issue.bulletins for key in draft.recipients),
+    )
+
+
+def _basis(db: Database, job: Job, today: date) -> str:
+    """A digest of all that shapes a forecast. Time counts too: a stored period joins the data when it finishes."""
+    stored = stored_sources(db, job.name, job.calendar)
+    data = [
+        (source.id, source.revision, min(source.last_period or "", source.usable_through(job.calendar, today)))
+        for source in (stored[identity_of(source)] for source in job.sources)
+        if source.revision
+    ]
+    return _digest(data, job.plan, job.calendar, job.aliases)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def _publish(db: Database, job: Job, folder: Path) -> list[Problem]:
+    """Write the bulletins that the archive lacks. It comes before sending, as messages may link to it."""
+    bulletins = outbox.bulletins(db, job.name)
+    missing = [bulletin for bulletin in bulletins if not (folder / bulletin.edition / "bulletin.html").exists()]
+    if not missing and (not bulletins or (folder / "index.html").exists()):
+        return []
+
+    from warn.bulletin.archive import Entry, publish, write_index
+
+    try:
+        (folder / "index.html").unlink(missing_ok=True)  # so that a crash from here on cannot leave it out of date
+        for bulletin in missing:
+            publish(folder, bulletin.edition, outbox.load_message(db, bulletin.message))
+        listed = [bulletin for bulletin in bulletins if bulletin.listed]
+        entries = [Entry(b.edition, datetime.fromtimestamp(b.issued_at, UTC), b.origin, b.subject) for b in listed]
+        write_index(folder, job, entries)
+    except OSError as error:
+        return [Problem("the archive", f"cannot write the archive in {folder}: {error.strerror}")]
+    return []

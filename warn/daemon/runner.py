@@ -1,0 +1,93 @@
+"""One job under the daemon: its cycles, each in a child process with a deadline, and its retries."""
+
+import logging
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+from warn.cycle import beat, dispatch, report
+from warn.errors import InputError
+from warn.job import Job
+from warn.jobfile import load_job
+from warn.store.database import open_state
+from warn.store.runs import LastRun, Problem, last_run, record_run
+
+log = logging.getLogger(__name__)
+
+_PAUSE_SECONDS = 15
+
+
+class Runner:
+    def __init__(self, job: Job, state: Path, stop: threading.Event) -> None:
+        self.job = job
+        """The last version of the file that was valid, so that a broken one can still be reported."""
+        self._state, self._stop = state, stop
+        self._paused_until = 0.0
+        self._unrecorded = False
+
+    @property
+    def paused(self) -> bool:
+        """After the state could not be written, such as on a full disk."""
+        return time.monotonic() < self._paused_until
+
+    def retry_due(self, run: LastRun) -> bool:
+        return self._unrecorded or run.retry_due(time.time())
+
+    def cycle(self) -> None:
+        try:
+            self._unrecorded = True
+            self._update()
+            self._unrecorded = False
+        except Exception as error:
+            self._pause(error)
+
+    def send(self, *, after_cycle: bool, settled: bool) -> None:
+        """Until a job is `settled`, a cycle is on its way that may end its troubles, so they are not announced."""
+        try:
+            self._reload()
+            dispatch(self.job, self._state, notices=after_cycle or settled, stop=self._stop)
+            if after_cycle and not self._unrecorded and not self._stop.is_set():
+                beat(self.job, self._state)
+        except Exception as error:
+            self._pause(error)
+
+    def _pause(self, error: Exception) -> None:
+        report(self.job.name, [Problem.of("the service", error)])
+        self._paused_until = time.monotonic() + _PAUSE_SECONDS
+
+    def _reload(self) -> Problem | None:
+        assert self.job.file
+        try:
+            self.job = load_job(self.job.file)
+        except InputError as error:
+            return Problem.of("the job file", error)
+        return None
+
+    def _update(self) -> None:
+        with open_state(self._state) as db:
+            runs_before = last_run(db, self.job.name).runs
+        problem = self._reload() or self._run_child()
+        with open_state(self._state) as db:
+            # A child that lived to the end has recorded its own problems.
+            if problem and not self._stop.is_set() and last_run(db, self.job.name).runs == runs_before:
+                report(self.job.name, [problem])
+                record_run(db, self.job.name, [problem], time.time())
+
+    def _run_child(self) -> Problem | None:
+        command = [sys.executable, "-P", "-m", "warn", "--state", str(self._state), "update", str(self.job.file)]
+        deadline = time.monotonic() + self.job.deadline_minutes * 60
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
+            while child.poll() is None:
+                if self._stop.wait(0.05) or time.monotonic() > deadline:
+                    child.kill()  # safe at any moment: it sends nothing, and commits all or nothing
+                    return Problem(
+                        "the run", f"the run was stopped after deadline_minutes ({self.job.deadline_minutes:g})"
+                    )
+        if child.returncode < 0:
+            return Problem(
+                "the run", f"the run was killed by {signal.Signals(-child.returncode).name}; is memory short?"
+            )
+        return Problem("the run", "the run could not start; see the service's log") if child.returncode else None

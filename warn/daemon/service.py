@@ -1,0 +1,160 @@
+"""The daemon's loop. APScheduler says when to look for data; the database says what is due."""
+
+import logging
+import signal
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC
+from pathlib import Path
+
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from warn.daemon import systemd
+from warn.daemon.runner import Runner
+from warn.errors import InputError, WarnError
+from warn.jobfile import job_files, load_job
+from warn.schedule import cron_trigger
+from warn.store.database import lock, open_state
+from warn.store.outbox import jobs_with_due_deliveries
+from warn.store.runs import last_run
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.2
+_LOOK_SECONDS = 2
+_CLOCK_JUMP_SECONDS = 30
+_CYCLES_AT_ONCE, _JOBS_SENDING_AT_ONCE = 2, 4
+
+
+@dataclass
+class _Slot:
+    """A job's runner, and its work in hand. Only the main thread starts work."""
+
+    runner: Runner
+    wanted: bool = True
+    cycle: Future[None] | None = None
+    sending: Future[None] | None = None
+    unsent: bool = False
+    """A cycle has ended, and its messages have not been tried."""
+
+    def want(self) -> None:
+        self.wanted = True
+
+
+class Service:
+    def __init__(self, jobs: Path, state: Path) -> None:
+        self._jobs, self._state = jobs, state.absolute()
+        self._slots: dict[str, _Slot] = {}
+        self._stop = threading.Event()
+        self._signals: list[int] = []
+        self._scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        self._cycles = ThreadPoolExecutor(_CYCLES_AT_ONCE, "warn-cycle")
+        self._senders = ThreadPoolExecutor(_JOBS_SENDING_AT_ONCE, "warn-dispatch")
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda number, _: self._signals.append(number))
+        self._load()
+        if not self._slots:
+            raise InputError(f"no job in {self._jobs} is valid")
+        with lock(self._state, "daemon", wait=2):
+            with open_state(self._state):  # refuses a newer database before systemd hears of success
+                self._scheduler.start()
+            self._ready()
+            try:
+                self._loop()
+            finally:
+                systemd.notify("STOPPING=1")
+                self._stop.set()
+                self._scheduler.shutdown()
+                self._cycles.shutdown(cancel_futures=True)
+                self._senders.shutdown(cancel_futures=True)
+        log.info("stopped")
+
+    def _loop(self) -> None:
+        watchdog = systemd.watchdog_interval()
+        clock_offset, next_look, next_ping = time.time() - time.monotonic(), 0.0, 0.0
+        while True:
+            signals, self._signals = self._signals, []
+            if set(signals) - {signal.SIGHUP}:
+                return
+            now = time.monotonic()
+            clock_jumped = abs(time.time() - now - clock_offset) > _CLOCK_JUMP_SECONDS
+            clock_offset = time.time() - now
+            if clock_jumped:  # the scheduler would wait for times that now mean something else
+                log.warning("the clock jumped; checking every job")
+            if signals or clock_jumped:
+                self._reload()
+            if watchdog and now >= next_ping:
+                systemd.notify("WATCHDOG=1")
+                next_ping = now + watchdog
+            due: list[str] = []
+            if now >= next_look:
+                due, next_look = self._look(), now + _LOOK_SECONDS
+            for name, slot in self._slots.items():
+                self._advance(slot, deliveries_due=name in due)
+            time.sleep(_TICK_SECONDS)
+
+    def _look(self) -> list[str]:
+        """Mark the failed runs that are due another try, and give the jobs that have deliveries due."""
+        try:
+            with open_state(self._state) as db:
+                for name, slot in self._slots.items():
+                    if slot.cycle is None and slot.runner.retry_due(last_run(db, name)):
+                        slot.want()
+                return jobs_with_due_deliveries(db, time.time())
+        except WarnError as error:
+            log.error("%s", error)
+            return []
+
+    def _advance(self, slot: _Slot, *, deliveries_due: bool) -> None:
+        runner = slot.runner
+        if slot.cycle and slot.cycle.done():
+            slot.cycle, slot.unsent = None, True
+            self._schedule(slot)  # the cycle read the file again
+        if slot.sending and slot.sending.done():
+            slot.sending = None
+        if runner.paused:
+            return
+        if slot.sending is None and (slot.unsent or deliveries_due):
+            slot.sending = self._senders.submit(
+                runner.send, after_cycle=slot.unsent, settled=not (slot.cycle or slot.wanted)
+            )
+            slot.unsent = False
+        if slot.wanted and slot.cycle is None:
+            slot.wanted, slot.cycle = False, self._cycles.submit(runner.cycle)
+
+    def _reload(self) -> None:
+        systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
+        try:
+            self._load()
+        except InputError as error:
+            log.error("%s; the jobs stay as they were", error)
+        self._ready()
+
+    def _load(self) -> None:
+        """Read the jobs folder, and have every job catch up. A job whose file has broken keeps its last settings."""
+        files = job_files(self._jobs)
+        for name in self._slots.keys() - {file.stem for file in files}:
+            del self._slots[name]
+            self._scheduler.remove_job(name)
+        for file in files:
+            try:
+                job = load_job(file)
+                self._slots.setdefault(job.name, _Slot(Runner(job, self._state, self._stop))).runner.job = job
+            except InputError as error:
+                log.error("%s", error)
+        for slot in self._slots.values():
+            self._schedule(slot)
+            slot.want()
+
+    def _schedule(self, slot: _Slot) -> None:
+        job = slot.runner.job
+        self._scheduler.add_job(slot.want, cron_trigger(job.schedule, job.zone), id=job.name, replace_existing=True)
+
+    def _ready(self) -> None:
+        status = f"watching {len(self._slots)} job{'s' * (len(self._slots) != 1)}"
+        systemd.notify("READY=1", f"STATUS={status}")
+        log.info("%s: %s", status, ", ".join(self._slots))

@@ -1,0 +1,67 @@
+"""Stored data as tables, under the public column names."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+from sqlite_utils import Database
+
+from warn.assembly import assemble
+from warn.errors import WarnError
+from warn.job import Job
+from warn.pull import find_geography
+from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, latest_forecast, stored_changes
+from warn.store.observations import history
+from warn.store.sources import stored_sources
+
+
+def observations(db: Database, job: Job) -> pd.DataFrame:
+    """The present values, unfinished periods included. A missing value is an empty cell."""
+    panel = assemble(db, job, today=None).panel
+    rows, columns = np.nonzero(np.any([~np.isnan(values) for values in panel.variables.values()], axis=0))
+    keys = {"location": np.array(panel.locations, dtype=object)[rows], "time_period": np.array(panel.periods)[columns]}
+    return pd.DataFrame(keys | {name: values[rows, columns] for name, values in panel.variables.items()})
+
+
+def revisions(db: Database, job: Job) -> pd.DataFrame:
+    """Every value as each source gave it, oldest first, those of former sources included."""
+    sources = list(stored_sources(db, job.name, job.calendar).values())
+    labels = {source.id: source.label for source in sources}
+    locations = {source.id: np.array([d.location for d in source.districts], dtype=object) for source in sources}
+    columns = ["location", "time_period", "variable", "value", "source", "stored_at"]
+    tables = [
+        pd.DataFrame(dict(zip(columns, cells, strict=True)))
+        for pull, (variable, period, rows, values) in history(db, sources)
+        for cells in [(locations[pull.source][rows], period, variable, values, labels[pull.source], _moment(pull.at))]
+    ]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def forecasts(db: Database, job: Job, *, every_issue: bool) -> pd.DataFrame:
+    issued = issued_forecasts(db, job.name)
+    tables = [
+        forecast_table(db, forecast).assign(model=forecast.model, issued_at=_moment(forecast.issued_at))
+        for forecast in (list(issued)[::-1] if every_issue else last_per_origin(issued))
+    ]
+    columns = ["location", "origin", "time_period", "horizon", "class", *(f"p_{name}" for name in job.risk.classes)]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
+    columns, rows = stored_changes(db, job.name)
+    table = pd.DataFrame(rows, columns=columns).astype({"probability": float})
+    return table if with_falls else table[table["kind"] != "fall"]
+
+
+def geojson(db: Database, job: Job) -> str:
+    from warn.geo.export import to_geojson
+
+    issued = latest_forecast(db, job.name)
+    if issued is None:
+        raise WarnError(f"{job.name} has no forecast yet; run `warn forecast --now {job.name}`")
+    rows = [{str(key): value for key, value in row.items()} for row in forecast_table(db, issued).to_dict("records")]
+    return to_geojson(rows, find_geography(db, job, assemble(db, job, today=None).panel))
+
+
+def _moment(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,103 @@
+"""What is wrong with a job now, and telling the right people once. Silence must never look like safety."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Literal
+
+from sqlite_utils import Database
+
+from warn.job import Job
+from warn.periods import Calendar
+from warn.routing import Recipient, recipients_of
+from warn.store import outbox
+from warn.store.database import transaction
+from warn.store.forecasts import latest_forecast
+from warn.store.runs import last_run
+
+OVERDUE_AFTER = 2
+"""Periods that may finish after the origin."""
+REPEATED_FAILURE = 3
+"""Failed runs in a row before readers, who have no operator channel, are told."""
+STUCK_SECONDS = 3600
+"""How long a delivery may keep failing before the operator is told."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: Literal["failed run", "overdue", "undeliverable"]
+    topic: str
+    detail: str
+
+
+def periods_behind(calendar: Calendar, origin: str, today: date) -> int:
+    calendar = calendar.including([origin])
+    return calendar.distance(origin, calendar.last_finished(today))
+
+
+def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
+    found = [Trouble("failed run", problem.topic, problem.message) for problem in last_run(db, job.name).problems]
+    forecast = latest_forecast(db, job.name)
+    if forecast and (behind := periods_behind(job.calendar, forecast.origin, now.date())) > OVERDUE_AFTER:
+        found.append(
+            Trouble("overdue", "", f"the data ends at {forecast.origin}; {behind} periods have finished since")
+        )
+    for delivery in outbox.open_deliveries(db, job.name):
+        stuck = delivery.error and now.timestamp() - delivery.issued_at > STUCK_SECONDS
+        if delivery.status == "undeliverable" or stuck:
+            state = "still fails" if delivery.status == "pending" else "was refused"
+            detail = f"delivery to {delivery.recipient} {state}: {delivery.error}"
+            found.append(Trouble("undeliverable", delivery.recipient, detail))
+    return list({(trouble.kind, trouble.topic): trouble for trouble in found}.values())
+
+
+def queue_notices(db: Database, job: Job, now: datetime) -> None:
+    """Put a notice in the outbox for each recipient who has not heard that a trouble began, or ended."""
+    people = [recipient for recipient in recipients_of(job.channels).values() if recipient.channel.for_people]
+    operators = [recipient for recipient in people if recipient.channel.operator]
+    current = troubles(db, job, now)
+    if not operators:
+        repeated = last_run(db, job.name).failures >= REPEATED_FAILURE
+        # Readers hear of failure as one cause, without the server's details.
+        failure = [Trouble("failed run", "", "The last runs failed. Ask whoever runs this service.")] * repeated
+        current = [trouble for trouble in current if trouble.kind == "overdue"] + failure
+    forecast = latest_forecast(db, job.name)
+    present = (forecast.origin if forecast else None, any(trouble.kind == "overdue" for trouble in current))
+    last_bulletins = outbox.last_bulletins(db, job.name)
+    for recipient in operators or people:
+        relevant = [trouble for trouble in current if trouble.topic != recipient.key]
+        _tell(db, job, recipient, relevant, now, knows_data_age=last_bulletins.get(recipient.key) == present)
+
+
+def _tell(
+    db: Database, job: Job, recipient: Recipient, current: list[Trouble], now: datetime, *, knows_data_age: bool
+) -> None:
+    """`knows_data_age`: their last bulletin already said whether the data is overdue."""
+    whose = [job.name, recipient.key]
+    rows = db.execute("select kind, topic, detail from told where job = ? and recipient = ?", whose)
+    told = [Trouble(*row) for row in rows]
+    began, ended = _not_in(current, told), _not_in(told, current)
+    if not began and not ended:
+        return
+
+    from warn.bulletin.notices import Cause, notice
+
+    def causes(found: list[Trouble]) -> list[Cause]:
+        return [Cause(t.kind, t.detail) for t in found if not (knows_data_age and t.kind == "overdue")]
+
+    # A kind of trouble has not recovered while another cause of it goes on.
+    recovered = [trouble for trouble in ended if all(trouble.kind != other.kind for other in current)]
+    language = recipient.channel.language or job.language
+    notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
+    notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []
+    with transaction(db):
+        db.execute("delete from told where job = ? and recipient = ?", whose)
+        db.conn.executemany(
+            "insert into told values (?, ?, ?, ?, ?)", [(*whose, t.kind, t.topic, t.detail) for t in current]
+        )
+        for message in notices:
+            outbox.add_message(db, job.name, message, [recipient.key], now.timestamp())
+
+
+def _not_in(these: list[Trouble], those: list[Trouble]) -> list[Trouble]:
+    known = {(trouble.kind, trouble.topic) for trouble in those}
+    return [trouble for trouble in these if (trouble.kind, trouble.topic) not in known]

@@ -1,0 +1,147 @@
+"""Fetching each source and storing what is new. One source's failure changes nothing of its own, and stops no other."""
+
+import json
+import logging
+from dataclasses import astuple, dataclass, field
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlite_utils import Database
+
+from warn.errors import InputError, WarnError
+from warn.job import Job
+from warn.sources.base import Batch, Request, Source
+from warn.store.database import scratch_state, transaction
+from warn.store.runs import Problem
+from warn.store.sources import StoredSource, add_source, fetched_boundaries, update_source
+
+if TYPE_CHECKING:
+    from warn.geo.geography import Geography
+    from warn.panel import Panel
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class Pulled:
+    """What came of one source."""
+
+    source: Source
+    last_read: float | None
+    """When it was last read without a problem, before this pull."""
+    changed: int = 0
+    """Values added or revised."""
+    notes: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+
+def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pulled]:
+    results = []
+    for source in sorted(job.sources, key=lambda source: source.needs_districts):
+        stored = add_source(db, job.name, job.calendar, source)
+        result = Pulled(source, stored.read_at)
+        try:
+            if batch := source.fetch(_request(db, job, source, stored, now.date(), cache)):
+                _store(db, job, stored, batch, now, result)
+        except Exception as error:
+            if not isinstance(error, WarnError):
+                log.exception("%s: reading %s failed", job.name, source.label)
+            result.problems.append(Problem.of(source.label, error))
+        if not result.problems:
+            update_source(db, stored, read_at=now.timestamp())
+        if result.changed:
+            log.info("%s: %s new or revised values from %s", job.name, f"{result.changed:,}", source.label)
+        results.append(result)
+    return results
+
+
+def problems_of(pulled: list[Pulled]) -> list[Problem]:
+    return [problem for result in pulled for problem in result.problems]
+
+
+def find_geography(db: Database, job: Job, panel: "Panel") -> "Geography":
+    from warn.geo.locate import locate
+
+    return locate(panel.districts, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
+
+
+@dataclass(frozen=True)
+class Trial:
+    pulled: list[Pulled]
+    panel: "Panel | None"
+    """None when there is no usable case data; `problems` then says why."""
+    geography: "Geography | None"
+    notes: tuple[str, ...]
+    problems: list[Problem]
+    """Those of the sources included."""
+
+
+def trial_pull(job: Job, now: datetime) -> Trial:
+    """Read every source afresh, and keep nothing."""
+    from warn.assembly import assemble
+
+    with scratch_state() as db:
+        pulled = pull(db, job, now, cache=None)
+        problems, assembly, geography = problems_of(pulled), None, None
+        try:
+            assembly = assemble(db, job, now.date())
+            geography = find_geography(db, job, assembly.panel)
+        except InputError as error:
+            problems.append(Problem.of("boundaries" if assembly else "data", error))
+    return Trial(pulled, assembly.panel if assembly else None, geography, assembly.notes if assembly else (), problems)
+
+
+def _request(db: Database, job: Job, source: Source, stored: StoredSource, today: date, cache: Path | None) -> Request:
+    def centres() -> dict[str, tuple[float, float]]:
+        from warn.assembly import assemble
+
+        return find_geography(db, job, assemble(db, job, today).panel).centres
+
+    return Request(
+        job.calendar,
+        today,
+        job.timezone,
+        job.risk.target,
+        stored.memory,
+        cache and cache / stored.identity,
+        centres,
+        _first_period(db, job) if source.needs_districts else None,
+    )
+
+
+def _first_period(db: Database, job: Job) -> str | None:
+    first: str | None = db.execute(
+        """select min(period) from observations join pulls on pull = pulls.id join sources on source = sources.id
+           where job = ? and frequency = ? and variable = ? and length(period) = ?""",
+        [job.name, job.frequency, job.risk.target, len(job.calendar.label(2000))],
+    ).fetchone()[0]
+    return first
+
+
+def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: datetime, result: Pulled) -> None:
+    from warn.revising import revise
+    from warn.store.observations import add_revisions, load_layer
+
+    revised = revise(load_layer(db, stored), batch, job.risk.target)
+    # Data saved on a period's last day counts as whole, or an office that closes its books then would lag a period.
+    complete_before = min(batch.saved_on or now.date(), now.date()) + timedelta(days=1)
+    districts = json.dumps([astuple(district) for district in revised.districts])
+    with transaction(db):
+        if revised.revisions:
+            add_revisions(db, stored, revised.revisions, now.timestamp(), min(complete_before, now.date()))
+        update_source(
+            db,
+            stored,
+            districts=districts,
+            memory=json.dumps(batch.memory),
+            revision=stored.revision + bool(revised.revisions or districts != stored.districts_json),
+            last_period=revised.last_period,
+            complete_before=max(str(complete_before), stored.complete_before or ""),
+            **({"boundaries": batch.boundaries} if batch.boundaries else {}),
+        )
+    for doubt in revised.doubts:
+        log.warning("%s: %s", job.name, doubt)
+    result.changed = sum(len(revision.rows) for revision in revised.revisions)
+    result.notes += batch.notes
+    result.problems += [Problem.of(stored.label, error) for error in batch.problems]

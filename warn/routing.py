@@ -1,0 +1,95 @@
+"""Who gets a bulletin, and what is in theirs. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from warn.changes import Change
+from warn.channels.base import Channel
+from warn.districts import District, fold
+
+Reason = Literal["changes", "welcome", "digest"]
+
+
+@dataclass(frozen=True)
+class Recipient:
+    key: str
+    """Names it in the state and in messages, whatever the order of the channels."""
+    channel: Channel
+    address: str
+
+
+def recipients_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
+    recipients: dict[str, Recipient] = {}
+    for channel in channels:
+        for address in dict.fromkeys(channel.recipients()):
+            key = base = f"{channel.type} {address}" + (" (operator)" if channel.operator else "")
+            copies = 1
+            while key in recipients:  # one address in two channels, such as for two languages
+                copies += 1
+                key = f"{base} #{copies}"
+            recipients[key] = Recipient(key, channel, address)
+    return recipients
+
+
+def followed(
+    names: Sequence[str], districts: Sequence[District], aliases: Mapping[str, str]
+) -> tuple[frozenset[str], list[str]]:
+    """The locations that a channel's `districts` name, and the names that match none."""
+    known: dict[str, set[str]] = {}
+    for district in districts:
+        for spelling in (district.location, district.name):
+            known.setdefault(fold(spelling), set()).add(district.location)
+    for one, other in aliases.items():
+        known[fold(one)] = known[fold(other)] = known.get(fold(one), set()) | known.get(fold(other), set())
+    locations = frozenset(location for name in names for location in known.get(fold(name), ()))
+    return locations, [name for name in names if not known.get(fold(name))]
+
+
+@dataclass(frozen=True)
+class Interest:
+    """What a recipient wants to hear of. The default is everything."""
+
+    classes: tuple[str, ...]
+    locations: frozenset[str] | None = None
+    lowest_rank: int = 1
+    kinds: tuple[str, ...] = ("observed", "forecast")
+    all_clear: bool = False
+
+    @classmethod
+    def of(cls, channel: Channel, classes: tuple[str, ...], locations: frozenset[str] | None) -> "Interest":
+        lowest = max(classes.index(channel.lowest_class), 1) if channel.lowest_class else 1
+        return cls(classes, locations, lowest, channel.kinds, channel.all_clear)
+
+    def select(self, changes: Sequence[Change]) -> tuple[Change, ...]:
+        return tuple(change for change in changes if self._covers(change))
+
+    def reason(self, changes: Sequence[Change], *, is_new: bool, digest_due: bool) -> Reason | None:
+        """Why a bulletin goes out, or None when none does."""
+        if is_new:
+            return "welcome"
+        if any(self._is_news(change) for change in self.select(changes)):
+            return "changes"
+        return "digest" if digest_due else None
+
+    def _covers(self, change: Change) -> bool:
+        return (
+            (self.locations is None or change.location in self.locations)
+            and max(self._rank(change.before), self._rank(change.after)) >= self.lowest_rank
+            and (("forecast" if change.kind == "forecast" else "observed") in self.kinds or self._is_all_clear(change))
+        )
+
+    def _is_news(self, change: Change) -> bool:
+        """Falls are listed in a bulletin that goes out anyway, and cause one only as an all-clear."""
+        return self._is_all_clear(change) if self._is_about_a_fall(change) else True
+
+    def _is_about_a_fall(self, change: Change) -> bool:
+        wrong_fall = change.kind == "correction" and self._rank(change.after) > self._rank(change.before)
+        return change.kind == "fall" or wrong_fall
+
+    def _is_all_clear(self, change: Change) -> bool:
+        fell_to = min(self._rank(change.before), self._rank(change.after))
+        return self.all_clear and self._is_about_a_fall(change) and fell_to < self.lowest_rank
+
+    def _rank(self, name: str | None) -> int:
+        return -1 if name is None else self.classes.index(name)

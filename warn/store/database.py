@@ -1,0 +1,161 @@
+"""Opening, locking and copying the database."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database
+
+from warn.errors import InputError, WarnError
+from warn.store.migrations import migrations
+
+log = logging.getLogger(__name__)
+
+DATABASE = "warn.db"
+_BUSY_SECONDS = 60
+
+
+class BusyError(WarnError):
+    """Another process holds a lock."""
+
+
+@contextmanager
+def open_state(state: Path) -> Iterator[Database]:
+    """The state folder's database, created or migrated as needed."""
+    with _explained(state):
+        state.mkdir(parents=True, exist_ok=True)
+        with closing(_connect(state / DATABASE)) as db:
+            if _needs_migrating(db, state / DATABASE):
+                with lock(state, "migrate", wait=_BUSY_SECONDS):
+                    db.enable_wal()
+                    migrations.apply(db)
+            yield db
+
+
+@contextmanager
+def read_state(state: Path) -> Iterator[Database]:
+    """The database for reading: an empty one, and no new file, when there is none yet."""
+    with open_state(state) if (state / DATABASE).exists() else scratch_state() as db:
+        yield db
+
+
+@contextmanager
+def scratch_state(copy_of: Path | None = None) -> Iterator[Database]:
+    """A database in memory, empty or copied from a file, for work that must record nothing."""
+    with _explained(copy_of or Path()), closing(_connect(":memory:")) as db:
+        if copy_of and copy_of.exists():
+            with closing(_connect(copy_of)) as original:
+                _needs_migrating(original, copy_of)
+                original.conn.backup(db.conn)
+        migrations.apply(db)
+        yield db
+
+
+@contextmanager
+def transaction(db: Database) -> Iterator[None]:
+    """All or nothing. Unlike db.atomic() it takes the write lock first, so it waits for other jobs, not fails."""
+    db.conn.execute("begin immediate")
+    try:
+        yield
+        db.commit()
+    finally:
+        db.rollback()
+
+
+@contextmanager
+def lock(state: Path, name: str, wait: float) -> Iterator[None]:
+    """Hold a lock between processes, which the system frees if this one dies."""
+    file_lock = FileLock(state / "locks" / f"{name}.lock")
+    with _explained(state):
+        try:
+            try:
+                file_lock.acquire(timeout=min(wait, 2))
+            except Timeout:
+                if wait <= 2:
+                    raise
+                log.info("Waiting for another run to finish")
+                file_lock.acquire(timeout=wait)
+        except Timeout:
+            raise BusyError(f"another warn process is using {state} ({name})") from None
+    try:
+        yield
+    finally:
+        file_lock.release()
+
+
+def back_up(state: Path, target: Path) -> None:
+    """Write a consistent copy, whatever else is using the database."""
+    if not (state / DATABASE).exists():
+        raise InputError(f"there is no database in {state}; set --state")
+    if target.resolve() == (state / DATABASE).resolve():
+        raise InputError(f"{target} is the live database; name another file")
+    draft = target.with_name(f"{target.name}.partial")
+    with open_state(state) as db, _explained(target):
+        try:
+            draft.unlink(missing_ok=True)
+            db.conn.execute("vacuum into ?", [str(draft)])
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def restore(state: Path, backup: Path) -> Path | None:
+    """Put a backup in the database's place, and give the path where the one that it replaces is kept."""
+    if not backup.is_file():
+        raise InputError(f"{backup} does not exist")
+    with _explained(backup), closing(_connect(backup)) as source:
+        if not migrations.applied(source) or source.execute("pragma integrity_check").fetchone()[0] != "ok":
+            raise InputError(f"{backup} is not a sound backup of warn's state")
+        _needs_migrating(source, backup)
+        with lock(state, "daemon", wait=0):
+            draft = state / f"{DATABASE}.partial"
+            draft.unlink(missing_ok=True)
+            with closing(_connect(draft)) as copy:
+                source.conn.backup(copy.conn)
+                copy.enable_wal()
+            kept = _set_aside(state)
+            draft.replace(state / DATABASE)
+    return kept
+
+
+def _set_aside(state: Path) -> Path | None:
+    """Move the database and its log, unread: they may be damaged."""
+    if not (state / DATABASE).exists():
+        return None
+    folder = state / f"replaced-{len(list(state.glob('replaced-*'))) + 1}"
+    folder.mkdir(exist_ok=True)
+    for suffix in ("", "-wal", "-shm"):
+        if (file := state / f"{DATABASE}{suffix}").exists():
+            file.replace(folder / file.name)
+    return folder
+
+
+def _connect(path: Path | str) -> Database:
+    # Delivery threads share the connection, one at a time.
+    return Database(sqlite3.connect(path, timeout=_BUSY_SECONDS, check_same_thread=False), execute_plugins=False)
+
+
+def _needs_migrating(db: Database, path: Path) -> bool:
+    with closing(_connect(":memory:")) as blank:
+        known = {migration.name for migration in migrations.pending(blank)}
+    applied = {migration.name for migration in migrations.applied(db)}
+    if applied - known:
+        raise InputError(f"{path} was written by a newer release of warn; upgrade warn, or restore an older backup")
+    return applied != known
+
+
+@contextmanager
+def _explained(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.OperationalError as error:
+        raise WarnError(f"cannot use {place}: {error}; check its free space and owner") from error
+    except sqlite3.DatabaseError as error:
+        raise WarnError(f"the database in {place} is damaged: {error}; see `warn restore`") from error
+    except OSError as error:
+        raise WarnError(f"cannot use {error.filename or place}: {error.strerror or error}") from error

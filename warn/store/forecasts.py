@@ -1,0 +1,138 @@
+"""Issued forecasts, the changes that they announced, and what one cycle hands to the next."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from sqlite_utils import Database
+
+from warn.changes import Change
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from warn.escalation import Ledger
+    from warn.forecasting import Forecast
+
+_RANGE = ["median", "lower_80", "upper_80"]
+
+
+@dataclass(frozen=True)
+class Issued:
+    id: int
+    origin: str
+    issued_at: float
+    basis: str
+    model: str
+    grading: dict[str, Any]
+
+
+def issued_forecasts(db: Database, job: str) -> Iterator[Issued]:
+    """Newest first."""
+    query = "select id, origin, issued_at, basis, model, grading from forecasts where job = ? order by id desc"
+    for row in db.query(query, [job]):
+        yield Issued(**{**row, "grading": json.loads(row["grading"])})
+
+
+def latest_forecast(db: Database, job: str) -> Issued | None:
+    return next(issued_forecasts(db, job), None)
+
+
+def last_per_origin(forecasts: Iterator[Issued]) -> list[Issued]:
+    """Of forecasts given newest first, the last one from each origin, in the order of their origins."""
+    latest: dict[str, Issued] = {}
+    for forecast in forecasts:
+        latest.setdefault(forecast.origin, forecast)
+    return [latest[origin] for origin in sorted(latest)]
+
+
+def forecast_table(db: Database, forecast: Issued) -> "pd.DataFrame":
+    """The rows as `Forecast.table` gave them."""
+    import pandas as pd
+
+    classes = forecast.grading["classes"]
+    probabilities = ", ".join(f"json_extract(probabilities, '$[{rank}]')" for rank in range(len(classes)))
+    rows = db.execute(
+        f"""select location, ?, time_period, horizon, class, {probabilities}, median, lower_80, upper_80
+            from forecast_rows where forecast = ? order by rowid""",
+        [forecast.origin, forecast.id],
+    )
+    columns = ["location", "origin", "time_period", "horizon", "class", *(f"p_{name}" for name in classes), *_RANGE]
+    table = pd.DataFrame(rows.fetchall(), columns=columns)
+    return table.drop(columns=_RANGE) if table["median"].isna().all() else table
+
+
+def add_forecast(
+    db: Database, job: str, forecast: "Forecast", *, basis: str, grading: Mapping[str, Any], now: float
+) -> int:
+    row = {"job": job, "origin": forecast.origin, "issued_at": now, "basis": basis, "model": forecast.plan.model.name}
+    identifier: int = db.table("forecasts").insert({**row, "grading": json.dumps(grading)}).last_pk
+    table = forecast.table()
+    probabilities = table[[f"p_{name}" for name in forecast.scale.classes]].to_numpy().tolist()
+    table = table.assign(forecast=identifier, probabilities=list(map(str, probabilities)))
+    columns = ["forecast", "location", "time_period", "horizon", "class", "probabilities", *_RANGE]
+    db.conn.executemany(
+        "insert into forecast_rows values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        table.reindex(columns=columns).to_numpy(object).tolist(),
+    )
+    return identifier
+
+
+def add_changes(db: Database, forecast: int, changes: Sequence[Change], names: Mapping[str, str]) -> None:
+    db.conn.executemany(
+        "insert into changes values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            (
+                forecast,
+                c.kind,
+                c.location,
+                names[c.location],
+                c.period,
+                c.before,
+                c.after,
+                c.probability,
+                c.new_thresholds,
+            )
+            for c in changes
+        ),
+    )
+
+
+def stored_changes(db: Database, job: str) -> tuple[list[str], list[Any]]:
+    """The column names, and a row for every change that the job has recorded."""
+    rows = db.execute(
+        """select kind, location, name, before as "from", after as "to", period as time_period, probability,
+                  new_thresholds, origin, strftime('%Y-%m-%dT%H:%M:%SZ', issued_at, 'unixepoch') as issued_at
+           from changes join forecasts on forecast = forecasts.id where job = ? order by changes.rowid""",
+        [job],
+    )
+    return [column[0] for column in rows.description], rows.fetchall()
+
+
+def stored_fingerprint(db: Database, job: str) -> str | None:
+    row = db.execute("select fingerprint from jobs where name = ?", [job]).fetchone()
+    return row[0] if row else None
+
+
+def load_handover(db: Database, job: str) -> tuple["Ledger | None", dict[str, Any]]:
+    """The last review's ledger, and the models' memory."""
+    from warn.escalation import Ledger, Report, Warned
+
+    row = db.execute("select ledger, memory from jobs where name = ? and ledger not null", [job]).fetchone()
+    if not row:
+        return None, {}
+    stored = json.loads(row[0])
+    ledger = Ledger(
+        stored["origin"],
+        {place: {p: Report(*fields) for p, fields in found.items()} for place, found in stored["reports"].items()},
+        frozenset(map(tuple, stored["announced"])),
+        tuple(Warned(*fields) for fields in stored["warnings"]),
+    )
+    return ledger, json.loads(row[1])
+
+
+def save_handover(db: Database, job: str, fingerprint: str | None, ledger: "Ledger", memory: Mapping[str, Any]) -> None:
+    stored = {**vars(ledger), "announced": sorted(ledger.announced)}
+    row = {"name": job, "fingerprint": fingerprint, "ledger": json.dumps(stored), "memory": json.dumps(memory)}
+    db.table("jobs").upsert(row, pk="name")

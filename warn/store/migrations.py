@@ -1,0 +1,135 @@
+"""The schema. Migrations are recorded by function name: once released, never rename or edit one; add another."""
+
+from sqlite_utils import Database, Migrations
+
+migrations = Migrations("warn")
+
+# Times are Unix seconds.
+_FIRST_TABLES = """
+create table jobs (
+    name text primary key,
+    file text,                      -- relative to the state folder
+    runs integer not null default 0,
+    failures integer not null default 0,    -- runs in a row that had a problem
+    finished_at real,
+    problems text not null default '[]',    -- JSON
+    fingerprint text,               -- of the data and settings last forecast from
+    ledger text,                    -- JSON
+    memory text not null default '{}'       -- JSON
+);
+create table sources (
+    id integer primary key,
+    job text not null,
+    identity text not null,
+    frequency text not null,
+    label text not null,
+    districts text not null default '[]',   -- JSON; only ever added to, as observations index into it
+    boundaries text,
+    memory text not null default '{}',      -- JSON
+    revision integer not null default 0,
+    last_period text,
+    complete_before text,           -- a date: periods that had not ended by then are partial
+    read_at real,
+    unique (job, identity, frequency)
+);
+create table pulls (
+    id integer primary key,
+    source integer not null references sources,
+    at real not null,
+    complete_before text not null
+);
+create index pulls_by_source on pulls (source);
+create table observations (         -- the values that one pull added or changed; never updated or deleted
+    pull integer not null references pulls,
+    variable text not null,
+    period text not null,
+    districts blob not null,        -- little-endian int32
+    numbers blob not null           -- little-endian float64; NaN withdraws a value
+);
+create index observations_by_pull on observations (pull, variable);
+create table forecasts (
+    id integer primary key,
+    job text not null,
+    origin text not null,
+    issued_at real not null,
+    basis text not null,            -- a digest of the data and the settings that shape a forecast
+    model text not null,
+    grading text not null           -- JSON: the risk settings that define the classes
+);
+create index forecasts_by_job on forecasts (job, id);
+create table forecast_rows (
+    forecast integer not null references forecasts,
+    location text not null,
+    time_period text not null,
+    horizon integer not null,
+    class text not null,
+    probabilities text not null,    -- JSON, one per class
+    median real,
+    lower_80 real,
+    upper_80 real
+);
+create index forecast_rows_by_forecast on forecast_rows (forecast);
+create table changes (
+    forecast integer not null references forecasts,
+    kind text not null,
+    location text not null,
+    name text not null,
+    period text not null,
+    before text not null,
+    after text,
+    probability real,
+    new_thresholds integer not null
+);
+create index changes_by_forecast on changes (forecast);
+create table messages (
+    id integer primary key,
+    job text not null,
+    issued_at real not null,
+    subject text not null,
+    forecast integer references forecasts,  -- null in a notice, like the next three
+    edition text,
+    listed integer,                 -- whether the archive's index shows it
+    overdue integer,
+    content text not null           -- JSON
+);
+create index messages_by_job on messages (job, id);
+create table message_files (
+    message integer not null references messages,
+    name text not null,
+    content blob not null
+);
+create index files_by_message on message_files (message);
+create table recipients (
+    job text not null,
+    recipient text not null,
+    not_before real not null default 0,     -- from Retry-After
+    primary key (job, recipient)
+);
+create table deliveries (
+    id text primary key,
+    message integer not null references messages,
+    job text not null,
+    recipient text not null,
+    status text not null default 'pending', -- or sent, undeliverable, cancelled
+    attempts integer not null default 0,
+    tried_at real not null default 0,
+    next_try real not null default 0,
+    error text
+);
+create index deliveries_by_status on deliveries (status, job);
+create index deliveries_by_recipient on deliveries (job, recipient, message);
+create table told (                 -- troubles that a recipient has heard of, until they end
+    job text not null,
+    recipient text not null,
+    kind text not null,
+    topic text not null,
+    detail text not null,
+    primary key (job, recipient, kind, topic)
+)
+"""
+
+
+@migrations()
+def create_tables(db: Database) -> None:
+    for statement in _FIRST_TABLES.split(";\n"):
+        db.execute(statement)

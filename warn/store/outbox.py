@@ -1,0 +1,142 @@
+"""Messages, and one delivery of each to each of its recipients."""
+
+import json
+import uuid
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlite_utils import Database
+
+from warn.message import Message
+
+Status = Literal["pending", "sent", "undeliverable", "cancelled"]
+
+# A try that lies in the future means that the clock was set back, and must not postpone the next one.
+_IS_DUE = """status = 'pending' and (next_try <= :now or tried_at > :now) and not exists (
+    select 1 from recipients as held where (held.job, held.recipient) = (deliveries.job, deliveries.recipient)
+    and not_before between :now and :now + :longest_hold)"""
+LONGEST_HOLD = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    message: int
+    recipient: str
+    status: Status
+    attempts: int
+    error: str | None
+    issued_at: float
+    subject: str
+    forecast: int | None
+
+
+@dataclass(frozen=True)
+class Bulletin:
+    message: int
+    edition: str
+    listed: bool
+    issued_at: float
+    origin: str
+    subject: str
+
+
+def add_message(
+    db: Database, job: str, message: Message, recipients: Iterable[str], now: float, **columns: Any
+) -> None:
+    content = json.dumps({**vars(message), "files": {}})
+    row = {"job": job, "issued_at": now, "subject": message.subject, "content": content, **columns}
+    identifier = db.table("messages").insert(row).last_pk
+    db.conn.executemany("insert into message_files values (?, ?, ?)", ((identifier, *f) for f in message.files.items()))
+    for recipient in recipients:
+        add_delivery(db, job, identifier, recipient)
+
+
+def add_delivery(db: Database, job: str, message: int, recipient: str) -> None:
+    row = {"id": f"msg_{uuid.uuid4().hex}", "message": message, "job": job, "recipient": recipient}
+    db.table("deliveries").insert(row)
+    db.execute("insert or ignore into recipients (job, recipient) values (?, ?)", [job, recipient])
+
+
+def load_message(db: Database, message: int) -> Message:
+    content = json.loads(db.execute("select content from messages where id = ?", [message]).fetchone()[0])
+    files = dict(db.execute("select name, content from message_files where message = ? order by rowid", [message]))
+    return Message(**{**content, "files": files})
+
+
+def bulletins(db: Database, job: str) -> list[Bulletin]:
+    """Oldest first."""
+    rows = db.execute(
+        """select messages.id, edition, listed, messages.issued_at, origin, subject
+           from messages join forecasts on forecast = forecasts.id where messages.job = ? order by messages.id""",
+        [job],
+    )
+    return [Bulletin(*row) for row in rows]
+
+
+def open_deliveries(db: Database, job: str) -> list[Delivery]:
+    """Those that are pending or undeliverable, oldest first."""
+    return _deliveries(db, "status in ('pending', 'undeliverable')", {"job": job})
+
+
+def due_deliveries(db: Database, job: str, now: float) -> list[Delivery]:
+    return _deliveries(db, _IS_DUE, {"job": job, "now": now, "longest_hold": LONGEST_HOLD})
+
+
+def undeliverable(db: Database, job: str) -> list[Delivery]:
+    return _deliveries(db, "status = 'undeliverable'", {"job": job})
+
+
+def deliveries_of_bulletin(db: Database, job: str, edition: str) -> list[Delivery]:
+    """Each recipient's last delivery of an edition, or for "latest" of their newest bulletin."""
+    condition = "edition not null and :edition in (edition, 'latest')"
+    found = sorted(_deliveries(db, condition, {"job": job, "edition": edition}), key=lambda found: found.message)
+    return list({delivery.recipient: delivery for delivery in found}.values())
+
+
+def jobs_with_due_deliveries(db: Database, now: float) -> list[str]:
+    rows = db.execute(
+        f"select distinct job from deliveries where {_IS_DUE}", {"now": now, "longest_hold": LONGEST_HOLD}
+    )
+    return [job for (job,) in rows]
+
+
+def update_delivery(db: Database, delivery: Delivery, **columns: Any) -> None:
+    db.table("deliveries").update(delivery.id, columns)
+
+
+def hold_recipient(db: Database, job: str, recipient: str, until: float) -> None:
+    db.execute("update recipients set not_before = ? where job = ? and recipient = ?", [until, job, recipient])
+
+
+def last_bulletins(db: Database, job: str) -> dict[str, tuple[str, bool]]:
+    """For each recipient who has had a bulletin: its origin, and whether it said that data was overdue."""
+    rows = db.execute(
+        """select recipient, origin, overdue, max(message) from deliveries join recipients using (job, recipient)
+           join messages on message = messages.id join forecasts on forecast = forecasts.id
+           where deliveries.job = ? group by recipient""",
+        [job],
+    )
+    return {recipient: (origin, bool(overdue)) for recipient, origin, overdue, _ in rows}
+
+
+def drop_other_recipients(db: Database, job: str, recipients: Collection[str]) -> None:
+    """Cancel what waits for recipients that the job no longer has. If they come back, they start as new."""
+    others = "job = ? and recipient not in (select value from json_each(?))"
+    values = [job, json.dumps(list(recipients))]
+    db.execute(
+        f"update deliveries set status = 'cancelled' where status in ('pending', 'undeliverable') and {others}", values
+    )
+    db.execute(f"delete from recipients where {others}", values)
+    db.execute(f"delete from told where {others}", values)
+
+
+def _deliveries(db: Database, condition: str, values: dict[str, Any]) -> list[Delivery]:
+    rows = db.execute(
+        f"""select deliveries.id, message, recipient, status, attempts, error, issued_at, subject, forecast
+            from deliveries join messages on message = messages.id
+            where deliveries.job = :job and {condition} order by deliveries.rowid""",
+        values,
+    )
+    return [Delivery(*row) for row in rows]

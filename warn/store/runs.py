@@ -1,0 +1,77 @@
+"""Each job's last run."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from sqlite_utils import Database
+
+from warn.errors import InputError, WarnError
+from warn.secrets import redact
+
+RETRY_SECONDS = (60, 2 * 3600, 6 * 3600)
+"""The waits after the first, second and later failed runs, so that a monthly schedule does not lose a month."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    topic: str
+    """What it is about, such as a source. The operator hears of each topic once."""
+    message: str
+    exit_code: int = 1
+
+    @classmethod
+    def of(cls, topic: str, error: Exception) -> "Problem":
+        if isinstance(error, WarnError):
+            return cls(topic, redact(str(error)), error.exit_code)
+        return cls(topic, redact(f"{topic} failed unexpectedly: {type(error).__name__}: {error}"))
+
+
+def exit_code(problems: Sequence[Problem]) -> int:
+    return max((problem.exit_code for problem in problems), default=0)
+
+
+@dataclass(frozen=True)
+class LastRun:
+    runs: int = 0
+    failures: int = 0
+    """Runs in a row that had a problem."""
+    finished_at: float | None = None
+    problems: tuple[Problem, ...] = ()
+
+    def retry_due(self, now: float) -> bool:
+        if not self.failures or self.finished_at is None:
+            return False
+        return abs(now - self.finished_at) > RETRY_SECONDS[min(self.failures, len(RETRY_SECONDS)) - 1]
+
+
+def last_run(db: Database, job: str) -> LastRun:
+    row = db.execute("select runs, failures, finished_at, problems from jobs where name = ?", [job]).fetchone()
+    return (
+        LastRun(row[0], row[1], row[2], tuple(Problem(**found) for found in json.loads(row[3]))) if row else LastRun()
+    )
+
+
+def record_run(db: Database, job: str, problems: Sequence[Problem], now: float) -> None:
+    db.execute(
+        """insert into jobs (name, runs, failures, finished_at, problems) values (:job, 1, :failed, :now, :problems)
+           on conflict (name) do update
+           set runs = runs + 1, failures = (failures + 1) * :failed, finished_at = :now, problems = :problems""",
+        {"job": job, "failed": bool(problems), "now": now, "problems": json.dumps([asdict(p) for p in problems])},
+    )
+
+
+def claim_name(db: Database, job: str, file: Path | None, state: Path) -> None:
+    """Refuse a second job file of the same name, whose data would mix with the first's. A moved file is welcome."""
+    row = db.execute("select file from jobs where name = ?", [job]).fetchone()
+    relative = os.path.relpath(file.resolve(), state.resolve()) if file else None
+    if row and row[0] == relative:
+        return
+    if file and row and row[0] and (owner := (state / row[0]).resolve()).is_file():
+        raise InputError(
+            f"{file}: the name {job!r} belongs to {owner} in this state folder; "
+            "rename this file, use another --state, or remove the other file if this one replaces it"
+        )
+    db.table("jobs").upsert({"name": job, "file": relative}, pk="name")

@@ -1,0 +1,81 @@
+"""What is known of each source. Imports no numeric library, so a pull that finds nothing new stays quick."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from sqlite_utils import Database
+
+from warn.districts import District
+from warn.periods import Calendar
+from warn.sources.base import Source
+
+
+@dataclass(frozen=True)
+class StoredSource:
+    """A row of `sources`. Each source keeps its own values, so that two which overlap never undo each other."""
+
+    id: int
+    identity: str
+    label: str
+    districts_json: str
+    memory_json: str
+    revision: int
+    last_period: str | None
+    complete_before: str | None
+    read_at: float | None
+
+    @cached_property
+    def districts(self) -> list[District]:
+        return [District(*fields) for fields in json.loads(self.districts_json)]
+
+    @property
+    def memory(self) -> dict[str, Any]:
+        return dict(json.loads(self.memory_json))
+
+    def usable_through(self, calendar: Calendar, today: date) -> str:
+        """The last period that had finished when the data was saved. Later ones are partial, however old they get."""
+        saved = date.fromisoformat(self.complete_before) if self.complete_before else today
+        return calendar.including([self.last_period or ""]).last_finished(min(today, saved))
+
+
+def identity_of(source: Source) -> str:
+    return hashlib.sha256(f"{source.type} {source.identity}".encode()).hexdigest()[:16]
+
+
+def stored_sources(db: Database, job: str, calendar: Calendar) -> dict[str, StoredSource]:
+    """By identity, oldest first. Includes sources that the job no longer names."""
+    rows = db.execute(
+        """select id, identity, label, districts, memory, revision, last_period, complete_before, read_at
+           from sources where job = ? and frequency = ? order by id""",
+        [job, calendar.frequency],
+    )
+    return {row[1]: StoredSource(*row) for row in rows}
+
+
+def add_source(db: Database, job: str, calendar: Calendar, source: Source) -> StoredSource:
+    identity = identity_of(source)
+    db.execute(
+        "insert or ignore into sources (job, identity, frequency, label) values (?, ?, ?, ?)",
+        [job, identity, calendar.frequency, source.label],
+    )
+    return stored_sources(db, job, calendar)[identity]
+
+
+def update_source(db: Database, source: StoredSource, **columns: Any) -> None:
+    db.table("sources").update(source.id, columns)
+
+
+def fetched_boundaries(db: Database, job: str, sources: tuple[Source, ...]) -> str | None:
+    """GeoJSON from the last of these sources that gave any."""
+    found = dict(db.execute("select identity, boundaries from sources where job = ? and boundaries not null", [job]))
+    return next((found[key] for key in map(identity_of, reversed(sources)) if key in found), None)
+
+
+def district_names(db: Database, job: str, calendar: Calendar) -> dict[str, str]:
+    districts = [district for source in stored_sources(db, job, calendar).values() for district in source.districts]
+    # Real names last, so that they replace the bare codes of other sources.
+    return {d.location: d.name for d in sorted(districts, key=lambda district: district.name != district.location)}
