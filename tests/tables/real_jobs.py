@@ -70,6 +70,8 @@ path = "{data}/exports/minas-gerais/dengue_*.csv"
 layout = "wide"
 zero = ["-"]
 absent = "zero"
+[aliases]
+BRAZOPOLIS = "Brasópolis"
 [boundaries]
 path = "{data}/exports/minas-gerais/municipalities.json"
 id = "name"

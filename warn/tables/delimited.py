@@ -5,10 +5,10 @@ import io
 from collections import Counter
 from itertools import islice
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+from bs4 import UnicodeDammit
 
 from warn.errors import InputError
 from warn.tables.grid import Grid
@@ -18,33 +18,24 @@ _SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 300
 
 
 def read_delimited(content: bytes) -> Grid:
-    encoding = _encoding(content)
+    encoding = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
     sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore")
     if "\0" in sample:
-        raise InputError("it is not a table that can be read; save it as CSV, Excel or Parquet")
+        raise InputError("it holds binary data, not a table; save it as CSV UTF-8, Excel or Parquet")
     if sample.lstrip("\ufeff \t\r\n")[:1] in ("<", "{"):
         raise InputError("it holds a web page, XML or JSON, not a table; save it as CSV or as an Excel workbook")
     try:
         separator, width = _separator(sample)
         check_shape(content.count(b"\n") or content.count(b"\r"), width)
         cells, lengths = _parse(content, encoding, separator, width)
-    except (csv.Error, pa.ArrowInvalid, UnicodeError):
+    except UnicodeError:
+        raise InputError("its text is damaged or cut short; save it again as CSV UTF-8") from None
+    except (csv.Error, pa.ArrowInvalid):
         raise InputError("it cannot be split into rows; look for a quotation mark that is never closed") from None
     if b'"' in content:
         _check_quotes(cells, separator, width)
-    return Grid(cells, separator=separator, lengths=lengths, ends_in_mid_line=ends_in_mid_line(content))
-
-
-def ends_in_mid_line(content: bytes) -> bool:
-    return not content[-4:].rstrip(b"\0").endswith((b"\n", b"\r"))
-
-
-def _encoding(content: bytes) -> str:
-    # A table of codes and numbers is not prose, so no candidate is ruled out for looking messy.
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
-        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV UTF-8")
-    return match.encoding
+    open_ended = not content[-4:].rstrip(b"\0").endswith((b"\n", b"\r"))
+    return Grid(cells, separator=separator, lengths=lengths, ends_in_mid_line=open_ended)
 
 
 def _separator(sample: str) -> tuple[str, int]:
@@ -83,7 +74,7 @@ def _parse(content: bytes, encoding: str, separator: str, width: int) -> tuple[p
     cells = table.to_pandas().set_axis(range(width), axis=1).set_axis(numbers.difference(list(ragged)))
     lengths = pd.Series(width, numbers, dtype="int32")
     if ragged:
-        rows = [next(csv.reader([text], delimiter=separator), []) for text in ragged.values()]
+        rows = [next(csv.reader([text.lstrip("\ufeff")], delimiter=separator), []) for text in ragged.values()]
         lengths[list(ragged)] = pd.array([len(row) for row in rows], dtype="int32")
         check_shape(len(numbers), int(lengths.max()))
         cells = pd.concat([cells, pd.DataFrame(rows, list(ragged), dtype=str)]).sort_index().fillna("")

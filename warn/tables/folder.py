@@ -59,7 +59,9 @@ def _read(file: File, known: dict[str, Record], settings: TableSettings, request
         reading = read_grids(grids, file.name, settings, request)
     times = present(coded(reading.table, "time_period"))
     saved_on = datetime.fromtimestamp(max(file.modified_ns, 0) / 1e9, ZoneInfo(request.timezone)).date()
-    return replace(reading, saved_on=min(saved_on, request.today)), record | {"span": [min(times), max(times)]}
+    # Some archives and builds reset a file's date to 1970 or 1980.
+    believable = min(saved_on, request.today) if saved_on.year > 1980 else None
+    return replace(reading, saved_on=believable), record | {"span": [min(times), max(times)]}
 
 
 def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tuple[list[Grid], Record]:
@@ -77,9 +79,9 @@ def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tupl
         raise SourceDownError(f"{file.name} is still being written; it will be read at the next pull")
     # Many programs end a file with no line break, so only a change of habit shows that 12 may be the start of 123.
     earlier = [known[file.name]] if file.name in known else list(known.values())
-    if open_ended and earlier and all(record["line_break"] for record in earlier) and _ends_in_digit(grids[0]):
+    if open_ended and earlier and all(record["line_break"] for record in earlier):
         raise InputError(
-            f"row {grids[0].cells.index[-1]}: the file ends without the line break it had before, so its last number "
+            f"row {grids[0].cells.index[-1]}: the file ends without the line break it had before, so its last cell "
             "may be cut short; copy it again or, if it is whole, add a line break at its end"
         )
     record: Record = {"line_break": bool(grids[0].separator) and not open_ended}
@@ -88,11 +90,6 @@ def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tupl
         piece = len(content) // _PIECES + 1
         record |= {"piece": piece, "sums": _checksums(content, piece)}
     return grids, record
-
-
-def _ends_in_digit(grid: Grid) -> bool:
-    last: str = grid.cells.iloc[-1, int(grid.lengths.iloc[-1]) - 1]  # type: ignore[assignment]
-    return last[-1:].isdigit() or not last
 
 
 def _checksums(content: bytes, piece: int) -> list[int]:

@@ -7,15 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
-import pandas as pd
-
-from warn.districts import fold
 from warn.errors import InputError
 from warn.tables.delimited import read_delimited
 from warn.tables.faults import quote, some
 from warn.tables.files import is_table
-from warn.tables.grid import Grid, cell_text, grid_of
-from warn.tables.limits import MAX_BYTES, MAX_SHEET_CELLS, check_bytes, check_shape
+from warn.tables.grid import Grid, grid_of
+from warn.tables.limits import MAX_BYTES, check_bytes, check_shape
 
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 
@@ -27,7 +24,10 @@ def open_grids(content: bytes, sheet: str | None = None) -> list[Grid]:
     if not content or content.isspace():
         raise InputError("it is empty; export it again")
     if content.startswith((_ZIP, _OLD_EXCEL)):
-        return _read_workbook(content, sheet)
+        from warn.tables.workbooks import read_workbook
+
+        with _opening("workbook"):
+            return read_workbook(content, sheet)
     return [_read_parquet(content) if content.startswith(_PARQUET) else read_delimited(content)]
 
 
@@ -48,8 +48,8 @@ def _unpack(content: bytes) -> bytes:
         check_bytes(len(content), "unpacked, it")
     elif content.startswith(_ZIP):
         with _opening("zip or workbook"), zipfile.ZipFile(io.BytesIO(content)) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
             if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+                check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
                 content = archive.read(_only_table(archive.namelist()))
     return content
 
@@ -61,31 +61,6 @@ def _only_table(names: list[str]) -> str:
         held = some(map(quote, tables or names)) or "nothing"
         raise InputError(f"a zip must hold one table, and this holds {held}; unpack it and name the file to read")
     return tables[0]
-
-
-def _read_workbook(content: bytes, wanted: str | None) -> list[Grid]:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
-
-    with _opening("workbook"):
-        if content.startswith(_ZIP):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-        if wanted is None:
-            names = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        else:
-            names = [sheet.name for sheet in sheets if fold(sheet.name) == fold(wanted)]
-        if not names:
-            raise InputError(f"set sheet to one of its sheets: {some((quote(sheet.name) for sheet in sheets), 20)}")
-        grids = []
-        for name in names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            last_row, last_column = sheet.end or (0, 0)
-            check_shape(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
-            rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-            grids.append(Grid(pd.DataFrame(rows, range(1, len(rows) + 1), dtype=str), sheet=name))
-        return grids
 
 
 def _read_parquet(content: bytes) -> Grid:

@@ -1,9 +1,11 @@
 """A grid of cells, whatever file it came from, and working on a column through its distinct values."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -37,8 +39,8 @@ def cell_text(value: object) -> str:
     """A typed cell as text that reads back as the same value."""
     if isinstance(value, str):
         return value
-    if isinstance(value, float | np.floating):
-        text = "" if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, float | np.floating | Decimal):
+        text = "" if pd.isna(value) else str(value).removesuffix(".0")
         # The added zero keeps 1.234 from looking like a thousand and more.
         return text + "0" if re.fullmatch(r"-?\d{1,3}\.\d{3}", text) else text
     if isinstance(value, date):
@@ -48,13 +50,17 @@ def cell_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
+def tidy_text(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text.replace("\ufeff", "").replace("\u200b", "")).split())
+
+
 def labels(column: "pd.Series", tidy: bool = True) -> pd.Categorical:
     """A column as categories of text, in order of appearance; a blank is "". `tidy` evens out the spacing."""
     if column.dtype == object:
         column = column.map(cell_text, na_action="ignore")
     codes, values = pd.factorize(column)
     texts = [*map(cell_text, values.tolist()), ""]
-    return _coded(codes, [" ".join(text.split()) for text in texts] if tidy else texts)
+    return _coded(codes, [tidy_text(text) for text in texts] if tidy else texts)
 
 
 def relabel(column: pd.Categorical, rename: Callable[[str], str]) -> pd.Categorical:
@@ -72,7 +78,7 @@ def constant(label: str, count: int) -> pd.Categorical:
 
 
 def where(column: pd.Categorical, test: Callable[[str], object]) -> Mask:
-    return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool)[column.codes]
+    return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool).take(column.codes)
 
 
 def present(column: pd.Categorical) -> dict[str, int]:

@@ -10,7 +10,7 @@ import pandas as pd
 from warn.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote, some
-from warn.tables.grid import Grid, Mask, labels, where
+from warn.tables.grid import Grid, Mask, labels, tidy_text, where
 from warn.tables.limits import HEADER_ROWS
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import part_of_year, spell
@@ -95,8 +95,8 @@ def _loosely(value: str) -> str:
 
 def find_table(grid: Grid, settings: TableSettings) -> Table:
     if grid.header is not None:
-        return Table([" ".join(name.split()) for name in grid.header], _without_empty_rows(grid.cells), [], grid)
-    rows = [[" ".join(cell.split()) for cell in row] for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
+        return Table(list(map(tidy_text, grid.header)), _without_empty_rows(grid.cells), [], grid)
+    rows = [list(map(tidy_text, row)) for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
     if not any(map(any, rows)):
         raise NoTableError("it is empty; export it again")
     names = {fold(name) for name in (*settings.columns.values(), *settings.where) if name} or set(_USUAL_NAMES)
@@ -132,10 +132,13 @@ def _has_words(cell: str) -> bool:
 
 
 def _likeness(row: list[str], names: Collection[str]) -> tuple[int, int, int]:
-    """How like a header a row is. A line of "Year:" and its value is a title."""
+    """How like a header a row is. "Year" and its value make a title, and SE among numbers is a wind or a state."""
     filled = [cell for cell in row if cell]
-    named = {fold(cell) for cell in filled if fold(cell) in names and not cell.endswith(":")}
-    return len(named) if len(filled) > 2 or len(named) == len(filled) else 0, sum(map(_has_words, filled)), len(filled)
+    named, wordy = {fold(cell) for cell in filled} & set(names), sum(map(_has_words, filled))
+    plausible = (
+        2 * wordy > len(filled) > 2 or len(named) == len(filled) or (len(filled) > 2 and fold(filled[0]) in named)
+    )
+    return len(named) * plausible, wordy, len(filled)
 
 
 def _only_annotates(row: list[str]) -> bool:

@@ -11,14 +11,14 @@ from warn.errors import InputError
 from warn.sources.base import EVERY, Batch, Request
 from warn.tables.faults import in_file, some
 from warn.tables.grid import coded, present, relabel, where
-from warn.tables.parse import merge, respell
+from warn.tables.parse import merge
 from warn.tables.reading import KEYS, Reading
 from warn.tables.repeats import one_row_each
 from warn.tables.retime import retime
 from warn.tables.revisions import revise
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import Unit, unit_of
-from warn.tables.steps import calendar_of, check_unit, first_day, last_day, step_of
+from warn.tables.steps import calendar_of, check_unit, last_day, step_of
 from warn.tables.totals import named_totals
 from warn.tables.vocabulary import is_count, is_unknown
 
@@ -45,14 +45,13 @@ def settle_units(
 
 def join(readings: list[Reading], settings: TableSettings, request: Request) -> Batch:
     """Readings come oldest first, with their units settled."""
-    readings = [_dated(reading, request) for reading in readings]
-    saved_on = max((reading.saved_on or request.today for reading in readings), default=None)
+    saved_on = _saved_on(readings, request)
     readings = [_without_unfinished(reading, saved_on, request) for reading in readings]
     notes: dict[str, list[str]] = {}
     for reading in readings:
         for note in reading.notes:
             notes.setdefault(note, []).append(reading.name)
-    whole = respell(merge([replace(reading, notes=[]) for reading in readings]))
+    whole = merge([replace(reading, notes=[]) for reading in readings])
     ends = np.cumsum([len(reading.table) for reading in readings])
     readings = [
         replace(r, table=whole.table.iloc[end - len(r.table) : end]) for r, end in zip(readings, ends, strict=True)
@@ -69,8 +68,6 @@ def join(readings: list[Reading], settings: TableSettings, request: Request) -> 
         tables.append(table)
         more += revised + dropped + rolled
     table, revised = revise(tables, names, settings)
-    if settings.absent_is_zero and request.target in table:
-        table = _with_zeros(table, request.target)
     table = table.assign(**{key: table[key].cat.remove_unused_categories() for key in KEYS}).reset_index(drop=True)
     located = set(table["location"].cat.categories)
     said = [note if len(files) == len(readings) else f"{some(files, 3)}: {note}" for note, files in notes.items()]
@@ -78,7 +75,7 @@ def join(readings: list[Reading], settings: TableSettings, request: Request) -> 
         table,
         districts=tuple(district for location, district in whole.districts.items() if location in located),
         absent_is_zero=settings.absent_is_zero,
-        saved_on=saved_on if any(reading.saved_on for reading in readings) else None,
+        saved_on=saved_on,
         notes=(*said, *more, *revised),
     )
 
@@ -99,24 +96,29 @@ def _stepped(reading: Reading, step: Unit, settings: TableSettings, request: Req
         coded(reading.table, "time_period"), lambda day: day and calendar.containing(date.fromisoformat(day))
     )
     table, notes = one_row_each(reading.table.assign(time_period=times), settings, request.target)
-    return replace(reading, table=table, notes=[*reading.notes, f"Its dates stand for {step} periods.", *notes])
+    first = date.fromisoformat(min(_times(reading)))
+    note = f"Its dates stand for {step} periods: {first:%A} {first} is {calendar.containing(first)}."
+    return replace(reading, table=table, notes=[*reading.notes, note, *notes])
 
 
-def _dated(reading: Reading, request: Request) -> Reading:
-    """A file cannot be older than all it reports: some archives and builds reset the date to 1970 or 1980."""
-    first = min(_times(reading))
-    if reading.saved_on and first != EVERY and reading.saved_on < first_day(first, request.calendar):
-        return replace(reading, saved_on=None) if reading.saved_on.year <= 1980 else reading
-    return reading
+def _saved_on(readings: list[Reading], request: Request) -> date | None:
+    """When the newest period was last saved. A correction to an older one does not finish it."""
+    ends = [last_day(last, request.calendar) if (last := max(_times(r))) != EVERY else date.min for r in readings]
+    dates = [r.saved_on for r, end in zip(readings, ends, strict=True) if end == max(ends) and r.saved_on]
+    return max(dates, default=None)
 
 
 def _without_unfinished(reading: Reading, newest: date | None, request: Request) -> Reading:
     """A newer file does not finish a period that was still running when an older one was saved."""
     saved_on = reading.saved_on
-    if saved_on is None or saved_on == newest or request.target not in reading.table or _unit(reading) == "daily":
+    if (
+        not (saved_on and newest and saved_on < newest)
+        or request.target not in reading.table
+        or _unit(reading) == "daily"
+    ):
         return reading
     times = coded(reading.table, "time_period")
-    running = where(times, lambda label: label and last_day(label, request.calendar) >= saved_on)
+    running = where(times, lambda label: label and last_day(label, request.calendar) > saved_on)
     return replace(reading, table=reading.table.assign(**{request.target: reading.table[request.target].mask(running)}))
 
 
@@ -130,11 +132,3 @@ def _only_districts(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     if not kept.any():
         raise InputError(f"the only district is {some(unknown)}; map another column as columns.location")
     return table if kept.all() else table[kept], notes
-
-
-def _with_zeros(table: pd.DataFrame, target: str) -> pd.DataFrame:
-    """Zeros are stated, so that a case which a revision takes away does not stay stored."""
-    places = table["location"].unique()
-    cells = pd.MultiIndex.from_product([places, table["time_period"][table[target].notna()].unique()], names=KEYS)
-    absent = cells[~cells.isin(pd.MultiIndex.from_frame(table[KEYS]))].to_frame(index=False)
-    return pd.concat([table, absent.assign(**{target: 0.0})]) if len(absent) else table

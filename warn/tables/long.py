@@ -7,16 +7,25 @@ from warn.errors import InputError
 from warn.periods import FIRST_YEAR, LAST_YEAR
 from warn.sources.base import EVERY, Request
 from warn.tables.faults import quote
-from warn.tables.grid import Mask, constant, where
+from warn.tables.grid import Mask, constant, present, where
 from warn.tables.header import Table, names_period
 from warn.tables.numbers import NumberReader
-from warn.tables.places import describe_places, namesakes_column
+from warn.tables.places import describe_places, refuse_namesakes
 from warn.tables.reading import WHOLE_AREA, Reading
 from warn.tables.roles import Roles
-from warn.tables.rows import has_numbers, left_out, read_places, read_times, refuse, repeats_header, total_rows
+from warn.tables.rows import (
+    after_last,
+    has_numbers,
+    left_out,
+    read_places,
+    read_times,
+    refuse,
+    repeats_header,
+    total_rows,
+)
 from warn.tables.settings import TableSettings
 from warn.tables.variables import read_variable
-from warn.tables.vocabulary import LOCATION, is_total
+from warn.tables.vocabulary import LOCATION, is_count, is_total
 
 NOT_A_PERIOD = (
     f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
@@ -36,14 +45,16 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     if roles.time:
         times, written = read_times(table, roles.time, settings, request)
     no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
-    totals = subtotals | total_rows(places, written) | _totals_elsewhere(table, roles, no_place | no_time)
+    totals = subtotals | total_rows(written) | _totals_elsewhere(table, no_place | no_time)
+    if len(present(places[~no_time])) > 1:  # A national series on its own is the one district.
+        totals |= total_rows(places)
     if listed:
         skipped, notes = _not_cases(table, roles, places, written, no_place, no_time, totals)
     else:
         doubtful = no_place | no_time if roles.time else np.ones(count, dtype=bool)
         skipped = doubtful & ~has_numbers(table, doubtful, list(roles.variables.values()))
         unnamed = no_place & where(written, lambda cell: not cell) & ~skipped
-        totals |= unnamed & (np.arange(count) == np.flatnonzero(~skipped).max(initial=0))
+        totals |= unnamed & after_last(~skipped & ~unnamed)
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
     notes += left_out(table, totals & ~skipped, "totals")
@@ -60,14 +71,8 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     if listed:
         values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
     tidy = pd.DataFrame({"location": places[kept], "time_period": times[kept], **values}, table.cells.index, copy=False)
-    if (
-        "location" in roles.keys
-        and "parent" not in settings.columns
-        and (column := namesakes_column(tidy, table, roles))
-    ):
-        raise InputError(
-            f"{column[1]}; add parent = {quote(column[0])} to columns to keep them apart, or parent = '' if they are one"
-        )
+    if "location" in roles.keys and "parent" not in settings.columns:
+        refuse_namesakes(tidy, table, roles)
     tidy, districts = describe_places(tidy, table, roles)
     return Reading(tidy, notes, districts)
 
@@ -80,15 +85,18 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
     if not roles.variables and settings.layout == "long":
         fix = 'map columns.disease_cases, or set layout = "line-list" if each row is one case'
         raise table.lacks("there is no column of values", fix)
+    if settings.layout == "line-list" and (personal := [name for name in roles.variables if not is_count(name)]):
+        raise InputError(f"only counts are kept of a line list; remove {personal[0]} from columns")
     if "location" not in roles.keys and "location" not in settings.columns:
         filtered = {table.find(name) for name in settings.where}
         position = table.find(*LOCATION)
-        if position is not None and position not in filtered and position not in roles.variables.values():
-            name = quote(table.header[position])
-            raise InputError(f"no column is mapped as the district; add location = {name} to columns")
+        unread = position in roles.unread(table) and position not in filtered
+        if position is not None and unread and len(set(present(table.text(position))) - {""}) > 1:
+            fix = f"add location = {quote(table.header[position])} to columns, or location = '' for one area"
+            raise InputError(f"no column is mapped as the district; {fix}")
 
 
-def _totals_elsewhere(table: Table, roles: Roles, incomplete: Mask) -> Mask:
+def _totals_elsewhere(table: Table, incomplete: Mask) -> Mask:
     """Rows that lack a key and say "Total" in some other column."""
     found = np.zeros(len(incomplete), dtype=bool)
     if incomplete.any():
@@ -122,7 +130,7 @@ def _not_cases(
 ) -> tuple[Mask, list[str]]:
     """The rows of a line list that cannot be counted: notes, repeated headers and a few cases with a blank key."""
     no_date = where(written, lambda cell: not cell)
-    below = np.arange(len(no_time)) > np.flatnonzero(~no_time).max(initial=len(no_time))
+    below = after_last(~no_time) & (~no_time).any()
     notes = (no_time & no_place) | (below & where(written, lambda cell: not cell[:1].isdigit()) & ~no_date)
     for position in roles.keys.values():
         notes |= repeats_header(table, table.text(position), position)

@@ -52,15 +52,14 @@ def _sample(column: "pd.Series") -> list[str]:
 @dataclass(frozen=True)
 class NumberReader:
     settings: TableSettings
-    usual_mark: str | None
-    """The decimal mark to assume for a measurement whose own column does not show it."""
+    shown_mark: str | None
+    """The decimal mark that the file's numbers prove, if they prove just one."""
+    separator: str
 
     @classmethod
     def of(cls, columns: list["pd.Series"], settings: TableSettings, separator: str) -> "NumberReader":
         marks = _marks_shown([text for column in columns for text in _sample(column)])
-        if not marks and separator == ",":
-            marks = {"."}
-        return cls(settings, marks.pop() if len(marks) == 1 else None)
+        return cls(settings, marks.pop() if len(marks) == 1 else None, separator)
 
     def read(self, column: "pd.Series", heading: "str | pd.Categorical", whole: bool) -> Floats:
         """`heading` names the column, or that of each cell. `whole` says that 1.234 cannot be a fraction."""
@@ -125,17 +124,15 @@ class NumberReader:
     ) -> Floats | None:
         """Read 1.234 as the rest of its column, or else of its file, is written."""
         shown = [mark for mark in readings if np.isnan(readings[_OTHER[mark]]).any()]
-        if len(shown) == 1:
-            return readings[shown[0]][unclear]
-        if not shown and whole:
-            if not texts.str.endswith("000").all():
-                return np.maximum(readings["."], readings[","])[unclear] if (readings["."] >= 0).all() else None
-            # Either counts printed with three decimals, or round thousands among smaller counts.
-            if (readings["."][~unclear] != 0).any():
-                return np.maximum(readings["."], readings[","])[unclear]
-        if not shown and self.usual_mark and (texts.str.contains(self.usual_mark, regex=False).all() or whole):
-            return readings[self.usual_mark][unclear]
-        return None
+        if shown:
+            return readings[shown[0]][unclear] if len(shown) == 1 else None
+        # Only a column of nothing but 12.000 and its like could be counts printed with three decimals.
+        if whole and (not texts.str.endswith("000").all() or readings["."][~unclear].any()):
+            return np.maximum(readings["."], readings[","])[unclear]
+        if self.shown_mark:
+            return readings[self.shown_mark][unclear]
+        plain_csv = self.separator == "," and not whole and texts.str.contains(".", regex=False).all()
+        return readings["."][unclear] if plain_csv else None
 
 
 def _among(texts: "pd.Series[str]", marks: tuple[str, ...]) -> NDArray[np.bool_]:

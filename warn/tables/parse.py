@@ -39,7 +39,7 @@ def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: R
             raise InputError(f"sheet {quote(grid.sheet)}, {error}" if len(grids) > 1 else str(error)) from None
     if not readings:
         raise max(absences, key=lambda absence: absence[0])[1]
-    reading = respell(merge(list(readings.values())))
+    reading = merge(list(readings.values()))
     if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
         raise InputError(f"the sheets {some(map(quote, readings))} cover the same periods; set sheet to one of them")
     notes = [f"Read sheet {some(map(quote, readings))}."] if len(grids) > 1 else []
@@ -47,12 +47,16 @@ def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: R
 
 
 def merge(readings: list[Reading]) -> Reading:
-    """All their rows, with none left out."""
+    """All their rows, with none left out and one spelling for each district."""
+    if len(readings) == 1:
+        return readings[0]
     districts = {location: district for reading in readings for location, district in reading.districts.items()}
-    return Reading(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
+    return _respell(
+        Reading(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
+    )
 
 
-def respell(reading: Reading) -> Reading:
+def _respell(reading: Reading) -> Reading:
     better = one_spelling_each(reading.table)
     if not better:
         return reading
@@ -74,7 +78,7 @@ def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading
     reading = _LAYOUTS[settings.layout](table.filtered(settings.where), roles, settings, request)
     if reading.table.empty:
         raise NoTableError("it has no rows of data; export it again")
-    reading = respell(reading)
+    reading = _respell(reading)
     rows = _without_strays(reading.table[[*KEYS, *variables_of(reading.table)]], request)
     rows, notes = one_row_each(rows, settings, request.target)
     used = [

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from warn.districts import District, fold
+from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import coded, pair, present, relabel
 from warn.tables.header import Table
@@ -38,8 +39,8 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     return tidy.drop(columns=list(COORDINATES), errors="ignore"), districts
 
 
-def namesakes_column(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[str, str] | None:
-    """A column of provinces which shows that rows of one name and period are two places, and a sentence saying so."""
+def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles) -> None:
+    """Raise if a column of provinces shows that rows of one name and period are two places."""
     columns = [at for at in roles.unread(table) if set(words_in(table.header[at])) & set(PARENT)]
     for position in columns:
         rows = pd.DataFrame({"cell": cell_ids(tidy), "place": tidy["location"].array})
@@ -51,8 +52,8 @@ def namesakes_column(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[st
             first, second = clashing.index[clashing["cell"] == clashing["cell"].iloc[0]][:2]
             parents = " and ".join(quote(table.cells[position].iloc[row]) for row in (first, second))
             found = f"rows {tidy.index[first]} and {tidy.index[second]}: {quote(clashing['place'].iloc[0])}"
-            return table.header[position], f"{found} is in both {parents}"
-    return None
+            fix = f"add parent = {quote(table.header[position])} to columns, or parent = '' if they are one place"
+            raise InputError(f"{found} is in both {parents}; {fix}")
 
 
 def _marks(spelling: str) -> str:
@@ -75,7 +76,7 @@ def one_spelling_each(table: pd.DataFrame) -> dict[str, str]:
         return {}
     rows = table[table["location"].isin([spelling for group in variants for spelling in group])]
     periods = {place: set(times) for place, times in rows["time_period"].cat.codes.groupby(rows["location"].array)}
-    better = {}
+    better: dict[str, str] = {}
     for group in variants:
         marked = [spelling for spelling in group if _marks(spelling)]
         if any(_marks(a) != _marks(b) and periods[a] & periods[b] for a in marked for b in marked):

@@ -15,6 +15,7 @@ from warn.tables.rollup import gather, periods_of_days, periods_of_parts
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import unit_of
 from warn.tables.steps import calendar_of
+from warn.tables.vocabulary import is_count
 
 _ORDINARY_SILENCE = 2
 
@@ -37,7 +38,9 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
         raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")
     notes = [f"Rolled {unit} values up to {calendar.frequency} ones."]
-    notes += [f"{name} is missing in {count:,} incomplete periods." for name, count in blank.sum().items() if count]
+    for name, count in blank.sum()[blank.any()].items():
+        hint = "" if is_count(str(name)) else "; a lower coverage would allow some gaps"
+        notes.append(f"Incomplete periods leave {name} missing in {count:,} of {len(blank):,} rows{hint}.")
     # An export that starts or ends within a period must not blank what an earlier one gave for all of it.
     at_edge = rolled["time_period"].isin([p for p in (periods[parts[0]], periods[parts[-1]]) if p not in covered])
     rolled = rolled[~(at_edge & blank.all(axis=1))]

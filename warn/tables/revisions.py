@@ -22,7 +22,9 @@ def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings
         rows, cells = rows[current], cells[current]
     groups = rows[variables_of(rows)].groupby(cells, sort=False)
     values = groups.sum(min_count=1) if adding else groups.last()
-    merged = rows.loc[~pd.Index(cells).duplicated(), KEYS].assign(**{name: values[name].to_numpy() for name in values})
+    merged = rows.loc[~pd.Index(cells).duplicated(), KEYS].assign(
+        **{name: values[name].to_numpy() for name in variables_of(rows)}
+    )
     revised = 0 if adding else int((groups.min() < groups.max()).to_numpy().sum())
     return merged, [f"Later files revise {revised:,} values."] if revised else []
 

@@ -45,7 +45,7 @@ def assign_roles(table: Table, settings: TableSettings, target: str, frequency: 
     # The district and the period keep their usual names unless they are mapped: without them no value has a place.
     usual = {} if "location" in keys else {key: table.find(key) for key in ("location", "location_name")}
     if not TIME_KEYS.keys() & keys.keys():
-        usual |= _usual_time_columns(table, frequency)
+        usual |= usual_time_columns(table, frequency)
     elif "time_period" not in keys:
         usual["year"] = table.find(*vocabulary.YEAR)
     keys = {key: at for key, at in usual.items() if at is not None and at not in mapped.values()} | keys
@@ -56,7 +56,7 @@ def assign_roles(table: Table, settings: TableSettings, target: str, frequency: 
     return Roles(keys, variables)
 
 
-def _usual_time_columns(table: Table, frequency: str) -> dict[str, int | None]:
+def usual_time_columns(table: Table, frequency: str) -> dict[str, int | None]:
     if (exact := table.find("time_period")) is not None:
         return {"time_period": exact}
     found = {key: table.find(*names) for key, names in TIME_KEYS.items()}

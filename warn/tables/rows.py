@@ -36,7 +36,7 @@ def read_places(table: Table, position: int, fill: bool) -> tuple[pd.Categorical
     leaders = [len(match[0]) if (match := _LEADER.match(cell)) and cell.strip() else 0 for cell in raw.categories]
     depth = np.array([length if length > 1 else 0 for length in leaders])[raw.codes]
     outlined = 2 * np.count_nonzero(depth) >= len(depth) and len(set(leaders)) <= 4
-    heads = np.append(depth[1:] > depth[:-1], False)[: len(depth)] & outlined
+    heads = np.isin(raw.codes, raw.codes[:-1][depth[1:] > depth[:-1]]) & outlined
     return relabel(key_text(table, position) if fill else table.text(position), _place), heads
 
 
@@ -96,7 +96,11 @@ def table_year(table: Table, settings: TableSettings) -> int:
 
 
 def total_rows(*keys: pd.Categorical) -> Mask:
-    return np.logical_or.reduce([where(key, is_total) for key in keys])
+    return np.asarray(np.any([where(key, is_total) for key in keys], axis=0))
+
+
+def after_last(rows: Mask) -> Mask:
+    return ~np.logical_or.accumulate(rows[::-1])[::-1]
 
 
 def has_numbers(table: Table, rows: Mask, positions: list[int]) -> Mask:

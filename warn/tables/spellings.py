@@ -138,6 +138,12 @@ def _decide_order(spellings: dict[str, Spelling], calendar: Calendar) -> str:
     unclear = next((text for text, found in either.items() if any(n[0] != n[1] for n in found)), None)
     if unclear is None:
         return "dmy"
+    converted = [numbers for shape, numbers in spellings.values() if shape == "Ynn"]
+    if len(converted) > 3 and all(n[2] <= 12 for n in converted) and all(max(n[:2]) > 12 for n in dates):
+        raise InputError(
+            f"dates after the 12th, like {quote(unclear)}, are text and the others are not, as when a spreadsheet "
+            "has swapped days and months; export it again without opening it"
+        )
     if "-" in unclear and all(n[2] <= 31 and n[0] > 1 for n in dates) and len({n[0] for n in dates}) < 15:
         raise InputError(f"the year in {quote(unclear)} may come first or last; write years in full, or set date_order")
     days = {fields: [_day(numbers, fields) for numbers in dates] for fields in _ORDERS.values()}

@@ -16,7 +16,9 @@ def named_totals(table: pd.DataFrame, variable: str) -> list[str]:
     times = table["time_period"].cat.codes.to_numpy()
     # With random weights for the periods, one number stands for a place's whole series, and sums carry over.
     weights = np.random.default_rng(0).integers(1, 2**22, times.max() + 1)
-    prints, cases, active = (np.bincount(codes, amounts) for amounts in (values * weights[times], values, values > 0))
+    prints, cases, active = (
+        np.bincount(codes, amounts).astype(float) for amounts in (values * weights[times], values, values > 0)
+    )
     remaining, totals = np.flatnonzero(cases > 0), []
     for _ in range(_LEVELS):
         found = [

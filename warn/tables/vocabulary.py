@@ -11,7 +11,10 @@ def _words(text: str) -> tuple[str, ...]:
 
 def words_in(text: str) -> list[str]:
     """The folded words and the numbers in a text."""
-    return [fold(word) for word in re.findall(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+", text)]
+    return [
+        word.lower() if word.isascii() else fold(word)
+        for word in re.findall(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+", text)
+    ]
 
 
 _MONTH_NAMES = (
@@ -54,7 +57,7 @@ NUMBERING = _words("no n nr num nomor numero id index unnamed code kode codigo c
 
 _TOTAL = _words("total totals totales totais totaux subtotal subtotals jumlah jml")
 _WHOLE = _words(
-    "all sum suma soma somme todos todas tous ensemble semua overall national nacional nasional tong tongcong "
+    "all sum todos todas tous ensemble semua overall national nacional nasional tongcong "
     "tongso alldistricts allages both bothsexes ambos average mean ratarata promedio moyenne"
 )
 _UNKNOWN = _words("unknown unspecified ignorado ignorada desconocido desconocida inconnu tidakdiketahui embranco")
@@ -62,11 +65,12 @@ _UNKNOWN = _words("unknown unspecified ignorado ignorada desconocido desconocida
 
 def is_total(label: str) -> bool:
     words = words_in(label)
-    return fold(label) in _WHOLE or any(word in _TOTAL for word in words[:2] + words[-1:])
+    return "".join(words) in _WHOLE or any(word in _TOTAL for word in words[:2] + words[-1:])
 
 
 def is_unknown(label: str) -> bool:
-    return fold(label) in _UNKNOWN or any(word in _UNKNOWN for word in words_in(label))
+    words = words_in(label)
+    return any(word in _UNKNOWN for word in (*words, "".join(words)))
 
 
 _RAIN = re.compile(r"rain|precip|prcp|hujan|chuva|lluvia|pluie|pluvio", re.IGNORECASE)

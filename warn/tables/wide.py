@@ -1,8 +1,8 @@
 """Tables with one variable spread over many columns: one for each period, or one for each district."""
 
-import os
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,12 @@ from warn.tables.faults import quote, some
 from warn.tables.grid import Mask, constant, labels, pair, relabel, where
 from warn.tables.header import Table, names_period
 from warn.tables.long import NOT_A_PERIOD
-from warn.tables.numbers import NumberReader
+from warn.tables.numbers import NumberReader, looks_numeric
 from warn.tables.places import describe_places
 from warn.tables.reading import WHOLE_AREA, Reading
 from warn.tables.roles import Roles, holds_numbers, is_numbering, is_time
 from warn.tables.rows import (
+    after_last,
     has_numbers,
     key_text,
     left_out,
@@ -52,9 +53,9 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
         places, totals = read_places(table, location, fill="year" in roles.keys)
         skipped = repeats_header(table, places, location)
     totals |= total_rows(places, *(table.text(position) for position in range(positions[0])))
-    skipped |= _notes_below(table, positions, settings)
+    skipped |= _notes(table, positions, settings, where(places, bool))
     unnamed = where(places, lambda cell: not cell) & ~skipped & ~totals
-    totals |= unnamed & (np.arange(count) == np.flatnonzero(~skipped).max(initial=0))
+    totals |= unnamed & after_last(~skipped & ~unnamed)
     kept = ~skipped & ~totals
     notes += left_out(table, totals & ~skipped, "totals")
     refuse(table, kept & unnamed, "it has values but no district; name the district, or delete the row")
@@ -79,8 +80,10 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
 
 
 def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
-    time = roles.time or {"time_period": 0}
-    others = [at for at in roles.unread(table) if at not in time.values() and not _describes_row(table.header[at])]
+    # SE and MG are words for a week, but here more likely states.
+    time = {key: at for key, at in roles.time.items() if key in settings.columns or len(table.folded[at]) > 2}
+    time = time or {"time_period": 0}
+    others = [at for at, name in enumerate(table.header) if at not in time.values() and not _describes_row(name, at)]
     filtered = {table.find(name) for name in settings.where}
     positions = [at for at in others if at not in filtered and not _holds_words(table.cells[at], settings)]
     times, written = read_times(table, time, settings, request)
@@ -165,16 +168,18 @@ def _location_column(table: Table, roles: Roles, first_period: int) -> int | Non
     return None
 
 
-def _notes_below(table: Table, positions: list[int], settings: TableSettings) -> Mask:
-    """Rows with nothing under the periods, and those below the last row of values."""
+def _notes(table: Table, positions: list[int], settings: TableSettings, named: Mask) -> Mask:
+    """Rows with no value under the periods that are empty there, have no district, or come after all the values."""
     cells = labels(pd.concat([table.cells[position] for position in positions], ignore_index=True))
-    shape = (len(positions), len(table.cells))
-    filled = where(cells, bool).reshape(shape).sum(axis=0)
-    valued = where(cells, lambda cell: not any(map(str.isalpha, cell)) and cell).reshape(shape).any(axis=0)
-    declared = where(cells, lambda cell: cell in (*settings.zero, *settings.missing)).reshape(shape).any(axis=0)
-    below = np.arange(len(filled)) > np.flatnonzero(valued | (declared & (filled > 0))).max(initial=-1)
-    skipped: Mask = below | ((filled == 0) & ~(declared & where(table.text(0), bool)))
-    return skipped
+
+    def any_cell(test: Callable[[str], object]) -> Mask:
+        return np.asarray(where(cells, test).reshape(len(positions), -1).any(axis=0))
+
+    marks = {*settings.zero, *settings.missing}
+    valued = any_cell(lambda cell: cell and (cell in marks or looks_numeric(cell) or not any(map(str.isalpha, cell))))
+    # Where an empty cell is zero, a district with no case looks like a note. Those below the table are taken for notes.
+    empty: Mask = ~any_cell(bool) & ("" not in marks)
+    return ~valued & (empty | ~named | after_last(valued))
 
 
 def _years(
@@ -188,12 +193,7 @@ def _years(
 ) -> pd.Categorical:
     """Each cell's year: from its row, from the row above the header, or from the titles."""
     above = table.above[-1] if table.above and "year" not in roles.keys else []
-    if (
-        above
-        and _year(above[positions[0]])
-        and sum(map(bool, above[: positions[0]])) != 1
-        or (above and sum(bool(_year(above[position])) for position in positions) > 1)
-    ):
+    if above and any(_year(above[position]) for position in positions):
         spread = pd.Series([_year(cell) or None for cell in above], dtype=str).ffill()[positions]
         if spread.notna().all():
             return labels(spread)[columns]
@@ -213,8 +213,9 @@ def _year(text: str) -> str:
     return label_of(numbers[0], 1, "yearly") if shape == "Y" else ""
 
 
-def _describes_row(heading: str) -> bool:
-    return is_time(heading) or is_total(heading) or (is_numbering(heading) and len(words_in(heading)) < 3)
+def _describes_row(heading: str, position: int) -> bool:
+    numbering = is_numbering(heading) and (position < 2 or not heading)
+    return (is_time(heading) and len(heading) > 2) or is_total(heading) or numbering
 
 
 def _holds_words(column: "pd.Series", settings: TableSettings) -> bool:
@@ -227,8 +228,12 @@ def _district_names(table: Table, positions: list[int], settings: TableSettings,
     names = [table.header[position] for position in positions]
     if "periodid" in table.folded and len(names) > 1:
         # DHIS2 starts each heading with the data element's name.
-        shared = os.path.commonprefix([name.split()[:-1] for name in names])
-        names = [" ".join(name.split()[len(shared) :]) for name in names]
+        shared = len(
+            list(
+                takewhile(lambda words: len(set(words)) == 1, zip(*(name.split()[:-1] for name in names), strict=False))
+            )
+        )
+        names = [" ".join(name.split()[shared:]) for name in names]
     seen: Counter[str] = Counter()
     for index, name in enumerate(names if settings.combine is None else []):
         seen[fold(name)] += 1
