@@ -15,9 +15,10 @@ from warn.panel import Floats, Ints
 GLOBAL_LIMIT = 1000
 """Up to this many points, every point informs every cell. Beyond it, only the nearest do."""
 NEIGHBOURS = 16
+_BOUNDING = 8
 _TRIALS = 200
 """The most points that are left out in turn to choose a variogram."""
-_CHUNK = 30_000
+_CHUNK = 60_000
 """Distances handled at once: few enough to stay in the processor's cache."""
 _SAME_PLACE = 1e-10
 """PyKrige's own tolerance."""
@@ -71,8 +72,21 @@ class Kriging:
         # The dual form solves once for the values, instead of once for each cell.
         system = _bordered(self.variogram(cdist(self.points, self.points)))
         dual = lu_solve(lu_factor(system.T, overwrite_a=True), np.pad(self.values, ((0, 1), (0, 0))))
-        chunks = _chunks(cells, len(self.points))
-        return np.concatenate([self.variogram(cdist(chunk, self.points)) @ dual[:-1] + dual[-1] for chunk in chunks])
+
+        def evaluate(chunk: Floats) -> Floats:
+            # Single precision is three times as fast here, and moves an estimate by a few millionths.
+            distances = np.sqrt(cdist(chunk, self.points, "sqeuclidean").astype(np.float32))
+            return np.asarray(self.variogram(distances) @ dual[:-1] + dual[-1])
+
+        return np.concatenate([evaluate(chunk) for chunk in _chunks(cells, len(self.points))])
+
+    def bounded_estimate(self, cells: Floats) -> Floats:
+        """The estimate, held within the values of the nearest points.
+
+        Plain kriging overshoots, and drifts to the overall mean at the edges: it would tint a border far from any risk.
+        """
+        _, near = self._tree.query(cells, k=range(1, min(_BOUNDING, len(self.points)) + 1))
+        return self.estimate(cells).clip(self.values[near.T].min(axis=0), self.values[near.T].max(axis=0))
 
     def variance(self, cells: Floats) -> Floats:
         """The kriging variance from the nearest points, in the variogram's units."""

@@ -68,7 +68,7 @@ def _draw_horizons(canvas: Canvas, top: float, atlas: Atlas, words: MapWords) ->
         room = np.array([(ROOM + _GAP) / (columns * across) - _GAP, max(height / rows - _CAPTION, 40)])
         return float((room / atlas.sheet.size).min()) if room[0] >= caption else 0
 
-    options = [(across, columns) for across in (len(headings), 1) for columns in range(count, 0, -1)]
+    options = [(len(headings), 1), (len(headings), count), *((1, columns) for columns in range(count, 0, -1))]
     across, columns = max(options, key=lambda option: scale(*option))
     stencil = Stencil(atlas.sheet, scale(across, columns))
     block = (ROOM + _GAP) / across

@@ -13,7 +13,7 @@ _HEADINGS = np.tile(np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]), (len(_D
 _LENGTHS = np.repeat(_DISTANCES, len(_ANGLES))
 
 # What each blemish costs, in pixels of leader line.
-_HIDING = 110
+_HIDING = 120
 _CROSSING = 90
 _LINE_UNDER_NAME = 260
 _OVERLAP = 3000
@@ -41,6 +41,8 @@ def place_labels(anchors: Floats, sizes: Floats, ink: Floats, reserved: Sequence
     middles = ends + halves * np.array([(across * 4).clip(-1, 1), np.sign(down) * (abs(across) < 0.25)])[:, None]
     lows, highs = middles - halves, middles + halves
     own = _LENGTHS + _HIDING * _share_hidden(lows, highs, ink)
+    for low, high in reserved:
+        own += _LINE_UNDER_NAME * _passes(starts, ends, low, high)
     for low, high in (*reserved, *((anchor - 3, anchor + 3) for anchor in anchors)):
         own[_overlap(lows, highs, low, high)] = np.inf
 
@@ -74,7 +76,8 @@ def _share_hidden(lows: Floats, highs: Floats, ink: Floats) -> Floats:
     """The mean ink under each box, or infinity for one that leaves the picture."""
     totals = np.pad(ink.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
     limits = np.reshape(ink.shape[::-1], (2, 1, 1))
-    (left, top), (right, bottom) = lows.clip(0, limits).astype(int), highs.clip(0, limits).astype(int)
+    # With a margin, so that a name keeps off the coast.
+    (left, top), (right, bottom) = np.clip([lows - 4, highs + 4], 0, limits).astype(int)
     hidden = totals[bottom, right] - totals[top, right] - totals[bottom, left] + totals[top, left]
     return np.where(((lows >= 0) & (highs <= limits)).all(axis=0), hidden / (highs - lows).prod(axis=0), np.inf)
 

@@ -74,6 +74,10 @@ class Stencil:
         sizes = self.sheet.sizes[self.sheet.sizes > 0]
         return self.scale * (float(np.median(sizes)) if len(sizes) else self.sheet.reach)
 
+    @property
+    def border_width(self) -> float:
+        return min(self.grain / 25, 0.8)
+
     @cached_property
     def dotted(self) -> Bools:
         """Points, and districts that would be lost beside the others at this size."""
@@ -145,7 +149,7 @@ class Stencil:
         """Every outline, of which only the outer half of the coast shows once the districts are filled."""
         for box in self.boxes[1:]:
             canvas.shape(rectangle(*(box[0] + corner), *np.ptp(box, axis=0)), "white", "#aab0b6", 0.7)
-        canvas.shape(self.outlines(self.sheet.sizes > 0, corner), edge=BORDER, width=1.4)
+        canvas.shape(self.outlines(self.sheet.sizes > 0, corner), edge=BORDER, width=1.1 + self.border_width)
 
     def _draw_borders(self, canvas: Canvas, corner: Floats, classes: Ints, strength: float) -> None:
         if (classes == NO_CLASS).any():
@@ -153,7 +157,7 @@ class Stencil:
         if self.grain * strength > 2.5:
             # A white border would blot out a small island.
             borders = self.outlines(classes != NO_CLASS, corner, least=12)
-            canvas.shape(borders, edge="white", width=min(self.grain / 25, 0.8), alpha=strength)
+            canvas.shape(borders, edge="white", width=self.border_width, alpha=strength)
 
     def _draw_missing_dots(self, canvas: Canvas, corner: Floats, classes: Ints) -> None:
         if (missing := self.dotted & (classes == NO_CLASS)).any():
