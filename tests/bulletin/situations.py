@@ -47,7 +47,7 @@ def make_situation(districts, *, origin="2024-06", job=None, counts=True, contri
         {job.risk.target: values, "population": np.full(values.shape, float(POPULATION))},
         job.risk.target,
     )
-    task = Task(panel, build_scale(panel, job.risk, max(job.horizons)), job.horizons)
+    task = Task(panel, build_scale(panel, job.risk, max(job.horizons)), job.horizons, job.risk)
     medians = np.array([medians for _, medians in districts.values()], float)
     prediction = replace(
         Prediction.from_quantiles(medians[..., None] * (LEVELS + 0.4975), task),

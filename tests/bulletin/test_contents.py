@@ -19,6 +19,7 @@ from tests.bulletin.situations import (
 )
 from warn.bulletin.situation import StaleSource
 from warn.changes import Change
+from warn.districts import District
 from warn.forecasting import forecast_at
 from warn.geo.geography import Geography
 
@@ -89,6 +90,13 @@ def test_a_district_has_one_card_for_all_its_rises():
     )
 
 
+def test_districts_with_the_same_name_are_told_apart():
+    situation = make_situation({name: ([1, 400], [1] * 3) for name in "abc"})
+    districts = (District("D0", "Chau Thanh"), District("Chau Thanh (Long An)", "Chau Thanh"), District("D2", "Aru"))
+    panel = replace(situation.panel, districts=districts)
+    says(message_for(replace(situation, panel=panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
+
+
 def test_a_rise_that_has_passed_says_so():
     situation = make_situation({"Aru": ([10, 400, 10], [10] * 3)})
     message = message_for(situation, [Change("observed", "D0", "2024-05", "low", "high")])
@@ -108,6 +116,12 @@ def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
     reason = "Numbers are usually higher at this time of year. At this time of year it reached high in 3 of 3"
     assert [form.count(reason) for form in every_form(message)] == [8, 8, 8]
     says(message, "Latest report: 0 cases in Jun 2024 (low).")
+
+
+def test_an_alert_with_zero_cases_has_a_reason_even_from_a_model_that_gives_none():
+    history = [count for peak in (30, 48, 36) for count in [peak] + [0] * 11]
+    situation = make_situation({"Aru": (history, [200, 1, 1])}, job=make_job(risk={"scheme": "endemic"}), counts=False)
+    says(message_for(situation), "Latest report: 0 cases", "At this time of year it has reported up to 48 cases")
 
 
 def test_a_class_above_the_expected_number_is_explained():
@@ -290,6 +304,7 @@ def test_the_track_record():
         "no better than the seasonal baseline",
         "this is a backtest",
     )
+    says(message_for(ordinary(track_record=replace(RECORD, rises_warned=2))), "overall, but has foreseen fewer rises")
     says(message_for(ordinary()), "no track record yet")
 
 

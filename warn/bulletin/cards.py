@@ -59,6 +59,7 @@ def build_card(phrases: Phrases, changes: list[Change]) -> Card:
     return Card(
         location,
         phrases.name(location),
+        f"{phrases.name(location)} ({', '.join(phrases.time_and_chance(changes[0]))})",
         phrases.badges[level],
         events,
         why,

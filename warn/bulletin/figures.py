@@ -104,11 +104,10 @@ class Figures:
         step = self.forecast.periods.index(warning.period)
         return float(self.forecast.reached[self.rows[warning.location], step, self.level_of(warning.after)])
 
-    def same_season(self, location: str, period: str) -> list[int]:
-        """The class at this time of year in each earlier year that has one."""
-        same = self._seasons == self.panel.calendar.season(period)
-        levels = self.levels[self.rows[location], same]
-        return [int(level) for level in levels if level != NO_CLASS]
+    def same_season(self, location: str, period: str) -> list[Reading]:
+        """The reports for this time of year in earlier years."""
+        columns = np.flatnonzero(self._seasons == self.panel.calendar.season(period)).tolist()
+        return [reading for column in columns if (reading := self._reading(self.rows[location], column))]
 
     @cached_property
     def spreads(self) -> Floats | None:

@@ -46,7 +46,11 @@ def track_record(phrases: Phrases) -> Record | None:
     rows.append(
         (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 4), words.number(record.baseline_rps, 4))
     )
-    if record.beats_baseline:
+    if record.beats_baseline and record.rises_warned < record.baseline_rises_warned:
+        verdict = _(
+            "The model has been more accurate than the seasonal baseline overall, but has foreseen fewer rises."
+        )
+    elif record.beats_baseline:
         verdict = _("The model has been more accurate than the seasonal baseline.")
     else:
         verdict = _("The model is doing no better than the seasonal baseline. Treat its forecasts with caution.")

@@ -76,7 +76,7 @@ def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
         one_period = len({change.period for change in changes}) == 1
         entries = []
         for worst, *_rest in by_district(changes).values():
-            facts = _time_and_chance(phrases, worst)[one_period:]
+            facts = phrases.time_and_chance(worst)[one_period:]
             entries.append(phrases.name(worst.location) + (f" ({', '.join(facts)})" if facts else ""))
         listings.append(
             Listing(f"{heading}, {words.period(changes[0].period)}" if one_period else heading, entries, badge)
@@ -116,10 +116,6 @@ def _kind(phrases: Phrases, change: Change) -> str:
     return "estimate" if change.kind == "forecast" and phrases.figures.is_elapsed(change.period) else change.kind
 
 
-def _time_and_chance(phrases: Phrases, change: Change) -> list[str]:
-    return [phrases.words.short_period(change.period), *([phrases.chance(change)] if change.kind == "forecast" else [])]
-
-
 def _named_rise(phrases: Phrases, change: Change) -> str:
     _ = phrases.words.gettext
     parts = {
@@ -131,7 +127,7 @@ def _named_rise(phrases: Phrases, change: Change) -> str:
         "estimate": _("%(name)s estimated %(risk)s", **parts),
         "forecast": _("%(name)s forecast %(risk)s", **parts),
     }[_kind(phrases, change)]
-    return f"{clause} ({', '.join(_time_and_chance(phrases, change))})"
+    return f"{clause} ({', '.join(phrases.time_and_chance(change))})"
 
 
 def _corrections(phrases: Phrases, count: int) -> str:

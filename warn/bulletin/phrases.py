@@ -1,5 +1,7 @@
 """The figures in words: the pieces that every part of a bulletin is put together from."""
 
+from collections import Counter
+
 from warn.bulletin.figures import Figures, Outlook, Reading, decimals_for, must_exceed
 from warn.bulletin.language import Words, capital, one_line
 from warn.bulletin.view import Badge, Row
@@ -17,6 +19,7 @@ class Phrases:
         self.counts_cases = figures.whole and figures.panel.counts_cases
         self.variable = one_line(figures.panel.target.replace("_", " "))
         self.value_heading = words.gettext("Cases") if self.counts_cases else capital(self.variable)
+        self._namesakes = Counter(map(figures.name, figures.panel.locations))
         top = len(figures.classes) - 1
         self.badges = {
             level: Badge(
@@ -27,7 +30,11 @@ class Phrases:
         self.badges[NO_CLASS] = Badge(words.gettext("no data"), NO_DATA, ink_on(NO_DATA), "⚪")
 
     def name(self, location: str) -> str:
-        return one_line(self.figures.name(location)) or "?"
+        """With its code or parent if another district has the same name, so that no team goes to the wrong one."""
+        name = self.figures.name(location)
+        if self._namesakes[name] > 1:
+            name = location if location.startswith(name) else f"{name} [{location}]"
+        return one_line(name) or "?"
 
     def badge(self, name: str) -> Badge:
         """An earlier bulletin may have named a class that the job no longer has."""
@@ -72,6 +79,9 @@ class Phrases:
 
     def chance(self, warning: Change) -> str:
         return self.words.chance(self.figures.probability(warning))
+
+    def time_and_chance(self, rise: Change) -> list[str]:
+        return [self.words.short_period(rise.period), *([self.chance(rise)] if rise.kind == "forecast" else [])]
 
     def when(self, period: str) -> str:
         """A forecast period, in short."""

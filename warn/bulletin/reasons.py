@@ -5,6 +5,7 @@ import math
 from warn.bulletin.figures import Outlook
 from warn.bulletin.language import capital
 from warn.bulletin.phrases import Phrases
+from warn.risk.scale import NO_CLASS
 
 WORTH_NAMING = math.log(1.1)
 """A contribution that adds a tenth to the forecast."""
@@ -20,22 +21,22 @@ def explain(phrases: Phrases, location: str, outlook: Outlook, level: int) -> st
         sentences = [_("No one cause stands out; the threshold is within this district's normal variation.")]
     else:
         sentences = [_("The %(model)s model does not give its reasons.", model=figures.forecast.plan.model.name)]
-    earlier = figures.same_season(location, outlook.period)
-    # Endemic thresholds are made from those same years, so the count would say nothing.
-    if (
-        len(earlier) >= FEWEST_YEARS
-        and figures.situation.scale.scheme != "endemic"
-        and figures.panel.calendar.per_year > 1
-    ):
-        sentences.append(
-            _(
-                "At this time of year it reached %(risk)s in %(times)s of %(years)s earlier years.",
-                risk=phrases.badges[level].name,
-                times=sum(past >= level for past in earlier),
-                years=len(earlier),
-            )
-        )
-    return " ".join(sentences)
+    return " ".join([*sentences, *_precedent(phrases, location, outlook.period, level)])
+
+
+def _precedent(phrases: Phrases, location: str, period: str, level: int) -> list[str]:
+    """What this time of year has brought before."""
+    _, figures = phrases.words.gettext, phrases.figures
+    earlier = figures.same_season(location, period)
+    if len(earlier) < FEWEST_YEARS or figures.panel.calendar.frequency == "yearly":
+        return []
+    # Endemic thresholds are made from those same years, so a count of classes would say little.
+    if figures.situation.scale.scheme == "endemic" or any(past.level == NO_CLASS for past in earlier):
+        most = phrases.amount(max(earlier, key=lambda past: past.value))
+        return [_("At this time of year it has reported up to %(amount)s in earlier years.", amount=most)]
+    counts = {"times": sum(past.level >= level for past in earlier), "years": len(earlier)}
+    risk = phrases.badges[level].name
+    return [_("At this time of year it reached %(risk)s in %(times)s of %(years)s earlier years.", risk=risk, **counts)]
 
 
 def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:

@@ -62,6 +62,8 @@ class Card:
 
     location: str
     name: str
+    label: str
+    """The name with when and how likely, for where there is no room for more."""
     badge: Badge
     events: list[Event]
     """The worst first."""
