@@ -35,10 +35,11 @@ class Workers:
         if self.count == 1 and not self.on_cluster:
             yield from map(function, items)
             return
-        from joblib import Parallel, delayed
+        from joblib import Parallel, delayed, parallel_config
 
         backend, count = ("dask", -1) if self.on_cluster else ("loky", self.count)
-        parallel = Parallel(count, backend, return_as="generator", batch_size=1)
+        with parallel_config(backend):
+            parallel = Parallel(count, return_as="generator", batch_size=1, max_nbytes=None)
         yield from parallel(delayed(_on_one_thread)(function, item) for item in items)
 
 

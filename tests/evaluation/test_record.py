@@ -1,0 +1,107 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.evaluation.toys import HIGH, LADDER, LOW, Scripted, Tuner, panel_of, simulated
+from warn.evaluation import record
+from warn.evaluation.cells import Truth
+from warn.evaluation.record import track_record
+from warn.evaluation.scores import score
+from warn.evaluation.trial import run_trial
+from warn.forecasting import forecast_at
+from warn.models.baselines import Persistence, Seasonal
+from warn.plan import Plan
+from warn.risk import Risk
+
+NOTHING = pd.DataFrame()
+ALWAYS_LOW = Scripted(name="baseline")
+
+
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    monkeypatch.setattr(record, "BUDGET_SECONDS", 1000)
+
+
+@pytest.fixture
+def fits(monkeypatch):
+    made, attempt = [], record.attempt
+
+    def counted(panel, plan, memory, origin):
+        made.append((plan.model.name, origin))
+        return attempt(panel, plan, memory, origin)
+
+    monkeypatch.setattr(record, "attempt", counted)
+    return made
+
+
+def test_with_nothing_issued_it_is_a_backtest_of_the_last_year():
+    panel, plan = simulated(districts=20), Plan(Persistence(), Risk())
+    found = track_record(panel, "2005-11", plan, NOTHING, Seasonal(), {})
+    truth = Truth(panel.until("2005-11"), plan.risk)
+    cells = run_trial(truth, ["2004-11", "2005-01", "2005-03", "2005-05", "2005-07", "2005-09"], plan).cells
+    expected = score(cells[cells.scorable])
+    assert (found.backtest, found.first_period, found.last_period) == (True, "2004-12", "2005-11")
+    assert (found.forecasts, found.right_class) == (expected.cells, expected.accuracy)
+    assert found.rps == pytest.approx(expected.rps, abs=1e-4)
+    assert found.rises_warned / found.rises == expected.rise_recall
+
+
+def test_issued_forecasts_take_over_once_half_a_year_has_outcomes():
+    panel = panel_of([[LOW] * 17 + [HIGH] + [LOW] * 2] * 2)
+    then, now = Plan(Scripted(script={"2001-05": (2,)}), LADDER, (1,)), Plan(Scripted(), LADDER, (1,))
+    issued = pd.concat(forecast_at(panel, origin, then).table() for origin in panel.periods[-7:])
+    issued = issued.replace({"location": {"d1": "a district that has gone"}})
+
+    assert track_record(panel, "2001-07", now, issued, ALWAYS_LOW, {}).backtest
+    found = track_record(panel, "2001-08", now, issued, ALWAYS_LOW, {})
+    assert (found.backtest, found.first_period, found.last_period, found.forecasts) == (False, "2001-03", "2001-08", 6)
+    assert (found.rises, found.rises_warned, found.baseline_rises_warned, found.warnings) == (1, 1, 0, 1)
+    assert (found.rps, found.baseline_rps, found.beats_baseline) == (0, 1 / 6, True)
+
+
+def test_a_cycle_forecasts_only_the_new_origin_and_memory_stays_bounded(fits):
+    panel, plan, memory = panel_of([LOW] * 60), Plan(Tuner(), LADDER), {}
+    track_record(panel, "2002-01", plan, NOTHING, ALWAYS_LOW, memory)
+    size = len(json.dumps(memory))
+    for before, origin in zip(panel.periods[24:-1], panel.periods[25:], strict=True):
+        fits.clear()
+        memory = json.loads(json.dumps(memory))
+        track_record(panel, origin, plan, NOTHING, ALWAYS_LOW, memory)
+        assert fits == [("tuner", before), ("baseline", before)]
+    assert len(json.dumps(memory)) < 1.1 * size
+
+
+def test_parameters_tuned_later_never_reach_an_earlier_origin():
+    panel, plan, memory = panel_of([LOW] * 40), Plan(Tuner(), LADDER), {}
+    track_record(panel, "2003-04", plan, NOTHING, ALWAYS_LOW, memory)
+    assert track_record(panel, "2002-06", plan, NOTHING, ALWAYS_LOW, memory).forecasts == 33  # Tuner asserts
+
+
+def test_a_revised_outcome_is_scored_as_it_now_stands(fits):
+    plan, memory = Plan(Scripted(), LADDER, (1,)), {}
+    assert track_record(panel_of([LOW] * 4 + [HIGH]), "2000-05", plan, NOTHING, ALWAYS_LOW, memory).right_class == 0.75
+    fits.clear()
+    assert track_record(panel_of([LOW] * 5), "2000-05", plan, NOTHING, ALWAYS_LOW, memory).right_class == 1
+    assert not fits
+
+
+def test_new_settings_or_districts_start_afresh():
+    memory, wrong = {}, Scripted(script={"2000-01": (2,)})
+    for districts, model, right in [(1, Scripted(), 1), (1, wrong, 0.5), (3, wrong, 0.5)]:
+        panel = panel_of([[LOW] * 3] * districts)
+        found = track_record(panel, "2000-03", Plan(model, LADDER, (1,)), NOTHING, ALWAYS_LOW, memory)
+        assert (found.forecasts, found.right_class) == (2 * districts, right)
+
+
+def test_a_slow_model_gets_one_origin_a_cycle(monkeypatch):
+    monkeypatch.setattr(record, "BUDGET_SECONDS", -1)
+    panel, plan, memory = panel_of([LOW] * 10), Plan(Scripted(needs=4), LADDER, (1,)), {}
+    counts = [track_record(panel, "2000-10", plan, NOTHING, ALWAYS_LOW, memory).forecasts for _ in range(3)]
+    assert counts == [1, 2, 3]
+
+
+@pytest.mark.parametrize(("periods", "needs"), [(1, 0), (6, 6)])
+def test_there_is_none_while_nothing_can_be_judged(periods, needs):
+    panel = panel_of([LOW] * periods)
+    assert track_record(panel, panel.periods[-1], Plan(Scripted(needs=needs), LADDER), NOTHING, ALWAYS_LOW, {}) is None

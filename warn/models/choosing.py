@@ -1,0 +1,108 @@
+"""How `auto` chooses its models, and joins their forecasts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from warn.errors import InputError
+from warn.evaluation.cells import Truth
+from warn.evaluation.rolling import choose_origins
+from warn.evaluation.tournament import Candidate, run_tournament
+from warn.evaluation.workers import Workers
+from warn.models.candidates import candidates
+from warn.models.pooled import Pooled
+from warn.panel import Bools, Floats
+from warn.plan import Model
+from warn.prediction import LEVELS, Prediction, Task
+
+ORIGINS = 8
+_SPACING = {1: 1, 12: 5, 52: 19}
+"""Periods between the tournament's origins: three years or so in all, and never the same time of year twice."""
+
+
+def predict_with_winners(challengers: Sequence[Model], task: Task) -> Prediction:
+    holder = Pooled()
+    field = {each.name: each for each in candidates([holder, *challengers], task.panel)}
+    choice = _remembered_choice(task, field, holder.name)
+    memories = task.memory.get("memories", {})
+    task.memory["memories"] = {name: memories.get(name, {}) for name in (holder.name, *choice)}
+
+    def predict(name: str) -> Prediction:
+        candidate = field[name]
+        return candidate.model.predict(
+            replace(task, panel=candidate.sees(task.panel), memory=task.memory["memories"][name])
+        )
+
+    prediction = predict(holder.name)
+    for name in dict.fromkeys(name for name in choice if name != holder.name):
+        won = np.array([winner == name for winner in choice])
+        try:
+            prediction = _take_over(prediction, predict(name), won, task)
+            note = f"auto uses {name} at horizon {', '.join(map(str, np.array(task.horizons)[won]))}"
+        except InputError as error:
+            note = f"auto chose {name}, but uses {holder.name}: {error}"
+        prediction = replace(prediction, notes=(*prediction.notes, note))
+    return prediction
+
+
+def _remembered_choice(task: Task, field: dict[str, Candidate], holder: str) -> list[str]:
+    """The candidate for each horizon, chosen again after a year or when the terms of the contest change."""
+    origin, calendar = task.panel.periods[-1], task.panel.calendar
+    terms = repr((list(field), task.horizons, task.risk))
+    kept: dict[str, Any] = task.memory.get("choice", {})
+    if kept.get("terms") != terms or not calendar.shift(origin, -calendar.per_year) < kept["origin"] <= origin:
+        kept = task.memory["choice"] = {"terms": terms, "origin": origin, "winners": _winners(task, field, holder)}
+    return list(kept["winners"])
+
+
+def _winners(task: Task, field: dict[str, Candidate], holder: str) -> list[str]:
+    panel = task.panel
+    try:
+        origins = choose_origins(panel, task.horizons, every=_SPACING[panel.calendar.per_year])[-ORIGINS:]
+    except InputError:
+        return [holder] * len(task.horizons)
+    tournament = run_tournament(Truth(panel, task.risk), origins, task.horizons, list(field.values()), Workers())
+    return [standing.choice(holder) for standing in tournament.standings.values()]
+
+
+def _take_over(held: Prediction, winner: Prediction, won: Bools, task: Task) -> Prediction:
+    """The winner's forecasts at the horizons that it won, wherever it has one."""
+    taken = (won & ~np.isnan(winner.probabilities[..., 0]))[..., None]
+    quantiles = held.quantiles
+    if quantiles is not None:
+        theirs = (
+            _reweighted(held, quantiles, winner.probabilities, task.cuts)
+            if winner.quantiles is None
+            else winner.quantiles
+        )
+        quantiles = np.where(taken, theirs, quantiles)
+    # One model's reasons do not explain another's forecast.
+    contributions = {
+        name: np.where(taken[..., 0], winner.contributions[name], values)
+        for name, values in held.contributions.items()
+        if name in winner.contributions
+    }
+    probabilities = np.where(taken, winner.probabilities, held.probabilities)
+    notes = tuple(dict.fromkeys((*held.notes, *winner.notes)))
+    return Prediction(probabilities, quantiles, contributions, winner.features, notes)
+
+
+def _reweighted(held: Prediction, quantiles: Floats, probabilities: Floats, cuts: Floats) -> Floats:
+    """Values for a classifier: the holder's distribution within each class, given the classifier's probability."""
+    classes = (probabilities.cumsum(axis=-1)[..., None, :-1] < LEVELS[:, None]).sum(axis=-1)
+
+    def span(shares: Floats) -> tuple[Floats, Floats]:
+        starts = shares.cumsum(axis=-1) - shares
+        return np.take_along_axis(starts, classes, axis=-1), np.take_along_axis(shares, classes, axis=-1)
+
+    (start, width), (held_start, held_width) = span(probabilities), span(held.probabilities)
+    levels = held_start + held_width * (LEVELS - start) / np.maximum(width, 1e-12)
+    picked = (np.nan_to_num(levels) * len(LEVELS)).astype(int).clip(0, len(LEVELS) - 1)
+    # Where the holder gave a class no chance, its values are moved to that class's edge.
+    below = cuts - 1 if np.array_equal(cuts, cuts.round(), equal_nan=True) else np.nextafter(cuts, -np.inf)
+    edge = np.full((*cuts.shape[:-1], 1), np.inf)
+    least = np.take_along_axis(np.concatenate([-edge, cuts], axis=-1), classes, axis=-1)
+    most = np.take_along_axis(np.concatenate([below, edge], axis=-1), classes, axis=-1)
+    return np.take_along_axis(quantiles, picked, axis=-1).clip(least, most)
