@@ -1,5 +1,6 @@
 """Finding a grid's header below its titles, and its columns by name."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -46,7 +47,7 @@ class Table:
         for name in names:
             found = [i for i, folded in enumerate(self.folded) if folded == fold(name)]
             if len(found) > 1:  # "Cases" and "Cases (%)" fold alike.
-                found = [i for i in found if self.header[i].casefold() == name.casefold()] or found
+                found = [i for i in found if _loosely(self.header[i]) == _loosely(name)] or found
             if len(found) > 1 and not all(self.cells[i].equals(self.cells[found[0]]) for i in found):
                 raise InputError(f"{len(found)} columns are called {quote(self.header[found[0]])}; rename all but one")
             if found:
@@ -90,7 +91,7 @@ class Table:
 
 def _loosely(value: str) -> str:
     """Without case, accents or spacing, but with its signs: <5 is not >5."""
-    return "".join(fold(character) for character in value.removesuffix(".0") if not character.isspace())
+    return "".join(fold(character) for character in value.removesuffix(".0") if character not in " _")
 
 
 def find_table(grid: Grid, settings: TableSettings) -> Table:
@@ -150,25 +151,24 @@ def _only_annotates(row: list[str]) -> bool:
 
 def names_period(cell: str) -> bool:
     """Whether a cell is a period, and could not be a count."""
-    shape, _ = spell(cell)
-    if cell.replace(".", "").replace(",", "").replace(" ", "").isdigit() and len(shape) < 3:
+    if re.fullmatch(r"[+-]?[\d ]*[.,]?\d*", cell[:80]):
         return False
+    shape, _ = spell(cell)
     return bool(part_of_year(cell)) or (len(shape) > 1 and "?" not in shape and shape not in ("nn", "W", "m"))
 
 
 def _row_of_periods(rows: list[list[str]], names: Collection[str]) -> int:
-    def score(row: list[str]) -> tuple[int, int]:
+    named = [sum(map(names_period, row)) for row in rows]
+    likeness = [_likeness(row, names) for row in rows]
+    if max(named) > 1:
+        return named.index(max(named))
+    # Bare years, or 1, 2, 3. Counts can run like that too, so the search ends at the first full row.
+    widest = max(filled for _, _, filled in likeness)
+    for index, row in enumerate(rows):
         numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
         steps = sum(abs(after - before) == 1 for before, after in pairwise(numbers))
-        counting = len(numbers) if steps and steps >= 0.8 * (len(numbers) - 1) else 0
-        return max(counting, sum(names_period(cell) for cell in row if not cell.isdecimal())), _likeness(row, names)[0]
-
-    # Counts can run 1, 2, 3 too, so the search ends at the first row that is full of periods.
-    widest, scores = max(sum(map(bool, row)) for row in rows), []
-    for row in rows:
-        scores.append(score(row))
-        if 2 * scores[-1][0] >= widest:
+        if steps and steps >= 0.8 * (len(numbers) - 1):
+            return index
+        if likeness[index][2] >= 0.8 * widest:
             break
-    if not max(scores)[0]:
-        return max(range(len(rows)), key=lambda i: _likeness(rows[i], names))
-    return scores.index(max(scores))
+    return likeness.index(max(likeness))

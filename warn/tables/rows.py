@@ -35,7 +35,8 @@ def read_places(table: Table, position: int, fill: bool) -> tuple[pd.Categorical
     raw = labels(table.cells[position], tidy=False)
     leaders = [len(match[0]) if (match := _LEADER.match(cell)) and cell.strip() else 0 for cell in raw.categories]
     depth = np.array([length if length > 1 else 0 for length in leaders])[raw.codes]
-    outlined = 2 * np.count_nonzero(depth) >= len(depth) and len(set(leaders)) <= 4
+    dotted = any(cell.startswith("..") for cell in raw.categories)
+    outlined = (4 if dotted else 2) * np.count_nonzero(depth) >= len(depth) and len(set(leaders)) <= 4
     heads = np.isin(raw.codes, raw.codes[:-1][depth[1:] > depth[:-1]]) & outlined
     return relabel(key_text(table, position) if fill else table.text(position), _place), heads
 
@@ -61,7 +62,9 @@ def read_times(
     if key == "year" or 2 * sum(counts[text] for text in parts if parts[text]) <= sum(counts.values()) - counts.get(
         "", 0
     ):
-        with_word = relabel(written, lambda text: f"W {text}" if key == "week" and spell(text)[0] == "Yn" else text)
+        with_word = relabel(
+            written, lambda text: f"W {text}" if key == "week" and spell(text)[0] in ("Yn", "nY") else text
+        )
         periods = read_periods(present(with_word), request, settings.date_order)
         return relabel(with_word, lambda text: periods.get(text, "")), written
 

@@ -105,10 +105,8 @@ def _local_day(text: str, timezone: str) -> str:
 def _unit_of_bare_numbers(spellings: list[Spelling], calendar: Calendar) -> Unit:
     """Whether 202403 is a month or a week. One mistyped 13 does not turn months into weeks."""
     pairs = [sorted(numbers) for shape, numbers in spellings if shape in ("Yn", "nY")]
-    numbers, years = {number for number, _ in pairs}, {year for _, year in pairs}
-    if calendar.frequency == "weekly":
-        return "monthly" if len(years) > 1 and max(numbers) <= 12 else "weekly"
-    return "weekly" if sum(12 < number <= 53 for number in numbers) > 3 else "monthly"
+    late = {number for number, _ in pairs if 12 < number <= 53}
+    return "weekly" if len(late) > (0 if calendar.frequency == "weekly" else 3) else "monthly"
 
 
 def _day(numbers: list[int], fields: str) -> date | None:

@@ -51,4 +51,5 @@ def step_of(labels: Collection[str], calendar: Calendar) -> Unit:
 def check_unit(unit: Unit, calendar: Calendar, has_cases: bool) -> None:
     """A year's population holds for each of its periods, but cases and weather cannot be split."""
     if UNITS.index(unit) > UNITS.index(calendar.frequency) and (has_cases or unit != "yearly"):
-        raise InputError(f'its periods are {unit}, and the job is {calendar.frequency}; set frequency = "{unit}"')
+        fix = f'set frequency = "{unit}"' + (", or map them as columns.week" if unit == "monthly" else "")
+        raise InputError(f"its periods are {unit}, and the job is {calendar.frequency}; {fix}")

@@ -162,8 +162,8 @@ def _location_column(table: Table, roles: Roles, first_period: int) -> int | Non
     taken = {*roles.keys.values(), *roles.variables.values()}
     for position in range(first_period):
         cells = [cell for cell in table.text(position)[:5] if cell]
-        counting = cells[:3] in (["1", "2", "3"], ["0", "1", "2"]) and position + 1 < first_period
-        if position not in taken and cells and not counting:
+        counting = cells[:2] in (["1", "2"], ["0", "1"]) or table.folded[position] == "no"
+        if position not in taken and cells and not (counting and set(range(position + 1, first_period)) - taken):
             return position
     return None
 

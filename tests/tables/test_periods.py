@@ -1,0 +1,208 @@
+import random
+from datetime import date, timedelta
+
+import pandas as pd
+import pytest
+
+from tests.tables.reading import HEADER, cases, read, refusal, values
+from warn.periods import Calendar
+from warn.tables.rollup import roll_up
+
+
+def table(periods):
+    return HEADER + "".join(f'A,"{period}",{number}\n' for number, period in enumerate(periods))
+
+
+def periods(texts, *args, **keys):
+    return [period for _, period in cases(table(texts), *args, **keys)]
+
+
+def days(first, count, step=1):
+    return [date.fromisoformat(first) + timedelta(step * number) for number in range(count)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-03",
+        "202403",
+        "2024/3",
+        "03/2024",
+        "3-2024",
+        "2024M03",
+        "202403.0",
+        "2024-03-01",
+        "2024-03-31 00:00:00",
+        "20240301",
+        "45352",
+        "Mar-24",
+        "March 2024",
+        "2024 Mar.",
+        "Maret 2024",
+        "marzo de 2024",
+        "Março/2024",
+        "mars 2024",
+        "1 March 2024",
+        "March 1, 2024",
+        "01-Mar-24",
+        "31/03/2024",
+        "3/31/24",
+        "2024-03-01/2024-03-31",
+        "2024-03-01T00:00:00Z",
+    ],
+)
+def test_spellings_of_a_month(text):
+    assert periods([text]) == ["2024-03"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2024-W08",
+        "2024W8",
+        "2024w08",
+        "2024SunW08",
+        "2024-S08",
+        "202408",
+        "2024-08",
+        "W8 2024",
+        "Week 8, 2024",
+        "SE 08/2024",
+        "Semana 08 de 2024",
+        "Minggu ke-8 2024",
+        "2024-02-19/2024-02-25",
+        "19/02/2024 - 25/02/2024",
+        "Week 8 2024-02-19 - 2024-02-25",
+        "2024-02-19",
+    ],
+)
+def test_spellings_of_a_week(text):
+    assert periods([text], "weekly") == ["2024-W08"]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Jan. Feb. March April May June July Aug. Sept. Oct. Nov. Dec",
+        "Januari Pebruari Maret April Mei Juni Juli Agustus September Oktober Nopember Desember",
+        "ene feb mar abr may jun jul ago sep oct nov dic",
+        "Janeiro Fevereiro Março Abril Maio Junho Julho Agosto Setembro Outubro Novembro Dezembro",
+        "janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc.",
+        "1 2 3 4 5 6 7 8 9 10 11 12.0",
+    ],
+)
+def test_year_and_month_columns(names):
+    text = "location,Year,Month,disease_cases\n" + "".join(f"A,2024,{n},{i}\n" for i, n in enumerate(names.split(), 1))
+    assert cases(text) == {("A", f"2024-{month:02d}"): month for month in range(1, 13)}
+
+
+def test_the_whole_column_decides_the_order_of_dates():
+    assert periods(["01/02/2024", "08/02/2024", "15/02/2024"], "weekly") == ["2024-W05", "2024-W06", "2024-W07"]
+    assert periods(["02/01/2024", "02/08/2024", "02/15/2024"], "weekly") == ["2024-W05", "2024-W06", "2024-W07"]
+    firsts = [(2023, 10), (2023, 11), (2023, 12), (2024, 1), (2024, 2)]
+    expected = [f"{year}-{month:02d}" for year, month in firsts]
+    assert periods([f"1/{month}/{year}" for year, month in firsts]) == expected
+    assert periods([f"{month}/1/{year}" for year, month in firsts]) == expected
+
+
+def test_dates_that_fit_either_order_need_date_order():
+    assert "set date_order" in refusal(table(["01/02/2024", "01/03/2024"]))
+    assert periods(["01/02/2024", "01/03/2024"], date_order="day-first") == ["2024-02", "2024-03"]
+    assert "year in '24-01-15' may come first" in refusal(table(["24-01-15", "24-01-22"]), "weekly")
+
+
+def test_dates_that_a_spreadsheet_half_converted_are_refused():
+    opened = [f"2024-{day:02d}-03" if day <= 12 else f"{day}/03/2024" for day in range(1, 32)]
+    assert "swapped days and months" in refusal(table(opened))
+
+
+def test_local_midnight_exported_as_utc_keeps_its_month():
+    assert periods(["2024-02-29T17:00:00Z", "2024-03-31T17:00:00Z"], timezone="Asia/Jakarta") == ["2024-03", "2024-04"]
+
+
+def test_week_53_stays_in_its_year_and_week_1_may_begin_in_the_one_before():
+    assert periods(["2020-12-28/2021-01-03", "2019-12-30/2020-01-05"], "weekly") == ["2020-W53", "2020-W01"]
+    assert cases("location,year,week,disease_cases\nA,2021,53,4\n", "weekly") == {("A", "2021-W53"): 4}
+    assert periods(days("2020-12-27", 2, 7), "weekly", week_start="sunday") == ["2020-W53", "2021-W01"]
+
+
+def test_a_week_53_that_no_calendar_has_rolls_up_into_its_own_december():
+    text = HEADER + "".join(f"A,2021-W{week},1\n" for week in range(48, 54))
+    assert cases(text) == {("A", "2021-12"): 6}
+
+
+@pytest.mark.parametrize(
+    "typo", ["20244-03", "2024-13", "202413", "2024Q1", "2024S1", "Marhc 2024", "2024", "1024-03", ""]
+)
+def test_a_period_unlike_the_others_is_refused_by_row(typo):
+    assert refusal(table(["2024-01", "2024-02", typo, "2024-04"])).startswith(
+        f"cases.csv, row 4: '{typo}' is not a period"
+    )
+
+
+def test_a_mistyped_year_is_refused_but_a_form_laid_out_ahead_is_not():
+    assert "row 3: 2042-02 is over a year from now" in refusal(table(["2024-01", "2042-02"]))
+    assert "row 3: 1924 is over 30 years before" in refusal(table(["2024-01", "1924-02"]))
+    assert "row 3: '20244 2' is not" in refusal("location,year,month,disease_cases\nA,2024,1,1\nA,20244,2,1\n")
+    assert cases(HEADER + "A,2024-01,3\nA,2030-01,0\nA,2030-02,\n") == {("A", "2024-01"): 3}
+
+
+def test_cases_are_never_split_into_shorter_periods():
+    assert 'set frequency = "monthly"' in refusal(table(["2024-01", "2024-02"]), "weekly")
+    assert 'set frequency = "monthly"' in refusal(table(["202312", "202401"]), "weekly")
+    assert 'set frequency = "yearly"' in refusal(table(["2023", "2024"]))
+    assert "quarter" in refusal(table(["2024-01-01", "2024-04-01", "2024-07-01", "2024-10-01"]))
+
+
+def test_population_by_year_or_census_is_left_for_spreading():
+    assert values(read("location,year,population\nA,2030,50\n"), "population") == {("A", "2030"): 50}
+    assert values(read("location,population\nA,50\n"), "population") == {("A", "*"): 50}
+
+
+def station(rain):
+    rows = (f"{day},{value},{day.day}\n" for day, value in zip(days("2024-01-30", len(rain)), rain, strict=True))
+    return "date,rainfall,mean_temperature\n" + "".join(rows)
+
+
+def test_days_roll_up_and_incomplete_months_stay_missing():
+    batch = read(station([2] * 40 + [""] + [2] * 25))
+    assert values(batch, "rainfall") == {("*", "2024-02"): 58, ("*", "2024-03"): None}
+    assert values(batch, "mean_temperature") == {("*", "2024-02"): 15, ("*", "2024-03"): 16}
+
+
+def test_coverage_scales_rain_and_never_counts():
+    text = station([2] * 40 + [""] + [2] * 25)
+    assert values(read(text, coverage=0.9), "rainfall")["*", "2024-03"] == pytest.approx(62)
+    assert cases(text.replace("rainfall", "disease_cases"), coverage=0.9)["Whole area", "2024-03"] is None
+
+
+def test_summed_names_further_amounts():
+    assert values(read(station([2] * 31).replace("rainfall", "sun"), summed="sun"), "sun") == {("*", "2024-02"): 58}
+
+
+def test_weeks_roll_up_to_the_month_with_most_of_their_days():
+    rows = "".join(
+        f"{place},2024-W{week:02d},{week}\n" for place in "AB" for week in range(1, 11) if (place, week) != ("B", 6)
+    )
+    assert cases(HEADER + rows) == {
+        ("A", "2024-01"): 10,
+        ("A", "2024-02"): 35,
+        ("B", "2024-01"): 10,
+        ("B", "2024-02"): None,
+    }
+    assert cases(HEADER + rows, absent="zero")["B", "2024-02"] == 29
+
+
+def test_months_roll_up_to_years():
+    assert cases(table([f"2023-{month:02d}" for month in range(1, 13)] + ["2024-01"]), "yearly") == {("A", "2023"): 66}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_roll_up_agrees_with_pandas(seed):
+    chance = random.Random(seed)
+    index = pd.date_range(f"{chance.randint(2015, 2024)}-{chance.randint(1, 12)}-{chance.randint(1, 28)}", periods=500)
+    daily = pd.DataFrame({name: [chance.random() for _ in index] for name in ("rainfall", "wind")}, index)
+    for frequency, rule in (("monthly", "MS"), ("weekly", "W-SUN")):
+        rolled = roll_up(daily.assign(location="A", day=index), Calendar(frequency))
+        assert list(rolled["rainfall"][1:-1]) == pytest.approx(list(daily["rainfall"].resample(rule).sum()[1:-1]))
+        assert list(rolled["wind"][1:-1]) == pytest.approx(list(daily["wind"].resample(rule).mean()[1:-1]))
