@@ -69,7 +69,7 @@ def forecast_of(districts, levels, classes=("low", "medium", "high")):
     thresholds = tuple(range(1, len(classes)))
     scale = Scale("value", classes, thresholds, np.tile(thresholds, (len(districts), len(horizons) + 1, 1)))
     plan = Plan(MODELS["pooled"](name="pooled"), Risk().model_copy(update={"probability": 0.35}), horizons)
-    return Forecast(plan, Task(panel, scale, horizons), Prediction(probabilities))
+    return Forecast(plan, Task(panel=panel, scale=scale, horizons=horizons, risk=plan.risk), Prediction(probabilities))
 
 
 def words_for(forecast, **changes):

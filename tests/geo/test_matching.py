@@ -75,6 +75,7 @@ def test_names_that_differ_only_by_accents_match_exactly_or_not_at_all(place):
     boundaries = {"n": "Tân An"}, {"n": "Tần An"}, {"n": "Huế"}
     assert squares_of(place(named("Tần An", "Tân An"), *boundaries)) == {"Tân An": 0, "Tần An": 1}
     assert squares_of(place(named("TAN AN", "HUE"), *boundaries)) == {"HUE": 2}
+    assert squares_of(place(named("TAN AN", "Tân An"), *boundaries)) == {"Tân An": 0}
 
 
 def test_two_districts_never_share_one_boundary(place):
@@ -89,7 +90,7 @@ def test_namesakes_are_not_merged_and_an_alias_to_the_code_settles_them(place):
     districts = named("Bom Jesus", "Ubá", "Ijaci")
     found = place(districts, *boundaries)
     assert squares_of(found) == {"Ubá": 1, "Ijaci": 3}
-    assert found.unmatched["Bom Jesus"] in ("310", "324")
+    assert found.unmatched["Bom Jesus"] == "310 or 324"
     assert squares_of(place(districts, *boundaries, aliases={"Bom Jesus": "324"}))["Bom Jesus"] == 2
 
 
@@ -106,13 +107,19 @@ def test_parts_are_merged_by_their_key(place):
     assert not found.unreported
 
 
+def test_islands_with_one_name_and_one_code_are_one_district(place):
+    codes = {"Bali": 51, "Aceh": 11, "Riau": 14}
+    parts = [{"name": name, "code": codes[name], "area": 90 - n} for n, name in enumerate([*codes, "Bali"])]
+    assert place(named(*codes), *parts).shapes["Bali"].area == 2
+
+
 def test_a_missing_property_lists_those_there_are(place):
     with pytest.raises(InputError, match=r"b.geojson: has no property 'iso'.*code \('A'\)"):
         place(named("A"), {"code": "A"}, id="iso")
 
 
 def test_a_wrong_property_names_the_right_one(place):
-    with pytest.raises(InputError, match='set boundaries.id to "code"'):
+    with pytest.raises(InputError, match=r'set boundaries\.id to "code"'):
         place(named("11", "12"), {"code": 11, "other": 5}, {"code": 12, "other": 6}, id="other")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -44,10 +45,11 @@ class Canvas:
     """Later marks cover earlier ones. Nothing here reads pyplot or changes matplotlib's settings."""
 
     def __init__(self) -> None:
-        self._figure = Figure(dpi=_DPI, facecolor="white", frameon=True, layout="none")
+        self._figure = Figure(dpi=_DPI, facecolor="white", frameon=True)
+        self._figure.set_layout_engine("none")
         # Completed by `png`, once the height is known.
         self._to_device = Affine2D().scale(DENSITY, -DENSITY)
-        self._ruler = RendererAgg(1, 1, _DPI)
+        self._ruler: RendererBase = RendererAgg(1, 1, _DPI)  # type: ignore[no-untyped-call]
 
     def shape(self, path: Path, fill: str = "none", edge: str = "none", width: float = 0, **style: Any) -> None:
         patch = PathPatch(path, facecolor=fill, edgecolor=edge, linewidth=width, joinstyle="round", **style)

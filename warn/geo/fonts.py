@@ -15,8 +15,10 @@ _fonts: list[FT2Font] = []
 
 def font_families(text: str) -> list[str] | None:
     """The matplotlib families that draw this text between them. None if no installed font has one of its letters."""
-    families = [_family_with(letter) for letter in text]
-    return None if None in families else list(dict.fromkeys([FAMILY, *filter(None, families)]))
+    if not all(map(_family_with, text)):
+        return None
+    # A script's own font comes first, because letters do not join up across two fonts.
+    return [*sorted({family for family in map(_family_with, text) if family and family != FAMILY}), FAMILY]
 
 
 @cache

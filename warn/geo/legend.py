@@ -71,4 +71,4 @@ def draw_scale_bar(canvas: Canvas, foot: Floats, scale: float, room: float, word
     text, length = canvas.shortened(text, ROOM), kilometres * scale
     canvas.line(foot + np.array([(0, -4), (0, 0), (length, 0), (length, -4)]), MUTED, 1.2)
     canvas.text(foot[0], foot[1] - 14, text, _SMALL, colour=MUTED)
-    return foot + np.array([(-2, -6 - _SMALL * LEADING), (max(length, canvas.measure(text, _SMALL)) + 2, 2)])
+    return np.array([foot - (2, 6 + _SMALL * LEADING), foot + np.array([max(length, canvas.measure(text, _SMALL)), 2])])

@@ -97,12 +97,10 @@ class Matcher:
         matched: dict[str, str] = {}
         for ours, theirs in stages:
             for form in (str, spelling):
+                # Taken boundaries still count as rivals: being the last namesake left is no proof.
+                waiting = {location: texts for location, texts in ours.items() if location not in matched}
                 taken = set(matched.values())
-                matched |= _sole_pairs(
-                    {location: texts for location, texts in ours.items() if location not in matched},
-                    {key: texts for key, texts in theirs.items() if key not in taken},
-                    form,
-                )
+                matched |= {one: key for one, key in _sole_pairs(waiting, theirs, form).items() if key not in taken}
         return matched
 
 
@@ -120,9 +118,8 @@ def _sole_pairs(
 
 
 def likely_matches(districts: Iterable[District], names: Mapping[str, str]) -> dict[str, str | None]:
-    """For each district, the most similar of these boundaries, spelled as an alias would have to spell it."""
+    """For each district, the name of the most similar of these boundaries; their keys, if several have that name."""
     folded = {key: fold(name) for key, name in names.items()}
-    uses = Counter(folded.values())
     # Comparing every pair would be quadratic, so shared runs of letters pick a shortlist first.
     index: defaultdict[str, list[str]] = defaultdict(list)
     for key, name in folded.items():
@@ -133,11 +130,8 @@ def likely_matches(districts: Iterable[District], names: Mapping[str, str]) -> d
         ours = fold(district.name)
         shortlist = Counter(key for run in _runs(ours) if len(index[run]) <= 200 for key in index[run]).most_common(5)
         scores = {key: difflib.SequenceMatcher(None, ours, folded[key]).ratio() for key, _ in shortlist}
-        best = max(scores, key=scores.__getitem__, default=None)
-        if best is None or scores[best] < 0.6:
-            likely[district.location] = None
-        else:
-            likely[district.location] = names[best] if uses[folded[best]] == 1 else best
+        best = [key for key, score in scores.items() if score >= max(0.6, *scores.values())]
+        likely[district.location] = names[best[0]] if len(best) == 1 else " or ".join(best) or None
     return likely
 
 
@@ -169,6 +163,8 @@ def _telling_namesakes_apart(features: Properties, name: str, columns: Mapping[s
     repeated = [value for value, count in uses.items() if count > 1]
     if not repeated or 2 * len(repeated) > len(uses) or not all(map(_is_name, repeated)):
         return name
+    if any(len(set(values)) == len(uses) and not any(map(_is_name, values)) for values in columns.values()):
+        return name  # They share a code as well, so they are parts after all.
     codes = [
         other
         for other, values in columns.items()

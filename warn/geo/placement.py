@@ -43,7 +43,7 @@ def place_labels(anchors: Floats, sizes: Floats, ink: Floats, reserved: Sequence
     own = _LENGTHS + _HIDING * _share_hidden(lows, highs, ink)
     for low, high in reserved:
         own += _LINE_UNDER_NAME * _passes(starts, ends, low, high)
-    for low, high in (*reserved, *((anchor - 3, anchor + 3) for anchor in anchors)):
+    for low, high in [*reserved, *np.stack([anchors - 3, anchors + 3], axis=1)]:
         own[_overlap(lows, highs, low, high)] = np.inf
 
     def clashes(name: int, option: int) -> Floats:

@@ -41,7 +41,7 @@ class Sheet:
 
     @property
     def size(self) -> Floats:
-        return np.ptp(self.bounds, axis=0)
+        return np.asarray(np.ptp(self.bounds, axis=0))
 
 
 def lay_out(locations: Sequence[str], geography: Geography) -> Sheet:
@@ -83,7 +83,7 @@ def _worth_showing(ground: Geometries, centres: Floats, located: int) -> Bools:
 
 def _reach(centres: Floats) -> float:
     """Wide enough that the circles around most neighbouring points join."""
-    points = shapely.points(np.unique(centres.round(3), axis=0))
+    points = np.asarray(shapely.points(np.unique(centres.round(3), axis=0)))
     if len(points) == 1:
         return 5.0
     _, distances = shapely.STRtree(points).query_nearest(points, exclusive=True, return_distance=True)
@@ -97,5 +97,5 @@ def _rings(pieces: Geometries, tolerance: float) -> tuple[Geometries, Ints]:
     slivers = holes[shapely.area(shapely.polygons(rings[holes])) < tolerance * shapely.length(rings[holes])]
     points, ring_of = shapely.get_coordinates(np.delete(rings, slivers), return_index=True)
     # As plain lines, because a ring that is simplified to nothing would take its island off the map.
-    lines = shapely.linestrings(points, indices=ring_of) if len(points) else rings
+    lines = np.asarray(shapely.linestrings(points, indices=ring_of)) if len(points) else rings
     return shapely.simplify(lines, tolerance, preserve_topology=False), np.delete(piece_of, slivers)

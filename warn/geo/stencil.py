@@ -173,4 +173,4 @@ def _painted(surface: Surface, size: Floats, alert: float | None) -> NDArray[np.
         return np.asarray(Image.fromarray(grid.astype(np.float32)).resize((width, height), Image.Resampling.BICUBIC))
 
     fade = _MOST_FADE * enlarged(np.interp(surface.doubt, (0.65, 1.15), (0, 1))).clip(0, 1)[..., None]
-    return ((1 - fade) * surface_colours(enlarged(surface.values), alert) + fade * _FADED).astype(np.uint8)
+    return np.asarray((1 - fade) * surface_colours(enlarged(surface.values), alert) + fade * _FADED, dtype=np.uint8)
