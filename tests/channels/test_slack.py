@@ -108,7 +108,7 @@ def test_refused_files_fail_a_test_but_not_an_alert(slack, caplog):
     send(bot(slack))
     assert len(slack.posts) == 1
     assert "files:write" in caplog.text
-    assert "files:write" in str(failure(bot(slack), type="channel.test"))
+    assert "files:write" in str(failure(bot(slack), type="channel.test", files={}))
 
 
 def test_advice_is_for_a_webhook_with_no_way_to_show_the_map(slack, hook):

@@ -121,11 +121,13 @@ class _Bot:
             _payloads(message, None),
             lambda payload: self._call("chat.postMessage", json=payload | {"channel": channel}),
         )
-        names = [name for name in (MAP, TABLE) if name in message.files]
-        for tries_left in reversed(range(_UPLOAD_TRIES if names else 0)):
+        files = {name: message.files[name] for name in (MAP, TABLE) if name in message.files}
+        if message.type == "channel.test" and not files:  # so that a missing scope shows before a bulletin needs it
+            files = {"test.txt": message.text.encode()}
+        for tries_left in reversed(range(_UPLOAD_TRIES if files else 0)):
             try:
                 # Uploads need the channel's id, which the reply gives even where the job has its name.
-                return self._share(message, names, posted.fields.get("channel", channel))
+                return self._share(files, _alt(message), posted.fields.get("channel", channel))
             except WarnError as error:
                 if tries_left:
                     continue
@@ -135,17 +137,16 @@ class _Bot:
                 log.warning("%s", problem)
         return None
 
-    def _share(self, message: Message, names: list[str], channel_id: str) -> None:
-        files = []
-        for name in names:
-            form = {"filename": name, "length": len(message.files[name])}
-            form |= {"alt_txt": _alt(message)} if name == MAP else {}
+    def _share(self, files: dict[str, bytes], map_alt: str, channel_id: str) -> None:
+        uploaded = []
+        for name, content in files.items():
+            form = {"filename": name, "length": len(content)} | ({"alt_txt": map_alt} if name == MAP else {})
             place = self._call("files.getUploadURLExternal", data=form).fields
-            reply = self._session.request("POST", str(place.get("upload_url")), content=message.files[name])
+            reply = self._session.request("POST", str(place.get("upload_url")), content=content)
             if not reply.ok:
                 raise refusal(reply)
-            files.append({"id": place.get("file_id"), "title": name})
-        self._call("files.completeUploadExternal", data={"files": json.dumps(files), "channel_id": channel_id})
+            uploaded.append({"id": place.get("file_id"), "title": name})
+        self._call("files.completeUploadExternal", data={"files": json.dumps(uploaded), "channel_id": channel_id})
 
     def _call(self, method: str, **body: Any) -> Reply:
         reply = self._session.request("POST", f"{self._api_url}/{method}", headers=self._headers, **body)
