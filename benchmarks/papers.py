@@ -26,7 +26,9 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from warn.assembly import panel_from_table
-from warn.forecasting import forecast_at
+from warn.evaluation.cells import Truth
+from warn.evaluation.scores import score
+from warn.evaluation.trial import run_trial
 from warn.methods.bayes import NaiveBayes
 from warn.methods.filters import relieff
 from warn.methods.lags import LagSelector
@@ -38,7 +40,7 @@ from warn.models.papers.windows import Windows
 from warn.periods import Calendar
 from warn.plan import Plan
 from warn.risk import Risk
-from warn.risk.scale import NO_CLASS, build_scale
+from warn.risk.scale import build_scale
 
 DATA = Path(os.environ.get("WARN_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
 SEEDS = range(5)
@@ -55,28 +57,9 @@ def model(name, **settings):
 
 
 def backtest(panel, plan, origins):
-    """One row for each forecast that has an outcome, and the CPU seconds that each origin took."""
-    observed = build_scale(panel, plan.risk).classify(panel.values)
-    memory, cells, seconds = {}, [], []
-    for origin in origins:
-        began = time.process_time()
-        forecast = forecast_at(panel, origin, plan, memory)
-        seconds.append(time.process_time() - began)
-        column = panel.periods.index(origin)
-        targets = column + np.array(plan.horizons)
-        truth, median = observed[:, targets], forecast.quantile(0.5)
-        below = forecast.prediction.probabilities.cumsum(axis=-1)[..., :-1]
-        columns = {
-            "truth": truth,
-            "before": np.broadcast_to(observed[:, [column]], truth.shape),
-            "said": forecast.classes,
-            "rps": ((below - (truth[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1),
-            "value": panel.values[:, targets],
-            "median": np.full(truth.shape, np.nan) if median is None else median,
-        }
-        scored = (truth != NO_CLASS) & (forecast.classes != NO_CLASS)
-        cells.append(pd.DataFrame({name: values[scored] for name, values in columns.items()}).assign(origin=origin))
-    return pd.concat(cells), seconds
+    """The forecasts that have an outcome."""
+    cells = run_trial(Truth(panel, plan.risk), origins, plan).cells
+    return cells[cells.scorable]
 
 
 def bandung_section():
@@ -103,8 +86,8 @@ def bandung_section():
             forward = ["", ""]
             if target < 4:
                 tree = model("tree", window=window, family="A", min_leaf=1, features=tuple(panel.covariates))
-                cells, _ = backtest(panel, Plan(tree, risk, (1,)), [panel.periods[target]])
-                forward = [f"{(said == cells.truth).mean():.0%}" for said in (cells.said, cells.before)]
+                cells = backtest(panel, Plan(tree, risk, (1,)), [panel.periods[target]])
+                forward = [f"{(said == cells.observed).mean():.0%}" for said in (cells.said, cells.before)]
             years = f"{window}{ascii_uppercase[target - window]}: {', '.join(panel.periods[target - window : target])}"
             show(years, panel.periods[target], f"{papers_protocol(X, y):.0%}", f"{noise:.0%}", *forward)
 
@@ -112,10 +95,10 @@ def bandung_section():
     show("Model", "Accuracy", "RPS", header=True)
     for name in ("tree", "naive-bayes", "binned-bayes", "forest", "svm", "persistence", "pooled"):
         settings = {"window": "horizon"} if "window" in MODELS[name].model_fields else {}
-        cells, _ = backtest(panel, Plan(model(name, **settings), risk, (1,)), ["2018", "2019", "2020"])
-        show(f"`{name}`", f"{(cells.said == cells.truth).mean():.0%}", f"{cells.rps.mean():.3f}")
-    show("Last year's class", f"{(cells.before == cells.truth).mean():.0%}", "")
-    show("Always high", f"{(cells.truth == 2).mean():.0%}", "")
+        cells = backtest(panel, Plan(model(name, **settings), risk, (1,)), ["2018", "2019", "2020"])
+        show(f"`{name}`", f"{(cells.said == cells.observed).mean():.0%}", f"{score(cells).rps:.3f}")
+    show("Last year's class", f"{(cells.before == cells.observed).mean():.0%}", "")
+    show("Always high", f"{(cells.observed == 2).mean():.0%}", "")
 
 
 def bank():
@@ -198,9 +181,8 @@ def leishmaniasis_section():
     for name in ("nede-svr", "svr", "sarima", "pooled", "seasonal"):
         scores = []
         for each in (replace(panel, variables={panel.target: panel.values}), panel):
-            cells, _ = backtest(each, Plan(model(name), risk, (1,)), panel.periods[split - 1 : -1])
-            error = np.sqrt(((cells["median"] - cells.value) ** 2).mean())
-            scores += [f"{mape(cells.value, cells['median']):.1f}%", f"{error:.1f}"]
+            cells = backtest(each, Plan(model(name), risk, (1,)), panel.periods[split - 1 : -1])
+            scores += [f"{mape(cells.value, cells.median):.1f}%", f"{score(cells).rmse:.1f}"]
         show(f"`{name}`", *scores)
 
 
@@ -241,28 +223,23 @@ def panels_section():
     panels = [panel_from_table(table, Calendar()) for table in tables]
     origins = Calendar().span("2003-12", "2009-09")[::3]
     show("Model", "RPS", "Rise F1", "RPS, last 4 origins", "Seconds an origin", "Slowest origin", header=True)
-    for name in MODELS:
-        if name == "auto":
-            continue
+
+    def figures(name, panel):
         slow = name in ("forest", "nede-svr")
-        results = []
-        for panel in panels:
-            cells, seconds = backtest(panel, Plan(model(name), Risk()), origins[-4:] if slow else origins)
-            known = cells[cells.before != NO_CLASS]
-            warned, rose = known.said > known.before, known.truth > known.before
-            f1 = 2 * (warned & rose).sum() / (warned.sum() + rose.sum())
-            last = cells.rps[cells.origin >= origins[-4]].mean()
-            results.append(
-                [
-                    f"{cells.rps.mean():.4f}",
-                    f"{f1:.2f}",
-                    f"{last:.4f}",
-                    f"{np.median(seconds):.2f}",
-                    f"{max(seconds):.1f}",
-                ]
-            )
-        columns = [" / ".join(column) for column in zip(*results, strict=True)]
-        show(f"`{name}`", *(["", ""] if slow else columns[:2]), *columns[2:])
+        clock = [time.process_time()]
+        cells = run_trial(
+            Truth(panel, Risk()),
+            origins[-4:] if slow else origins,
+            Plan(model(name), Risk()),
+            watch=lambda _: clock.append(time.process_time()),
+        ).cells
+        whole, last, seconds = score(cells[cells.scorable]), score(cells[-4:][cells.scorable[-4:]]), np.diff(clock)
+        scores = ["-", "-"] if slow else [f"{whole.rps:.4f}", f"{whole.rise_f1:.2f}"]
+        return [*scores, f"{last.rps:.4f}", f"{np.median(seconds):.2f}", f"{seconds.max():.1f}"]
+
+    for name in MODELS:
+        if name != "auto":
+            show(f"`{name}`", *map(" / ".join, zip(*(figures(name, panel) for panel in panels), strict=True)))
 
 
 SECTIONS = {

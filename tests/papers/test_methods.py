@@ -207,3 +207,8 @@ def test_sarima_forecasts_and_forward_errors_are_those_of_statsmodels(random):
 
     np.testing.assert_allclose(sarima.forecast(np.empty((3, 0))), expected(60, 3), atol=1e-4)
     assert sarima.forward_errors(3)[42] == pytest.approx(series[42] - expected(40, 3)[-1], abs=1e-4)
+
+
+def test_sarima_is_not_misled_by_an_unrelated_series_that_also_wanders(random):
+    walks = random.normal(size=(10, 150, 2)).cumsum(axis=1)
+    assert max(abs(Sarima((1, 0, 0), parameters=[0]).fit(pair).coefficients_[0]) for pair in walks) < 0.25

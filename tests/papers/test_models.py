@@ -104,6 +104,7 @@ def test_untidy_panels_are_forecast(name, frequency, periods):
     result = forecast(model(name), panel, (1, 2), risk)
     assert_sound(result, slice(1, None))
     assert np.isnan(result.prediction.probabilities[0]).all()
+    assert name not in CLASSIFIERS or "horizon 1, 2, the" in result.prediction.notes[-1]
     assert name == "trend" or any(note.startswith("stopped was left out") for note in result.prediction.notes)
 
 

@@ -84,6 +84,9 @@ class Sarima(AcceptsGaps):
         changes = np.diff(rows - self.means_, self.order[1], axis=0)
         for _ in range(self.seasonal_order[1]):
             changes = changes[self.seasonal_order[3] :] - changes[: -self.seasonal_order[3]]
+        # Two slowly wandering series correlate by chance, so what carries over from the period before is taken out.
+        series = np.nan_to_num(changes[:, 0])
+        changes = changes[1:] - changes[:-1] * (series[1:] @ series[:-1]) / (series @ series or 1)
         changes = np.nan_to_num(changes[~np.isnan(changes[:, 0])])
         products = changes.T @ changes
         # Ten rows' worth of "no effect" keeps a short series from giving wild coefficients.

@@ -27,24 +27,27 @@ def classify(model: WindowClassifier, task: Task) -> Prediction:
     back = None if model.family == "all" else ord(model.family) - ord("A")
 
     features: list[str] = []
+    unseen: dict[str, list[str]] = {}
 
     def forecast(horizon: int) -> Floats:
         rows = windows.rows(horizon, back=back)
         if model.selection != "none":
             rows = rows.columns(_selector(model, rows).fit(rows.X, rows.y).get_support())
             features.extend(rows.names)
-        windows.notes += [
-            f"The {model.name} model has no example of the class {name!r} to learn from, so it cannot forecast it"
-            for index, name in enumerate(classes)
-            if index not in rows.y
-        ]
+        for index, name in enumerate(classes):
+            if index not in rows.y:
+                unseen.setdefault(name, []).append(str(horizon))
         return _probabilities(model, rows, len(classes))
 
     probabilities = np.full((len(panel.districts), len(task.horizons), len(classes)), np.nan)
     each_horizon(task, forecast, probabilities, windows.notes)
+    windows.notes += [
+        f"At horizon {', '.join(horizons)}, the {model.name} model has no example of {name}, so it cannot forecast it"
+        for name, horizons in unseen.items()
+    ]
     probabilities[~windows.known[:, -1]] = np.nan
     probabilities[np.isnan(task.cuts[..., 0])] = np.nan
-    return Prediction(probabilities, features=tuple(dict.fromkeys(features)), notes=tuple(dict.fromkeys(windows.notes)))
+    return Prediction(probabilities, features=tuple(dict.fromkeys(features)), notes=tuple(windows.notes))
 
 
 def _selector(model: WindowClassifier, rows: Rows) -> Any:

@@ -1,0 +1,42 @@
+"""The two example jobs, on their real data, through the command line."""
+
+import io
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.shared import shared
+
+JOBS = Path(__file__).parents[2] / "jobs"
+
+
+@pytest.mark.parametrize(
+    ("job", "files", "districts", "periods"),
+    [
+        (
+            "bandung",
+            ["bandung/incidence-2017-2021.csv", "bandung/kecamatan.json"],
+            30,
+            ["2022", "2023", "2024", "2025"],
+        ),
+        ("rainfall", ["exports/vietnam-station-rainfall.csv"], 15, ["2020-01", "2020-02", "2020-03"]),
+    ],
+)
+def test_an_example_gives_its_forecasts_and_a_map(job, files, districts, periods, tmp_path):
+    for path in (*JOBS.glob(f"{job}*"), *(shared(f"data/{file}") for file in files)):
+        shutil.copy(path, tmp_path)
+
+    def warn(*arguments):
+        command = [sys.executable, "-m", "warn", "--jobs", tmp_path, "--state", tmp_path / "state", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    warn("forecast", "--now", job)
+    forecasts = pd.read_csv(io.StringIO(warn("export", job, "forecasts")), dtype={"time_period": str})
+    assert forecasts.time_period.value_counts().to_dict() == dict.fromkeys(periods, districts)
+    assert list(tmp_path.glob("state/**/map.png"))
