@@ -58,6 +58,10 @@ def test_geojson_as_editors_save_it(tmp_path, encoding):
     assert_right(read(saved(tmp_path, TEXT.encode(encoding))))
 
 
+def test_a_feature_whose_type_is_misspelled_is_not_lost(tmp_path):
+    assert_right(read(saved(tmp_path, TEXT.replace('"Feature"', '"feature"', 1))))
+
+
 def test_a_shapefile_with_suffixes_in_any_case(tmp_path):
     path = save_shapefile(tmp_path)
     (tmp_path / "b.dbf").rename(tmp_path / "b.DBF")
@@ -144,6 +148,7 @@ def test_an_island_across_the_antimeridian_stays_whole_and_is_exported_cut(tmp_p
         ("b.json", "", "not valid JSON"),
         ("b.json", "[" * 100_000, "not valid JSON"),
         ("b.json", '{"type": "Topology"}', "TopoJSON"),
+        ("b.json", '{"geometryType": "esriGeometryPolygon", "features": []}', "Esri JSON"),
         ("b.json", collection(), "no GeoJSON feature"),
         ("b.json", TEXT.replace("106.7", "NaN"), "damaged geometry|not a number"),
         ("b.json", TEXT.replace('"Polygon"', '"Blob"'), "feature 1 has a damaged geometry"),

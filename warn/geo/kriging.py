@@ -153,7 +153,7 @@ def _bordered(semivariances: Floats) -> Floats:
 def _solve(variogram: Variogram, between: Floats, distances: Floats) -> tuple[Floats, Floats]:
     """Each cell's weights for its own neighbours, and its kriging variance."""
     wanted = np.pad(variogram(distances), ((0, 0), (0, 1)), constant_values=1)
-    solution: Floats = np.linalg.solve(_bordered(variogram(between)), wanted[..., None])[..., 0]
+    solution = np.asarray(np.linalg.solve(_bordered(variogram(between)), wanted[..., None]))[..., 0]
     return solution[:, :-1], (solution * wanted).sum(axis=1)
 
 

@@ -73,8 +73,8 @@ def parse_geojson(content: str | bytes, encoding: str | None = None) -> Layer:
         raise InputError(f"is not valid JSON ({error}); {_SAVE_AS}") from None
     if isinstance(document, list):
         document = {"features": document}
-    if isinstance(document, dict) and document.get("type") == "Topology":
-        raise InputError(f"is TopoJSON; {_SAVE_AS}")
+    if isinstance(document, dict) and (document.get("type") == "Topology" or "geometryType" in document):
+        raise InputError(f"is TopoJSON or Esri JSON; {_SAVE_AS}")
     features = document.get("features", [document]) if isinstance(document, dict) else None
     if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
         raise InputError(f"is not a GeoJSON FeatureCollection; {_SAVE_AS}")
@@ -85,7 +85,7 @@ def parse_geojson(content: str | bytes, encoding: str | None = None) -> Layer:
 
 def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
     """Convert each geometry as soon as it is parsed: as Python lists, a large file's would not fit in memory."""
-    if member.get("type") == "Feature" and member.get("geometry"):
+    if member.get("geometry") and isinstance(member["geometry"], dict):
         try:
             with warnings.catch_warnings(action="ignore"):
                 member["geometry"] = shapely.geometry.shape(member["geometry"])
@@ -130,7 +130,7 @@ def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> Layer:
         with warnings.catch_warnings(action="ignore"), shapefile.Reader(encoding=encoding, **files) as reader:
             _check_count(reader.numRecords)
             features = [
-                _with_geometry({"type": "Feature", "properties": record.as_dict(), "geometry": shape})
+                _with_geometry({"properties": record.as_dict(), "geometry": shape.__geo_interface__})
                 for shape, record in zip(reader.iterShapes(), reader.iterRecords(deleted_as_None=True), strict=True)
                 if record is not None and shape.points
             ]
