@@ -133,6 +133,11 @@ def test_a_warning_of_a_lower_class_does_not_announce_a_rise_and_a_gap_settles_n
     assert (alerts.forecast_alerts, alerts.came_true, alerts.rises, alerts.announced) == (2, 1, 1, 0)
 
 
+def test_a_warning_for_the_last_period_of_the_data_is_judged():
+    panel = panel_of([[LOW, HIGH], [LOW, LOW]], "yearly")
+    assert backtest(panel, Plan(Scripted(script={"2000": (2,)}), LADDER, (1,))).alerts.came_true == 0.5
+
+
 def test_rises_between_sparse_origins_count():
     panel = panel_of([LOW, LOW, MEDIUM, LOW, HIGH, LOW, LOW])
     alerts = backtest(panel, Plan(Scripted(script={"2000-01": (0, 1, 0)}), LADDER), ["2000-01", "2000-04"]).alerts

@@ -73,7 +73,7 @@ class AlertReplay:
         classes, outcomes = self._truth.classes, []
         for warned, (origin, last) in self._issued.items():
             highest = classes[self._rows[warned.location], origin + 1 : last + 1].max(initial=NO_CLASS)
-            if last < classes.shape[1] and highest != NO_CLASS:
+            if warned.period <= self._truth.panel.periods[-1] and highest != NO_CLASS:
                 outcomes.append(bool(highest >= warned.rank))
         return outcomes
 

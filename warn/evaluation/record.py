@@ -20,7 +20,7 @@ from warn.panel import Floats, Ints, Panel
 from warn.plan import Model, Plan
 from warn.risk.scale import NO_CLASS
 
-BUDGET_SECONDS = 1.0
+BUDGET_SECONDS = 2.0
 """The processor time after which a cycle starts no further origin. Later cycles go on from there."""
 BACKTEST_ORIGINS = 6
 FEW_DISTRICTS = 20

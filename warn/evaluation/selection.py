@@ -151,7 +151,8 @@ class Selection:
             for entry in standing.left_out.items():
                 horizons.setdefault(entry, []).append(str(horizon))
         rows = [[name, ", ".join(which), reason] for (name, reason), which in horizons.items()]
-        return Sheet("Left out", ["Candidate", "Horizons", "Reason"], rows, text_columns=3)
+        note = "A later --from lets in the candidates that need more history."
+        return Sheet("Left out", ["Candidate", "Horizons", "Reason"], rows, note, text_columns=3)
 
     def _effects(self, standing: Standing) -> dict[str, Effect]:
         table = [(each.accuracy, each.macro_f1) for name, each in standing.ranking.items() if name in self.windowed]
