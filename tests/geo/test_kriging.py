@@ -49,8 +49,8 @@ def test_many_points_give_pykriges_local_estimates_and_variances(variogram):
 def test_a_nations_districts_never_meet_all_at_once(monkeypatch):
     monkeypatch.setattr(module, "cdist", None)
     points = scattered(5570)
-    values = field(points, noise=0)
-    assert np.abs(Kriging(points, values).bounded_estimate(points[:200] + 0.1) - values[:200]).max() < 0.2
+    values = field(points, noise=0) + 5
+    assert np.abs(Kriging(points, values).risk_surface(points[:200] + 0.1) - values[:200]).max() < 0.2
 
 
 def test_the_chosen_variogram_has_the_least_leave_one_out_error_by_pykrige():
@@ -98,7 +98,14 @@ def test_a_border_far_from_any_risk_is_not_tinted_by_the_mean():
     kriging = Kriging(points, (points[:, :1] > 450) * 1.0, Variogram("spherical", 100, 0.2))
     edge = np.array([(-200.0, 450)])
     assert kriging.estimate(edge) > 0.3
-    assert kriging.bounded_estimate(edge) == 0
+    assert kriging.risk_surface(edge) < 1e-6
+
+
+def test_a_lone_district_at_high_risk_is_not_smoothed_away():
+    points = scattered(100)
+    kriging = Kriging(points, np.eye(100)[:, :1], Variogram("gaussian", 300, 0.5))
+    assert kriging.estimate(points[:1] + 3) < 0.35
+    assert kriging.risk_surface(points[:1] + 3) > 0.9
 
 
 def test_doubt_grows_away_from_the_points():

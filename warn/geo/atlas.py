@@ -79,7 +79,7 @@ def _surfaces(sheet: Sheet, values: Floats) -> dict[int, list[Surface]]:
         kriging = Kriging(sheet.ground_centres[rows], values[np.ix_(rows, together)])
         for view in sheet.views:
             fine, coarse = _grid(view, cell), _grid(view, cell * _COARSER)
-            estimates = kriging.bounded_estimate(fine.reshape(-1, 2)).reshape(*fine.shape[:2], -1)
+            estimates = kriging.risk_surface(fine.reshape(-1, 2)).reshape(*fine.shape[:2], -1)
             doubt = kriging.doubt(coarse.reshape(-1, 2)).reshape(coarse.shape[:2])
             for column, step in enumerate(together):
                 surfaces[step].append(Surface(estimates[..., column], doubt))

@@ -63,6 +63,8 @@ class Kriging:
         self.points = points[first]
         self.values = np.column_stack([np.bincount(place, column) / np.bincount(place) for column in values.T])
         self._tree = KDTree(self.points)
+        # The typical distance from a point to its nearest neighbour.
+        self._spacing = float(np.median(self._tree.query(self.points, k=[2])[0])) if len(self.points) > 1 else 1.0
         self.variogram = variogram or self._best_variogram()
 
     def estimate(self, cells: Floats) -> Floats:
@@ -80,13 +82,18 @@ class Kriging:
 
         return np.concatenate([evaluate(chunk) for chunk in _chunks(cells, len(self.points))])
 
-    def bounded_estimate(self, cells: Floats) -> Floats:
-        """The estimate, held within the values of the nearest points.
+    def risk_surface(self, cells: Floats) -> Floats:
+        """The estimate of values that are never negative, kept from misleading a reader in two ways.
 
-        Plain kriging overshoots, and drifts to the overall mean at the edges: it would tint a border far from any risk.
+        Kriging drifts to the overall mean at the edges, which would tint a border far from any risk. And it is exact
+        only at the very point, so a large nugget would smooth away a lone district at high risk.
         """
-        _, near = self._tree.query(cells, k=range(1, min(_BOUNDING, len(self.points)) + 1))
-        return self.estimate(cells).clip(self.values[near.T].min(axis=0), self.values[near.T].max(axis=0))
+        distances, near = self._tree.query(cells, k=range(1, min(_BOUNDING, len(self.points)) + 1))
+        values = self.values[near.T]
+        peaks = values * np.exp(-((distances.T / (0.45 * self._spacing)) ** 2))[..., None]
+        return np.asarray(
+            np.maximum(self.estimate(cells).clip(values.min(axis=0), values.max(axis=0)), peaks.max(axis=0))
+        )
 
     def variance(self, cells: Floats) -> Floats:
         """The kriging variance from the nearest points, in the variogram's units."""
@@ -129,7 +136,7 @@ class Kriging:
             # Rounded, so that the first candidate stands when the values cannot tell them apart.
             return round(float(np.mean((estimates - self.values[left_out]) ** 2)), 12)
 
-        return min(candidates(spacing=float(np.median(distances[:, 0]))), key=error)
+        return min(candidates(self._spacing), key=error)
 
 
 def candidates(spacing: float) -> Iterator[Variogram]:

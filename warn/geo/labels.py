@@ -47,10 +47,15 @@ def draw_names(
         if min(left, top) >= 0 and (owners[top:bottom, left:right] == place).all():
             boxes[place] = box
     outside = [place for place in names if place not in boxes]
+    ink = 1.0 * (owners != _SEA) + np.isin(owners, marked) + 4 * np.isin(owners, np.flatnonzero(stencil.dotted))
+    for inset in stencil.boxes[1:]:
+        # A name over an inset would be taken for an island's.
+        (left, top), (right, bottom) = (inset + corner - origin).astype(int)
+        ink[top:bottom, left:right] = 4
     labels = place_labels(
         anchors[outside],
         np.array([sizes[place] for place in outside]).reshape(-1, 2),
-        ink=1.0 * (owners != _SEA) + np.isin(owners, marked) + 4 * np.isin(owners, np.flatnonzero(stencil.dotted)),
+        ink,
         reserved=[*(box - origin for box in reserved), *boxes.values()],
     )
     boxes |= {place: label.box for place, label in zip(outside, labels, strict=True) if label}

@@ -39,7 +39,7 @@ def surface_colours(values: Floats, alert_probability: float | None) -> Floats:
 
 
 def fill_no_data(canvas: Canvas, path: Path) -> None:
-    canvas.shape(path, NO_DATA, hatch="/////", hatchcolor="#6f767d", hatch_linewidth=0.6)
+    canvas.shape(path, NO_DATA, hatch="///", hatchcolor="#6f767d", hatch_linewidth=0.9)
 
 
 @dataclass(frozen=True)
