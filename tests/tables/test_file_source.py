@@ -41,7 +41,8 @@ import datetime, sys
 from warn.periods import Calendar
 from warn.sources.base import Request
 from warn.sources.file import FileSource
-assert FileSource(path={str(file)!r}).fetch(Request(Calendar(), datetime.date.today(), memory={fetch(file).memory})) is None
+request = Request(Calendar(), datetime.date.today(), memory={fetch(file).memory})
+assert FileSource(path={str(file)!r}).fetch(request) is None
 assert not {{"pandas", "numpy", "pyarrow"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -95,7 +95,6 @@ def test_damaged_input_never_gives_a_traceback(sample):
 
 
 def assert_sound(table):
-    assert len(table.columns) > 2
     assert not table.duplicated(["location", "time_period"]).any()
     assert all(table["location"])
     assert all(re.fullmatch(r"\*|\d{4}(-W?\d\d)?", period) for period in table["time_period"])

@@ -13,8 +13,10 @@ PANEL = {("A", "2024-01"): 1, ("A", "2024-02"): 2, ("B", "2024-01"): 3, ("B", "2
         "District,2024-01,2024-02\nA,1,2\nB,3,9\n",
         "District,202401,202402\nA,1,2\nB,3,9\n",
         ",Jan-24,Feb-24,Total\nA,1,2,3\nB,3,9,12\n,4,11,15\n",
-        "Dengue in 2024\n\nNo,Kecamatan,Januari,Februari,Jumlah\n(1),(2),(3),(4),(5)\n1,A,1,2,3\n2,B,3,9,12\nJumlah,,4,11,15\n",
+        "DBD 2024\n\nNo,Kec,Januari,Februari,Jumlah\n(1),(2),(3),(4),(5)\n1,A,1,2,3\n2,B,3,9,12\nJumlah,,4,11,15\n",
         "Year:,2024\nDistrict,1,2\nA,1,2\nB,3,9\nSource: us, them, others\n",
+        "District,cases_2024_01,cases_2024_02\nA,1,2\nB,3,9\n",
+        "Tahun 2024\nKec,Kasus Januari,Kasus Februari\nA,1,2\nB,3,9\n",
         "Year,District,Jan,Feb\n2024,A,1,2\n2024,B,3,9\n",
         "District,2024,\n,Jan,Feb\nA,1,2\nB,3,9\n",
         "District,Jan 2024,Feb 2024\n,cases,cases\nNorth,,\nA,1,2\nSubtotal North,1,2\nB,3,9\nGrand total,4,11\n",
@@ -24,6 +26,17 @@ PANEL = {("A", "2024-01"): 1, ("A", "2024-02"): 2, ("B", "2024-01"): 3, ("B", "2
 )
 def test_periods_as_columns(text):
     assert cases(text, layout="wide") == PANEL
+
+
+def test_a_wide_table_with_several_columns_of_labels():
+    text = "Sex,Area,Ages,2024-01,2024-02\nM,A,All,1,1\nTotal,A,All,1,2\nTotal,B,All,3,9\n"
+    assert cases(text, layout="wide", where={"sex": "Total"}) == PANEL
+    text = "Province,Area,2024-01\nNorth,San Juan,1\nSouth,San Juan,2\n"
+    assert "add parent" in refusal(text, layout="wide", columns={"location": "Area"}, combine="sum")
+
+
+def test_right_aligned_names_are_not_an_outline():
+    assert len(cases(HEADER + "Cibiru Kulon,2024-01,1\n       Andir,2024-01,2\n      Cibiru,2024-01,4\n")) == 3
 
 
 def test_a_row_of_years_above_the_months():
@@ -45,6 +58,8 @@ def test_the_year_comes_from_the_name_unless_the_title_disagrees():
         ("District,Jan,Fbe,Mar\nA,1,2,3\n", "'Fbe' is not a period"),
         ("District,2024-01,2024-02,20244-03\nA,1,2,3\n", "'20244-03' is not a period"),
         ("District,Jan,,Feb,\n,M,F,M,F\nA,1,2,3,4\n", "column 3 has numbers but no heading"),
+        ("District,W01,Feb\nA,1,2\n", "mixes weeks and months"),
+        ("District,Cases Jan,Deaths Jan,Cases Feb,Deaths Feb\nA,1,2,3,4\n", "'cases', 'deaths'"),
         ("District,Nov,Dec,Jan\nA,1,2,3\n", "run over a new year"),
         ("District,Jan,Feb\nA,1,many\n", "row 2: 'many' under 'Feb'"),
         ("District,Jan,Feb,Feb\nA,1,2,3\n", "two values"),
@@ -114,6 +129,11 @@ def test_a_line_list_that_stops_in_mid_month_does_not_give_a_low_count():
     assert {period for _, period in cases(line_list(date(2024, 2, 10)), layout="line-list")} == {"2024-01"}
 
 
+def test_a_line_list_whose_absent_districts_are_missing_still_gives_counts():
+    batch = read(line_list(date(2024, 1, 31)), layout="line-list", absent="missing")
+    assert (values(batch)["A", "2024-01"], batch.absent_is_zero) == (16, False)
+
+
 def test_a_line_lists_mistyped_date_is_refused():
     assert "row 33: '2024-02-31'" in refusal(line_list(date(2024, 1, 31), "X,A,2024-02-31,3\n"), layout="line-list")
 
@@ -148,6 +168,8 @@ def test_sum_counts_neither_a_groups_total_nor_its_population_twice():
     rows = "A,2024-01,2,500,10,M\nA,2024-01,3,500,10,F\nA,2024-01,5,500,10,Total\n"
     batch = read("location,time_period,disease_cases,population,rainfall,sex\n" + rows, combine="sum")
     assert batch.table.iloc[0, 2:].tolist() == [5, 500, 10]
+    unequal = "location,time_period,disease_cases,kind\nA,2024-01,9,Total\nA,2024-01,2,Confirmed\n"
+    assert "row 2: 'Total' looks like a total" in refusal(unequal, combine="sum")
 
 
 def test_spellings_of_one_district_are_joined():
@@ -201,6 +223,7 @@ def test_totals_under_a_places_name_are_found_by_adding_up():
         {"A": [100], "B": [250], "C": [350]},
         {"Somme": [1], "Distrito Nacional": [2], "Totolapa": [9]},
         {"National": [5, 6]},
+        {"NA": [5], "RM": [6]},
     ],
 )
 def test_districts_that_only_resemble_totals_are_kept(series):
@@ -208,4 +231,4 @@ def test_districts_that_only_resemble_totals_are_kept(series):
 
 
 def test_cases_of_unknown_place_are_not_a_district():
-    assert list(cases(panel({"A": [1], "Município ignorado - MG": [2]}))) == [("A", "2024-01")]
+    assert list(cases(panel({"A": [1], "Município ignorado - MG": [2], "NA": [7]}))) == [("A", "2024-01")]

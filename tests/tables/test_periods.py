@@ -63,8 +63,6 @@ def test_spellings_of_a_month(text):
         "2024w08",
         "2024SunW08",
         "2024-S08",
-        "202408",
-        "2024-08",
         "W8 2024",
         "Week 8, 2024",
         "SE 08/2024",
@@ -94,6 +92,11 @@ def test_spellings_of_a_week(text):
 def test_year_and_month_columns(names):
     text = "location,Year,Month,disease_cases\n" + "".join(f"A,2024,{n},{i}\n" for i, n in enumerate(names.split(), 1))
     assert cases(text) == {("A", f"2024-{month:02d}"): month for month in range(1, 13)}
+
+
+def test_a_year_and_a_bare_number_are_a_week_only_if_something_says_so():
+    assert periods(["202412", "202413"], "weekly") == ["2024-W12", "2024-W13"]
+    assert cases("location,week,disease_cases\nA,202408,1\n", "weekly") == {("A", "2024-W08"): 1}
 
 
 def test_the_whole_column_decides_the_order_of_dates():

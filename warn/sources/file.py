@@ -38,7 +38,10 @@ class FileSource(Source, TableSettings):
 
     def fetch(self, request: Request) -> Batch | None:
         files = find_files(self.path)
-        state = [[(file.name, file.size, file.modified_ns) for file in files], self.model_dump_json(exclude={"path"})]
+        state = [
+            [(file.name, file.size, file.modified_ns, file.changed_ns) for file in files],
+            self.model_dump_json(exclude={"path"}),
+        ]
         state += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]
         signature = hashlib.sha256(json.dumps(state).encode()).hexdigest()
         if request.memory.get("signature") == signature:

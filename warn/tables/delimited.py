@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import Counter
-from itertools import islice
+from itertools import islice, zip_longest
 
 import pandas as pd
 import pyarrow as pa
@@ -77,7 +77,8 @@ def _parse(content: bytes, encoding: str, separator: str, width: int) -> tuple[p
         rows = [next(csv.reader([text.lstrip("\ufeff")], delimiter=separator), []) for text in ragged.values()]
         lengths[list(ragged)] = pd.array([len(row) for row in rows], dtype="int32")
         check_shape(len(numbers), int(lengths.max()))
-        cells = pd.concat([cells, pd.DataFrame(rows, list(ragged), dtype=str)]).sort_index().fillna("")
+        padded = pd.DataFrame(dict(enumerate(zip_longest(*rows, fillvalue=""))), list(ragged), dtype=str)
+        cells = pd.concat([cells, padded]).sort_index().fillna("")
     return cells, lengths
 
 

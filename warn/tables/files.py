@@ -18,11 +18,13 @@ class File:
     """The path below the folder that was searched."""
     size: int
     modified_ns: int
+    changed_ns: int
+    """Moves even when a copy keeps the original's size and date."""
 
     @classmethod
     def at(cls, path: Path, folder: Path) -> "File":
         status = path.stat()
-        return cls(path, path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns)
+        return cls(path, path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _is_litter(path: PurePath) -> bool:

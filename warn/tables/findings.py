@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 from itertools import groupby
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -156,5 +157,6 @@ def _names(panel: Panel, chosen: Bools) -> str:
     return some((panel.districts[row].name for row in np.flatnonzero(chosen)), _SHOWN)
 
 
-def _number(value: float | np.floating) -> str:
+def _number(value: SupportsFloat) -> str:
+    value = float(value)
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import pyarrow as pa
+
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.sources.base import EVERY, Batch, Request
 from warn.tables.faults import in_file
@@ -38,6 +40,7 @@ def read_files(files: list[File], settings: TableSettings, request: Request) -> 
             readings.append(reading)
         except WarnError as error:
             problems[file.name] = error
+    pa.default_memory_pool().release_unused()  # The text of the cells is done with, and Arrow would keep its memory.
     readings, faults = settle_units(readings, settings, request)
     problems |= faults
     if not readings:

@@ -11,6 +11,7 @@ from warn.errors import InputError
 from warn.sources.base import EVERY, Batch, Request
 from warn.tables.faults import in_file, some
 from warn.tables.grid import coded, present, relabel, where
+from warn.tables.numbers import BLANKS
 from warn.tables.parse import merge
 from warn.tables.reading import KEYS, Reading
 from warn.tables.repeats import one_row_each
@@ -62,8 +63,8 @@ def join(readings: list[Reading], settings: TableSettings, request: Request) -> 
         run = list(alike)
         names.append(some((reading.name for reading in run), 3))
         table, revised = revise([r.table for r in run], [r.name for r in run], settings)
-        table, dropped = _only_districts(table)
         with in_file(names[-1]):
+            table, dropped = _only_districts(table)
             table, rolled = retime(table, settings, request)
         tables.append(table)
         more += revised + dropped + rolled
@@ -125,7 +126,10 @@ def _without_unfinished(reading: Reading, newest: date | None, request: Request)
 def _only_districts(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     counts = [name for name in table.columns if is_count(name)]
     totals = named_totals(table, counts[0]) if counts else []
-    unknown = [place for place in present(coded(table, "location")) if is_unknown(place)]
+    places = list(present(coded(table, "location")))
+    # NA is R's blank among names, and Naples among two-letter codes.
+    blanks = BLANKS if max(map(len, places)) > 3 else ()
+    unknown = [place for place in places if is_unknown(place) or place in blanks]
     notes = [f"Left out as the sum of other districts: {some(totals)}."] if totals else []
     notes += [f"Left out as not a district: {some(unknown)}."] if unknown else []
     kept = ~table["location"].isin(totals + unknown)

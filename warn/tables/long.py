@@ -4,32 +4,29 @@ import numpy as np
 import pandas as pd
 
 from warn.errors import InputError
-from warn.periods import FIRST_YEAR, LAST_YEAR
 from warn.sources.base import EVERY, Request
 from warn.tables.faults import quote
 from warn.tables.grid import Mask, constant, present, where
 from warn.tables.header import Table, names_period
 from warn.tables.numbers import NumberReader
 from warn.tables.places import describe_places, refuse_namesakes
-from warn.tables.reading import WHOLE_AREA, Reading
+from warn.tables.reading import WHOLE_AREA, Reading, cell_ids
 from warn.tables.roles import Roles
 from warn.tables.rows import (
+    NO_DISTRICT,
     after_last,
     has_numbers,
     left_out,
     read_places,
-    read_times,
     refuse,
     repeats_header,
     total_rows,
 )
 from warn.tables.settings import TableSettings
+from warn.tables.times import NOT_A_PERIOD, read_times
 from warn.tables.variables import read_variable
 from warn.tables.vocabulary import LOCATION, is_count, is_total
 
-NOT_A_PERIOD = (
-    f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
-)
 _MOST_UNPLACED = 0.1
 
 
@@ -60,9 +57,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     notes += left_out(table, totals & ~skipped, "totals")
     table.only(kept).check_lengths()
     refuse(table, kept & no_time, NOT_A_PERIOD, written)
-    refuse(table, kept & no_place, "it has values but no district; name the district, or delete the row")
-    if listed or settings.combine:
-        kept &= ~_totals_of_groups(table, roles, settings, kept, places, times)
+    refuse(table, kept & no_place, NO_DISTRICT)
     table = table.only(kept)
     reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
     values = {
@@ -71,9 +66,11 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     if listed:
         values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
     tidy = pd.DataFrame({"location": places[kept], "time_period": times[kept], **values}, table.cells.index, copy=False)
-    if "location" in roles.keys and "parent" not in settings.columns:
-        refuse_namesakes(tidy, table, roles)
+    refuse_namesakes(tidy, table, roles, settings)
     tidy, districts = describe_places(tidy, table, roles)
+    if (settings.combine == "sum" or listed) and (counts := [name for name in roles.variables if is_count(name)]):
+        totals = _totals_of_groups(table, roles, settings, cell_ids(tidy), np.nan_to_num(values[counts[0]]))
+        tidy, notes = tidy[~totals], notes + left_out(table, totals, "totals of groups")
     return Reading(tidy, notes, districts)
 
 
@@ -106,16 +103,22 @@ def _totals_elsewhere(table: Table, incomplete: Mask) -> Mask:
 
 
 def _totals_of_groups(
-    table: Table, roles: Roles, settings: TableSettings, kept: Mask, places: pd.Categorical, times: pd.Categorical
+    table: Table, roles: Roles, settings: TableSettings, cells: np.ndarray, counts: np.ndarray
 ) -> Mask:
     """Rows such as sex = Total beside the rows that they add up, which would count each case twice."""
-    totals = np.zeros(len(kept), dtype=bool)
-    cell = places.codes.astype(np.int64) * len(times.categories) + times.codes
+    totals = np.zeros(len(cells), dtype=bool)
     for position in roles.unread(table):
-        if table.cells[position].head(1000).nunique() > 200 or (settings.layout == "line-list" and not roles.variables):
+        if table.cells[position].dtype.kind in "ifM" or position in map(table.find, settings.where):
             continue
-        marked = where(table.text(position), is_total) & kept
-        totals |= marked & np.isin(cell, cell[kept & ~marked])
+        groups = table.text(position)
+        marked = where(groups, is_total) & ~totals
+        marked &= np.isin(cells, cells[~marked & ~totals])
+        parts = counts[~marked & ~totals & np.isin(cells, cells[marked])].sum()
+        # Subtotals and a grand total come to twice their parts.
+        if counts[marked].sum() not in (parts, 2 * parts):
+            problem = "looks like a total, but is not the sum of the rows beside it; choose the rows to add with where"
+            refuse(table, marked, problem, groups)
+        totals |= marked
     return totals
 
 

@@ -20,7 +20,7 @@ BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "None", "#N/A", "n.a.", "<NA>",
 CODES = (8888, 9999, 99999, -99, -999, -9999, 999.9, 9999.9, -99.9, -999.9)
 """What weather services write for a value that was not measured."""
 
-_GROUPING = r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})\b"
+_GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
 # Two-digit groups are India's lakhs.
 _WRITTEN = {
@@ -100,9 +100,9 @@ class NumberReader:
         texts = pd.Series(distinct).str.strip().str.replace("−", "-")
         zero = _among(texts, self.settings.zero)
         blank = ~zero & _among(texts, BLANKS + self.settings.missing)
-        texts = texts.str.replace(r"^(?:'|=\")|\"$", "", regex=True).mask(zero | blank, "0")
-        for _ in range(2):  # Matches cannot overlap, so a second pass takes every other group.
-            texts = pd.Series(pc.replace_substring_regex(pa.array(texts), _GROUPING, r"\1\2"), dtype=str)
+        texts = texts.mask(zero | blank, "0").str.lstrip("'=\"").str.rstrip('"')
+        if (spaced := texts.str.contains("[ '’\u00a0\u202f\u2009]")).any():
+            texts[spaced] = texts[spaced].str.replace(_GROUPING, "", regex=True)
         marks = [self.settings.decimal] if self.settings.decimal else list(_WRITTEN)
         readings = {mark: _with_mark(texts, mark) for mark in marks}
         values = np.fmax.reduce(list(readings.values()))
@@ -111,7 +111,7 @@ class NumberReader:
             cell = quote(str(column.iloc[position]).strip())
             fix = f"correct it, or say what it means with missing = [{cell}] or zero = [{cell}]"
             raise fault(column, heading, position, f"is not a number; {fix}")
-        if len(readings) == 2 and (unclear := np.abs(readings["."] - readings[","]) > 0).any():
+        if len(readings) == 2 and (unclear := np.minimum(readings["."], readings[","]) < values).any():
             settled = self._settle(texts[unclear], readings, unclear, whole)
             if settled is None:
                 fix = 'may have a decimal mark or a thousands mark; set decimal = "." or decimal = ","'
@@ -141,8 +141,10 @@ def _among(texts: "pd.Series[str]", marks: tuple[str, ...]) -> NDArray[np.bool_]
 
 def _with_mark(texts: "pd.Series[str]", mark: str) -> Floats:
     """NaN where a text is not a number with this decimal mark."""
-    plain = texts.where(texts.str.fullmatch(_WRITTEN[mark])).str.replace(_OTHER[mark], "").str.replace(",", ".")
-    values: Floats = pa.array(plain.str.removeprefix("+")).cast(pa.float64()).to_numpy(zero_copy_only=False)
+    cells = pa.array(texts)
+    fitting = pc.if_else(pc.match_substring_regex(cells, rf"\A{_WRITTEN[mark]}\z"), cells, None)
+    plain = pc.replace_substring(pc.replace_substring(fitting, _OTHER[mark], ""), ",", ".")
+    values: Floats = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
     return values
 
 

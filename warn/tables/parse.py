@@ -10,6 +10,7 @@ from warn.districts import District
 from warn.errors import InputError
 from warn.periods import year_of
 from warn.sources.base import EVERY, Request
+from warn.tables.district_columns import read_district_columns
 from warn.tables.faults import quote, some
 from warn.tables.grid import Grid, coded, present, relabel, where
 from warn.tables.header import NoTableError, find_table
@@ -20,8 +21,9 @@ from warn.tables.reading import KEYS, Reading, cell_ids, stack, variables_of
 from warn.tables.repeats import one_row_each
 from warn.tables.roles import assign_roles
 from warn.tables.settings import TableSettings
+from warn.tables.spellings import unit_of
 from warn.tables.steps import first_day
-from warn.tables.wide import read_district_columns, read_period_columns
+from warn.tables.wide import read_period_columns
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)
@@ -94,7 +96,10 @@ def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading
 def _without_strays(table: pd.DataFrame, request: Request) -> pd.DataFrame:
     """Refuse mistyped years, and leave out the empty rows of a form that is laid out years ahead."""
     times = coded(table, "time_period")
-    if request.target not in table or EVERY in times.categories:
+    first = str(times[0])
+    if (unlike := where(times, lambda label: unit_of(label) != unit_of(first))).any():
+        raise InputError(f"row {table.index[unlike][0]}: it mixes weeks and months; keep to one of them")
+    if request.target not in table or first == EVERY:
         return table
     horizon = request.today + _FAR_AHEAD
     ahead = where(times, lambda label: label and first_day(label, request.calendar) > horizon)

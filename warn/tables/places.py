@@ -15,6 +15,7 @@ from warn.tables.header import Table
 from warn.tables.reading import cell_ids
 from warn.tables.roles import Roles
 from warn.tables.rows import key_text
+from warn.tables.settings import TableSettings
 from warn.tables.variables import COORDINATES
 from warn.tables.vocabulary import PARENT, words_in
 
@@ -39,9 +40,11 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     return tidy.drop(columns=list(COORDINATES), errors="ignore"), districts
 
 
-def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles) -> None:
+def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles, settings: TableSettings) -> None:
     """Raise if a column of provinces shows that rows of one name and period are two places."""
-    columns = [at for at in roles.unread(table) if set(words_in(table.header[at])) & set(PARENT)]
+    if "parent" in settings.columns or (settings.layout != "wide" and "location" not in roles.keys):
+        return
+    columns = [at for at in roles.unread(table) if at in table.cells and set(words_in(table.header[at])) & set(PARENT)]
     for position in columns:
         rows = pd.DataFrame({"cell": cell_ids(tidy), "place": tidy["location"].array})
         rows["parent"] = relabel(table.text(position), fold)

@@ -31,8 +31,10 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
     else:
         periods, sizes = periods_of_parts(parts, calendar_of(unit, calendar), calendar)
         covered = [period for period, count in Counter(periods[p] for p in parts).items() if count == sizes[period]]
-    summed = [*settings.summed, *([settings.variable or request.target] if settings.layout == "line-list" else [])]
-    rolled = gather(table, periods, sizes, summed, settings.coverage, covered if settings.absent_is_zero else None)
+    listed = settings.layout == "line-list"
+    summed = [*settings.summed, *([settings.variable or request.target] if listed else [])]
+    sparse = listed or settings.absent_is_zero
+    rolled = gather(table, periods, sizes, summed, settings.coverage, covered if sparse else None)
     blank = rolled[variables_of(rolled)].isna()
     if blank.all(axis=None):
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'

@@ -20,6 +20,10 @@ TIME_KEYS = {
     "day": vocabulary.DAY,
 }
 PLACE_KEYS = ("location", "location_name", "parent")
+_USUAL_PLACES = {
+    "location": ("location", "organisationunitid"),
+    "location_name": ("location_name", "organisationunitname"),
+}
 _CHAP_VARIABLES = ("disease_cases", "population", "rainfall", "mean_temperature", "mean_relative_humidity")
 _COORDINATE_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", "long": "longitude"}
 
@@ -43,7 +47,7 @@ def assign_roles(table: Table, settings: TableSettings, target: str, frequency: 
     keys = {key: position for key, position in mapped.items() if key in (*TIME_KEYS, *PLACE_KEYS)}
     variables = {name: position for name, position in mapped.items() if name not in keys}
     # The district and the period keep their usual names unless they are mapped: without them no value has a place.
-    usual = {} if "location" in keys else {key: table.find(key) for key in ("location", "location_name")}
+    usual = {} if "location" in keys else {key: table.find(*names) for key, names in _USUAL_PLACES.items()}
     if not TIME_KEYS.keys() & keys.keys():
         usual |= usual_time_columns(table, frequency)
     elif "time_period" not in keys:

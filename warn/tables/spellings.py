@@ -53,6 +53,13 @@ def spell(text: str) -> Spelling:
     return shape, numbers
 
 
+def split_heading(text: str) -> tuple[str, str]:
+    """The words of a heading such as "Cases Jan 2024" that are no part of a period, and the rest."""
+    words = words_in(text)
+    other = [word for word in words if not word.isdigit() and spell(word)[0] == "?"]
+    return " ".join(other), " ".join(word for word in words if word not in other)
+
+
 def label_of(year: int, number: int, unit: Unit) -> str:
     """Empty if there is no such period. Any year may have a week 53."""
     if unit == "daily" or not FIRST_YEAR <= year <= LAST_YEAR or not 1 <= number <= (53 if unit == "weekly" else 12):
@@ -73,7 +80,7 @@ def part_of_year(text: str, bare: Unit | None = None) -> tuple[Unit, int] | None
 def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | None) -> dict[str, str]:
     """The label of each text that can be read, given how often each is used. All labels have the same unit."""
     local = {text: _local_day(text, request.timezone) for text in texts}
-    spellings = {text: spell(text) for text in set(local.values())}
+    spellings = {text: spell(text) for text in dict.fromkeys(local.values())}
     bare = _unit_of_bare_numbers(list(spellings.values()), request.calendar)
     fields = _ORDERS[order] if order else _decide_order(spellings, request.calendar)
     read = {text: _label(spelling, bare, fields, request.calendar) for text, spelling in spellings.items()}

@@ -1,0 +1,77 @@
+"""Tables with a row for each period and a column for each district."""
+
+from collections import Counter
+from itertools import takewhile
+
+import pandas as pd
+
+from warn.districts import fold
+from warn.sources.base import Request
+from warn.tables.faults import quote, some
+from warn.tables.grid import labels, where
+from warn.tables.header import Table
+from warn.tables.melt import melt
+from warn.tables.reading import Reading
+from warn.tables.roles import Roles, holds_numbers, is_numbering, is_time
+from warn.tables.rows import (
+    has_numbers,
+    left_out,
+    refuse,
+    total_rows,
+)
+from warn.tables.settings import TableSettings
+from warn.tables.times import NOT_A_PERIOD, read_times
+from warn.tables.vocabulary import is_total
+
+
+def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
+    # SE and MG are words for a week, but here more likely states.
+    time = {key: at for key, at in roles.time.items() if key in settings.columns or len(table.folded[at]) > 2}
+    time = time or {"time_period": 0}
+    taken = {*time.values(), *roles.variables.values(), *map(table.find, settings.where)}
+    others = [at for at, name in enumerate(table.header) if at not in taken and not _describes_row(name, at)]
+    positions = [at for at in others if not _holds_words(table.cells[at], settings)]
+    times, written = read_times(table, time, settings, request)
+    no_time = where(times, lambda cell: not cell)
+    if not positions or no_time.all():
+        raise table.lacks("there is no column of periods, with a column for each district,", "map columns.time_period")
+    totals = total_rows(written)
+    kept = ~totals & (~no_time | has_numbers(table, no_time, positions))
+    refuse(table, kept & no_time, NOT_A_PERIOD, written)
+    notes = left_out(table, totals, "totals")
+    if unread := [quote(table.header[at]) for at in roles.unread(table) if at not in (*positions, *time.values())]:
+        notes.append(f"Not read as districts: {some(unread)}.")
+    table = table.only(kept)
+    table.check_lengths()
+    names = _district_names(table, positions, settings, notes)
+    variable = settings.variable or request.target
+    _, values, rows, columns = melt(table, positions, variable, settings)
+    tidy = {"location": labels(pd.Series(names))[columns], "time_period": times[kept][rows], variable: values}
+    return Reading(pd.DataFrame(tidy, table.cells.index[rows]), notes)
+
+
+def _describes_row(heading: str, position: int) -> bool:
+    numbering = is_numbering(heading) and (position < 2 or not heading)
+    return (is_time(heading) and len(heading) > 2) or is_total(heading) or numbering
+
+
+def _holds_words(column: "pd.Series", settings: TableSettings) -> bool:
+    cells = [cell for cell in set(column.dropna().tolist()) if isinstance(cell, str) and cell not in settings.missing]
+    wordy = sum(any(map(str.isalpha, cell)) for cell in cells)
+    return bool(wordy) and not holds_numbers(column, settings)
+
+
+def _district_names(table: Table, positions: list[int], settings: TableSettings, notes: list[str]) -> list[str]:
+    names = [table.header[position] for position in positions]
+    if "periodid" in table.folded and len(names) > 1:
+        # DHIS2 starts each heading with the data element's name.
+        leading = zip(*(name.split()[:-1] for name in names), strict=False)
+        shared = len(list(takewhile(lambda words: len(set(words)) == 1, leading)))
+        names = [" ".join(name.split()[shared:]) for name in names]
+    seen: Counter[str] = Counter()
+    for index, name in enumerate(names if settings.combine is None else []):
+        seen[fold(name)] += 1
+        if seen[fold(name)] > 1:
+            names[index] = f"{name} ({seen[fold(name)]})"
+            notes.append(f"{quote(name)} heads more than one column: kept apart as {quote(names[index])}.")
+    return names

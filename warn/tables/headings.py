@@ -1,0 +1,72 @@
+"""Which columns of a wide table are periods."""
+
+from collections import Counter
+
+from warn.errors import InputError
+from warn.sources.base import Request
+from warn.tables.faults import quote, some
+from warn.tables.grid import where
+from warn.tables.header import Table, names_period
+from warn.tables.numbers import looks_numeric
+from warn.tables.roles import Roles
+from warn.tables.settings import TableSettings
+from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
+from warn.tables.times import NOT_A_PERIOD
+from warn.tables.vocabulary import is_total, words_in
+
+_QUARTER = {"q", "t", "tw", "trim", "triwulan", "trimestre", "quarter", "semester", "semestre"}
+
+
+def find_period_columns(
+    table: Table, roles: Roles, settings: TableSettings, request: Request
+) -> tuple[dict[int, str], dict[int, tuple[Unit, int]], list[str]]:
+    """Those headed by a whole period, or else by a month or week with no year; and notes on the rest."""
+    candidates = [position for position in roles.unread(table) if not is_total(table.header[position])]
+    periods, parts = _period_headings({at: table.header[at] for at in candidates}, settings, request)
+    if not periods and not parts:
+        periods, parts = _period_headings(_without_shared_words(table, candidates), settings, request)
+    if not periods and not parts:
+        raise table.lacks("there are no periods", 'if the districts are the columns, set layout = "districts"')
+    return periods, parts, _other_columns(table, sorted(periods or parts), roles)
+
+
+def _without_shared_words(table: Table, positions: list[int]) -> dict[int, str]:
+    """Headings such as "Cases Jan" and "Cases Feb", as periods alone."""
+    split = {position: split_heading(table.header[position]) for position in positions}
+    dated = {position: parts for position, parts in split.items() if spell(parts[1])[0].strip("Wm")}
+    repeated = [words for words, count in Counter(words for words, _ in dated.values()).items() if count > 1]
+    if len(repeated) > 1:
+        raise InputError(f"it has columns of periods for each of {some(map(quote, repeated))}; keep those of one")
+    return {position: period for position, (words, period) in dated.items() if words in repeated}
+
+
+def _period_headings(
+    headings: dict[int, str], settings: TableSettings, request: Request
+) -> tuple[dict[int, str], dict[int, tuple[Unit, int]]]:
+    bare = [int(heading) for heading in headings.values() if spell(heading)[0] == "n" and heading.isdecimal()]
+    unit: Unit = "weekly" if request.calendar.frequency == "weekly" or max(bare, default=0) > 31 else "monthly"
+    parts = {at: part for at, heading in headings.items() if (part := part_of_year(heading, unit))}
+    read = read_periods(Counter(headings.values()), request, settings.date_order)
+    periods = {position: read[heading] for position, heading in headings.items() if heading in read}
+    if len(periods) > len(parts):
+        return periods, {}
+    for position, (unit, number) in parts.items():
+        if not label_of(2000, number, unit):
+            raise InputError(f"the heading {quote(headings[position])} is not a month or a week; correct it")
+    return {}, parts
+
+
+def _other_columns(table: Table, positions: list[int], roles: Roles) -> list[str]:
+    """Numbers among the periods under some other heading are a mistyped period or a second header row."""
+    read, unread = {*positions, *roles.keys.values(), *roles.variables.values()}, []
+    for position, heading in enumerate(table.header):
+        if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():
+            continue
+        summary = is_total(heading) or _QUARTER & set(words_in(heading)) or spell(heading)[0] == "Y"
+        misspelt = names_period(heading) or spell(heading)[0] == "5"
+        if not summary and (positions[0] < position < positions[-1] or misspelt):
+            if not heading:
+                raise InputError(f"column {position + 1} has numbers but no heading; keep one column for each period")
+            raise InputError(f"the heading {quote(heading)} {NOT_A_PERIOD}")
+        unread.append(quote(heading) if heading else f"column {position + 1}")
+    return [f"Not read as periods: {some(unread)}."] if unread else []
