@@ -9,7 +9,7 @@ from sqlite_utils import Database
 
 from warn.assembly import assemble
 from warn.changes import Change
-from warn.errors import InputError
+from warn.errors import InputError, WarnError
 from warn.escalation import Ledger, Review, review
 from warn.forecasting import Forecast, forecast_at
 from warn.job import Job
@@ -37,12 +37,15 @@ class Assessment:
 
 
 def assess(db: Database, job: Job, today: date) -> Assessment:
+    ledger, memory = load_handover(db, job.name)
+    last, finished = latest_forecast(db, job.name), job.calendar.last_finished(today)
+    if last and (len(last.origin) != len(finished) or last.grading["target"] != job.risk.target):
+        ledger = last = None  # another frequency or target: nothing that was said before compares
+    if ledger and job.calendar.including([ledger.newest]).last_day(ledger.newest) >= today:
+        # Going on would read finished periods as withdrawn, and send false corrections.
+        raise WarnError(f"the clock says {today}, but {ledger.newest} had already finished; set the clock right")
     assembly = assemble(db, job, today)
     panel, origin = assembly.panel, assembly.panel.origin()
-    ledger, memory = load_handover(db, job.name)
-    last = latest_forecast(db, job.name)
-    if last and (len(last.origin) != len(origin) or last.grading["target"] != panel.target):
-        ledger = last = None  # another frequency or target: nothing that was said before compares
     model = repr((job.model, job.horizons, job.risk))
     if memory.get("for") != model or (last and last.origin > origin) or not last:
         memory = {"for": model, "model": {}, "record": {}}

@@ -138,7 +138,7 @@ def _update(db: Database, job: Job, state: Path, cache: Path | None) -> Outcome:
     except Exception as error:
         if not isinstance(error, WarnError):
             log.exception("%s: the forecast failed", job.name)
-        outcome = Outcome(problems=(Problem.of("the forecast", error),))
+        outcome = Outcome(problems=(Problem.of("the forecast", error, stops_warnings=True),))
     problems = [*problems_of(pulled), *outcome.problems]
     report(job.name, problems)
     return replace(outcome, problems=tuple(problems))

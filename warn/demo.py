@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from warn.output import write_csv
 from warn.panel import Floats
@@ -46,7 +47,7 @@ def write_demo(folder: Path, last_period: str, districts: int = 36, months: int 
     return folder / "demo.toml"
 
 
-def simulate_boundaries(count: int, seed: int = 0) -> list[shapely.Geometry]:
+def simulate_boundaries(count: int, seed: int = 0) -> list[BaseGeometry]:
     """An island in the open ocean, cut into districts of about the same size whatever their number."""
     random = np.random.default_rng(seed)
     angles = np.linspace(0, 2 * np.pi, 240, endpoint=False)
@@ -63,7 +64,7 @@ def simulate_boundaries(count: int, seed: int = 0) -> list[shapely.Geometry]:
     return list(shapely.set_precision(shapes, 1e-4))
 
 
-def simulate_cases(shapes: list[shapely.Geometry], last_period: str, months: int, seed: int = 0) -> pd.DataFrame:
+def simulate_cases(shapes: list[BaseGeometry], last_period: str, months: int, seed: int = 0) -> pd.DataFrame:
     """Monthly cases that follow the rains, with regional waves, and an outbreak starting in the last months."""
     random, count, calendar = np.random.default_rng(seed), len(shapes), Calendar("monthly")
     periods = calendar.span(calendar.shift(last_period, 1 - months), last_period)

@@ -52,6 +52,11 @@ class Ledger:
     """The location, period and rank of each observed escalation that has not been taken back."""
     warnings: tuple[Warned, ...] = ()
 
+    @property
+    def newest(self) -> str:
+        """The latest period examined, which is past the origin when a district reports ahead."""
+        return max([self.origin, *(period for found in self.reports.values() for period in found)])
+
 
 @dataclass(frozen=True)
 class Review:

@@ -56,7 +56,7 @@ def queue_notices(db: Database, job: Job, now: datetime) -> None:
     operators = [recipient for recipient in people if recipient.channel.operator]
     current = troubles(db, job, now)
     if not operators:
-        repeated = last_run(db, job.name).failures >= REPEATED_FAILURE
+        repeated = last_run(db, job.name).stoppages >= REPEATED_FAILURE
         # Readers hear of failure as one cause, without the server's details.
         failure = [Trouble("failed run", "", "The last runs failed. Ask whoever runs this service.")] * repeated
         current = [trouble for trouble in current if trouble.kind == "overdue"] + failure

@@ -138,7 +138,7 @@ def _compose(
         geography = find_geography(db, job, assessment.panel)
     except Exception as error:
         problems.append(Problem.of("the boundaries", error))
-        map_problem = problems[-1].message.replace(f"{job.boundaries.path.parent}/" if job.boundaries else "", "")
+        map_problem = problems[-1].message
     if not drafts:
         return Issue(assessment, [], behind > OVERDUE_AFTER, problems)
 

@@ -35,6 +35,10 @@ class Pulled:
     notes: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
+    def failed(self, error: Exception) -> None:
+        # Sources that need the districts give climate, and forecasts go on without it.
+        self.problems.append(Problem.of(self.source.label, error, stops_warnings=not self.source.needs_districts))
+
 
 def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pulled]:
     results = []
@@ -47,7 +51,7 @@ def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pull
         except Exception as error:
             if not isinstance(error, WarnError):
                 log.exception("%s: reading %s failed", job.name, source.label)
-            result.problems.append(Problem.of(source.label, error))
+            result.failed(error)
         if not result.problems:
             update_source(db, stored, read_at=now.timestamp())
         if result.changed:
@@ -144,4 +148,5 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
         log.warning("%s: %s", job.name, doubt)
     result.changed = sum(len(revision.rows) for revision in revised.revisions)
     result.notes += batch.notes
-    result.problems += [Problem.of(stored.label, error) for error in batch.problems]
+    for error in batch.problems:
+        result.failed(error)

@@ -2,7 +2,7 @@
 day fields with "and"."""
 
 import re
-from datetime import datetime, timedelta, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.combining import OrTrigger
@@ -37,7 +37,8 @@ def cron_trigger(line: str, zone: tzinfo) -> BaseTrigger:
 def next_run(line: str, after: datetime) -> datetime | None:
     """`after` is in the job's time zone. None for a date that never comes."""
     assert after.tzinfo
-    upcoming: datetime | None = cron_trigger(line, after.tzinfo).get_next_fire_time(None, after + timedelta(seconds=1))
+    start = after.astimezone(UTC) + timedelta(seconds=1)  # in local time, the sum forgets which 02:30 of autumn it is
+    upcoming: datetime | None = cron_trigger(line, after.tzinfo).get_next_fire_time(None, start)
     return upcoming
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from warn.cycle import beat, dispatch, report
@@ -74,7 +75,7 @@ class Runner:
             # A child that lived to the end has recorded its own problems.
             if problem and not self._stop.is_set() and last_run(db, self.job.name).runs == runs_before:
                 report(self.job.name, [problem])
-                record_run(db, self.job.name, [problem], time.time())
+                record_run(db, self.job.name, [replace(problem, stops_warnings=True)], time.time())
 
     def _run_child(self) -> Problem | None:
         command = [sys.executable, "-P", "-m", "warn", "--state", str(self._state), "update", str(self.job.file)]

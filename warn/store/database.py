@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any, cast
 
 from filelock import FileLock, Timeout
 from sqlite_utils import Database
@@ -63,6 +64,11 @@ def transaction(db: Database) -> Iterator[None]:
         db.commit()
     finally:
         db.rollback()
+
+
+def insert(db: Database, table: str, row: dict[str, Any]) -> int:
+    """Add a row, and give its id."""
+    return cast(int, db.table(table).insert(row).last_pk)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlite_utils import Database
 
 from warn.changes import Change
+from warn.store.database import insert
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +68,7 @@ def add_forecast(
     db: Database, job: str, forecast: "Forecast", *, basis: str, grading: Mapping[str, Any], now: float
 ) -> int:
     row = {"job": job, "origin": forecast.origin, "issued_at": now, "basis": basis, "model": forecast.plan.model.name}
-    identifier: int = db.table("forecasts").insert({**row, "grading": json.dumps(grading)}).last_pk
+    identifier = insert(db, "forecasts", {**row, "grading": json.dumps(grading)})
     table = forecast.table()
     probabilities = table[[f"p_{name}" for name in forecast.scale.classes]].to_numpy().tolist()
     table = table.assign(forecast=identifier, probabilities=list(map(str, probabilities)))

@@ -11,6 +11,7 @@ create table jobs (
     file text,                      -- relative to the state folder
     runs integer not null default 0,
     failures integer not null default 0,    -- runs in a row that had a problem
+    stoppages integer not null default 0,   -- runs in a row with a problem that stops warnings
     finished_at real,
     problems text not null default '[]',    -- JSON
     fingerprint text,               -- of the data and settings last forecast from

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sqlite_utils import Database
 
 from warn.panel import Floats
+from warn.store.database import insert
 from warn.store.sources import StoredSource
 
 
@@ -71,7 +72,7 @@ def load_layer(db: Database, source: StoredSource) -> Layer:
 def add_revisions(
     db: Database, source: StoredSource, revisions: Sequence[Revision], now: float, complete_before: date
 ) -> None:
-    pull = db.table("pulls").insert({"source": source.id, "at": now, "complete_before": str(complete_before)}).last_pk
+    pull = insert(db, "pulls", {"source": source.id, "at": now, "complete_before": str(complete_before)})
     db.conn.executemany(
         "insert into observations values (?, ?, ?, ?, ?)",
         (

@@ -9,6 +9,7 @@ from typing import Any, Literal
 from sqlite_utils import Database
 
 from warn.message import Message
+from warn.store.database import insert
 
 Status = Literal["pending", "sent", "undeliverable", "cancelled"]
 
@@ -47,7 +48,7 @@ def add_message(
 ) -> None:
     content = json.dumps({**vars(message), "files": {}})
     row = {"job": job, "issued_at": now, "subject": message.subject, "content": content, **columns}
-    identifier = db.table("messages").insert(row).last_pk
+    identifier = insert(db, "messages", row)
     db.conn.executemany("insert into message_files values (?, ?, ?)", ((identifier, *f) for f in message.files.items()))
     for recipient in recipients:
         add_delivery(db, job, identifier, recipient)

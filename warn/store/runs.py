@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from warn.errors import InputError, WarnError
 from warn.secrets import redact
+from warn.store.database import transaction
 
 RETRY_SECONDS = (60, 2 * 3600, 6 * 3600)
 """The waits after the first, second and later failed runs, so that a monthly schedule does not lose a month."""
@@ -21,12 +22,14 @@ class Problem:
     """What it is about, such as a source. The operator hears of each topic once."""
     message: str
     exit_code: int = 1
+    stops_warnings: bool = False
+    """Not so for a missing map or stale climate, with which bulletins still go out."""
 
     @classmethod
-    def of(cls, topic: str, error: Exception) -> "Problem":
+    def of(cls, topic: str, error: Exception, *, stops_warnings: bool = False) -> "Problem":
         if isinstance(error, WarnError):
-            return cls(topic, redact(str(error)), error.exit_code)
-        return cls(topic, redact(f"{topic} failed unexpectedly: {type(error).__name__}: {error}"))
+            return cls(topic, redact(str(error)), error.exit_code, stops_warnings)
+        return cls(topic, redact(f"{topic} failed unexpectedly: {type(error).__name__}: {error}"), 1, stops_warnings)
 
 
 def exit_code(problems: Sequence[Problem]) -> int:
@@ -38,6 +41,8 @@ class LastRun:
     runs: int = 0
     failures: int = 0
     """Runs in a row that had a problem."""
+    stoppages: int = 0
+    """Runs in a row with a problem that stops warnings."""
     finished_at: float | None = None
     problems: tuple[Problem, ...] = ()
 
@@ -48,19 +53,23 @@ class LastRun:
 
 
 def last_run(db: Database, job: str) -> LastRun:
-    row = db.execute("select runs, failures, finished_at, problems from jobs where name = ?", [job]).fetchone()
-    return (
-        LastRun(row[0], row[1], row[2], tuple(Problem(**found) for found in json.loads(row[3]))) if row else LastRun()
-    )
+    for row in db.query("select runs, failures, stoppages, finished_at, problems from jobs where name = ?", [job]):
+        return LastRun(**{**row, "problems": tuple(Problem(**found) for found in json.loads(row["problems"]))})
+    return LastRun()
 
 
 def record_run(db: Database, job: str, problems: Sequence[Problem], now: float) -> None:
-    db.execute(
-        """insert into jobs (name, runs, failures, finished_at, problems) values (:job, 1, :failed, :now, :problems)
-           on conflict (name) do update
-           set runs = runs + 1, failures = (failures + 1) * :failed, finished_at = :now, problems = :problems""",
-        {"job": job, "failed": bool(problems), "now": now, "problems": json.dumps([asdict(p) for p in problems])},
-    )
+    with transaction(db):
+        last = last_run(db, job)
+        row = {
+            "name": job,
+            "runs": last.runs + 1,
+            "failures": last.failures + 1 if problems else 0,
+            "stoppages": last.stoppages + 1 if any(problem.stops_warnings for problem in problems) else 0,
+            "finished_at": now,
+            "problems": json.dumps([asdict(problem) for problem in problems]),
+        }
+        db.table("jobs").upsert(row, pk="name")
 
 
 def claim_name(db: Database, job: str, file: Path | None, state: Path) -> None:

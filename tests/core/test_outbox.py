@@ -1,0 +1,102 @@
+"""Delivery to real servers that fail."""
+
+import time
+from datetime import timedelta
+
+import pytest
+import time_machine
+
+from tests.core.office import HIGH, Office, month
+from tests.processes import query
+from tests.servers import Answer, HttpServer, SmtpServer
+from warn.cycle import dispatch
+
+
+@pytest.fixture
+def hook():
+    with HttpServer() as server:
+        yield server
+
+
+@pytest.fixture
+def office(tmp_path, hook):
+    office = Office(tmp_path, last=month(-2))
+    office.channels.append({"type": "webhook", "url": hook.url})
+    return office
+
+
+def test_a_failed_delivery_backs_off_keeps_its_id_and_delays_no_other(office, hook):
+    hook.script = [503, 503]
+    with time_machine.travel(time.time(), tick=False) as clock:
+        assert len(office.run(expect=1)) == 1
+        tries = []
+        for seconds in (4, 2, 9, 2, 1000):
+            clock.shift(seconds)
+            dispatch(office.job, office.state)
+            tries.append(len(hook.requests))
+    assert tries == [1, 2, 2, 3, 3]
+    assert len({request.headers["webhook-id"] for request in hook.requests}) == 1
+
+
+def test_retry_after_is_honoured_but_a_manual_run_tries_at_once(office, hook):
+    hook.script = [Answer(429, headers={"Retry-After": "600"})] * 2
+    with time_machine.travel(time.time(), tick=False) as clock:
+        office.run(expect=1)
+        office.run(expect=1)
+        clock.shift(599)
+        dispatch(office.job, office.state)
+        assert len(hook.requests) == 2
+        clock.shift(2)
+        dispatch(office.job, office.state)
+    assert len(hook.accepted) == 1
+
+
+def test_a_clock_set_back_does_not_postpone_a_retry(office, hook):
+    hook.script = [503]
+    office.run(expect=1)
+    with time_machine.travel(time.time() - 86400):
+        dispatch(office.job, office.state)
+    assert len(hook.accepted) == 1
+
+
+def test_a_late_or_superseded_bulletin_says_so_and_the_next_does_not(office, hook):
+    hook.script = [503]
+    with time_machine.travel(time.time() - 7200) as clock:
+        office.run(expect=1)
+        clock.shift(timedelta(hours=2))
+        office.report(month(-1), A=HIGH)
+        office.run()
+    old, new = (request.json["data"] for request in hook.accepted)
+    assert "delayed" in old["text"].splitlines()[0]
+    assert "newer" in old["notice"]
+    assert "notice" not in new
+
+
+def test_a_refused_address_is_kept_and_blocks_no_other(office):
+    with SmtpServer() as smtp:
+        smtp.refuse["gone@example.org"] = "550 no such user"
+        mail = {"type": "email", "host": "127.0.0.1", "port": smtp.port, "security": "none", "from": "w@example.org"}
+        office.channels = [{**mail, "to": ["gone@example.org", "here@example.org"]}]
+        office.run(expect=1)
+        office.run()
+    assert [message["To"] for message in smtp.messages] == ["here@example.org"]
+    assert query(office.folder, "select status, attempts from deliveries") == [("undeliverable", 1), ("sent", 1)]
+
+
+def test_the_forecast_its_changes_and_its_deliveries_commit_together(office, hook):
+    office.run()
+    query(office.folder, "create trigger fault before insert on deliveries begin select raise(abort, 'fault'); end")
+    office.report(month(-1), A=HIGH)
+    office.run(expect=1)
+    assert query(office.folder, "select count(*) from forecasts union all select count(*) from changes") == [(1,), (0,)]
+    query(office.folder, "drop trigger fault")
+    office.run()
+    assert hook.accepted[-1].json["data"]["escalations"][0]["location"] == "A"
+
+
+def test_an_unset_secret_keeps_that_delivery_waiting_and_no_other(office, hook, monkeypatch):
+    office.channels[1] = {"type": "webhook", "url": {"env": "WARN_TEST_HOOK"}}
+    assert len(office.run(expect=1)) == 1
+    monkeypatch.setenv("WARN_TEST_HOOK", hook.url)
+    office.run()
+    assert len(hook.accepted) == 1
