@@ -107,6 +107,9 @@ def test_reasons_come_from_the_contributions_strongest_first():
     pushes = {"usual": 2.0, "season": 0.3, "climate": 0.9, "recent": -0.5, "nearby": 0.01}
     message = message_for(ordinary(contributions=pushes))
     says(message, "Why: Recent weather points to a rise; numbers are usually higher at this time of year.")
+    message = message_for(ordinary(contributions={"usual": 4.5, "nearby": 0.2}))
+    says(message, "Why: Numbers in other districts point upwards; this district's usual level is close")
+    says(message_for(ordinary(contributions={"usual": 2.0})), "Why: No one cause stands out")
 
 
 def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():

@@ -9,6 +9,7 @@ from warn.risk.scale import NO_CLASS
 
 WORTH_NAMING = math.log(1.1)
 """A contribution that adds a tenth to the forecast."""
+CLOSE_TO_THRESHOLD = 0.75
 MOST_REASONS, FEWEST_YEARS = 3, 2
 
 
@@ -45,15 +46,15 @@ def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
     wording = {
         "season": _("numbers are usually higher at this time of year"),
         "recent": _("numbers here have been above their usual level"),
-        "nearby": _("numbers are above normal in other districts"),
+        "nearby": _("numbers in other districts point upwards"),
         "climate": _("recent weather points to a rise"),
-        "usual": _("this district's usual level is close to the threshold or above it"),
     }
-    pushes = {name: push for name, push in outlook.contributions.items() if name in wording}
-    if "usual" in pushes:
-        # The others are departures from the usual level; this one counts once that level is over half the threshold.
-        pushes["usual"] -= math.log1p(max(outlook.cuts[level - 1], 0) / 2)
     if phrases.figures.situation.scale.scheme == "endemic":
-        pushes.pop("season", None)  # the threshold follows the season too
-    strongest = sorted((name for name in pushes if pushes[name] >= WORTH_NAMING), key=lambda name: -pushes[name])
-    return [wording[name] for name in strongest[:MOST_REASONS]]
+        del wording["season"]  # the threshold follows the season too
+    pushes = outlook.contributions
+    strong = [name for name in wording if pushes.get(name, 0) >= WORTH_NAMING]
+    reasons = [wording[name] for name in sorted(strong, key=lambda name: -pushes[name])]
+    # Last, because the usual level is background: it is the others that explain a rise.
+    if "usual" in pushes and math.expm1(pushes["usual"]) >= CLOSE_TO_THRESHOLD * outlook.cuts[level - 1]:
+        reasons.append(_("this district's usual level is close to the threshold or above it"))
+    return reasons[:MOST_REASONS]
