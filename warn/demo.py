@@ -72,15 +72,17 @@ def simulate_cases(shapes: list[BaseGeometry], last_period: str, months: int, se
     # The season is tied to the last month, so that the demo looks the same whenever it is run.
     season = np.cos(2 * np.pi * (np.array([number_of(p) for p in periods]) - number_of(last_period) - 2) / 12)
     hubs = places[random.choice(count, min(count, max(4, int(np.sqrt(count)))), replace=False)]
-    nearness = np.exp(-(np.linalg.norm(places[:, None] - hubs, axis=2) ** 2) / (0.07 * np.sqrt(count)))
+    nearness = np.exp(-(np.linalg.norm(places[:, None] - hubs, axis=2) ** 2) / (0.06 * np.sqrt(count)))
+    lowland = np.exp(-(np.linalg.norm(places - hubs[0], axis=1, keepdims=True) ** 2) / (0.02 * count))
     wetness = _drift(random, 1, months, 0.5) + 0.5 * _drift(random, count, months, 0.3)
-    outbreak = nearness[:, :1] * np.clip(np.arange(months) - months + 4, 0, None) * 0.45
+    outbreak = nearness[:, :1] * np.clip(np.arange(months) - months + 4, 0, None) * 0.35
     risk = (
-        random.normal(2.75, 0.3, (count, 1))
-        + 0.7 * season
+        random.normal(2.55, 0.15, (count, 1))
+        + 1.3 * lowland
+        + 0.8 * season
         + 0.15 * np.roll(wetness, 2, axis=1)
         + 0.45 * nearness / nearness.sum(axis=1, keepdims=True).clip(1) @ _drift(random, len(hubs), months, 0.85)
-        + 0.2 * _drift(random, count, months, 0.7)
+        + 0.15 * _drift(random, count, months, 0.7)
         + outbreak
     )
     population = random.lognormal(13.2, 0.4, (count, 1)).round(-2) * np.ones(months)

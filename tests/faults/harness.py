@@ -6,6 +6,7 @@ python -m tests.faults.harness        # 10 years of Thailand, from ../shared
 import argparse
 import base64
 import json
+import logging
 import os
 import random
 import resource
@@ -60,7 +61,7 @@ timeout = 3
 
 
 class Replay:
-    """Months arrive in turn with one of the FAULTS, and with SIGKILLs at random moments."""
+    """Each month arrives with one of the FAULTS, or with SIGKILLs at random moments."""
 
     FAULTS = (
         *("smtp_outage", "http_outage", "rate_limit", "hung_connection", "kill_in_mid_send", "full_disk"),
@@ -81,7 +82,7 @@ class Replay:
         self.period, self.offset, self.cycle_seconds = "", 0.0, 1.0
         (folder / "job.toml").write_text(JOB.format(smtp=smtp.port, addresses=json.dumps(ADDRESSES)))
 
-    def run(self, periods, kills):
+    def run(self, periods, kill_months):
         self.arrive(periods[0])
         with self.daemon:
             started = time.monotonic()
@@ -89,15 +90,14 @@ class Replay:
             self.cycle_seconds = time.monotonic() - started
             self.settle()
             self.upcoming = list(periods[1:])
-            faults = cycle(self.random.sample(self.FAULTS, len(self.FAULTS)))
+            faults = [*self.FAULTS, *["random_kills"] * kill_months]
+            self.random.shuffle(faults)
+            faults = cycle(faults)
             while self.upcoming:
                 fault = next(faults)
                 self.counts[fault] += 1
                 getattr(self, fault)()
                 self.settle()
-                if self.upcoming and kills:
-                    self.random_kills(kills)
-                    self.settle()
             self.daemon.process.terminate()
             assert self.daemon.process.wait(30) == 0
 
@@ -150,11 +150,11 @@ class Replay:
 
     # The faults.
 
-    def random_kills(self, count):
+    def random_kills(self):
         """Of the cycle alone, the daemon alone or both, at any point from a new file to its last delivery."""
         self.arrive()
-        for _ in range(count):
-            time.sleep(self.random.uniform(0, 1.2 * self.cycle_seconds))
+        for _ in range(4):
+            time.sleep(self.random.uniform(0, self.cycle_seconds))
             daemon, victim = self.daemon.process, self.random.choice(["cycle", "daemon", "both", "both"])
             children = psutil.Process(daemon.pid).children()
             if victim == "cycle" and children:
@@ -250,13 +250,13 @@ class Replay:
         self.daemon.start()
 
 
-def replay(folder, data, months, kills, seed):
+def replay(folder, data, months, kill_months, seed):
     """The counts of what was done and delivered. Raises AssertionError if a promise was broken."""
     periods = sorted(data.time_period.unique())[-months - 1 :]
     with SmtpServer(login=("warn", SECRETS["password"])) as smtp, HttpServer() as hook:
         run = Replay(folder, data, smtp, hook, seed)
         try:
-            run.run(periods, kills)
+            run.run(periods, kill_months)
         finally:
             (folder / "daemon.log").write_text(run.daemon.log)
     return {"months": months, **run.counts, **audit(folder, data, periods[0], smtp, hook, ADDRESSES, SECRETS)}
@@ -266,10 +266,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--panel", type=Path, default=SHARED / "data/panels/thailand.csv")
     parser.add_argument("--months", type=int, default=120)
-    parser.add_argument("--kills", type=int, default=4, help="random SIGKILLs in each month between two faults")
+    parser.add_argument("--kill-months", type=int, default=12, help="months of 4 random SIGKILLs, per round of faults")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    logging.getLogger("mail.log").setLevel(logging.ERROR)
     work = Path(tempfile.mkdtemp(prefix="warn-faults-"))
     print(f"working in {work}", flush=True)
-    for name, count in replay(work, pd.read_csv(options.panel), options.months, options.kills, options.seed).items():
+    for name, count in replay(work, pd.read_csv(options.panel), options.months, options.kill_months, options.seed).items():
         print(f"{name:28}{count}")

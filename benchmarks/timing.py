@@ -1,0 +1,42 @@
+"""Timing whole processes, for the benchmarks that compare them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("WARN_SHARED", ROOT.parent / "shared"))
+# A child's peak memory starts at its parent's, so a small process stands between.
+_MEASURE = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.executable, [sys.executable, *sys.argv[2:]], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - started, usage.ru_maxrss / 1024, os.waitstatus_to_exitcode(status), file=figures)
+"""
+
+
+@dataclass(frozen=True, order=True)
+class Timing:
+    seconds: float
+    megabytes: float
+    output: str
+
+
+def python(folder: Path, *arguments: object, statuses: tuple[int, ...] = (0,)) -> Timing:
+    """Run Python in a folder: wall time, peak memory and standard output."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        command = [sys.executable, "-c", _MEASURE, figures.name, *map(str, arguments)]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+        seconds, megabytes, status = map(float, figures.read().split())
+    if status not in statuses:
+        sys.exit(f"{arguments} failed:\n{done.stderr}")
+    return Timing(seconds, megabytes, done.stdout)
+
+
+def warn(folder: Path, *arguments: object, statuses: tuple[int, ...] = (0,)) -> Timing:
+    """Run a command on the jobs in a folder, with their state below it."""
+    return python(folder, "-m", "warn", "--jobs", ".", "--state", "state", *arguments, statuses=statuses)
