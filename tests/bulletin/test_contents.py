@@ -133,6 +133,19 @@ def test_a_class_above_the_expected_number_is_explained():
     omits(message_for(make_situation({"Aru": ([10, 60], [190] * 3)})), "is enough for a warning")
 
 
+def test_an_outlook_whose_class_is_not_its_numbers_is_explained():
+    note = "A class is named once its chance reaches 35%."
+    assert note in message_for(make_situation({"Aru": ([10, 400], [300, 200, 90])})).html
+    assert note not in message_for(make_situation({"Aru": ([10, 400], [300] * 3)})).html
+
+
+def test_a_chance_just_short_of_a_warning_is_not_rounded_up_to_one():
+    job = make_job(risk={"probability": 0.38})
+    message = message_for(make_situation({"Aru": ([10, 400], [90] * 3)}, job=job))
+    assert float(table_of(message)[1]["p_high_or_higher"]) == 0.375
+    assert "Medium37%" in every_form(message)[1]
+
+
 def test_a_class_below_the_expected_number_is_explained():
     job = make_job(risk={"probability": 0.8})
     message = message_for(make_situation({"Aru": ([10, 10], [110] * 3)}, job=job))

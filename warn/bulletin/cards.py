@@ -44,8 +44,7 @@ def featured(districts: dict[str, list[Change]]) -> list[str]:
 def build_card(phrases: Phrases, changes: list[Change]) -> Card:
     """From one district's escalations, worst first."""
     figures, location = phrases.figures, changes[0].location
-    outlooks = figures.outlooks(location)
-    by_period = {outlook.period: outlook for outlook in outlooks}
+    by_period = {outlook.period: outlook for outlook in figures.outlooks(location)}
     events, why = [], ""
     for change in changes:
         if change.kind == "observed":
@@ -54,7 +53,8 @@ def build_card(phrases: Phrases, changes: list[Change]) -> Card:
             why = why or explain(phrases, location, by_period[change.period], figures.level_of(change.after))
             events.append(_forecast_event(phrases, change, by_period[change.period], why))
     warned = {change.period for change in changes}
-    shown = sorted(by_period, key=lambda period: period not in warned)[:OUTLOOK_ROWS]
+    shown = [by_period[period] for period in sorted(sorted(by_period, key=lambda p: p not in warned)[:OUTLOOK_ROWS])]
+    rule = phrases.words.gettext("A class is named once its chance reaches %(chance)s.", chance=phrases.needed_chance)
     level = figures.level_of(changes[0].after)
     return Card(
         location,
@@ -63,7 +63,8 @@ def build_card(phrases: Phrases, changes: list[Change]) -> Card:
         phrases.badges[level],
         events,
         why,
-        [phrases.outlook_row(outlook, level) for outlook in outlooks if outlook.period in shown],
+        [phrases.outlook_row(outlook, level) for outlook in shown],
+        rule if any(outlook.expected_level != outlook.level for outlook in shown) else "",
     )
 
 
@@ -148,8 +149,7 @@ def _expected(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
         "Expected: %(amount)s (likely range %(range)s).", amount=phrases.amount(outlook), range=phrases.range(outlook)
     )
     sentences = [f"{expected} {threshold}"]
-    needed = phrases.words.percent(phrases.figures.forecast.plan.risk.probability)
-    expected_level = sum(outlook.spread[1] >= cut for cut in outlook.cuts)
+    needed, expected_level = phrases.needed_chance, outlook.expected_level
     if expected_level < level:
         sentences.append(
             _("That is above the expected number, but a chance of %(chance)s is enough for a warning.", chance=needed)

@@ -66,7 +66,7 @@ def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str 
     note = _(
         "Forecasts give the expected number and its likely range. A chance of %(chance)s is enough for a warning, "
         "even if that number is under the threshold.",
-        chance=phrases.words.percent(phrases.figures.forecast.plan.risk.probability),
+        chance=phrases.needed_chance,
     )
     groups = []
     for level, cards in levels.items():

@@ -40,6 +40,11 @@ class Outlook:
     """The 10th percentile, the median and the 90th, from models that give values."""
     contributions: dict[str, float]
 
+    @property
+    def expected_level(self) -> int:
+        """The class of the median, which need not be the class that is named."""
+        return self.level if self.spread is None else sum(self.spread[1] >= cut for cut in self.cuts)
+
 
 class Figures:
     def __init__(self, situation: Situation) -> None:

@@ -76,7 +76,7 @@ def reading_notes(phrases: Phrases) -> list[str]:
         _(
             "A forecast names the highest class that has at least a %(chance)s chance of being reached, so that "
             "rises are not missed. Some warnings will not come true.",
-            chance=words.percent(forecast.plan.risk.probability),
+            chance=phrases.needed_chance,
         ),
     ]
     if forecast.scale.scheme == "endemic" and phrases.counts_cases and forecast.plan.risk.floor != 0:

@@ -20,6 +20,7 @@ class Phrases:
         self.variable = one_line(figures.panel.target.replace("_", " "))
         self.value_heading = words.gettext("Cases") if self.counts_cases else capital(self.variable)
         self._namesakes = Counter(map(figures.name, figures.panel.locations))
+        self.needed_chance = words.percent(figures.forecast.plan.risk.probability)
         top = len(figures.classes) - 1
         self.badges = {
             level: Badge(
@@ -90,10 +91,13 @@ class Phrases:
 
     def outlook_row(self, outlook: Outlook, level: int) -> Row:
         """With the chance and the threshold of one class."""
+        chance, needed = outlook.reached[level], self.figures.forecast.plan.risk.probability
+        if outlook.level < level:
+            chance = min(chance, needed - 0.01)  # so that it is not rounded up to a chance that would name the class
         return Row(
             self.when(outlook.period),
             self.badges[outlook.level],
-            self.words.chance(outlook.reached[max(level, 1)]),
+            self.words.chance(chance),
             self.value(outlook),
             self.range(outlook),
             self.threshold(outlook, level),

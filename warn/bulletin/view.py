@@ -70,6 +70,8 @@ class Card:
     why: str
     outlook: list[Row]
     """The forecast periods; each chance is that of the card's class or a higher one."""
+    outlook_note: str
+    """Not empty where a class in `outlook` is not that of the expected number beside it."""
     chart: Picture | None = None
 
 
