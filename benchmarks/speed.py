@@ -80,7 +80,7 @@ def commands(work: Path) -> None:
     origins = ("--from", Calendar().shift(LAST_MONTH, -12), "--to", Calendar().shift(LAST_MONTH, -3), "--every", 3)
     runs = {
         "--help": ("--help",),
-        "init": ("init", "simulated.csv", "--out", "proposed/job.toml"),
+        "init": ("init", "simulated.csv", "--name", "proposed"),
         "check": ("check", "demo"),
         "pull": ("pull", "demo"),
         "forecast --now": ("forecast", "--now", "demo"),
@@ -93,12 +93,12 @@ def commands(work: Path) -> None:
         "resend latest": ("resend", "demo", "latest"),
         **{f"export {what}": ("export", "demo", what) for what in ("observations", "forecasts", "alerts", "geojson")},
         "backtest, 4 origins": ("backtest", "demo", *origins),
-        "select, 4 origins, 2 models": (
+        "select --model naive-bayes, 4 origins": (
             "select",
             "demo",
             *origins,
-            "--models",
-            "pooled,naive-bayes",
+            "--model",
+            "naive-bayes",
             "--out",
             "s.html",
         ),
@@ -110,7 +110,6 @@ def commands(work: Path) -> None:
         for districts, months in ((36, 96), (5570, 300)):
             job = write_demo(folder := work / str(districts), LAST_MONTH, districts, months)
             job.write_text(job.read_text() + channels(smtp, hook))
-            (folder / "proposed").mkdir()
             column = {f"`warn {label}`": warn(folder, *arguments) for label, arguments in runs.items()}
             column["`warn.forecast(pandas.read_csv(…))`"] = python(folder, "-c", API_FORECAST)
             column["`warn.run_cycle(…)`, first"] = fresh(folder, lambda folder=folder: python(folder, "-c", API_CYCLE))

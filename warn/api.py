@@ -46,6 +46,8 @@ def forecast(
     """
     from warn.forecasting import forecast_at
 
+    if samples < 0:
+        raise InputError("samples cannot be negative")
     job = make_job("forecast", source=[_frame_source(data, read or {})], **settings)
     panel = read_panel(job)
     return forecast_at(panel, panel.origin(), job.plan).table(samples)

@@ -46,9 +46,9 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
         raise WarnError(f"the clock says {today}, but {ledger.newest} had already finished; set the clock right")
     assembly = assemble(db, job, today)
     panel, origin = assembly.panel, assembly.panel.origin()
-    model = repr((job.model, job.horizons, job.risk))
-    if memory.get("for") != model or (last and last.origin > origin) or not last:
-        memory = {"for": model, "model": {}, "record": {}}
+    # What a model tuned under other settings, or at a later origin, does not carry over.
+    if not last or last.origin > origin or memory["plan"] != job.plan.fingerprint:
+        memory = {"plan": job.plan.fingerprint, "model": {}, "record": {}}
 
     problems: list[Problem] = []
     forecast = _forecast(job, panel, origin, memory["model"], problems, may_fall_back=ledger is not None)

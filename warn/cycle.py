@@ -182,7 +182,7 @@ def _basis(db: Database, job: Job, today: date) -> str:
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]
-    return _digest(data, job.plan, job.calendar, job.aliases)
+    return _digest(data, job.plan.fingerprint, job.calendar, job.aliases)
 
 
 def _digest(*parts: object) -> str:

@@ -30,3 +30,8 @@ class Plan:
     model: Model
     risk: Risk
     horizons: tuple[int, ...] = (1, 2, 3)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same in every process for the same settings."""
+        return f"{self.model.model_dump_json()} {self.risk.model_dump_json()} {self.horizons}"
