@@ -9,6 +9,7 @@ from warn.plan import Model
 from warn.prediction import Task
 
 LEAST_LIFE = 3
+"""In periods, so that a yearly job does not tune at every origin."""
 
 
 def tuned(model: Model, task: Task, search: Callable[[], Any], *purpose: Any) -> Any:
