@@ -19,7 +19,7 @@ class Risk(Settings):
     target: Name = "disease_cases"
     classes: Annotated[tuple[Name, ...], Field(min_length=2)] = ("low", "medium", "high")
     thresholds: tuple[float, ...] | None = None
-    probability: Annotated[float, Field(gt=0, lt=1)] = 0.35
+    probability: Annotated[float, Field(gt=0, lt=1)] = 0.3
 
     method: Literal["sd", "percentile"] = "sd"
     floor: Annotated[float, Field(ge=0)] | None = None

@@ -62,7 +62,8 @@ def _typical_variance(mean: Floats, squares: Floats, freedom: Floats, counts: bo
     evidence = (freedom * size).sum(axis=1, keepdims=True)
     relative = np.full(evidence.shape, ASSUMED_VARIATION**2)
     np.divide(squares.sum(axis=1, keepdims=True), evidence, out=relative, where=evidence > 0)
-    return np.maximum(relative * size, mean if counts else 0.0)
+    variance: Floats = np.maximum(relative * size, mean if counts else 0.0)
+    return variance
 
 
 def _percentile(earlier: Floats, level: float) -> Floats:

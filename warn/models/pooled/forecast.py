@@ -1,0 +1,53 @@
+"""From a task to a prediction: fit each lead, then read off quantiles, class probabilities and reasons."""
+
+import numpy as np
+
+from warn.models.pooled.late import Completed, complete
+from warn.models.pooled.regression import logistic
+from warn.models.pooled.training import LONGEST_GAP, REASONS, Training
+from warn.models.pooled.transform import Transform
+from warn.panel import Floats, last_reported
+from warn.prediction import LEVELS, Prediction, Task
+
+POWER = 0.125
+"""Nearly the logarithm. An outbreak grows more slowly as it gets large, and the logarithm would not allow for that."""
+LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
+
+
+def predict(task: Task) -> Prediction:
+    panel, horizons = task.panel, np.array(task.horizons)
+    transform = Transform.suiting(panel.values, POWER)
+    completed = complete(panel) if transform.counts else Completed(panel.values, np.zeros(len(panel.districts)))
+    last = last_reported(panel.values)[:, -1]
+    gaps = len(panel.periods) - 1 - last
+    gaps = np.where((last < 0) | (gaps > LONGEST_GAP), 0, gaps)
+
+    # A late district is forecast from its last report, over a longer lead.
+    leads = gaps[:, None] + horizons
+    training = Training(panel, completed.values, transform, int(leads.max()))
+    parts, spread = np.empty((len(REASONS), *leads.shape)), np.empty(leads.shape)
+    for lead in np.unique(leads):
+        district, step = np.nonzero(leads == lead)
+        lead_parts, lead_spread = training.forecast(int(lead))
+        parts[:, district, step] = lead_parts[:, -1 - gaps[district], district]
+        spread[district, step] = lead_spread[-1 - gaps[district], district]
+
+    centre = parts.sum(axis=0)
+    spread = np.hypot(spread, completed.doubt[:, None] * transform.stretch(centre) / LOGISTIC_DEVIATION)
+    quantiles = transform.outcomes(centre[..., None] + spread[..., None] * np.log(LEVELS / (1 - LEVELS)))
+    reached = logistic((centre[..., None] - transform.reaching(task.cuts)) / spread[..., None])
+    probabilities = -np.diff(reached, axis=-1, prepend=1.0, append=0.0) + 0.0
+    return Prediction(probabilities, quantiles, _contributions(parts, transform), notes=completed.notes).only(last >= 0)
+
+
+def _contributions(parts: Floats, transform: Transform) -> dict[str, Floats]:
+    """The parts, rescaled in proportion so that they add up to log(1 + the median)."""
+
+    def logged(levels: Floats) -> Floats:
+        values = transform.back(levels)
+        return np.copysign(np.log1p(np.abs(values)), values)
+
+    usual, departure = parts[0], parts[1:].sum(axis=0)
+    departure = np.where(np.abs(departure) < 1e-9, 1e-9, departure)
+    rate = (logged(usual + departure) - logged(usual)) / departure
+    return dict(zip(REASONS, [logged(usual), *(parts[1:] * rate)], strict=True))
