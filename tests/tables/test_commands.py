@@ -2,7 +2,6 @@ import json
 import random
 import subprocess
 import sys
-from datetime import date
 
 import numpy as np
 import pytest
@@ -46,6 +45,7 @@ def test_init_writes_a_job_that_check_reads_and_neither_stores_or_overwrites(tmp
     assert (checked.returncode, checked.stderr) == (0, "")
     assert f"Total of disease_cases: {sum(row[3] for row in rows):,}" in checked.stdout
     assert '"Kep. Seribu" = "Kepulauan Seribu"' in checked.stdout
+    assert "Overdue" in checked.stdout
     assert not (tmp_path / "state").exists()
 
     job.write_text(edited := job.read_text() + "# mine\n")
@@ -107,10 +107,9 @@ def test_check_names_gaps_by_place_and_period_and_what_holds_the_origin_back():
     data = panel()
     data.values[:, 3:5] = data.values[1, 10] = data.values[2:, -1] = np.nan
     assert list(findings.gaps(data))[:2] == ["No district has a value for 2021-04 to 2021-05", "B: 2021-11"]
-    origin, held, overdue = list(findings.extent(data, date(2024, 6, 1)))[2:]
+    origin, held = list(findings.extent(data))[2:]
     assert origin.startswith("Origin: 2023-11")
     assert held.endswith("waiting for C, D, E")
-    assert overdue.startswith("Overdue: 6 periods")
 
 
 def test_check_finds_suspect_values_and_only_those():

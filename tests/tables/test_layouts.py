@@ -35,6 +35,27 @@ def test_a_wide_table_with_several_columns_of_labels():
     assert "add parent" in refusal(text, layout="wide", columns={"location": "Area"}, combine="sum")
 
 
+def test_a_name_after_a_code_is_the_districts_name():
+    (district,) = read("Município;2024/Jan\n310010 ABADIA;1\n", layout="wide").districts
+    assert (district.location, district.name) == ("310010 ABADIA", "ABADIA")
+
+
+def test_a_row_that_lost_a_cell_does_not_turn_people_into_cases():
+    text = "location,time_period,disease_cases,population\nA,2024-01,1,500\nB,2024-01,500\nC,2024-01\n"
+    assert "row 3: it has fewer cells" in refusal(text)
+    assert cases(text.replace("B,2024-01,500\n", ""))["C", "2024-01"] is None
+
+
+def test_an_indent_alone_makes_no_subtotal_and_changes_no_name():
+    names = ["A", "../x", "-2+3", "B", "... C", "... D"]
+    assert [place for place, _ in cases(panel({name: [10] for name in names}))] == names
+
+
+def test_a_plain_outline_holds_when_a_cell_was_corrected_without_its_subtotal():
+    text = "Area,2024-01\n,-\nNorth,99\n" + "".join(f"..... {name},1\n" for name in "ABCDEFGHIJ")
+    assert [place for place, _ in cases(text, layout="wide")] == list("ABCDEFGHIJ")
+
+
 def test_right_aligned_names_are_not_an_outline():
     assert len(cases(HEADER + "Cibiru Kulon,2024-01,1\n       Andir,2024-01,2\n      Cibiru,2024-01,4\n")) == 3
 
@@ -90,6 +111,7 @@ def test_a_wide_table_can_hold_another_variable_and_a_population():
     [
         "Month,A,B\n2024-01,1,3\n2024-02,2,9\n",
         "Dengue\n,A,B,Total,Remark\nJan 2024,1,3,4,late\nFeb 2024,2,9,11,\nTotal,3,12,15,\nProvisional\n",
+        "Printed:,12 March 2024\n,A,B\n,cases,cases\n2024-01,1,3\n2024-02,2,9\n",
         "Year,Month,A,B\n2024,1,1,3\n2024,2,2,9\n",
         "periodid,periodname,Dengue cases A,Dengue cases B\n202401,Jan-24,1,3\n202402,Feb-24,2,9\n",
     ],

@@ -9,6 +9,7 @@ import typer
 
 from warn.commands.common import JobName, open_job
 from warn.errors import InputError
+from warn.health import OVERDUE_AFTER, periods_behind
 from warn.store.runs import Problem, exit_code
 
 if TYPE_CHECKING:
@@ -30,7 +31,9 @@ def check(context: typer.Context, name: JobName) -> None:
     for pulled in trial.pulled:
         _section(f"Source {pulled.source.label}", pulled.notes, "Read." if not pulled.problems else "Not read.")
     if panel := trial.panel:
-        _section("Data", [*findings.extent(panel, now.date()), *trial.notes])
+        behind = periods_behind(panel.calendar, panel.origin(), now.date())
+        overdue = [f"Overdue: {behind:,} periods have finished since the origin"] if behind > OVERDUE_AFTER else []
+        _section("Data", [*findings.extent(panel), *overdue, *trial.notes])
         _section("Totals", findings.totals(panel))
         _section("Gaps", findings.gaps(panel))
         _section("Variables and units", findings.units(panel))

@@ -1,7 +1,6 @@
 """What `warn check` says about a panel: its extent, origin, gaps, units and suspect values."""
 
 from collections.abc import Iterator
-from datetime import date
 from itertools import groupby
 from typing import SupportsFloat
 
@@ -15,10 +14,9 @@ from warn.tables.vocabulary import is_rain
 _SHOWN = 8
 _JUMP = 100
 _POPULATION_JUMP = 3
-_OVERDUE = 2
 
 
-def extent(panel: Panel, today: date) -> Iterator[str]:
+def extent(panel: Panel) -> Iterator[str]:
     yield f"Districts: {len(panel.districts):,} ({some(district.name for district in panel.districts)})"
     yield f"Span: {panel.periods[0]} to {panel.periods[-1]}, {len(panel.periods):,} {panel.calendar.frequency} periods"
     origin = panel.origin()
@@ -31,9 +29,6 @@ def extent(panel: Panel, today: date) -> Iterator[str]:
         yield f"Held back: {told}" + (f"; waiting for {_names(panel, waiting)}" if waiting.any() else "")
     if (late := ~reported[:, column] & reported[:, :column].any(axis=1)).any():
         yield f"No value for the origin: {_names(panel, late)}"
-    behind = panel.calendar.distance(origin, panel.calendar.last_finished(today))
-    if behind > _OVERDUE:
-        yield f"Overdue: {behind:,} periods have finished since the origin"
 
 
 def totals(panel: Panel) -> Iterator[str]:

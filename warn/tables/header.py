@@ -13,6 +13,7 @@ from warn.errors import InputError
 from warn.tables.faults import quote, some
 from warn.tables.grid import Grid, Mask, labels, tidy_text, where
 from warn.tables.limits import HEADER_ROWS
+from warn.tables.numbers import looks_numeric
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import part_of_year, spell
 from warn.tables.vocabulary import MONTH, WEEK, YEAR, words_in
@@ -101,17 +102,18 @@ def find_table(grid: Grid, settings: TableSettings) -> Table:
     if not any(map(any, rows)):
         raise NoTableError("it is empty; export it again")
     names = {fold(name) for name in (*settings.columns.values(), *settings.where) if name} or set(_USUAL_NAMES)
+    likeness = [_likeness(row, names) for row in rows]
+    start = likeness.index(max(likeness))
     if settings.layout == "wide":
-        start = _row_of_periods(rows, names)
-    else:
-        start = max(range(len(rows)), key=lambda i: _likeness(rows[i], names))
+        start = _row_of_periods(rows, start)
+    elif settings.layout == "districts":
+        start = _row_of_districts(rows, start)
     header = rows[start]
-    if settings.layout == "wide" and start:
+    if settings.layout == "wide" and start and sum(map(bool, rows[start - 1])) > 1:
         # A heading merged over two rows is written in the upper one.
         header = [
             cell or (upper if _has_words(upper) else "") for cell, upper in zip(header, rows[start - 1], strict=True)
         ]
-        header = header if sum(map(bool, rows[start - 1])) > 1 else rows[start]
     skip = start + 1
     while skip < len(rows) and _only_annotates(rows[skip]):
         skip += 1
@@ -157,18 +159,26 @@ def names_period(cell: str) -> bool:
     return bool(part_of_year(cell)) or (len(shape) > 1 and "?" not in shape and shape not in ("nn", "W", "m"))
 
 
-def _row_of_periods(rows: list[list[str]], names: Collection[str]) -> int:
+def _row_of_periods(rows: list[list[str]], otherwise: int) -> int:
     named = [sum(map(names_period, row)) for row in rows]
-    likeness = [_likeness(row, names) for row in rows]
     if max(named) > 1:
         return named.index(max(named))
     # Bare years, or 1, 2, 3. Counts can run like that too, so the search ends at the first full row.
-    widest = max(filled for _, _, filled in likeness)
+    filled = [sum(map(bool, row)) for row in rows]
     for index, row in enumerate(rows):
         numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) < 9]
         steps = sum(abs(after - before) == 1 for before, after in pairwise(numbers))
         if steps and steps >= 0.8 * (len(numbers) - 1):
             return index
-        if likeness[index][2] >= 0.8 * widest:
+        if filled[index] >= 0.8 * max(filled) and not row[0].endswith(":"):
             break
-    return likeness.index(max(likeness))
+    return otherwise
+
+
+def _row_of_districts(rows: list[list[str]], otherwise: int) -> int:
+    """Of the rows above the first period, the last with the most different cells. Titles and units have fewer."""
+    for first, row in enumerate(rows):
+        if (names_period(row[0]) or spell(row[0])[0] in ("Y", "Yn")) and any(map(looks_numeric, row[1:])):
+            above = [index for index in reversed(range(first)) if not _only_annotates(rows[index])]
+            return max(above, key=lambda index: len(set(rows[index][1:]) - {""}), default=otherwise)
+    return otherwise

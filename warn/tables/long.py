@@ -28,6 +28,7 @@ from warn.tables.variables import read_variable
 from warn.tables.vocabulary import LOCATION, is_count, is_total
 
 _MOST_UNPLACED = 0.1
+_FEW_ROWS = 3
 
 
 def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
@@ -38,7 +39,8 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     places, subtotals = constant(WHOLE_AREA if has_cases else EVERY, count), np.zeros(count, dtype=bool)
     times = written = constant(EVERY, count)
     if "location" in roles.keys:
-        places, subtotals = read_places(table, roles.keys["location"], fill=not listed)
+        added = [at for name, at in roles.variables.items() if is_count(name) or name == "population"]
+        places, subtotals = read_places(table, roles.keys["location"], added[:1], fill=not listed)
     if roles.time:
         times, written = read_times(table, roles.time, settings, request)
     no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
@@ -57,6 +59,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     notes += left_out(table, totals & ~skipped, "totals")
     table.only(kept).check_lengths()
     refuse(table, kept & no_time, NOT_A_PERIOD, written)
+    refuse(table, _lost_a_cell(table, roles, kept), "it has fewer cells than the others; add the one that is missing")
     refuse(table, kept & no_place, NO_DISTRICT)
     table = table.only(kept)
     reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
@@ -91,6 +94,14 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
         if position is not None and unread and len(set(present(table.text(position))) - {""}) > 1:
             fix = f"add location = {quote(table.header[position])} to columns, or location = '' for one area"
             raise InputError(f"no column is mapped as the district; {fix}")
+
+
+def _lost_a_cell(table: Table, roles: Roles, kept: Mask) -> Mask:
+    """Lone short rows, whose numbers may have moved left. Many short rows are a habit of dropping empty ends."""
+    short = np.zeros(len(kept), dtype=bool)
+    if len(roles.variables) > 1 and not table.grid.lengths.empty:
+        short = kept & (table.grid.lengths[table.cells.index].to_numpy() <= max(roles.variables.values()))
+    return has_numbers(table, short & (short.sum() <= _FEW_ROWS), list(roles.variables.values()))
 
 
 def _totals_elsewhere(table: Table, incomplete: Mask) -> Mask:
@@ -138,6 +149,6 @@ def _not_cases(
     for position in roles.keys.values():
         notes |= repeats_header(table, table.text(position), position)
     unplaced = (no_place | no_date) & ~notes & ~totals
-    if unplaced.sum() > max(_MOST_UNPLACED * len(unplaced), 3):
+    if unplaced.sum() > max(_MOST_UNPLACED * len(unplaced), _FEW_ROWS):
         refuse(table, unplaced, "this case has no district or no date; fill it in, or map a column that is filled")
     return notes | unplaced, left_out(table, unplaced, f"{unplaced.sum():,} rows with no district or no date")

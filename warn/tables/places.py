@@ -1,8 +1,10 @@
 """Which spellings in a table are one district, and which names are two."""
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,8 @@ from warn.tables.settings import TableSettings
 from warn.tables.variables import COORDINATES
 from warn.tables.vocabulary import PARENT, words_in
 
+_CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
+
 
 def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.DataFrame, dict[str, District]]:
     """The table without its columns that describe districts, and what they last said of each."""
@@ -26,6 +30,8 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     if "location_name" in roles.keys:
         names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
         facts = facts.assign(name=names.where(names != ""))
+    elif all(map(_CODE_AND_NAME.fullmatch, islice(present(coded(tidy, "location")), 20))):
+        facts = facts.assign(name=relabel(coded(tidy, "location"), lambda place: _CODE_AND_NAME.sub(r"\1", place)))
     if "parent" in roles.keys:
         facts = facts if "name" in facts else facts.assign(name=tidy["location"])
         parents = key_text(table, roles.keys["parent"])

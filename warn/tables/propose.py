@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from warn.districts import District, fold
@@ -17,9 +16,8 @@ from warn.tables.faults import in_file
 from warn.tables.formats import open_grids
 from warn.tables.grid import Grid, coded, present
 from warn.tables.header import Table, find_table, names_period
-from warn.tables.numbers import CODES
+from warn.tables.numbers import BLANKS, CODES
 from warn.tables.parse import read_grids
-from warn.tables.reading import cell_ids
 from warn.tables.roles import assign_roles, holds_numbers, is_numbering, is_time, usual_time_columns
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import spell, unit_of
@@ -168,7 +166,7 @@ def _location_column(table: Table, taken: set[int]) -> int | None:
     free = [position for position in range(len(table.header)) if position not in taken]
     for name in vocabulary.LOCATION:
         named = [at for at in free if name == table.folded[at] or name in vocabulary.words_in(table.header[at])[:3]]
-        if named:
+        if named := [at for at in named if name == "location" or set(present(table.text(at))) - set(BLANKS)]:
             return min(named, key=lambda at: _is_numeric(table, at) and table.folded[at] != name)
     # Otherwise the text with the most values that recur: not a patient's name, a compass point or a note at the side.
     sizes = {}
@@ -218,6 +216,6 @@ def _refine(proposal: Proposal, grids: list[Grid], name: str, request: Request) 
     if unit == "daily" and rows.drop(columns=_CASES, errors="ignore").isna().any(axis=None):
         proposal.source["coverage"] = 0.7
     if _CASES in rows and settings.layout != "line-list":
-        sparse = len(np.unique(cell_ids(rows))) < 0.9 * len(times) * len(places) and rows[_CASES].min() == 1
+        sparse = 50 < len(rows) < 0.9 * len(times) * len(places) and rows[_CASES].min() == 1
         if sparse or (settings.zero and settings.layout == "wide"):
             proposal.source["absent"] = "zero"

@@ -8,13 +8,14 @@ import pandas as pd
 from warn.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote, some
-from warn.tables.grid import Mask, labels, relabel, where
+from warn.tables.grid import Mask, labels, present, relabel, where
 from warn.tables.header import Table
 from warn.tables.numbers import looks_numeric
 from warn.tables.vocabulary import is_total
 
 NO_DISTRICT = "it has values but no district; name the district, or delete the row"
-_LEADER = re.compile(r"^[\s.\-–—_>·•*…]*")
+_INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
+_MANY_PARTS = 10
 
 
 def key_text(table: Table, position: int) -> pd.Categorical:
@@ -27,23 +28,32 @@ def key_text(table: Table, position: int) -> pd.Categorical:
     return cells[np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))]
 
 
-def read_places(table: Table, position: int, fill: bool) -> tuple[pd.Categorical, Mask]:
-    """Each row's district without its indent, and the rows that head indented ones and so are subtotals."""
+def read_places(table: Table, position: int, counts: list[int], fill: bool) -> tuple[pd.Categorical, Mask]:
+    """Each row's district, and the subtotals that head indented ones. `counts` are the columns to add."""
+    places = relabel(key_text(table, position) if fill else table.text(position), _without_guard)
     raw = labels(table.cells[position], tidy=False)
-    leaders = [len(match[0]) if (match := _LEADER.match(cell)) and cell.strip() else 0 for cell in raw.categories]
-    depth = np.array([length if length > 1 else 0 for length in leaders])[raw.codes]
-    dotted = any(cell.startswith("..") for cell in raw.categories)
-    outlined = (4 if dotted else 2) * np.count_nonzero(depth) >= len(depth) and len(set(leaders)) <= 4
-    right_aligned = len({len(cell) for cell in raw.categories if cell}) == 1 and not dotted
-    heads = np.isin(raw.codes, raw.codes[:-1][depth[1:] > depth[:-1]]) & (outlined and not right_aligned)
-    return relabel(key_text(table, position) if fill else table.text(position), _place), heads
+    indents = [len(match[0]) if (match := _INDENT.match(cell)) and cell.strip() else 0 for cell in raw.categories]
+    depth = np.array(indents)[raw.codes]
+    heads = np.isin(raw.codes, raw.codes[:-1][depth[1:] > depth[:-1]])
+    parts = (depth > 0) & ~heads
+    if heads.any() and parts.sum() > 1:
+        whole = _rough_sum(table, parts, counts) * len(np.unique(depth[heads]))
+        # An outline that most of a table follows needs no proof, so a corrected cell cannot make subtotals districts.
+        evident = len(np.unique(raw.codes[parts])) >= _MANY_PARTS and parts.mean() > 0.6 and len(set(indents)) <= 3
+        if evident or (whole and whole == _rough_sum(table, heads, counts)):
+            return relabel(places, lambda place: _INDENT.sub("", place)), heads
+    return places, np.zeros(len(depth), dtype=bool)
 
 
-def _place(cell: str) -> str:
-    # Spreadsheets guard a code's zeros with ' or ="", and programs print it as a float.
-    if code := re.fullmatch(r"""'(\d+)|="(.*)"|(\d{2,})\.0""", cell):
-        return next(filter(None, code.groups()), "")
-    return _LEADER.sub("", cell)
+def _rough_sum(table: Table, rows: Mask, positions: list[int]) -> int:
+    cells = present(labels(pd.Series(table.cells.loc[rows, positions].to_numpy().ravel())))
+    return sum(int(re.sub(r"[.,]0$|[^0-9]", "", cell)[:18] or 0) * count for cell, count in cells.items())
+
+
+def _without_guard(cell: str) -> str:
+    """Spreadsheets guard a code's zeros with ' or ="", and programs print it as a float."""
+    code = re.fullmatch(r"""'(\d+)|="(\d+)"|(\d{2,})\.0""", cell)
+    return next(filter(None, code.groups())) if code else cell
 
 
 def total_rows(*keys: pd.Categorical) -> Mask:

@@ -46,7 +46,8 @@ DAY = _words("day hari dia jour")
 PERIOD = _words("timeperiod periodid period date tanggal fecha data periode periodo time yearmonth tgl datetime")
 # The finest first: `warn init` proposes the first that a table has.
 LOCATION = _words(
-    "location organisationunitid orgunit kecamatan district distrito municipio municipality commune county canton "
+    "location organisationunitid organisationunit orgunit admin2 adm2name admin1 adm1name "
+    "kecamatan district distrito municipio municipality commune county canton "
     "loc area kabupaten kota city ciudad cidade departamento department departement province provincia provinsi "
     "state estado region regiao wilayah station stasiun"
 )

@@ -64,7 +64,7 @@ def _district_rows(
     places = constant(WHOLE_AREA if has_cases else EVERY, count)
     totals = skipped = np.zeros(count, dtype=bool)
     if location is not None:
-        places, totals = read_places(table, location, fill="year" in roles.keys)
+        places, totals = read_places(table, location, positions, fill="year" in roles.keys)
         skipped = repeats_header(table, places, location)
     named = where(places, bool)
     skipped = skipped | _notes(table, positions, settings, named)
@@ -94,7 +94,7 @@ def _location_column(table: Table, roles: Roles, labelling: list[int]) -> int | 
 
 
 def _notes(table: Table, positions: list[int], settings: TableSettings, named: Mask) -> Mask:
-    """Rows with no value under the periods that are empty there, have no district, or come after all the values."""
+    """Rows with no value under the periods that are empty there, have no district, or lie above or below all values."""
     cells = labels(pd.concat([table.cells[position] for position in positions], ignore_index=True))
 
     def any_cell(test: Callable[[str], object]) -> Mask:
@@ -104,7 +104,8 @@ def _notes(table: Table, positions: list[int], settings: TableSettings, named: M
     valued = any_cell(lambda cell: cell and (cell in marks or looks_numeric(cell) or not any(map(str.isalpha, cell))))
     # Where an empty cell is zero, a district with no case looks like a note. Those below the table are taken for notes.
     empty: Mask = ~any_cell(bool) & ("" not in marks)
-    return ~valued & (empty | ~named | after_last(valued))
+    outside = after_last(valued) | after_last(valued[::-1])[::-1]
+    return (~valued & (empty | outside)) | (~named & ~any_cell(looks_numeric))
 
 
 def _years(
