@@ -30,6 +30,7 @@ RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 
 
 
 def make_job(**keys):
+    keys["risk"] = {"probability": 0.35} | keys.get("risk", {})
     return Job.model_validate(
         {"name": "dengue", "title": "Dengue", "source": [{"type": "file", "path": "cases.csv"}]} | keys
     )
