@@ -103,7 +103,7 @@ def _endemic_cuts(panel: Panel, risk: Risk, ahead: int) -> Floats:
     # A limit must be exceeded, so that a district that never varies is in the lowest class.
     margin = 1e-9 * np.maximum(np.abs(limits), 1)
     cuts: Floats = np.floor(limits + margin) + 1 if counts else limits + margin
-    if floor := (COUNT_FLOOR if counts and risk.floor is None else risk.floor):
+    if floor := (COUNT_FLOOR if risk.floor is None and (counts or panel.counts_cases) else risk.floor):
         cuts = np.maximum(cuts, floor * np.arange(1, len(risk.classes)))
     return cuts
 

@@ -36,7 +36,7 @@ def predict(task: Task) -> Prediction:
     spread = np.hypot(spread, completed.doubt[:, None] * transform.stretch(centre) / LOGISTIC_DEVIATION)
     quantiles = transform.outcomes(centre[..., None] + spread[..., None] * np.log(LEVELS / (1 - LEVELS)))
     reached = logistic((centre[..., None] - transform.reaching(task.cuts)) / spread[..., None])
-    probabilities = -np.diff(reached, axis=-1, prepend=1.0, append=0.0) + 0.0
+    probabilities = np.abs(np.diff(reached, axis=-1, prepend=1.0, append=0.0), dtype=np.float64)
     return Prediction(probabilities, quantiles, _contributions(parts, transform), notes=completed.notes).only(last >= 0)
 
 

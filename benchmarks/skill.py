@@ -1,0 +1,130 @@
+"""The skill and cost of `pooled` on the real panels, beside its peers and the baselines.
+
+python benchmarks/skill.py [peers] [others] [probability] [time] [national]
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from timing import ROOT, SHARED, python, warn
+
+sys.path.insert(0, str(ROOT))
+
+from tests.skill.simulated import panel_of, simulate
+from tests.tables.real_jobs import write_job
+from warn import load_job
+from warn.api import read_panel
+from warn.forecasting import forecast_at
+from warn.models.pooled import Pooled
+from warn.plan import Plan
+from warn.risk import Risk
+
+PANELS = SHARED / "data" / "panels"
+WINDOW = ("--from", "2003-12", "--to", "2009-09", "--every", "3")
+EWARS_WINDOW = ("--from", "2007-12", "--to", "2009-09", "--every", "3")
+PEERS = pd.DataFrame(
+    {
+        "chronos_rps": [0.0861, 0.0566, 0.0681],
+        "chronos_crps": [17.42, 36.07, 7.93],
+        "ewars_crps": [22.10, 57.57, 13.69],
+    },
+    index=["laos", "vietnam", "thailand"],
+)
+"""Not rerun here: Chronos-2 was measured on these windows, and the figures of EWARS-csd are its published ones."""
+OTHERS = {
+    "nicaragua": ("--from", "2007-W01", "--every", "5"),
+    "minas-gerais": ("--from", "2020-W05", "--every", "5"),
+    "leishmaniasis": ("--from", "2013-01"),
+    "malawi": ("--from", "2017-01", "--every", "2"),
+    "jakarta": ("--from", "2017-03"),
+    "philippines": ("--from", "2017-W05", "--every", "5"),
+    "bandung": ("--from", "2018"),
+}
+
+
+def backtest(folder: Path, name: str, *options: object) -> Any:
+    write_job(name, folder)
+    return json.loads(warn(folder, "backtest", name, "--json", *options).output)
+
+
+def scored(folder: Path, country: str, window: tuple[str, ...]) -> Any:
+    """By the independent scorer."""
+    backtest(folder, country, *window, "--samples", 200, "--out", "out.csv")
+    score = SHARED / "tools" / "score.py"
+    return json.loads(python(folder, score, PANELS / f"{country}.csv", "out.csv", "--json").output)
+
+
+def peers(folder: Path) -> None:
+    ours = pd.DataFrame([scored(folder, country, WINDOW) for country in PEERS.index], PEERS.index)
+    table = ours[["cells", "rps", "crps", "rise_recall", "rise_precision", "rise_f1", "coverage_80"]].assign(
+        rps_ratio=ours["rps"] / PEERS["chronos_rps"],
+        crps_ratio=ours["crps"] / PEERS["chronos_crps"],
+        ewars_window_crps=[scored(folder, country, EWARS_WINDOW)["crps"] for country in PEERS.index],
+    )
+    print(table.round(4).to_string())
+    rps, crps = (statistics.geometric_mean(table[name]) for name in ("rps_ratio", "crps_ratio"))
+    print(f"Against Chronos-2: RPS {rps:.3f}, CRPS {crps:.3f}. Mean rise F1 {table['rise_f1'].mean():.3f}")
+    print(f"CRPS is {1 - (table['ewars_window_crps'] / PEERS['ewars_crps']).mean():.0%} below that of EWARS-csd")
+
+
+def others(folder: Path) -> None:
+    rows = {}
+    for name, window in OTHERS.items():
+        scores = backtest(folder, name, *window)["beside_baselines"]
+        rows[name] = {"cells": scores["pooled"]["cells"]} | {f"rps_{model}": s["rps"] for model, s in scores.items()}
+        rows[name]["coverage_80"] = scores["pooled"]["coverage_80"]
+    print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())
+
+
+def probability(folder: Path) -> None:
+    """Rise F1 at each value of risk.probability."""
+    rows = {
+        name: {
+            row["probability"]: 2 * row["caught"] / (row["happened"] + row["warnings"])
+            for row in backtest(folder, name, *window)["trade_off"]
+        }
+        for name, window in (dict.fromkeys(PEERS.index, WINDOW) | OTHERS).items()
+    }
+    table = pd.DataFrame.from_dict(rows, orient="index")
+    table.loc["mean"] = table.mean()
+    print(table.round(3).to_string())
+
+
+def timed(folder: Path) -> None:
+    """Wall seconds of fitting and predicting alone, as the peer counts its own."""
+    for country in PEERS.index:
+        job = load_job(write_job(country, folder))
+        panel = read_panel(job)
+        origins = panel.calendar.span("2003-12", "2009-09")[::3]
+        started = time.perf_counter()
+        for origin in origins:
+            forecast_at(panel, origin, job.plan)
+        ours = time.perf_counter() - started
+        peer = [SHARED / "tools" / "peer.py", "lightgbm", PANELS / f"{country}.csv", folder / "peer.csv", *WINDOW]
+        theirs = float(subprocess.check_output([sys.executable, *peer], text=True).split()[-1])
+        print(f"{country}: {ours:.2f} s against LightGBM's {theirs:.2f} s, a ratio of {ours / theirs:.3f}")
+
+
+def national(folder: Path) -> None:
+    panel = panel_of(simulate(districts=5570, periods=300))
+    tracemalloc.start()
+    started = time.process_time()
+    forecast_at(panel, panel.periods[-1], Plan(Pooled(), Risk()))
+    seconds, peak = time.process_time() - started, tracemalloc.get_traced_memory()[1]
+    print(f"5,570 simulated districts × 300 months, endemic scheme: {seconds:.1f} CPU seconds, {peak / 1e6:.0f} MB")
+
+
+if __name__ == "__main__":
+    parts = {"peers": peers, "others": others, "probability": probability, "time": timed, "national": national}
+    with tempfile.TemporaryDirectory() as scratch:
+        for part in sys.argv[1:] or parts:
+            print(f"\n{part}", flush=True)
+            parts[part](Path(scratch))
