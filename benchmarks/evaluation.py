@@ -1,11 +1,9 @@
-"""The cost of `warn backtest` beside its peer, of `auto` beside `pooled`, and of the bulletin's track record.
+"""The cost of `auto` beside `pooled`, and of the bulletin's track record.
 
-python benchmarks/evaluation.py [backtest] [auto] [record]
+python benchmarks/evaluation.py [auto] [record]
 """
 
 import json
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,8 +13,8 @@ import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from benchmarks.timing import SHARED, Timing, warn
 from tests.evaluation.toys import simulated
-from tests.shared import SHARED
 from warn import make_job
 from warn.api import read_panel
 from warn.evaluation.record import track_record
@@ -30,44 +28,20 @@ ORIGINS = ("--from", "2003-12", "--to", "2009-09", "--every", "3")
 PANELS = SHARED / "data" / "panels"
 
 
-def process(*arguments: object) -> tuple[float, float, str]:
-    """The wall and CPU seconds of a whole Python process, and what it printed."""
-
-    def clocks() -> tuple[float, float]:
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return time.perf_counter(), usage.ru_utime + usage.ru_stime
-
-    before = clocks()
-    shown = subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, text=True).stdout
-    after = clocks()
-    return after[0] - before[0], after[1] - before[1], shown
-
-
-def warn_backtest(country: str, model: str) -> tuple[float, float, str]:
+def backtest(country: str, model: str) -> Timing:
     """From an empty state folder, so the first pull counts too."""
     with tempfile.TemporaryDirectory() as folder:
-        job = Path(folder, f"{country}.toml")
-        job.write_text(f'[[source]]\ntype = "file"\npath = "{PANELS / country}.csv"\n')
-        options = ("--model", model, "--samples", 200, "--out", Path(folder, "out.csv"), "--json")
-        return process("-m", "warn", "--state", Path(folder, "state"), "backtest", job, *ORIGINS, *options)
-
-
-def backtest() -> None:
-    ours = min(warn_backtest("thailand", "pooled") for _ in range(3))
-    with tempfile.TemporaryDirectory() as folder:
-        peer = process(SHARED / "tools/peer.py", "lightgbm", PANELS / "thailand.csv", Path(folder, "out.csv"), *ORIGINS)
-    for index, clock in enumerate(("wall", "CPU")):
-        mine, theirs = ours[:2][index], peer[:2][index]
-        print(f"Thailand, 24 origins, {clock}: warn {mine:.2f} s, LightGBM {theirs:.2f} s, {theirs / mine:.1f}×")
+        Path(folder, "job.toml").write_text(f'[[source]]\ntype = "file"\npath = "{PANELS / country}.csv"\n')
+        options = ("--model", model, "--samples", 200, "--out", "out.csv", "--workers", 1, "--json")
+        return warn(Path(folder), "backtest", "job", *ORIGINS, *options)
 
 
 def auto() -> None:
     for country in ("laos", "vietnam", "thailand"):
-        runs = {model: warn_backtest(country, model) for model in ("pooled", "auto")}
-        figures = [
-            f"{name} {cpu:.1f} s, RPS {json.loads(out)['scores']['rps']:.4f}" for name, (_, cpu, out) in runs.items()
-        ]
-        print(f"{country}, 24 origins, CPU: {'; '.join(figures)}; {runs['auto'][1] / runs['pooled'][1]:.1f}×")
+        runs = {model: backtest(country, model) for model in ("pooled", "auto")}
+        for model, run in runs.items():
+            ratio, rps = run.seconds / runs["pooled"].seconds, json.loads(run.output)["scores"]["rps"]
+            print(f"{country}, 24 origins, {model}: {run.seconds:.1f} s ({ratio:.1f}×), RPS {rps:.4f}")
 
 
 def record() -> None:
@@ -89,6 +63,6 @@ def record() -> None:
 
 
 if __name__ == "__main__":
-    parts = {"backtest": backtest, "auto": auto, "record": record}
+    parts = {"auto": auto, "record": record}
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -81,6 +81,7 @@ def test_auto_takes_a_clear_winner_at_its_horizon_only_and_its_counts_fit_its_cl
     assert (auto.prediction.quantiles[:, 1] == pooled.prediction.quantiles[:, 1]).all()
     implied = Prediction.from_quantiles(auto.prediction.quantiles, auto.task).probabilities
     np.testing.assert_allclose(implied[:, 0], auto.prediction.probabilities[:, 0])
+    assert (auto.prediction.quantiles % 1 == 0).all()
     assert "auto uses oracle at horizon 1" in auto.prediction.notes
 
 

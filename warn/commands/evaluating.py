@@ -17,7 +17,7 @@ BASELINES = (Persistence(), Seasonal())
 MOST_WORKERS = 256
 
 First = Annotated[
-    str | None, typer.Option("--from", metavar="PERIOD", help="The first origin. Default: up to three years back.")
+    str | None, typer.Option("--from", metavar="PERIOD", help="The first origin. Default: a few years back.")
 ]
 Last = Annotated[
     str | None, typer.Option("--to", metavar="PERIOD", help="The last origin. Default: the last with an outcome.")

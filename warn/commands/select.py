@@ -28,6 +28,7 @@ from warn.plan import Model
 if TYPE_CHECKING:
     from warn.panel import Panel
 
+YEARS = 5
 ON_REQUEST = ("nede-svr", "sarima", "auto")
 """These search for their own settings, which takes longer than all the other candidates together."""
 
@@ -38,7 +39,8 @@ def select(
     first: First = None,
     last: Last = None,
     every: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Periods from one origin to the next. Default: a quarter.")
+        int | None,
+        typer.Option(min=1, metavar="N", help="Periods between origins. Default: 5 months, 19 weeks or a year."),
     ] = None,
     models: Annotated[
         list[str] | None,
@@ -63,7 +65,7 @@ def select(
     from warn.evaluation.rolling import choose_origins
     from warn.evaluation.selection import Selection
     from warn.evaluation.sheets import print_sheets
-    from warn.evaluation.tournament import run_tournament
+    from warn.evaluation.tournament import SPACING, run_tournament
     from warn.evaluation.workers import open_workers
     from warn.models.candidates import candidates
 
@@ -72,7 +74,7 @@ def select(
     if out:
         check_destination(out)
     panel, status = pulled_panel(context, job)
-    origins = choose_origins(panel, job.horizons, first, last, every or max(panel.calendar.per_year // 4, 1))
+    origins = choose_origins(panel, job.horizons, first, last, every or SPACING[panel.calendar.per_year], YEARS)
     field = candidates(_models(job, asked, panel, windows or []), panel)
 
     with open_workers(workers, scheduler) as pool, progress("Candidates", len(field)) as advance:

@@ -15,7 +15,6 @@ from warn.evaluation.selection import Selection
 from warn.panel import Floats, Panel
 
 WIDTH = 9.5
-LEADERS = 3
 CALIBRATION_BINS = 10
 LEAST_IN_BIN = 10
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7")
@@ -59,12 +58,12 @@ def draw_plots(selection: Selection) -> list[Plot]:
 
 
 def _leaders(selection: Selection) -> list[str]:
-    """The best candidate of each of the best few models at the first horizon, and the default model."""
-    best: dict[str, str] = {}
+    """The default model, then the best candidate of each of the best other models at the first horizon."""
+    best = {selection.holder: selection.holder}
     for name in next(iter(selection.standings.values())).ranking:
         if name not in selection.baselines:
             best.setdefault(selection.tournament.candidates[name].model.name, name)
-    return list(dict.fromkeys([selection.holder, *list(best.values())[:LEADERS]]))
+    return list(best.values())[: len(_COLOURS)]
 
 
 def _skill(selection: Selection, figure: Figure) -> str:

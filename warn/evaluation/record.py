@@ -120,8 +120,7 @@ class _Reruns:
 
     def __init__(self, truth: Truth, plan: Plan, start: str, store: dict[str, Any]) -> None:
         self._truth, self._plan = truth, replace(plan, risk=truth.risk)
-        # The repr of a custom estimator can hold a memory address; that costs a rerun, never a wrong figure.
-        setting = repr((self._plan, truth.panel.calendar.frequency, truth.panel.locations))
+        setting = repr((self._plan.fingerprint, truth.panel.calendar.frequency, truth.panel.locations))
         fingerprint = hashlib.sha256(setting.encode()).hexdigest()
         kept = store["origins"] if store.get("fingerprint") == fingerprint else {}
         self._origins: dict[str, dict[str, Any]] = {origin: run for origin, run in kept.items() if origin >= start}

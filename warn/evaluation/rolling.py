@@ -15,16 +15,20 @@ from warn.forecasting import Forecast, forecast_at
 from warn.panel import Panel
 from warn.plan import Plan
 
-DEFAULT_YEARS = 3
 DEFAULT_LEAST_PERIODS = 12
 
 
 def choose_origins(
-    panel: Panel, horizons: Sequence[int], first: str | None = None, last: str | None = None, every: int = 1
+    panel: Panel,
+    horizons: Sequence[int],
+    first: str | None = None,
+    last: str | None = None,
+    every: int = 1,
+    years: int = 3,
 ) -> list[str]:
     """The origins from first to last, less those for which no district reported.
 
-    By default they end at the last that has an outcome, and cover three years or the later half of the history.
+    By default they end at the last that has an outcome, and cover that many years or the later half of the history.
     """
     reported = np.isfinite(panel.values).sum(axis=0) > 0
     end = _column(panel, "--to", last) if last else panel.periods.index(panel.origin()) - min(horizons)
@@ -37,7 +41,7 @@ def choose_origins(
     else:
         # Covariates often start years before the cases do.
         history = max(end - int(reported.argmax()), 0)
-        length = min(max(DEFAULT_YEARS * panel.calendar.per_year, DEFAULT_LEAST_PERIODS), history // 2 + 1)
+        length = min(max(years * panel.calendar.per_year, DEFAULT_LEAST_PERIODS), history // 2 + 1)
         columns = range(end, end - length, -every)[::-1]
     if origins := [panel.periods[column] for column in columns if reported[column]]:
         return origins

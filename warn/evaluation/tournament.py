@@ -13,6 +13,8 @@ from warn.evaluation.workers import Workers
 from warn.panel import Bools, Panel
 from warn.plan import Model, Plan
 
+SPACING = {1: 1, 12: 5, 52: 19}
+"""Periods between origins, by periods a year. None divides the year, or each horizon would get its own seasons."""
 LEAST_COVER = 0.8
 """A candidate is left out if, with it, less than this share of the cells would be common to all."""
 CLEAR_GAIN = 0.05

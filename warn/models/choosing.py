@@ -9,22 +9,22 @@ import numpy as np
 from warn.errors import InputError
 from warn.evaluation.cells import Truth
 from warn.evaluation.rolling import choose_origins
-from warn.evaluation.tournament import Candidate, run_tournament
+from warn.evaluation.tournament import SPACING, Candidate, run_tournament
 from warn.evaluation.workers import Workers
-from warn.models.candidates import candidates
+from warn.models.candidates import candidates, label
 from warn.models.pooled import Pooled
 from warn.panel import Bools, Floats
 from warn.plan import Model
 from warn.prediction import LEVELS, Prediction, Task
+from warn.risk.scale import are_counts
 
 ORIGINS = 8
-_SPACING = {1: 1, 12: 5, 52: 19}
-"""Periods between the tournament's origins: three years or so in all, and never the same time of year twice."""
 
 
 def predict_with_winners(challengers: Sequence[Model], task: Task) -> Prediction:
     holder = Pooled()
-    field = {each.name: each for each in candidates([holder, *challengers], task.panel)}
+    entrants = [*candidates([holder], task.panel), *(Candidate(label(model), model) for model in challengers)]
+    field = {each.name: each for each in entrants}
     choice = _remembered_choice(task, field, holder.name)
     memories = task.memory.get("memories", {})
     task.memory["memories"] = {name: memories.get(name, {}) for name in (holder.name, *choice)}
@@ -60,7 +60,7 @@ def _remembered_choice(task: Task, field: dict[str, Candidate], holder: str) -> 
 def _winners(task: Task, field: dict[str, Candidate], holder: str) -> list[str]:
     panel = task.panel
     try:
-        origins = choose_origins(panel, task.horizons, every=_SPACING[panel.calendar.per_year])[-ORIGINS:]
+        origins = choose_origins(panel, task.horizons, every=SPACING[panel.calendar.per_year])[-ORIGINS:]
     except InputError:
         return [holder] * len(task.horizons)
     tournament = run_tournament(Truth(panel, task.risk), origins, task.horizons, list(field.values()), Workers())
@@ -73,9 +73,7 @@ def _take_over(held: Prediction, winner: Prediction, won: Bools, task: Task) -> 
     quantiles = held.quantiles
     if quantiles is not None:
         theirs = (
-            _reweighted(held, quantiles, winner.probabilities, task.cuts)
-            if winner.quantiles is None
-            else winner.quantiles
+            _reweighted(held, quantiles, winner.probabilities, task) if winner.quantiles is None else winner.quantiles
         )
         quantiles = np.where(taken, theirs, quantiles)
     # One model's reasons do not explain another's forecast.
@@ -89,7 +87,7 @@ def _take_over(held: Prediction, winner: Prediction, won: Bools, task: Task) -> 
     return Prediction(probabilities, quantiles, contributions, winner.features, notes)
 
 
-def _reweighted(held: Prediction, quantiles: Floats, probabilities: Floats, cuts: Floats) -> Floats:
+def _reweighted(held: Prediction, quantiles: Floats, probabilities: Floats, task: Task) -> Floats:
     """Values for a classifier: the holder's distribution within each class, given the classifier's probability."""
     classes = (probabilities.cumsum(axis=-1)[..., None, :-1] < LEVELS[:, None]).sum(axis=-1)
 
@@ -101,7 +99,9 @@ def _reweighted(held: Prediction, quantiles: Floats, probabilities: Floats, cuts
     levels = held_start + held_width * (LEVELS - start) / np.maximum(width, 1e-12)
     picked = (np.nan_to_num(levels) * len(LEVELS)).astype(int).clip(0, len(LEVELS) - 1)
     # Where the holder gave a class no chance, its values are moved to that class's edge.
-    below = cuts - 1 if np.array_equal(cuts, cuts.round(), equal_nan=True) else np.nextafter(cuts, -np.inf)
+    counts = are_counts(task.panel.values)
+    cuts = np.ceil(task.cuts) if counts else task.cuts
+    below = cuts - 1 if counts else np.nextafter(cuts, -np.inf)
     edge = np.full((*cuts.shape[:-1], 1), np.inf)
     least = np.take_along_axis(np.concatenate([-edge, cuts], axis=-1), classes, axis=-1)
     most = np.take_along_axis(np.concatenate([below, edge], axis=-1), classes, axis=-1)
