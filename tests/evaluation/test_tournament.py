@@ -56,6 +56,16 @@ def test_a_challenger_must_win_at_many_origins_not_just_in_many_districts(right,
     assert standing.choice("scripted") == choice
 
 
+def test_a_negligible_gain_is_no_clear_win():
+    class NearlySure(Scripted):
+        def predict(self, task):
+            return Prediction(np.array([[[0.99, 0.01, 0]]]))
+
+    panel = panel_of([LOW] * 11)
+    standing = standings(panel, [NearlySure(name="holder"), Scripted()], panel.periods[:10])[1]
+    assert (next(iter(standing.ranking)), standing.choice("holder")) == ("scripted", "holder")
+
+
 def test_the_field_holds_windows_families_and_feature_sets_once_each():
     panel, model = simulated(), MODELS["naive-bayes"]()
     names = [each.name for each in candidates([model, *variants(model, panel, []), MODELS["seasonal"]()], panel)]

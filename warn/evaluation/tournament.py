@@ -18,6 +18,8 @@ SPACING = {1: 1, 12: 5, 52: 19}
 LEAST_COVER = 0.8
 """A candidate is left out if, with it, less than this share of the cells would be common to all."""
 CLEAR_GAIN = 0.05
+LEAST_GAIN = 0.001
+"""In RPS. Where districts never change class, every RPS is near zero and a share of it means nothing."""
 CLEAR_RISK = 0.05
 """The chance allowed that any challenger wins by luck."""
 LEAST_ORIGINS = 4
@@ -72,7 +74,8 @@ class Standing:
         origins = np.nonzero(self.rows)[0]
         counts = np.bincount(origins)
         count = int((counts > 0).sum())
-        if count < LEAST_ORIGINS or self.ranking[challenger].rps >= (1 - CLEAR_GAIN) * self.ranking[holder].rps:
+        held = self.ranking[holder].rps
+        if count < LEAST_ORIGINS or held - self.ranking[challenger].rps < max(CLEAR_GAIN * held, LEAST_GAIN):
             return False
         from scipy.special import stdtrit
 
