@@ -25,7 +25,8 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from warn.assembly import panel_from_table
+from warn import FrameSource, make_job
+from warn.api import read_panel
 from warn.evaluation.cells import Truth
 from warn.evaluation.scores import score
 from warn.evaluation.trial import run_trial
@@ -62,11 +63,15 @@ def backtest(panel, plan, origins):
     return cells[cells.scorable]
 
 
+def panel_of(table, **settings):
+    return read_panel(make_job("benchmark", source=[FrameSource(function=lambda: table)], **settings))
+
+
 def bandung_section():
     table = pd.read_csv(DATA / "bandung/incidence-2017-2021.csv").drop(columns="Label_rate")
     table.columns = ["location", *table.columns[1:-2], "incidence", "time_period"]
-    panel = panel_from_table(table.astype({"time_period": str}), Calendar("yearly"), "incidence")
     risk = Risk(scheme="value", target="incidence", thresholds=(55, 100))
+    panel = panel_of(table, frequency="yearly", risk=risk)
     classes = build_scale(panel, risk).classify(panel.values)
     features = np.stack(list(panel.covariates.values()), axis=-1)
 
@@ -170,7 +175,7 @@ def leishmaniasis():
         "humidity": raw.RH2M,
         "precipitation": raw.PRECT_TOTAL,
     }
-    return panel_from_table(pd.DataFrame(columns), Calendar()), round(0.85 * len(raw))
+    return panel_of(pd.DataFrame(columns)), round(0.85 * len(raw))
 
 
 def leishmaniasis_section():
@@ -220,7 +225,7 @@ def nede_section():
 
 def panels_section():
     tables = [pd.read_csv(DATA / f"panels/{name}.csv") for name in ("laos", "vietnam", "thailand")]
-    panels = [panel_from_table(table, Calendar()) for table in tables]
+    panels = [panel_of(table) for table in tables]
     origins = Calendar().span("2003-12", "2009-09")[::3]
     show("Model", "RPS", "Rise F1", "RPS, last 4 origins", "Seconds an origin", "Slowest origin", header=True)
 

@@ -189,9 +189,7 @@ def daemon(work: Path) -> None:
                 if number in (2, 30, 60, 90, 120):
                     readings[number] = megabytes(running)
         state = sum(file.stat().st_size for file in (work / "state").rglob("*")) / 1e6
-        print(
-            f"Daemon MB after each number of cycles: {readings}; {len(hook.accepted)} bulletins, {state:.0f} MB of state"
-        )
+        print(f"Daemon MB by cycle: {readings}; {len(hook.accepted)} bulletins, {state:.0f} MB of state")
 
         shutil.rmtree(work / "state")
         for number in range(49):

@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from warn.cycle import dispatch, run_cycle
 from warn.errors import InputError
+from warn.intake.pull import problems_of, pull
 from warn.job import Job
 from warn.jobfile import checked_job, explain
-from warn.pull import problems_of, pull
 from warn.schedule import cron_trigger
 from warn.sources.frame import FrameSource
 from warn.store.database import read_state, scratch_state
@@ -55,7 +55,7 @@ def forecast(
 
 def read_panel(job: Job) -> "Panel":
     """The job's data, straight from its sources."""
-    from warn.assembly import assemble
+    from warn.intake.assembly import assemble
 
     with scratch_state() as db:
         if problems := problems_of(pull(db, job, job.now(), cache=None)):

@@ -15,16 +15,17 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warn import health, http
+from warn import http
+from warn.alerting import health
+from warn.alerting.delivery import deliver
+from warn.alerting.routing import recipients_of
 from warn.changes import Change
-from warn.delivery import deliver
 from warn.errors import WarnError
+from warn.intake.pull import Pulled, problems_of, pull
 from warn.job import Job
-from warn.pull import Pulled, problems_of, pull
-from warn.routing import recipients_of
 from warn.store import outbox
-from warn.store.database import DATABASE, lock, open_state, scratch_state, transaction
-from warn.store.forecasts import latest_forecast, stored_fingerprint
+from warn.store.database import DATABASE, lock, open_state, scratch_state
+from warn.store.forecasts import stored_fingerprint
 from warn.store.runs import Problem, claim_name, exit_code, last_run, record_run
 from warn.store.sources import identity_of, stored_sources
 
@@ -88,8 +89,6 @@ def archive_folder(job: Job, state: Path) -> Path:
 
 def update(job: Job, state: Path) -> Outcome:
     with working_on(job, state) as db:
-        with transaction(db):
-            outbox.drop_other_recipients(db, job.name, recipients_of(job.channels))
         outcome = _update(db, job, state, cache_folder(job, state))
         record_run(db, job.name, outcome.problems, time.time())
     return outcome
@@ -106,8 +105,9 @@ def dispatch(
         problems += deliver(db, job, waiting if all_pending else outbox.due_deliveries(db, job.name, time.time()), stop)
         if notices:
             health.queue_notices(db, job, job.now())
-        fresh = [delivery for delivery in outbox.due_deliveries(db, job.name, time.time()) if not delivery.attempts]
-        problems += deliver(db, job, fresh, stop)
+        due = outbox.due_deliveries(db, job.name, time.time())
+        noticed = {delivery.recipient for delivery in due if not delivery.attempts}
+        problems += deliver(db, job, [delivery for delivery in due if delivery.recipient in noticed], stop)
     report(job.name, problems)
     return problems
 
@@ -146,21 +146,21 @@ def _update(db: Database, job: Job, state: Path, cache: Path | None) -> Outcome:
 
 def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], now: datetime) -> Outcome:
     basis = _basis(db, job, now.date())
-    readers = {key: found.channel for key, found in recipients_of(job.channels).items() if not found.channel.operator}
-    fingerprint = _digest(basis, job.boundaries, sorted((key, channel.districts) for key, channel in readers.items()))
+    routes = [
+        (key, r.channel.districts, r.channel.lowest_class, r.channel.kinds)
+        for key, r in recipients_of(job.channels).items()
+    ]
+    fingerprint = _digest(basis, job.boundaries, sorted(routes))
     if fingerprint == stored_fingerprint(db, job.name):
         log.info("%s: nothing new", job.name)
         return Outcome()
 
-    from warn import issuing
-    from warn.assessment import assess
+    from warn.alerting import issuing
+    from warn.alerting.assessment import assess
 
     assessment = assess(db, job, now.date())
     origin, changes = assessment.forecast.origin, assessment.review.changes
-    last = latest_forecast(db, job.name)
-    is_news = not last or (last.basis, last.model) != (basis, assessment.forecast.plan.model.name) or bool(changes)
-    issue = issuing.prepare(db, job, assessment, pulled, now, is_news=is_news)
-    issuing.commit(db, job, issue, now, basis=basis, fingerprint=fingerprint, is_news=is_news)
+    issue = issuing.issue(db, job, assessment, pulled, now, basis=basis, fingerprint=fingerprint)
     log.info("%s: forecast from %s; escalations: %d", job.name, origin, sum(c.is_escalation for c in changes))
     outcome = Outcome(origin, changes, problems=tuple(issue.problems))
     if not issue.bulletins:
@@ -178,7 +178,11 @@ def _basis(db: Database, job: Job, today: date) -> str:
     """A digest of all that shapes a forecast. Time counts too: a stored period joins the data when it finishes."""
     stored = stored_sources(db, job.name, job.calendar)
     data = [
-        (source.id, source.revision, min(source.last_period or "", source.usable_through(job.calendar, today)))
+        (
+            source.id,
+            source.revision,
+            min(source.last_period or "", job.calendar.including([source.last_period or ""]).last_finished(today)),
+        )
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]

@@ -1,6 +1,7 @@
 """The escalation rule: what has changed since readers were last told. Pure: no clock, database or network."""
 
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from warn.risk.scale import NO_CLASS, Scale
 
 REVISION_WINDOW = 3
 """Periods before the last forecast's origin in which late and revised reports are still examined."""
-_ANNOUNCEMENTS_KEPT = 24  # periods; far enough back to survive an origin that moves backward
+CORRECTION_WINDOW = 24
+"""Periods before the origin in which a revision still takes back what was announced."""
 
 
 class Report(NamedTuple):
@@ -32,6 +34,9 @@ class Report(NamedTuple):
     def fell(self) -> bool:
         return self.rank < self.previous_rank
 
+    def same_values(self, other: "Report") -> bool:
+        return (self.value, self.previous_value) == (other.value, other.previous_value)
+
 
 class Warned(NamedTuple):
     location: str
@@ -47,7 +52,8 @@ class Ledger:
 
     origin: str
     reports: dict[str, dict[str, Report]] = field(default_factory=dict)
-    """By location and period: the reports in the revision window, as they were examined."""
+    """By location and period, as they were examined: each district's latest report, those in the revision window, and
+    those that were announced."""
     announced: frozenset[tuple[str, str, int]] = frozenset()
     """The location, period and rank of each observed escalation that has not been taken back."""
     warnings: tuple[Warned, ...] = ()
@@ -57,6 +63,16 @@ class Ledger:
         """The latest period examined, which is past the origin when a district reports ahead."""
         return max([self.origin, *(period for found in self.reports.values() for period in found)])
 
+    def renumbered(self, ranks: Sequence[int]) -> "Ledger":
+        """For a job whose list of classes has changed. `ranks` gives each old class's place in the new list."""
+        new = {NO_CLASS: NO_CLASS, **dict(enumerate(ranks))}
+        reports = {
+            location: {p: r._replace(rank=new[r.rank], previous_rank=new[r.previous_rank]) for p, r in found.items()}
+            for location, found in self.reports.items()
+        }
+        announced = frozenset((location, period, new[rank]) for location, period, rank in self.announced)
+        return Ledger(self.origin, reports, announced, tuple(w._replace(rank=new[w.rank]) for w in self.warnings))
+
 
 @dataclass(frozen=True)
 class Review:
@@ -65,8 +81,12 @@ class Review:
     standing: tuple[Change, ...]
     """Forecast rises that a standing warning holds back."""
     situation: tuple[Change, ...]
-    """For a new reader: the moves at the origin or after, and every forecast rise, announced before or not."""
+    """The moves at the origin or after, and every forecast rise, announced before or not."""
     ledger: Ledger
+
+    @property
+    def for_newcomers(self) -> tuple[Change, ...]:
+        return tuple(dict.fromkeys((*self.changes, *self.situation)))
 
 
 def review(
@@ -78,43 +98,48 @@ def review(
     """
     origin, calendar = forecast.origin, panel.calendar
     observed = scale.classify(panel.values)
-    window_start = calendar.shift(origin, -REVISION_WINDOW)
+    # A first run leaves reports from ahead of the origin out of the ledger too, so that the next run examines them.
+    grid = _Reports(panel, observed if ledger else observed[:, : len(forecast.panel.periods)])
+    window_start, oldest = (calendar.shift(origin, -periods) for periods in (REVISION_WINDOW, CORRECTION_WINDOW))
     examine_from = min(calendar.shift(ledger.origin, -REVISION_WINDOW), origin) if ledger else origin
-    reports = _reports(panel, observed, min(window_start, examine_from))
-    if ledger is None:
-        # Reports from ahead of the origin stay out of the ledger too, so that the next run examines them.
-        reports = {location: _between(found, last=origin) for location, found in reports.items()}
-        ledger = Ledger(origin)
+    ledger = ledger or Ledger(origin)
 
-    announced: dict[str, set[tuple[str, int]]] = {location: set() for location in reports}
+    announced: dict[str, set[tuple[str, int]]] = {location: set() for location in panel.locations}
     for location, period, rank in ledger.announced:
-        announced.setdefault(location, set()).add((period, rank))
+        if period >= oldest and location in announced:
+            announced[location].add((period, rank))
     changes: list[Change] = []
     moves: list[Change] = []
-    for location, found in reports.items():
+    reports = {}
+    for row, location in enumerate(panel.locations):
         district = _District(location, scale.classes, announced[location], new_thresholds)
-        changes += district.examine(_between(found, first=examine_from), ledger.reports.get(location, {}))
+        earlier, recent = ledger.reports.get(location, {}), grid.since(row, min(window_start, examine_from))
+        older = {period: grid.at(row, period) for period, _ in district.announced if period < examine_from}
+        changes += district.correct(older, earlier)
+        missed = grid.lasting_rise(row, after=max(earlier), before=examine_from) if earlier else {}
+        changes += district.examine(missed | _since(recent, examine_from), _since(earlier, examine_from))
         moves += [
-            district.move(period, report.previous_rank, report.rank)
-            for period, report in _between(found, first=origin).items()
-            if report.rose or report.fell
+            district.move(p, r.previous_rank, r.rank) for p, r in _since(recent, origin).items() if r.rose or r.fell
         ]
+        kept = {
+            period: recent.get(period) or older.get(period) or missed.get(period) for period, _ in district.announced
+        }
+        reports[location] = {p: r for p, r in kept.items() if r} | grid.latest(row) | _since(recent, window_start)
 
     warnings = _still_standing(ledger.warnings, origin, panel, observed)
     rises, standing = [], []
     for rise, warned in _forecast_rises(forecast, panel, observed):
-        earlier = warnings.setdefault(rise.location, [])
-        if any(other.rank >= warned.rank and other.period <= warned.period for other in earlier):
+        held = warnings.setdefault(rise.location, [])
+        if any(other.rank >= warned.rank and other.period <= warned.period for other in held):
             standing.append(rise)
         else:
             rises.append(rise)
-            earlier.append(warned)
+            held.append(warned)
 
-    oldest = calendar.shift(origin, -_ANNOUNCEMENTS_KEPT)
     next_ledger = Ledger(
         origin,
-        {location: _between(found, first=window_start) for location, found in reports.items()},
-        frozenset((place, *entry) for place, entries in announced.items() for entry in entries if entry[0] >= oldest),
+        reports,
+        frozenset((location, *entry) for location, entries in announced.items() for entry in entries),
         tuple(warned for found in warnings.values() for warned in found),
     )
     return Review((*changes, *rises), tuple(standing), (*moves, *rises, *standing), next_ledger)
@@ -148,16 +173,25 @@ class _District:
                 changes.append(self.move(period, now.previous_rank, now.rank))
         return changes + self._regraded(reports, earlier, changes)
 
+    def correct(self, reports: dict[str, Report | None], earlier: dict[str, Report]) -> list[Change]:
+        """Before the revision window, a revised value can take back what was announced, and no more."""
+        changes = []
+        for period, now in sorted(reports.items()):
+            if (before := earlier.get(period)) and (now is None or not now.same_values(before)):
+                taken_back = self._take_back(period, now, before)
+                changes += [self._correction(period, taken_back, now)] if taken_back != NO_CLASS else []
+        return changes
+
     def move(self, period: str, before: int, after: int) -> Change:
         return Change(
-            "observed" if after > before else "fall", self.location, period, self._name(before), self._name(after)
+            "observed" if after > before else "fall", self.location, period, self.classes[before], self.classes[after]
         )
 
     def _is_revised(self, now: Report | None, before: Report | None) -> bool:
         """New thresholds re-grade old periods, but only new or revised data makes them news."""
         if now is None or before is None or not self.new_thresholds:
             return True
-        return (now.value, now.previous_value) != (before.value, before.previous_value)
+        return not now.same_values(before)
 
     def _take_back(self, period: str, now: Report | None, before: Report) -> int:
         """Forget the period's escalations that no longer hold, and return the highest of them."""
@@ -167,7 +201,9 @@ class _District:
         return max((rank for _, rank in gone), default=NO_CLASS)
 
     def _correction(self, period: str, announced: int, now: Report | None) -> Change:
-        return Change("correction", self.location, period, self._name(announced), self._name(now.rank) if now else None)
+        return Change(
+            "correction", self.location, period, self.classes[announced], self.classes[now.rank] if now else None
+        )
 
     def _announce(self, period: str, before: int, after: int) -> list[Change]:
         if (period, after) in self.announced:
@@ -184,37 +220,55 @@ class _District:
         if same.value != told.value or same.rank == told.rank or rank == told.rank:
             return []
         move = self.move(period, told.rank, rank)
-        if move.before == move.after or any((c.kind, c.after) == (move.kind, move.after) for c in found):
+        if any((c.kind, c.after) == (move.kind, move.after) for c in found):
             return []
         return self._announce(period, told.rank, rank) if rank > told.rank else [move]
 
-    def _name(self, rank: int) -> str:
-        # A rank from the ledger may be past the end, when the job now has fewer classes.
-        return self.classes[min(rank, len(self.classes) - 1)]
+
+class _Reports:
+    """The panel's cells that have a class, as reports."""
+
+    def __init__(self, panel: Panel, observed: Ints) -> None:
+        self._periods, self._values, self._observed = panel.periods[: observed.shape[1]], panel.values, observed
+        self._last = _last_graded(observed)
+
+    def since(self, row: int, first: str) -> dict[str, Report]:
+        columns = range(bisect_left(self._periods, first), len(self._periods))
+        return {self._periods[c]: self._report(row, c) for c in columns if self._observed[row, c] != NO_CLASS}
+
+    def at(self, row: int, period: str) -> Report | None:
+        column = bisect_left(self._periods, period)
+        found = self._periods[column : column + 1] == (period,) and self._observed[row, column] != NO_CLASS
+        return self._report(row, column) if found else None
+
+    def latest(self, row: int) -> dict[str, Report]:
+        column = self._last[row, -1]
+        return {self._periods[column]: self._report(row, column)} if column >= 0 else {}
+
+    def lasting_rise(self, row: int, after: str, before: str) -> dict[str, Report]:
+        """Of a backlog from before the revision window, the rise to the class that the district is still in."""
+        if after >= before:
+            return {}
+        reports = [(period, report) for period, report in self.since(row, after).items() if period > after]
+        moves = [(period, report) for period, report in reports if report.rose or report.fell]
+        return {period: report for period, report in moves[-1:] if report.rose and period < before}
+
+    def _report(self, row: int, column: int) -> Report:
+        previous = self._last[row, column - 1] if column else -1
+        return Report(
+            float(self._values[row, column]),
+            int(self._observed[row, column]),
+            float(self._values[row, previous]) if previous >= 0 else None,
+            int(self._observed[row, previous]) if previous >= 0 else NO_CLASS,
+        )
 
 
-def _between(reports: dict[str, Report], first: str = "0", last: str = "9") -> dict[str, Report]:
-    return {period: report for period, report in reports.items() if first <= period <= last}
+def _since(reports: dict[str, Report], first: str) -> dict[str, Report]:
+    return {period: report for period, report in reports.items() if period >= first}
 
 
 def _last_graded(observed: Ints) -> Ints:
     return last_reported(np.where(observed == NO_CLASS, np.nan, 0.0))
-
-
-def _reports(panel: Panel, observed: Ints, first: str) -> dict[str, dict[str, Report]]:
-    start = int(np.searchsorted(panel.periods, first))
-    last = _last_graded(observed)
-    reports: dict[str, dict[str, Report]] = {location: {} for location in panel.locations}
-    for row, offset in np.argwhere(observed[:, start:] != NO_CLASS).tolist():
-        column = start + offset
-        previous = last[row, column - 1] if column else -1
-        reports[panel.locations[row]][panel.periods[column]] = Report(
-            float(panel.values[row, column]),
-            int(observed[row, column]),
-            float(panel.values[row, previous]) if previous >= 0 else None,
-            int(observed[row, previous]) if previous >= 0 else NO_CLASS,
-        )
-    return reports
 
 
 def _still_standing(warnings: tuple[Warned, ...], origin: str, panel: Panel, observed: Ints) -> dict[str, list[Warned]]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
-from warn.assembly import assemble
 from warn.errors import WarnError
+from warn.intake.assembly import assemble
+from warn.intake.pull import find_geography
 from warn.job import Job
-from warn.pull import find_geography
 from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, latest_forecast, stored_changes
 from warn.store.observations import history
 from warn.store.sources import stored_sources
@@ -28,12 +28,19 @@ def revisions(db: Database, job: Job) -> pd.DataFrame:
     sources = list(stored_sources(db, job.name, job.calendar).values())
     labels = {source.id: source.label for source in sources}
     locations = {source.id: np.array([d.location for d in source.districts], dtype=object) for source in sources}
-    columns = ["location", "time_period", "variable", "value", "source", "stored_at"]
-    tables = [
-        pd.DataFrame(dict(zip(columns, cells, strict=True)))
-        for pull, (variable, period, rows, values) in history(db, sources)
-        for cells in [(locations[pull.source][rows], period, variable, values, labels[pull.source], _moment(pull.at))]
-    ]
+    columns = ["location", "time_period", "variable", "value", "partial", "source", "stored_at"]
+    tables = []
+    for pull, (variable, period, partial, rows, values) in history(db, sources):
+        cells = (
+            locations[pull.source][rows],
+            period,
+            variable,
+            values,
+            int(partial),
+            labels[pull.source],
+            _moment(pull.at),
+        )
+        tables.append(pd.DataFrame(dict(zip(columns, cells, strict=True))))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 
 

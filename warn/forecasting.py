@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from warn.errors import InputError
-from warn.panel import Floats, Ints, Panel, last_reported
+from warn.panel import Floats, Ints, Panel
 from warn.plan import Plan
 from warn.prediction import LEVELS, Prediction, Task
 from warn.risk.scale import NO_CLASS, Scale, build_scale
@@ -89,6 +89,4 @@ def forecast_at(panel: Panel, origin: str, plan: Plan, memory: dict[str, Any] | 
     known = panel.until(origin)
     scale = build_scale(known, plan.risk, ahead=max(plan.horizons))
     task = Task(known, scale, plan.horizons, plan.risk, {} if memory is None else memory)
-    last = last_reported(known.values)[:, -1]
-    reporting = (last >= 0) & (len(known.periods) - 1 - last < SILENT_AFTER)
-    return Forecast(plan, task, plan.model.predict(task).only(reporting))
+    return Forecast(plan, task, plan.model.predict(task).only(known.reporting(SILENT_AFTER)))

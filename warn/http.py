@@ -26,7 +26,7 @@ MEGABYTE = 1_000_000
 _LONGEST_WAIT = 24 * 3600
 _MOST_REDIRECTS = 10
 _PUBLIC_HEADERS = ("accept", "content-type", "if-modified-since", "if-none-match")
-_SHORTEST_PATH_SECRET = 8  # shorter parts of a path are words, such as "api" and "hook"
+_SHORTEST_PATH_SECRET = 6  # shorter parts of a path are words, such as "api" and "hook"
 
 
 def check_url(url: str) -> str:

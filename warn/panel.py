@@ -78,6 +78,10 @@ class Panel:
             vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
         )
 
+    def reporting(self, periods: int) -> Bools:
+        """Which districts have a value in that many of the last periods."""
+        return np.asarray(~np.isnan(self.values[:, -periods:]).all(axis=1))
+
     def origin(self) -> str:
         """The latest period with a value from at least half of the districts that reported in the 12 before it."""
         column = origin_column(self.values)

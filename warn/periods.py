@@ -59,6 +59,10 @@ class Calendar:
             return f"{year:04d}"
         return f"{year:04d}-{'W' if self.frequency == 'weekly' else ''}{number:02d}"
 
+    def labels(self, period: str) -> bool:
+        """Whether a printed period is of this frequency."""
+        return len(period) == len(_LABELS[self.frequency][1])
+
     def parse(self, text: str) -> str:
         """Check a period typed in its printed form."""
         pattern, example = _LABELS[self.frequency]

@@ -340,9 +340,8 @@ def test_stale_sources_and_credits():
 
 def test_why_there_is_no_map():
     says(message_for(ordinary()), "no map, because no boundaries or coordinates were given")
-    message = message_for(ordinary(map_problem="/srv/x.geojson is not JSON"))
+    message = message_for(ordinary(boundaries_failed=True))
     says(message, "no map, because the boundary file could not be used")
-    omits(message, "/srv")
 
 
 def test_districts_missing_from_the_map_are_named():

@@ -1,10 +1,13 @@
 """The alert rule, from a saved file to a delivered bulletin."""
 
+import os
+from datetime import UTC, datetime
+
 import time_machine
 
 from tests.core.office import HIGH, LOW, MEDIUM, Office, brief
 from warn.cycle import cache_folder, working_on
-from warn.pull import pull
+from warn.intake.pull import pull
 
 
 def corrections(messages):
@@ -226,3 +229,52 @@ def test_unusable_boundaries_do_not_stop_the_alert_and_are_reported_until_mended
     assert "no map" in bulletin.text
     assert str(office.folder) not in bulletin.text
     assert office.run(expect=2) == []
+
+
+def test_a_backlog_from_long_ago_is_announced_if_the_district_is_still_up(office):
+    months = [f"2020-0{number}" for number in range(1, 8)]
+    for period in months:
+        office.report(period, only="CD")
+    office.run()
+    for period in months:
+        office.report(period, A=HIGH, B=HIGH if period == "2020-01" else LOW)
+    assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
+    office.report("2020-08", A=HIGH)
+    assert office.run() == []
+
+
+def test_an_old_revision_takes_back_an_alert_but_raises_none(office):
+    for number in range(1, 8):
+        office.report(f"2020-0{number}", A=HIGH if number == 1 else LOW)
+        office.run()
+    office.report("2020-01", A=LOW, B=HIGH)
+    [bulletin] = office.run()
+    assert (corrections([bulletin]), bulletin.data["escalations"]) == ([("A", "2020-01", "high", "low")], [])
+
+
+def test_a_partial_count_is_never_promoted_and_never_replaces_a_whole_one(tmp_path):
+    with time_machine.travel("2020-01-03") as clock:
+        office = Office(tmp_path)
+        office.channels = [office.channel(office.inbox, "desk", all_clear=True)]
+        office.report("2019-12", A=HIGH)
+        office.report("2020-01", A=1)
+        office.run()
+        clock.move_to("2020-02-03")
+        del office.cases["A", "2020-01"]
+        office.save()
+        assert office.run() == []
+        # An old export comes back, with its old date.
+        office.report("2019-12", A=3)
+        os.utime(office.file, (datetime(2019, 12, 10, tzinfo=UTC).timestamp(),) * 2)
+        assert office.run() == []
+
+
+def test_adding_or_renaming_classes_moves_nobody(office):
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.settings = {"risk": {"classes": ["calm", "alert", "alarm"]}, "model": {"name": "persistence"}}
+    office.report("2020-02", A=HIGH, B=HIGH)
+    office.run()
+    assert [(c.location, c.after, c.new_thresholds) for c in office.outcome.changes] == [("B", "alarm", False)]
+    office.settings["risk"] = {"classes": ["none", "calm", "alert", "alarm"], "thresholds": [2, 55, 100]}
+    assert office.run() == []

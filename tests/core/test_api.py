@@ -7,7 +7,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 import warn
 from tests.core.office import Office
 from tests.processes import wait_until
-from warn import api, delivery
+from warn import api
+from warn.alerting import delivery
 from warn.demo import simulate_boundaries, simulate_cases
 
 

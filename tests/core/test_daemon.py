@@ -24,8 +24,8 @@ def webhook(server, extra=""):
 
 
 def email(server):
-    keys = f'host = "127.0.0.1"\nport = {server.port}\nsecurity = "none"\nfrom = "warn@example.org"\nto = ["epi@example.org"]'
-    return f'[[channel]]\ntype = "email"\n{keys}\n'
+    keys = 'host = "127.0.0.1"\nsecurity = "none"\nfrom = "warn@example.org"\nto = ["epi@example.org"]'
+    return f'[[channel]]\ntype = "email"\nport = {server.port}\n{keys}\n'
 
 
 def required_warnings(forecasts, data):

@@ -9,7 +9,7 @@ import time_machine
 from tests.core.office import HIGH, Office, month
 from tests.processes import query
 from tests.servers import Answer, HttpServer, SmtpServer
-from warn.cycle import dispatch
+from warn.cycle import dispatch, update
 
 
 @pytest.fixture
@@ -100,3 +100,37 @@ def test_an_unset_secret_keeps_that_delivery_waiting_and_no_other(office, hook, 
     monkeypatch.setenv("WARN_TEST_HOOK", hook.url)
     office.run()
     assert len(hook.accepted) == 1
+
+
+def test_a_correction_never_overtakes_the_alert_that_it_corrects(office, hook):
+    office.run()
+    office.report(month(-1), A=HIGH)
+    hook.script = [503]
+    office.run(expect=1)
+    office.report(month(-1), A=1)
+    update(office.job, office.state)
+    dispatch(office.job, office.state)
+    assert [len(request.json["data"]["corrections"]) for request in hook.accepted[1:]] == [0, 1]
+
+
+def test_alerts_that_wait_on_a_wrong_address_go_to_the_mended_one(office, hook):
+    office.channels[1] = {"type": "webhook", "url": f"{hook.url}/wrong"}
+    hook.respond = lambda request: Answer(404 if request.path == "/wrong" else 200)
+    office.report(month(-2), A=HIGH)
+    office.run(expect=1)
+    office.report(month(-1))
+    office.channels[1] = {"type": "webhook", "url": f"{hook.url}/right"}
+    office.run()
+    assert [len(request.json["data"]["escalations"]) for request in hook.accepted] == [1, 0]
+
+
+def test_removing_one_of_two_channels_to_an_address_keeps_the_others_alert(office, hook):
+    office.channels = [{"type": "webhook", "url": hook.url, "districts": [place]} for place in "AB"]
+    office.run()
+    office.report(month(-1), B=HIGH)
+    office.report(month())
+    hook.script = [503]
+    office.run(expect=1)
+    del office.channels[0]
+    office.run()
+    assert [e["location"] for request in hook.accepted for e in request.json["data"]["escalations"]] == ["B"]

@@ -1,5 +1,6 @@
 """Who hears of what: bulletins by interest, and trouble with the service."""
 
+import pytest
 import time_machine
 
 import warn
@@ -127,3 +128,24 @@ def test_the_heartbeat_stops_while_runs_fail(office):
         office.file.unlink()
         office.run(expect=1)
     assert len(monitor.requests) == 1
+
+
+@pytest.mark.parametrize("narrow", [{"districts": ["A"]}, {"lowest_class": "high"}, {"kinds": ["observed"]}])
+def test_a_channel_that_is_widened_hears_of_the_warnings_that_it_missed(office, narrow):
+    inbox = subscriber(office, **narrow)
+    office.script = {"2020-01": {"B": "mmm"}}
+    office.report("2020-01")
+    office.run()
+    office.channels[1] = office.channel(inbox, "reader 1")
+    office.run()
+    office.channels[1] = office.channel(inbox, "reader 1", **narrow)
+    office.run()
+    assert places(inbox) == [["B"]]
+
+
+def test_a_channel_whose_districts_have_all_gone_silent_is_a_problem(office):
+    subscriber(office, districts=["A"])
+    for period in ("2020-01", "2020-02", "2020-03"):
+        office.report(period, only="BCD")
+    office.run(expect=1)
+    assert "no district that callback reader 1 follows has reported" in office.outcome.problems[0].message

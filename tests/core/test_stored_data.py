@@ -10,7 +10,7 @@ import warn
 from tests.core.office import HIGH, LOW
 from warn import exports
 from warn.api import read_panel
-from warn.assembly import assemble
+from warn.intake.assembly import assemble
 from warn.store.database import open_state
 
 
@@ -146,3 +146,32 @@ def test_the_origin_waits_for_half_of_the_districts_that_usually_report(office):
         office.run()
         origins.append(office.outcome.origin)
     assert origins == ["2019-12", "2020-01"]
+
+
+@pytest.mark.parametrize(
+    ("respell", "aliases"), [(str.lower, {}), ("Kota {}".format, {f"Kota {d}": d for d in "ABCD"})]
+)
+def test_a_respelt_export_has_the_same_districts_and_repeats_no_alert(office, respell, aliases):
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.cases = {(respell(place), period): cases for (place, period), cases in office.cases.items()}
+    office.cases |= {(respell(place), "2020-02"): HIGH if place == "A" else LOW for place in "ABCD"}
+    office.settings["aliases"] = aliases
+    office.save()
+    assert office.run() == []
+    assert (panel_of(office).locations, office.outcome.origin) == (list("ABCD"), "2020-02")
+
+
+def test_an_alias_never_merges_two_districts_that_report_different_counts():
+    cases = "location,time_period,disease_cases Kota_Bogor,2020-01,5 Bogor,2020-01,9"
+    assert joined(cases, aliases={"Kota Bogor": "Bogor"}).values.ravel().tolist() == [5, 9]
+
+
+@pytest.mark.parametrize(("cases", "last"), [(LOW, "2020-01"), (LOW + 1, "2019-12")])
+def test_a_former_source_stays_in_use_only_if_it_is_the_same_series(office, cases, last):
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.file, office.cases = office.folder / "other.csv", {key: cases for key in office.cases if key[1] < "2020"}
+    office.save()
+    office.run()
+    assert panel_of(office).periods[-1] == last

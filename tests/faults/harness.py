@@ -266,11 +266,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--panel", type=Path, default=SHARED / "data/panels/thailand.csv")
     parser.add_argument("--months", type=int, default=120)
-    parser.add_argument("--kill-months", type=int, default=12, help="months of 4 random SIGKILLs, per round of faults")
+    parser.add_argument("--kill-months", type=int, default=12, help="months of 4 SIGKILLs in each round")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     logging.getLogger("mail.log").setLevel(logging.ERROR)
     work = Path(tempfile.mkdtemp(prefix="warn-faults-"))
     print(f"working in {work}", flush=True)
-    for name, count in replay(work, pd.read_csv(options.panel), options.months, options.kill_months, options.seed).items():
+    for name, count in replay(
+        work, pd.read_csv(options.panel), options.months, options.kill_months, options.seed
+    ).items():
         print(f"{name:28}{count}")

@@ -121,6 +121,13 @@ def test_probabilities_agree_with_quantiles_and_reasons_add_up():
     assert (prediction.contributions["climate"] == 0).all()
 
 
+def test_one_mistyped_count_does_not_spread_to_other_districts():
+    cases = simulate()
+    before = predict(panel_of(cases)).quantiles[1:, :, 100]
+    cases[0, -1] = 200_000
+    assert ((predict(panel_of(cases)).quantiles[1:, :, 100] + 1) / (before + 1)).max() < 1.6
+
+
 def test_a_lone_series_has_nothing_nearby():
     assert (predict(panel_of(simulate(1))).contributions["nearby"] == 0).all()
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 from datetime import date
 from itertools import product
 
+from warn.batch import Request
 from warn.periods import Calendar
 from warn.sources import SOURCES
-from warn.sources.base import Request
 
 
 class Puller:

@@ -93,7 +93,7 @@ def test_with_nothing_due_nothing_is_asked_or_imported(service, puller):
 import datetime, pathlib, sys
 from warn.periods import Calendar
 from warn.sources import SOURCES
-from warn.sources.base import Request
+from warn.batch import Request
 request = Request(Calendar(), datetime.date(2024, 4, 25), memory={puller.request.memory!r}, centres=None,
                   cache=pathlib.Path({str(puller.request.cache)!r}), first_period="2023-06")
 assert SOURCES[{service.kind!r}](url={service.url!r}).fetch(request) is None

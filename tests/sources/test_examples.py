@@ -10,9 +10,9 @@ import pytest
 from tests.servers import Answer, HttpServer
 from tests.shared import shared
 from tests.sources.services import CASES, PEOPLE, TOKEN, UNITS, Dhis2, NasaPower
-from warn.assembly import assemble
+from warn.intake.assembly import assemble
+from warn.intake.pull import find_geography, problems_of, pull
 from warn.jobfile import load_job
-from warn.pull import find_geography, problems_of, pull
 from warn.store.database import scratch_state
 
 ROOT = Path(__file__).parents[2]

@@ -8,9 +8,9 @@ from datetime import UTC, date, datetime
 import pytest
 
 from tests.tables.reading import HEADER, TODAY, values
+from warn.batch import Request
 from warn.errors import InputError, SourceDownError
 from warn.periods import Calendar
-from warn.sources.base import Request
 from warn.sources.file import FileSource
 
 
@@ -39,7 +39,7 @@ def test_an_unchanged_file_imports_no_numeric_library(tmp_path):
     script = f"""
 import datetime, sys
 from warn.periods import Calendar
-from warn.sources.base import Request
+from warn.batch import Request
 from warn.sources.file import FileSource
 request = Request(Calendar(), datetime.date.today(), memory={fetch(file).memory})
 assert FileSource(path={str(file)!r}).fetch(request) is None

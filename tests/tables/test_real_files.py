@@ -5,8 +5,8 @@ import pytest
 from tests.shared import shared
 from tests.tables.reading import TODAY, values
 from tests.tables.real_jobs import write_job
+from warn.batch import Request
 from warn.jobfile import load_job
-from warn.sources.base import Request
 from warn.tables.propose import propose
 
 

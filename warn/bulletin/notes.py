@@ -138,8 +138,7 @@ def map_notes(phrases: Phrases, rises: Sequence[Change], locations: Sequence[str
 
 def why_no_map(phrases: Phrases) -> str:
     _, situation = phrases.words.gettext, phrases.figures.situation
-    if situation.map_problem:
-        # The problem itself is for the operator, and may name folders on the server.
+    if situation.boundaries_failed:
         return _("There is no map, because the boundary file could not be used.")
     if not situation.geography.centres:
         return _("There is no map, because no boundaries or coordinates were given for the districts.")

@@ -40,8 +40,7 @@ class Situation:
     """Warnings from earlier bulletins that still stand."""
     track_record: TrackRecord | None = None
     stale_sources: tuple[StaleSource, ...] = ()
-    map_problem: str | None = None
-    """Why the boundaries could not be used."""
+    boundaries_failed: bool = False
 
 
 @dataclass(frozen=True)

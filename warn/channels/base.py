@@ -1,19 +1,21 @@
 """The channel protocol, and the routing keys that every channel has."""
 
 from abc import abstractmethod
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
 
 from warn.message import Message
-from warn.settings import JobPath, Language, Settings
+from warn.settings import JobPath, Language, OneOrMore, Settings
 
 
 class Channel(Settings):
     """A [[channel]] table that can send."""
 
     type: str
-    districts: tuple[str, ...] | None = None
+    districts: Annotated[OneOrMore, Field(min_length=1)] | None = None
     lowest_class: str | None = None
-    kinds: tuple[Literal["observed", "forecast"], ...] = ("observed", "forecast")
+    kinds: Annotated[tuple[Literal["observed", "forecast"], ...], Field(min_length=1)] = ("observed", "forecast")
     digest: bool = False
     all_clear: bool = False
     operator: bool = False

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from warn.alerting.health import OVERDUE_AFTER, periods_behind
 from warn.commands.common import JobName, open_job
 from warn.errors import InputError
-from warn.health import OVERDUE_AFTER, periods_behind
 from warn.store.runs import Problem, exit_code
 
 if TYPE_CHECKING:
@@ -19,13 +19,14 @@ if TYPE_CHECKING:
 
 def check(context: typer.Context, name: JobName) -> None:
     """Read a job's sources and show what was understood. Stores nothing."""
-    from warn.pull import trial_pull
+    from warn.alerting.addressing import interests_of
+    from warn.intake.pull import trial_pull
     from warn.risk.scale import build_scale
     from warn.tables import findings
 
     job = open_job(context, name)
     now = job.now()
-    logging.getLogger("warn.pull").setLevel(logging.WARNING)  # Its counts of stored values would mislead here.
+    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # Its counts of stored values would mislead here.
     trial = trial_pull(job, now)
     problems = list(trial.problems)
     for pulled in trial.pulled:
@@ -44,6 +45,7 @@ def check(context: typer.Context, name: JobName) -> None:
             _section("Risk classes", [f"The {scale.scheme} scheme, with thresholds {thresholds}", *scale.notes])
         except InputError as error:
             problems.append(Problem.of("risk", error))
+        problems += interests_of(job, panel)[1]
         if trial.geography:
             _section("Map", _matches(panel, trial.geography))
     for problem in problems:

@@ -10,9 +10,9 @@ import typer
 
 from warn.cycle import cache_folder, report, working_on
 from warn.errors import WarnError
+from warn.intake.pull import problems_of, pull
 from warn.job import Job
 from warn.jobfile import find_job, job_files, load_job
-from warn.pull import problems_of, pull
 from warn.store.runs import exit_code
 
 if TYPE_CHECKING:
@@ -75,7 +75,7 @@ def pull_now(context: typer.Context, job: Job) -> int:
 
 def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
     """Pull, and give the stored panel of finished periods, with the exit status that the sources call for."""
-    from warn.assembly import assemble
+    from warn.intake.assembly import assemble
 
     status = pull_now(context, job)
     with working_on(job, state_folder(context)) as db:

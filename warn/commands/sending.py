@@ -9,13 +9,13 @@ from typing import Annotated
 import typer
 
 from warn import cycle
+from warn.alerting.delivery import try_sending
+from warn.alerting.routing import recipients_of
 from warn.commands.common import JobName, JobNames, for_each_job, open_job, state_folder
-from warn.delivery import try_sending
 from warn.errors import InputError
+from warn.intake.pull import problems_of, pull
 from warn.job import Job
 from warn.logs import printable
-from warn.pull import problems_of, pull
-from warn.routing import recipients_of
 from warn.store import outbox
 from warn.store.database import DATABASE, scratch_state, transaction
 from warn.store.runs import exit_code
@@ -53,8 +53,8 @@ def preview(
     ] = None,
 ) -> None:
     """Write the bulletin for the present data and settings, and print its path. Sends and records nothing."""
-    from warn import issuing
-    from warn.assessment import assess
+    from warn.alerting import issuing
+    from warn.alerting.assessment import assess
     from warn.bulletin.archive import publish
 
     settings = open_job(context, job)

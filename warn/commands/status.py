@@ -8,9 +8,10 @@ from typing import Annotated, Any
 import typer
 from sqlite_utils import Database
 
+from warn.alerting.health import OVERDUE_AFTER, data_age, troubles
+from warn.alerting.routing import readers_of
 from warn.commands.common import JobNames, names_or_all, open_job, state_folder
 from warn.errors import InputError
-from warn.health import OVERDUE_AFTER, periods_behind, troubles
 from warn.job import Job
 from warn.logs import printable
 from warn.schedule import next_run
@@ -52,7 +53,7 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
         problems.append("it has never run")
     elif (due := next_run(job.schedule, finished)) and now > due + timedelta(minutes=job.deadline_minutes):
         problems.append(f"the run due at {due:%Y-%m-%d %H:%M} did not happen")
-    behind = periods_behind(job.calendar, forecast.origin, now.date()) if forecast else None
+    behind = data_age(db, job, now.date())
     deliveries = [
         {
             "id": delivery.id,
@@ -69,6 +70,7 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
         "job": job.name,
         "healthy": not problems and not any(delivery["error"] for delivery in deliveries),
         "problems": problems,
+        "recipients": len(readers_of(job.channels)),
         "last_run": _text(finished),
         "next_run": _text(next_run(job.schedule, now)),
         "origin": forecast.origin if forecast else None,
@@ -90,6 +92,7 @@ def _lines(report: dict[str, Any]) -> list[str]:
         f"last run:    {report['last_run'] or 'never'}",
         f"next run:    {report['next_run']}",
         f"data:        {data if report['origin'] else 'no forecast yet'}{' (overdue)' * report['overdue']}",
+        f"recipients:  {report['recipients'] or 'none, so bulletins are only kept in the archive'}",
         f"deliveries:  {report['pending']} pending, {report['undeliverable']} undeliverable",
     ]
     lines += [

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from warn.batch import Batch, Request
 from warn.dhis2 import Dhis2Server, Uid
 from warn.districts import District
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.http import MEGABYTE, Session
 from warn.network import Seconds
 from warn.periods import Calendar, year_of
-from warn.sources.base import Batch, Request, Source
+from warn.sources.base import Source
 from warn.sources.dhis2_api import Dhis2Reader, Values
 from warn.sources.fetching import YEARS_OF_HISTORY, Minutes, Year, digest
 

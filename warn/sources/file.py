@@ -8,8 +8,9 @@ from typing import Literal
 
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
+from warn.batch import Batch, Request
 from warn.settings import JobPath
-from warn.sources.base import Batch, Request, Source
+from warn.sources.base import Source
 from warn.tables.files import find_files
 from warn.tables.settings import TableSettings
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from warn.sources.base import Batch, Request, Source
+from warn.batch import Batch, Request
+from warn.sources.base import Source
 from warn.tables.settings import TableSettings
 
 if TYPE_CHECKING:

@@ -29,21 +29,20 @@ create table sources (
     memory text not null default '{}',      -- JSON
     revision integer not null default 0,
     last_period text,
-    complete_before text,           -- a date: periods that had not ended by then are partial
     read_at real,
     unique (job, identity, frequency)
 );
 create table pulls (
     id integer primary key,
     source integer not null references sources,
-    at real not null,
-    complete_before text not null
+    at real not null
 );
 create index pulls_by_source on pulls (source);
 create table observations (         -- the values that one pull added or changed; never updated or deleted
     pull integer not null references pulls,
     variable text not null,
     period text not null,
+    partial integer not null,       -- saved while the period was running
     districts blob not null,        -- little-endian int32
     numbers blob not null           -- little-endian float64; NaN withdraws a value
 );
@@ -103,6 +102,7 @@ create index files_by_message on message_files (message);
 create table recipients (
     job text not null,
     recipient text not null,
+    scope text,                     -- JSON: what they followed at the last forecast
     not_before real not null default 0,     -- from Retry-After
     primary key (job, recipient)
 );

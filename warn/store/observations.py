@@ -4,8 +4,7 @@ A row holds one variable and period for many districts, packed, so that a nation
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from datetime import date
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +15,16 @@ from warn.panel import Floats
 from warn.store.database import insert
 from warn.store.sources import StoredSource
 
+Values = dict[str, dict[str, Floats]]
+"""By variable and period, one value for each of a source's districts."""
+
 
 class Revision(NamedTuple):
     """Values of one variable in one period. `rows` index the source's districts."""
 
     variable: str
     period: str
+    partial: bool
     rows: NDArray[np.integer]
     values: Floats
 
@@ -30,15 +33,20 @@ class Pull(NamedTuple):
     id: int
     source: int
     at: float
-    complete_before: date
 
 
 @dataclass(frozen=True)
 class Layer:
-    """A source's present values: for each variable and period, one value per district."""
+    """A source's present values."""
 
     source: StoredSource
-    values: dict[str, dict[str, Floats]]
+    values: Values = field(default_factory=dict)
+    partial: Values = field(default_factory=dict)
+    """Those saved while their period was running. However old they get, no forecast uses them."""
+
+    def reported(self, variable: str) -> list[str]:
+        """The periods that have any value."""
+        return [period for period, values in self.values.get(variable, {}).items() if not np.isnan(values).all()]
 
 
 def history(
@@ -46,37 +54,33 @@ def history(
 ) -> Iterator[tuple[Pull, Revision]]:
     """Every stored revision, oldest first."""
     rows = db.execute(
-        f"""select pulls.id, source, at, complete_before, variable, period, districts, numbers
+        f"""select pulls.id, source, at, variable, period, partial, districts, numbers
             from pulls join observations on pull = pulls.id
             where source in ({", ".join("?" * len(sources))}) and (? is null or variable = ?)
-            order by pulls.id, observations.rowid""",
+            order by pulls.id""",
         [*(source.id for source in sources), variable, variable],
     )
-    for pull, source, at, complete_before, name, period, districts, numbers in rows:
-        yield (
-            Pull(pull, source, at, date.fromisoformat(complete_before)),
-            Revision(name, period, np.frombuffer(districts, "<i4"), np.frombuffer(numbers, "<f8")),
-        )
+    for pull, source, at, name, period, partial, districts, numbers in rows:
+        packed = np.frombuffer(districts, "<i4"), np.frombuffer(numbers, "<f8")
+        yield Pull(pull, source, at), Revision(name, period, bool(partial), *packed)
 
 
 def load_layer(db: Database, source: StoredSource) -> Layer:
-    values: dict[str, dict[str, Floats]] = {}
+    layer = Layer(source)
     for _, revision in history(db, [source]):
-        by_period = values.setdefault(revision.variable, {})
+        by_period = (layer.partial if revision.partial else layer.values).setdefault(revision.variable, {})
         if revision.period not in by_period:
             by_period[revision.period] = np.full(len(source.districts), np.nan)
         by_period[revision.period][revision.rows] = revision.values
-    return Layer(source, values)
+    return layer
 
 
-def add_revisions(
-    db: Database, source: StoredSource, revisions: Sequence[Revision], now: float, complete_before: date
-) -> None:
-    pull = insert(db, "pulls", {"source": source.id, "at": now, "complete_before": str(complete_before)})
+def add_revisions(db: Database, source: StoredSource, revisions: Sequence[Revision], now: float) -> None:
+    pull = insert(db, "pulls", {"source": source.id, "at": now})
     db.conn.executemany(
-        "insert into observations values (?, ?, ?, ?, ?)",
+        "insert into observations values (?, ?, ?, ?, ?, ?)",
         (
-            (pull, variable, period, rows.astype("<i4").tobytes(), values.astype("<f8").tobytes())
-            for variable, period, rows, values in revisions
+            (pull, variable, period, partial, rows.astype("<i4").tobytes(), values.astype("<f8").tobytes())
+            for variable, period, partial, rows, values in revisions
         ),
     )

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -31,6 +31,14 @@ class Delivery:
     issued_at: float
     subject: str
     forecast: int | None
+
+
+@dataclass(frozen=True)
+class Reader:
+    scope: dict[str, Any]
+    origin: str
+    overdue: bool
+    """With `origin`, what their last bulletin said of the data."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,9 @@ def open_deliveries(db: Database, job: str) -> list[Delivery]:
 
 
 def due_deliveries(db: Database, job: str, now: float) -> list[Delivery]:
-    return _deliveries(db, _IS_DUE, {"job": job, "now": now, "longest_hold": LONGEST_HOLD})
+    """All that is pending for each recipient with anything due, so that a correction never overtakes its alert."""
+    condition = f"status = 'pending' and recipient in (select recipient from deliveries where job = :job and {_IS_DUE})"
+    return _deliveries(db, condition, {"job": job, "now": now, "longest_hold": LONGEST_HOLD})
 
 
 def undeliverable(db: Database, job: str) -> list[Delivery]:
@@ -111,33 +121,33 @@ def hold_recipient(db: Database, job: str, recipient: str, until: float) -> None
     db.execute("update recipients set not_before = ? where job = ? and recipient = ?", [until, job, recipient])
 
 
-def last_bulletins(db: Database, job: str) -> dict[str, tuple[str, bool]]:
-    """For each recipient who has had a bulletin: its origin, and whether it said that data was overdue."""
+def readers(db: Database, job: str) -> dict[str, Reader]:
+    """The recipients who have had a bulletin."""
     rows = db.execute(
-        """select recipient, origin, overdue, max(message) from deliveries join recipients using (job, recipient)
+        """select recipient, scope, origin, overdue, max(message) from deliveries join recipients using (job, recipient)
            join messages on message = messages.id join forecasts on forecast = forecasts.id
-           where deliveries.job = ? group by recipient""",
+           where deliveries.job = ? and scope not null group by recipient""",
         [job],
     )
-    return {recipient: (origin, bool(overdue)) for recipient, origin, overdue, _ in rows}
+    return {key: Reader(json.loads(scope), origin, bool(overdue)) for key, scope, origin, overdue, _ in rows}
 
 
-def drop_other_recipients(db: Database, job: str, recipients: Collection[str]) -> None:
-    """Cancel what waits for recipients that the job no longer has. If they come back, they start as new."""
-    others = "job = ? and recipient not in (select value from json_each(?))"
-    values = [job, json.dumps(list(recipients))]
-    db.execute(
-        f"update deliveries set status = 'cancelled' where status in ('pending', 'undeliverable') and {others}", values
-    )
-    db.execute(f"delete from recipients where {others}", values)
-    db.execute(f"delete from told where {others}", values)
+def set_recipients(db: Database, job: str, recipients: Collection[str], scopes: Mapping[str, Any]) -> None:
+    """Forget all others, so that they start as new if they come back, and note what the readers follow."""
+    for table in ("recipients", "told"):
+        others = f"delete from {table} where job = ? and recipient not in (select value from json_each(?))"
+        db.execute(others, [job, json.dumps(list(recipients))])
+    for recipient, scope in scopes.items():
+        db.execute(
+            "update recipients set scope = ? where job = ? and recipient = ?", [json.dumps(scope), job, recipient]
+        )
 
 
 def _deliveries(db: Database, condition: str, values: dict[str, Any]) -> list[Delivery]:
     rows = db.execute(
         f"""select deliveries.id, message, recipient, status, attempts, error, issued_at, subject, forecast
             from deliveries join messages on message = messages.id
-            where deliveries.job = :job and {condition} order by deliveries.rowid""",
+            where deliveries.job = :job and {condition} order by message, deliveries.rowid""",
         values,
     )
     return [Delivery(*row) for row in rows]

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +24,6 @@ class StoredSource:
     memory_json: str
     revision: int
     last_period: str | None
-    complete_before: str | None
     read_at: float | None
 
     @cached_property
@@ -36,11 +34,6 @@ class StoredSource:
     def memory(self) -> dict[str, Any]:
         return dict(json.loads(self.memory_json))
 
-    def usable_through(self, calendar: Calendar, today: date) -> str:
-        """The last period that had finished when the data was saved. Later ones are partial, however old they get."""
-        saved = date.fromisoformat(self.complete_before) if self.complete_before else today
-        return calendar.including([self.last_period or ""]).last_finished(min(today, saved))
-
 
 def identity_of(source: Source) -> str:
     return hashlib.sha256(f"{source.type} {source.identity}".encode()).hexdigest()[:16]
@@ -49,7 +42,7 @@ def identity_of(source: Source) -> str:
 def stored_sources(db: Database, job: str, calendar: Calendar) -> dict[str, StoredSource]:
     """By identity, oldest first. Includes sources that the job no longer names."""
     rows = db.execute(
-        """select id, identity, label, districts, memory, revision, last_period, complete_before, read_at
+        """select id, identity, label, districts, memory, revision, last_period, read_at
            from sources where job = ? and frequency = ? order by id""",
         [job, calendar.frequency],
     )

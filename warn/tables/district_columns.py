@@ -5,8 +5,8 @@ from itertools import takewhile
 
 import pandas as pd
 
+from warn.batch import Request
 from warn.districts import fold
-from warn.sources.base import Request
 from warn.tables.faults import quote, some
 from warn.tables.grid import labels, where
 from warn.tables.header import Table

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
+from warn.batch import EVERY, Batch, Request
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.sources.base import EVERY, Batch, Request
 from warn.tables.faults import in_file
 from warn.tables.files import File
 from warn.tables.formats import open_grids

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from warn.batch import Request
 from warn.errors import InputError
-from warn.sources.base import Request
 from warn.tables.faults import quote, some
 from warn.tables.grid import where
 from warn.tables.header import Table, names_period

@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY, Batch, Request
 from warn.errors import InputError
-from warn.sources.base import EVERY, Batch, Request
 from warn.tables.faults import in_file, some
 from warn.tables.grid import coded, present, relabel, where
 from warn.tables.numbers import BLANKS

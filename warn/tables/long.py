@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY, Request
 from warn.errors import InputError
-from warn.sources.base import EVERY, Request
 from warn.tables.faults import quote
 from warn.tables.grid import Mask, constant, present, where
 from warn.tables.header import Table, names_period

@@ -6,10 +6,10 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY, Request
 from warn.districts import District
 from warn.errors import InputError
 from warn.periods import year_of
-from warn.sources.base import EVERY, Request
 from warn.tables.district_columns import read_district_columns
 from warn.tables.faults import quote, some
 from warn.tables.grid import Grid, coded, present, relabel, where

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from warn.batch import Request
 from warn.districts import District, fold
 from warn.errors import InputError
 from warn.periods import Calendar
-from warn.sources.base import Request
 from warn.tables import vocabulary
 from warn.tables.faults import in_file
 from warn.tables.formats import open_grids

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY
 from warn.errors import InputError
-from warn.sources.base import EVERY
 from warn.tables.faults import quote
 from warn.tables.reading import KEYS, WHOLE_AREA, cell_ids, variables_of
 from warn.tables.settings import TableSettings

@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
+from warn.batch import Request
 from warn.errors import InputError
 from warn.periods import FIRST_YEAR, LAST_YEAR
-from warn.sources.base import Request
 from warn.tables.faults import some
 from warn.tables.grid import constant, labels, pair, present, relabel
 from warn.tables.header import Table

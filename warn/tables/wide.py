@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY, Request
 from warn.errors import InputError
-from warn.sources.base import EVERY, Request
 from warn.tables.grid import Mask, constant, labels, pair, relabel, where
 from warn.tables.header import Table
 from warn.tables.headings import find_period_columns

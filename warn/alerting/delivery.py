@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sqlite_utils import Database
 
+from warn.alerting.routing import Recipient, recipients_of
 from warn.errors import DeliveryError
 from warn.job import Job
 from warn.message import Message
-from warn.routing import Recipient, recipients_of
 from warn.store import outbox
 from warn.store.forecasts import latest_forecast
 from warn.store.outbox import Delivery
@@ -30,6 +30,8 @@ def deliver(db: Database, job: Job, deliveries: list[Delivery], stop: threading.
     for delivery in deliveries:
         if delivery.recipient in recipients:
             queues.setdefault(delivery.recipient, []).append(delivery)
+        else:  # they have left the job, and the next forecast settles what becomes of it
+            outbox.update_delivery(db, delivery, tried_at=time.time(), next_try=time.time() + LONGEST_WAIT)
     courier = _Courier(db, job, stop)
     with ThreadPoolExecutor(_AT_ONCE, "warn-send") as pool:
         try:

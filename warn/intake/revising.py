@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from warn.batch import EVERY, Batch
 from warn.districts import District
 from warn.errors import InputError
-from warn.panel import Bools, Floats
-from warn.sources.base import EVERY, Batch
+from warn.intake.roster import Roster
+from warn.panel import Bools, Floats, Ints
 from warn.store.observations import Layer, Revision
 
 MOST_CELLS = 60_000_000
@@ -22,16 +23,16 @@ class Revised:
     districts: list[District]
     """The stored districts in their order, then the new ones."""
     revisions: list[Revision]
-    last_period: str | None
     doubts: list[str]
     """Signs that the batch is cut short."""
 
 
-def revise(layer: Layer, batch: Batch, target: str) -> Revised:
+def revise(layer: Layer, batch: Batch, target: str, last_complete: str) -> Revised:
+    """Periods after `last_complete` were still running when the batch was saved, so their values are partial."""
     table, label = batch.table, layer.source.label
     codes, locations = pd.factorize(table["location"])
-    districts = _merged(layer.source.districts, locations.tolist(), batch.districts)
-    rows = pd.Index([district.location for district in districts]).get_indexer(locations)[codes]
+    districts, places = _merged(layer.source.districts, locations.tolist(), batch.districts)
+    rows = places[codes]
     columns, period_index = pd.factorize(table["time_period"])
     periods: list[str] = period_index.tolist()
     variables = [name for name in table.columns if name not in ("location", "time_period")]
@@ -46,11 +47,14 @@ def revise(layer: Layer, batch: Batch, target: str) -> Revised:
     is_place = np.array([district.location != EVERY for district in districts], dtype=bool)
     revisions, doubts = [], []
     for variable in variables:
+        partial = [period > last_complete and variable != "population" for period in periods]
         given = np.full(has_row.shape, np.nan)
         given[columns, rows] = table[variable].to_numpy(float, na_value=np.nan)
         stored = np.full(has_row.shape, np.nan)
         for column, period in enumerate(periods):
-            if (known := layer.values.get(variable, {}).get(period)) is not None:
+            if (
+                known := (layer.partial if partial[column] else layer.values).get(variable, {}).get(period)
+            ) is not None:
                 stored[column, : len(known)] = known
 
         implied = np.zeros_like(has_row)
@@ -59,8 +63,8 @@ def revise(layer: Layer, batch: Batch, target: str) -> Revised:
             given[implied] = 0
         vanished = (has_row & np.isnan(given) & ~np.isnan(stored)) | (implied & (stored > 0))
         kept = vanished & ~_looks_deliberate(vanished, stored)
-        if variable == target and (doubt := _ends_early(given, periods, layer.values.get(target, {}), label)):
-            doubts.append(doubt)
+        if variable == target and periods and max(periods) < (ended := max(layer.reported(target), default="")):
+            doubts.append(f"{label} now ends at {max(periods)}; its earlier values up to {ended} are kept")
             # The cut may fall inside the last period, where it would lower counts.
             last = periods.index(max(periods))
             kept[last] |= vanished[last] | (batch.absent_is_zero & (given[last] < stored[last]))
@@ -71,35 +75,41 @@ def revise(layer: Layer, batch: Batch, target: str) -> Revised:
             )
         changed = (vanished | (~np.isnan(given) & (given != stored))) & ~kept
         revisions += [
-            Revision(variable, periods[column], np.flatnonzero(changed[column]), given[column, changed[column]])
-            for column in np.flatnonzero(changed.any(axis=1))
+            Revision(variable, periods[at], partial[at], np.flatnonzero(changed[at]), given[at, changed[at]])
+            for at in np.flatnonzero(changed.any(axis=1))
         ]
-    dated = [revision.period for revision in revisions if not np.isnan(revision.values).all()]
-    return Revised(districts, revisions, max([*dated, layer.source.last_period or ""]) or None, doubts)
+    return Revised(districts, revisions, doubts)
 
 
 def _looks_deliberate(vanished: Bools, stored: Floats) -> Bools:
     """A person clears a few cells. A broken export loses much of a period or of a district."""
     present = (~np.isnan(stored)).sum(axis=1, keepdims=True)
-    in_period = vanished.sum(axis=1, keepdims=True)
-    few_in_period = (in_period <= np.maximum(_FEW, _FEW_SHARE * present)) & (2 * in_period <= present)
-    return np.asarray(few_in_period & (vanished.sum(axis=0) <= _FEW))
+    allowed = np.minimum(np.maximum(_FEW, _FEW_SHARE * present), np.maximum(1, present / 2))
+    return np.asarray((vanished.sum(axis=1, keepdims=True) <= allowed) & (vanished.sum(axis=0) <= _FEW))
 
 
-def _ends_early(given: Floats, periods: list[str], stored: dict[str, Floats], label: str) -> str | None:
-    ends = max(
-        (period for period, values in zip(periods, given, strict=True) if not np.isnan(values).all()), default=""
-    )
-    ended = max((period for period, values in stored.items() if not np.isnan(values).all()), default="")
-    return f"{label} now ends at {ends}; its earlier values up to {ended} are kept" if "" < ends < ended else None
-
-
-def _merged(stored: list[District], locations: list[str], described: tuple[District, ...]) -> list[District]:
-    districts = {district.location: district for district in stored}
+def _merged(
+    stored: list[District], locations: list[str], described: tuple[District, ...]
+) -> tuple[list[District], Ints]:
+    """The source's districts, and the place among them of each location in the batch."""
+    districts, places = list(stored), {district.location: place for place, district in enumerate(stored)}
+    details = {district.location: district for district in described}
+    # A new spelling is an old district only if that district's own spelling has gone from the batch.
+    present = set(locations)
+    gone = Roster(district for district in stored if district.location not in present)
     for location in locations:
-        districts.setdefault(location, District(location, location))
-    for new in described:
-        if old := districts.get(new.location):
-            placed = new if new.latitude is not None else old
-            districts[new.location] = replace(placed, name=new.name if new.name != new.location else old.name)
-    return list(districts.values())
+        new = details.get(location) or District(location, location)
+        if location not in places:
+            match = gone.by_spelling(new)
+            if match is not None and (former := gone.districts[match].location) not in present:
+                places[location] = places[former]
+                present.add(former)
+            else:
+                places[location] = len(districts)
+                districts.append(new)
+        old = districts[places[location]]
+        centre = new if new.latitude is not None else old
+        districts[places[location]] = replace(
+            centre, location=old.location, name=new.name if new.name != location else old.name
+        )
+    return districts, np.array([places[location] for location in locations], dtype=np.int64)

@@ -1,14 +1,14 @@
 """What is wrong with a job now, and telling the right people once. Silence must never look like safety."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from typing import Literal
 
 from sqlite_utils import Database
 
+from warn.alerting.routing import Recipient, recipients_of
 from warn.job import Job
 from warn.periods import Calendar
-from warn.routing import Recipient, recipients_of
 from warn.store import outbox
 from warn.store.database import transaction
 from warn.store.forecasts import latest_forecast
@@ -34,13 +34,18 @@ def periods_behind(calendar: Calendar, origin: str, today: date) -> int:
     return calendar.distance(origin, calendar.last_finished(today))
 
 
+def data_age(db: Database, job: Job, today: date) -> int | None:
+    """Periods finished since the last forecast's origin. None if there is none at the job's present frequency."""
+    forecast = latest_forecast(db, job.name)
+    if forecast is None or not job.calendar.labels(forecast.origin):
+        return None
+    return periods_behind(job.calendar, forecast.origin, today)
+
+
 def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
     found = [Trouble("failed run", problem.topic, problem.message) for problem in last_run(db, job.name).problems]
-    forecast = latest_forecast(db, job.name)
-    if forecast and (behind := periods_behind(job.calendar, forecast.origin, now.date())) > OVERDUE_AFTER:
-        found.append(
-            Trouble("overdue", "", f"the data ends at {forecast.origin}; {behind} periods have finished since")
-        )
+    if (behind := data_age(db, job, now.date()) or 0) > OVERDUE_AFTER:
+        found.append(Trouble("overdue", "", f"{behind} periods have finished since the latest data"))
     for delivery in outbox.open_deliveries(db, job.name):
         stuck = delivery.error and now.timestamp() - delivery.issued_at > STUCK_SECONDS
         if delivery.status == "undeliverable" or stuck:
@@ -62,7 +67,7 @@ def queue_notices(db: Database, job: Job, now: datetime) -> None:
         current = [trouble for trouble in current if trouble.kind == "overdue"] + failure
     forecast = latest_forecast(db, job.name)
     present = (forecast.origin if forecast else None, any(trouble.kind == "overdue" for trouble in current))
-    last_bulletins = outbox.last_bulletins(db, job.name)
+    last_bulletins = {key: (found.origin, found.overdue) for key, found in outbox.readers(db, job.name).items()}
     for recipient in operators or people:
         relevant = [trouble for trouble in current if trouble.topic != recipient.key]
         _tell(db, job, recipient, relevant, now, knows_data_age=last_bulletins.get(recipient.key) == present)
@@ -85,7 +90,9 @@ def _tell(
         return [Cause(t.kind, t.detail) for t in found if not (knows_data_age and t.kind == "overdue")]
 
     # A kind of trouble has not recovered while another cause of it goes on.
-    recovered = [trouble for trouble in ended if all(trouble.kind != other.kind for other in current)]
+    recovered = [
+        replace(t, detail=f"Before: {t.detail}") for t in ended if all(t.kind != other.kind for other in current)
+    ]
     language = recipient.channel.language or job.language
     notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
     notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []

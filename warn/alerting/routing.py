@@ -1,8 +1,8 @@
 """Who gets a bulletin, and what is in theirs. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from warn.changes import Change
 from warn.channels.base import Channel
@@ -19,6 +19,18 @@ class Recipient:
     address: str
 
 
+def same_address(key: str, other: str) -> bool:
+    return key.partition(" #")[0] == other.partition(" #")[0]
+
+
+def successor(key: str, recipients: Collection[str], newcomers: Collection[str]) -> str | None:
+    """Who takes over from a recipient that has left the job: the same address in another channel, or else the one
+    newcomer on that kind of channel, as when a wrong address is mended."""
+    same = [other for other in recipients if same_address(key, other)]
+    alike = [other for other in newcomers if other.split()[0] == key.split()[0]]
+    return same[0] if same else alike[0] if len(alike) == 1 else None
+
+
 def recipients_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
     recipients: dict[str, Recipient] = {}
     for channel in channels:
@@ -30,6 +42,11 @@ def recipients_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
                 key = f"{base} #{copies}"
             recipients[key] = Recipient(key, channel, address)
     return recipients
+
+
+def readers_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
+    """The recipients of bulletins."""
+    return {key: recipient for key, recipient in recipients_of(channels).items() if not recipient.channel.operator}
 
 
 def followed(
@@ -60,6 +77,18 @@ class Interest:
     def of(cls, channel: Channel, classes: tuple[str, ...], locations: frozenset[str] | None) -> "Interest":
         lowest = max(classes.index(channel.lowest_class), 1) if channel.lowest_class else 1
         return cls(classes, locations, lowest, channel.kinds, channel.all_clear)
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """As JSON, for `exceeds`."""
+        locations = None if self.locations is None else sorted(self.locations)
+        return {"locations": locations, "lowest_rank": self.lowest_rank, "kinds": list(self.kinds)}
+
+    def exceeds(self, scope: Mapping[str, Any]) -> bool:
+        """Whether this takes in escalations that an earlier scope left out."""
+        before = scope["locations"]
+        more_places = before is not None and (self.locations is None or not self.locations <= set(before))
+        return more_places or self.lowest_rank < scope["lowest_rank"] or not set(self.kinds) <= set(scope["kinds"])
 
     def select(self, changes: Sequence[Change]) -> tuple[Change, ...]:
         return tuple(change for change in changes if self._covers(change))

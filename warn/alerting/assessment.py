@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from warn.assembly import assemble
-from warn.changes import Change
+from warn.changes import Change, ChangeKind
 from warn.errors import InputError, WarnError
 from warn.escalation import Ledger, Review, review
 from warn.forecasting import Forecast, forecast_at
+from warn.intake.assembly import assemble
 from warn.job import Job
 from warn.models import MODELS
 from warn.panel import Panel
@@ -38,8 +38,8 @@ class Assessment:
 
 def assess(db: Database, job: Job, today: date) -> Assessment:
     ledger, memory = load_handover(db, job.name)
-    last, finished = latest_forecast(db, job.name), job.calendar.last_finished(today)
-    if last and (len(last.origin) != len(finished) or last.grading["target"] != job.risk.target):
+    last = latest_forecast(db, job.name)
+    if last and (not job.calendar.labels(last.origin) or last.grading["target"] != job.risk.target):
         ledger = last = None  # another frequency or target: nothing that was said before compares
     if ledger and job.calendar.including([ledger.newest]).last_day(ledger.newest) >= today:
         # Going on would read finished periods as withdrawn, and send false corrections.
@@ -55,10 +55,15 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
     scale = build_scale(panel, job.risk)
     grading = job.risk.model_dump(mode="json", exclude={"probability"})
     grading |= {"scheme": scale.scheme, "thresholds": list(scale.thresholds)}
-    new_thresholds = last is not None and last.grading != grading
-    reviewed = review(forecast, panel, scale, ledger, new_thresholds=new_thresholds)
-    if last and new_thresholds:
-        reviewed = _labelled(reviewed, _under_old_thresholds(forecast, panel, ledger, last.grading))
+    if last and ledger and last.grading != grading:
+        places = _places(last.grading["classes"], scale.classes)
+        reviewed = review(forecast, panel, scale, ledger.renumbered(list(places.values())), new_thresholds=True)
+        anyway = _under_old_thresholds(forecast, panel, ledger, last.grading)
+        reviewed = _labelled(
+            reviewed, {(c.kind, c.location, c.after and scale.classes[places[c.after]]) for c in anyway}
+        )
+    else:
+        reviewed = review(forecast, panel, scale, ledger)
     for note in (*assembly.notes, *forecast.scale.notes, *forecast.prediction.notes):
         log.info("%s: %s", job.name, note)
     return Assessment(panel, scale, forecast, reviewed, grading, memory, ledger is None, problems)
@@ -95,8 +100,12 @@ def _under_old_thresholds(
         return ()
 
 
-def _labelled(reviewed: Review, anyway: tuple[Change, ...]) -> Review:
-    expected = {(change.kind, change.location, change.after) for change in anyway}
+def _places(old: list[str], new: tuple[str, ...]) -> dict[str, int]:
+    """Each old class's rank among the new ones: by its name where that is kept, else by its position."""
+    return {name: new.index(name) if name in new else min(rank, len(new) - 1) for rank, name in enumerate(old)}
+
+
+def _labelled(reviewed: Review, expected: set[tuple[ChangeKind, str, str | None]]) -> Review:
     labelled = {
         change: replace(change, new_thresholds=(change.kind, change.location, change.after) not in expected)
         for change in reviewed.changes

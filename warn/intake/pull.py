@@ -2,16 +2,17 @@
 
 import json
 import logging
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
+from warn.batch import Batch, Request
 from warn.errors import InputError, WarnError
 from warn.job import Job
-from warn.sources.base import Batch, Request, Source
+from warn.sources.base import Source
 from warn.store.database import scratch_state, transaction
 from warn.store.runs import Problem
 from warn.store.sources import StoredSource, add_source, fetched_boundaries, update_source
@@ -37,7 +38,9 @@ class Pulled:
 
     def failed(self, error: Exception) -> None:
         # Sources that need the districts give climate, and forecasts go on without it.
-        self.problems.append(Problem.of(self.source.label, error, stops_warnings=not self.source.needs_districts))
+        problem = Problem.of(self.source.label, error, stops_warnings=not self.source.needs_districts)
+        named = problem.topic in problem.message
+        self.problems.append(problem if named else replace(problem, message=f"{problem.topic}: {problem.message}"))
 
 
 def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pulled]:
@@ -83,7 +86,7 @@ class Trial:
 
 def trial_pull(job: Job, now: datetime) -> Trial:
     """Read every source afresh, and keep nothing."""
-    from warn.assembly import assemble
+    from warn.intake.assembly import assemble
 
     with scratch_state() as db:
         pulled = pull(db, job, now, cache=None)
@@ -98,7 +101,7 @@ def trial_pull(job: Job, now: datetime) -> Trial:
 
 def _request(db: Database, job: Job, source: Source, stored: StoredSource, today: date, cache: Path | None) -> Request:
     def centres() -> dict[str, tuple[float, float]]:
-        from warn.assembly import assemble
+        from warn.intake.assembly import assemble
 
         return find_geography(db, job, assemble(db, job, today).panel).centres
 
@@ -124,24 +127,25 @@ def _first_period(db: Database, job: Job) -> str | None:
 
 
 def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: datetime, result: Pulled) -> None:
-    from warn.revising import revise
+    from warn.intake.revising import revise
     from warn.store.observations import add_revisions, load_layer
 
-    revised = revise(load_layer(db, stored), batch, job.risk.target)
     # Data saved on a period's last day counts as whole, or an office that closes its books then would lag a period.
-    complete_before = min(batch.saved_on or now.date(), now.date()) + timedelta(days=1)
+    saved_on = min(batch.saved_on or now.date(), now.date())
+    last_complete = job.calendar.including(batch.table["time_period"].unique()).last_finished(saved_on + timedelta(1))
+    revised = revise(load_layer(db, stored), batch, job.risk.target, last_complete)
     districts = json.dumps([astuple(district) for district in revised.districts])
+    complete = [found.period for found in revised.revisions if found.period <= last_complete]
     with transaction(db):
         if revised.revisions:
-            add_revisions(db, stored, revised.revisions, now.timestamp(), min(complete_before, now.date()))
+            add_revisions(db, stored, revised.revisions, now.timestamp())
         update_source(
             db,
             stored,
             districts=districts,
             memory=json.dumps(batch.memory),
             revision=stored.revision + bool(revised.revisions or districts != stored.districts_json),
-            last_period=revised.last_period,
-            complete_before=max(str(complete_before), stored.complete_before or ""),
+            last_period=max([*complete, stored.last_period or ""]),
             **({"boundaries": batch.boundaries} if batch.boundaries else {}),
         )
     for doubt in revised.doubts:

@@ -1,0 +1,21 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+from hatchling.builders.wheel import WheelBuilder
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_demo_runs_from_the_wheel_alone(tmp_path):
+    [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
+    data = {path.relative_to(ROOT) for name in ("templates", "locale") for path in (ROOT / "warn" / name).iterdir()}
+    assert [path for path in data if not (site / path).exists()] == []
+    program = f"import warn.cli; assert warn.cli.__file__.startswith({str(site)!r}); warn.cli.main()"
+    done = subprocess.run(
+        [sys.executable, "-c", program, "demo", "--out", "../demo"], cwd=site, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert 'src="map.png"' in (site / done.stdout.strip()).read_text()

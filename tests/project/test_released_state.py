@@ -1,0 +1,50 @@
+"""What each release stored opens, whole, in this one."""
+
+import io
+import os
+import shutil
+import time
+
+import pandas as pd
+import pytest
+import time_machine
+
+import warn
+from tests.processes import query
+from tests.processes import warn as command
+from tests.project.state_fixture import EXPORTS, FIXTURES, LAST_DAY, channels
+
+
+@pytest.fixture(params=sorted(FIXTURES.glob("state-*")), ids=lambda path: path.name)
+def folder(request, tmp_path):
+    shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "state").mkdir()
+    (tmp_path / "warn.db").rename(tmp_path / "state/warn.db")
+    return tmp_path
+
+
+def test_there_is_a_fixture():
+    assert (FIXTURES / "state-0.1.0/warn.db").exists()
+
+
+@pytest.mark.parametrize("what", EXPORTS)
+def test_everything_stored_is_still_there(folder, what):
+    then = pd.read_csv(folder / f"{what}.csv")
+    now = pd.read_csv(io.StringIO(command(folder, "export", "job", what, "--history").stdout))
+    assert len(then)
+    pd.testing.assert_frame_equal(now[list(then)], then)
+
+
+def test_a_cycle_sends_what_was_pending_under_its_id_and_repeats_no_observed_rise(folder):
+    pending = {identifier for (identifier,) in query(folder, "select id from deliveries where status = 'pending'")}
+    sent = set()
+    job = warn.load_job(folder / "job.toml").extended(
+        channels=channels(*[lambda _, identifier: sent.add(identifier)] * 3)
+    )
+    with time_machine.travel(LAST_DAY):
+        os.utime(folder / "simulated.csv", (time.time(),) * 2)
+        outcome = warn.run_cycle(job.model_copy(update={"horizons": (1, 2)}), folder / "state")  # so that it forecasts
+    assert (outcome.origin, outcome.problems) == ("2020-02", ())
+    assert {change.kind for change in outcome.changes} <= {"forecast"}
+    assert pending and pending <= sent
+    assert len(list(folder.glob("state/bulletins/job/*/bulletin.html"))) >= len(pending)

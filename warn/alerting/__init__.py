@@ -1,0 +1,1 @@
+"""From a panel to delivered bulletins: what changed, who should hear, and whether they did."""

@@ -1,0 +1,75 @@
+"""Which bulletins an assessment calls for, and who gets each."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from warn.alerting.assessment import Assessment
+from warn.alerting.routing import Interest, Reason, followed, readers_of
+from warn.bulletin.situation import Edition
+from warn.forecasting import SILENT_AFTER
+from warn.job import Job
+from warn.panel import Panel
+from warn.settings import Language
+from warn.store.outbox import Reader
+from warn.store.runs import Problem
+
+
+@dataclass
+class Draft:
+    edition: Edition
+    recipients: list[str] = field(default_factory=list)
+    listed: bool = False
+    """The whole bulletin in the job's language, which the archive's index shows."""
+
+
+def interests_of(job: Job, panel: Panel) -> tuple[dict[str, Interest], list[Problem]]:
+    """What each reader wants, and what would keep one of them from ever hearing it."""
+    interests, problems = {}, []
+    reporting = {panel.locations[row] for row in panel.until(panel.origin()).reporting(SILENT_AFTER).nonzero()[0]}
+    for key, recipient in readers_of(job.channels).items():
+        locations = None
+        if recipient.channel.districts:
+            locations, unknown = followed(recipient.channel.districts, panel.districts, job.aliases)
+            if unknown:
+                message = (
+                    f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; mend `districts`"
+                )
+                problems.append(Problem(f"the districts of {key}", message, 2))
+            elif not locations & reporting:
+                message = f"no district that {key} follows has reported in the last {SILENT_AFTER} periods"
+                problems.append(Problem(f"the districts of {key}", message))
+        if locations is None or locations:
+            interests[key] = Interest.of(recipient.channel, job.risk.classes, locations)
+    return interests, problems
+
+
+def address(
+    job: Job, assessment: Assessment, interests: Mapping[str, Interest], known: Mapping[str, Reader], *, is_news: bool
+) -> list[Draft]:
+    """One draft for each distinct bulletin. `is_news` is whether the forecast differs from the last one stored."""
+    origin, review = assessment.forecast.origin, assessment.review
+    drafts: dict[Edition, Draft] = {}
+
+    def draft_for(interest: Interest, reason: Reason, language: Language, templates: Path | None = None) -> Draft:
+        selected = interest.select(review.for_newcomers if reason == "welcome" else review.changes)
+        edition = Edition("", reason, selected, language, interest.locations, templates)
+        return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
+
+    everything = Interest(job.risk.classes)
+    if reason := everything.reason(review.changes, is_new=assessment.is_first, digest_due=False):
+        draft_for(everything, reason, job.language).listed = True
+    readers = readers_of(job.channels)
+    for key, interest in interests.items():
+        channel, reader = readers[key].channel, None if assessment.is_first else known.get(key)
+        # Someone who now follows more has missed its standing warnings, like a newcomer.
+        is_new = reader is None or interest.exceeds(reader.scope)
+        digest_due = (channel.digest and reader is not None and origin > reader.origin) or (
+            is_news and not channel.for_people
+        )
+        if reason := interest.reason(review.changes, is_new=is_new, digest_due=digest_due):
+            draft = draft_for(interest, reason, channel.language or job.language, channel.templates)
+            draft.recipients.append(key)
+            draft.listed |= reason == "digest" and interest == everything and not any(d.listed for d in drafts.values())
+    return list(drafts.values())

@@ -1,0 +1,151 @@
+"""From an assessment to bulletins, committed with their deliveries in one transaction."""
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+
+import pandas as pd
+from sqlite_utils import Database
+
+from warn.alerting.addressing import Draft, address, interests_of
+from warn.alerting.assessment import Assessment
+from warn.alerting.health import OVERDUE_AFTER, periods_behind
+from warn.alerting.routing import recipients_of, successor
+from warn.bulletin.situation import Edition, Situation, StaleSource
+from warn.evaluation.record import TrackRecord, record_start, track_record
+from warn.geo.geography import Geography
+from warn.intake.pull import Pulled, find_geography
+from warn.job import Job
+from warn.message import Message
+from warn.models import MODELS
+from warn.store import forecasts, outbox
+from warn.store.database import transaction
+from warn.store.runs import Problem, exit_code
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Issue:
+    assessment: Assessment
+    bulletins: list[tuple[Draft, Message]]
+    overdue: bool
+    problems: list[Problem]
+
+
+def issue(
+    db: Database, job: Job, assessment: Assessment, pulled: list[Pulled], now: datetime, *, basis: str, fingerprint: str
+) -> Issue:
+    """Write the bulletins that are called for, and commit them."""
+    last, review, at = forecasts.latest_forecast(db, job.name), assessment.review, now.timestamp()
+    unchanged = last and (last.basis, last.model) == (basis, assessment.forecast.plan.model.name) and not review.changes
+    interests, problems = interests_of(job, assessment.panel)
+    known = outbox.readers(db, job.name)
+    drafts = address(job, assessment, interests, known, is_news=not unchanged)
+    issued = _compose(db, job, assessment, drafts, pulled, now, assessment.problems + problems)
+
+    with transaction(db):
+        if last and unchanged:
+            forecast = last.id
+        else:
+            forecast = forecasts.add_forecast(
+                db, job.name, assessment.forecast, basis=basis, grading=assessment.grading, now=at
+            )
+            names = {district.location: district.name for district in assessment.panel.districts}
+            forecasts.add_changes(db, forecast, review.changes, names)
+        # With no fingerprint the next cycle forecasts again, so a problem is reported until it is mended.
+        forecasts.save_handover(
+            db, job.name, None if issued.problems else fingerprint, review.ledger, assessment.memory
+        )
+        _hand_over(db, job, interests.keys() - known.keys(), forecast)
+        for draft, message in issued.bulletins:
+            about = {"edition": draft.edition.name, "listed": draft.listed, "overdue": issued.overdue}
+            outbox.add_message(db, job.name, message, draft.recipients, at, forecast=forecast, **about)
+        outbox.set_recipients(
+            db, job.name, recipients_of(job.channels), {key: found.scope for key, found in interests.items()}
+        )
+    return issued
+
+
+def preview(db: Database, job: Job, assessment: Assessment, pulled: list[Pulled], now: datetime) -> Issue:
+    """The present situation, as a new recipient of everything would get it."""
+    draft = Draft(Edition("preview", "welcome", assessment.review.for_newcomers, job.language))
+    return _compose(db, job, assessment, [draft], pulled, now, list(assessment.problems))
+
+
+def _hand_over(db: Database, job: Job, newcomers: set[str], forecast: int) -> None:
+    """Pass on, or else cancel, what still waits for recipients who have left the job."""
+    recipients = recipients_of(job.channels)
+    for delivery in outbox.open_deliveries(db, job.name):
+        if delivery.recipient in recipients:
+            continue
+        outbox.update_delivery(db, delivery, status="cancelled")
+        heir = successor(delivery.recipient, recipients, newcomers) if delivery.forecast else None
+        if heir is None:
+            log.warning("%s: %s has left the job, and will not get: %s", job.name, delivery.recipient, delivery.subject)
+        elif heir not in newcomers or delivery.forecast != forecast:  # or their first bulletin says the same
+            outbox.add_delivery(db, job.name, delivery.message, heir)
+
+
+def _compose(
+    db: Database,
+    job: Job,
+    assessment: Assessment,
+    drafts: list[Draft],
+    pulled: list[Pulled],
+    now: datetime,
+    problems: list[Problem],
+) -> Issue:
+    """Nothing that only adds to a bulletin may stop it: each such failure becomes a problem."""
+    behind = periods_behind(assessment.panel.calendar, assessment.forecast.origin, now.date())
+    geography, map_failed = Geography(), False
+    try:
+        geography = find_geography(db, job, assessment.panel)
+    except Exception as error:
+        problems.append(Problem.of("the boundaries", error))
+        map_failed = True
+    if not drafts:
+        return Issue(assessment, [], behind > OVERDUE_AFTER, problems)
+
+    from warn.bulletin.compose import compose
+
+    record = None
+    try:
+        record = _track_record(db, job, assessment)
+    except Exception as error:
+        problems.append(Problem.of("the track record", error))
+    situation = Situation(
+        job=job,
+        issued_at=now,
+        forecast=assessment.forecast,
+        panel=assessment.panel,
+        scale=assessment.scale,
+        geography=geography,
+        periods_behind=behind,
+        overdue=behind > OVERDUE_AFTER,
+        standing=assessment.review.standing,
+        track_record=record,
+        stale_sources=tuple(_stale(result, job) for result in pulled if result.problems),
+        boundaries_failed=map_failed,
+    )
+    messages, failures = compose(situation, [draft.edition for draft in drafts])
+    problems += [Problem.of("the bulletin", failure) for failure in failures]
+    return Issue(assessment, list(zip(drafts, messages, strict=True)), situation.overdue, problems)
+
+
+def _stale(result: Pulled, job: Job) -> StaleSource:
+    last_read = datetime.fromtimestamp(result.last_read, job.zone) if result.last_read else None
+    return StaleSource(result.source.label, "bad data" if exit_code(result.problems) == 2 else "down", last_read)
+
+
+def _track_record(db: Database, job: Job, assessment: Assessment) -> TrackRecord | None:
+    panel, forecast = assessment.panel, assessment.forecast
+    start = record_start(panel, forecast.origin)
+    tables = [
+        forecasts.forecast_table(db, issued)
+        for issued in forecasts.last_per_origin(forecasts.issued_forecasts(db, job.name))
+        if start <= issued.origin < forecast.origin and issued.grading == assessment.grading
+    ]
+    issued = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+    baseline = MODELS["seasonal"](name="seasonal")
+    return track_record(panel, forecast.origin, forecast.plan, issued, baseline, assessment.memory["record"])

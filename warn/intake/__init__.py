@@ -1,0 +1,1 @@
+"""From the sources into the state, and from the state into a panel."""

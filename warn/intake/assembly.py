@@ -1,0 +1,190 @@
+"""Joining what the sources gave into one panel."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import groupby
+
+import numpy as np
+from sqlite_utils import Database
+
+from warn.batch import EVERY
+from warn.errors import InputError
+from warn.intake.roster import Roster
+from warn.job import Job
+from warn.panel import VINTAGE_DEPTH, Floats, Ints, Panel, Vintage, origin_column
+from warn.store.observations import Layer, Pull, Revision, Values, history, load_layer
+from warn.store.sources import identity_of, stored_sources
+
+_VINTAGES_KEPT = 120
+_UNMATCHED, _EVERYWHERE = -1, -2
+
+Placed = tuple[Ints, Values]
+"""A source's values, with the panel's row for each of its districts."""
+
+
+@dataclass(frozen=True)
+class Assembly:
+    panel: Panel
+    notes: tuple[str, ...]
+    """Stored data that the panel leaves out, and why."""
+
+
+def assemble(db: Database, job: Job, today: date | None) -> Assembly:
+    """The job's panel of finished periods; with no date, of all that is stored. A later source overrides an earlier."""
+    target = job.risk.target
+    current, former = _layers(db, job)
+    calendar = job.calendar.including(p for layer in current + former for by in layer.values.values() for p in by)
+    finished = calendar.last_finished(today) if today else "9999"
+
+    roster = Roster(aliases=job.aliases)
+    with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
+    rows = {layer.source.id: _place(roster, layer, target, add=True) for layer in with_cases}
+    for layer in current + former:
+        if layer.source.id not in rows:
+            rows[layer.source.id] = _place(roster, layer, target, add=False)
+    count = len(roster.districts)
+    notes = [note for layer in current for note in _left_out(layer, rows[layer.source.id], target, finished)]
+
+    placed = [(rows[layer.source.id], layer.values) for layer in current]
+    placed = [*(_still_used((rows[old.source.id], old.values), placed, count) for old in former), *placed]
+    if today is None:
+        placed = [*((rows[layer.source.id], layer.partial) for layer in current), *placed]
+    reported = [
+        period
+        for places, values in placed
+        for period, cases in values.get(target, {}).items()
+        if calendar.labels(period) and period <= finished and not np.isnan(cases[places >= 0]).all()
+    ]
+    if not reported:
+        raise InputError(_no_cases(job, current, notes))
+    periods = calendar.span(min(reported), max(reported))
+    names = dict.fromkeys([target, *(name for layer in current for name in layer.values)])
+    variables = {name: _spread(placed, name, count, periods) for name in names}
+    panel = Panel(calendar, tuple(roster.districts), tuple(periods), variables, target)
+    revisions = history(db, [layer.source for layer in current], target)
+    return Assembly(replace(panel, vintages=_vintages(panel, revisions, rows)), tuple(notes))
+
+
+def _layers(db: Database, job: Job) -> tuple[list[Layer], list[Layer]]:
+    """The values of the job's sources, and of those that it once had."""
+    target, stored = job.risk.target, stored_sources(db, job.name, job.calendar)
+    named = list(dict.fromkeys(map(identity_of, job.sources)))
+    current = [load_layer(db, stored[key]) for key in named if key in stored and stored[key].revision]
+    former = [load_layer(db, source) for key, source in stored.items() if key not in named and source.revision]
+    # A source that was just edited, and cannot be read yet, must not take its stored data with it.
+    unread = {stored[key].label for key in named if key in stored and not stored[key].revision}
+    no_cases = not any(target in layer.values for layer in current)
+    for layer in reversed(former):
+        if layer.source.label in unread or (unread and no_cases and target in layer.values):
+            unread.discard(layer.source.label)
+            no_cases = no_cases and target not in layer.values
+            current.insert(0, layer)
+    return current, [layer for layer in former if not any(layer is used for used in current)]
+
+
+def _place(roster: Roster, layer: Layer, target: str, *, add: bool) -> Ints:
+    """The panel's row for each of the layer's districts. Only sources of cases `add` districts."""
+    districts, by_period = layer.source.districts, layer.values.get(target, {})
+    rows = np.array([roster.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)
+    cases = np.array(list(by_period.values())).reshape(len(by_period), len(districts))
+    for index, district in enumerate(districts):
+        if district.location == EVERY:
+            rows[index] = _EVERYWHERE
+            continue
+        own = cases[:, [index]]
+        # Two spellings that report side by side in one source are two places.
+        if rows[index] < 0 and (row := roster.by_spelling(district)) is not None:
+            rows[index] = row if np.isnan(own + cases[:, rows == row]).all() else _UNMATCHED
+        # So are two that an alias joins, unless one repeats the other, as when a district is renamed.
+        if rows[index] < 0 and (row := roster.by_alias(district)) is not None:
+            rows[index] = _UNMATCHED if _disagree(own, cases[:, rows == row]) else row
+        if rows[index] >= 0:
+            roster.describe(rows[index], district)
+        elif add:
+            rows[index] = roster.add(district)
+    return rows
+
+
+def _disagree(ours: Floats, theirs: Floats) -> bool:
+    """Whether most of the values that both have differ. Zeros are too common to show that they are one series."""
+    telling = np.abs(ours) + np.abs(theirs) > 0
+    return bool(2 * (telling & (ours != theirs)).sum() > telling.sum())
+
+
+def _still_used(former: Placed, current: Sequence[Placed], count: int) -> Placed:
+    """A source that the job no longer names gives the periods outside its successors', if it is the same series."""
+    rows, values = former
+    kept: Values = {}
+    for name, by_period in values.items():
+        periods = sorted({period for _, found in current for period in found.get(name, {})})
+        if periods and not _disagree(_spread([former], name, count, periods), _spread(current, name, count, periods)):
+            kept[name] = {
+                period: found for period, found in by_period.items() if not periods[0] <= period <= periods[-1]
+            }
+    return rows, kept
+
+
+def _spread(placed: Sequence[Placed], variable: str, count: int, periods: list[str]) -> Floats:
+    """Lay each source's values over a districts × periods grid: the general first, so that the particular wins."""
+    columns: dict[str, list[int]] = {EVERY: list(range(len(periods)))}
+    for column, period in enumerate(periods):
+        for label in {period, period[:4]} - {EVERY}:
+            columns.setdefault(label, []).append(column)
+    grid, outside = np.full((len(periods), count), np.nan), np.full(count, np.nan)
+    for rows, found in placed:
+        for period, values in sorted(found.get(variable, {}).items()):
+            line = np.full(count, values[rows == _EVERYWHERE][0] if (rows == _EVERYWHERE).any() else np.nan)
+            given = (rows >= 0) & ~np.isnan(values)
+            line[rows[given]] = values[given]
+            for column in columns.get(period, ()):
+                np.copyto(grid[column], line, where=~np.isnan(line))
+            if period not in columns:
+                np.copyto(outside, line, where=~np.isnan(line) & (np.isnan(outside) | (period < periods[0])))
+    if variable == "population":  # a census from before or after all the cases is better than none
+        np.copyto(grid, outside, where=np.isnan(grid).all(axis=0))
+    return np.ascontiguousarray(grid.T)
+
+
+def _vintages(
+    panel: Panel, revisions: Iterable[tuple[Pull, Revision]], rows: Mapping[int, Ints]
+) -> tuple[Vintage, ...]:
+    """Replay the pulls, noting how the newest periods stood after each."""
+    columns = {period: column for column, period in enumerate(panel.periods)}
+    known = np.full(panel.values.shape, np.nan, order="F")
+    vintages = []
+    finished = ((pull, found) for pull, found in revisions if not found.partial and found.period in columns)
+    for pull, group in groupby(finished, key=lambda pair: pair[0]):
+        for _, revision in group:
+            placed = rows[pull.source][revision.rows]
+            known[placed[placed >= 0], columns[revision.period]] = revision.values[placed >= 0]
+        vintages.append(_vintage(known))
+    vintages[-1:] = [_vintage(panel.values)]
+    return tuple(vintage for vintage in vintages[-_VINTAGES_KEPT:] if vintage)
+
+
+def _vintage(values: Floats) -> Vintage | None:
+    newest = origin_column(values)
+    if newest is None:
+        return None
+    columns = newest - np.arange(VINTAGE_DEPTH)
+    return Vintage(newest, np.where(columns >= 0, values[:, columns.clip(0)], np.nan))
+
+
+def _left_out(layer: Layer, rows: Ints, target: str, finished: str) -> Iterable[str]:
+    label, complete = layer.source.label, max(layer.reported(target), default="")
+    if waiting := [period for period in layer.partial.get(target, {}) if complete < period <= finished]:
+        yield f"{label} was last saved before {min(waiting)} ended, so that period counts once it is saved again"
+    if names := [layer.source.districts[index].location for index in np.flatnonzero(rows == _UNMATCHED)]:
+        yield (
+            f"{label} has {len(names)} places that match no district with cases, such as {', '.join(names[:5])}; "
+            "if they are other spellings, list them under [aliases]"
+        )
+
+
+def _no_cases(job: Job, layers: Sequence[Layer], notes: Sequence[str]) -> str:
+    target, found = job.risk.target, sorted({name for layer in layers for name in layer.values | layer.partial})
+    if target in found:
+        return "; ".join([f"no usable case data: no finished {job.frequency} period has a value for {target}", *notes])
+    hint = f"; the sources give only {', '.join(found)}: map one to it with `columns`" if found else ""
+    return f"no usable case data: nothing is stored for {target}{hint}"
