@@ -56,15 +56,24 @@ def backtest(folder: Path, name: str, *options: object) -> Any:
 
 
 def scored(folder: Path, country: str, window: tuple[str, ...]) -> Any:
-    """By the independent scorer."""
-    backtest(folder, country, *window, "--samples", 200, "--out", "out.csv")
-    score = SHARED / "tools" / "score.py"
-    return json.loads(python(folder, score, PANELS / f"{country}.csv", "out.csv", "--json").output)
+    """By the independent scorer, with the coverage in the forecast year that had most cases."""
+    backtest(folder, country, *window, "--samples", 200, "--out", "all.csv")
+    panel, forecasts = pd.read_csv(PANELS / f"{country}.csv"), pd.read_csv(folder / "all.csv")
+    years = forecasts["time_period"].str[:4]
+    worst = panel.groupby(panel["time_period"].str[:4])["disease_cases"].sum()[years.unique()].idxmax()
+    forecasts[years == worst].to_csv(folder / "worst.csv", index=False)
+    overall, in_worst = (
+        json.loads(python(folder, SHARED / "tools" / "score.py", PANELS / f"{country}.csv", file, "--json").output)
+        for file in ("all.csv", "worst.csv")
+    )
+    return overall | {"worst_year_80": in_worst["coverage_80"]}
 
 
 def peers(folder: Path) -> None:
     ours = pd.DataFrame([scored(folder, country, WINDOW) for country in PEERS.index], PEERS.index)
-    table = ours[["cells", "rps", "crps", "rise_recall", "rise_precision", "rise_f1", "coverage_80"]].assign(
+    table = ours[
+        ["cells", "rps", "crps", "rise_recall", "rise_precision", "rise_f1", "coverage_80", "worst_year_80"]
+    ].assign(
         rps_ratio=ours["rps"] / PEERS["chronos_rps"],
         crps_ratio=ours["crps"] / PEERS["chronos_crps"],
         ewars_window_crps=[scored(folder, country, EWARS_WINDOW)["crps"] for country in PEERS.index],

@@ -14,6 +14,8 @@ from warn.panel import Floats, Ints, carry_forward
 
 Reason = Literal["usual", "recent", "season", "nearby", "climate"]
 
+LARGEST_MOVE = 1.5
+"""The most that a district passes on to others, so that one mistyped count does not raise its peers' forecasts."""
 CLIMATE_WEIGHTS = {0.7: 0.5, 3: 1.4}
 """By half-life in months. A longer mean varies less, so it is scaled up to be held no more firmly."""
 
@@ -59,24 +61,26 @@ class Features:
         self.size = np.tanh((self.latest + self.short) / 4 - 1)
 
         # Larger districts say more about the area, because chance moves them less.
-        self.voice = self.seen * (np.maximum(self.short, 0) + 0.3) / 2
+        self.voice = self.seen * (np.maximum(self.medium, 0) + 0.3) / 2
         self.area_excess = np.tanh(mean_of_others(self.now - self.usual, self.voice))
         self._nearby = self._nearby_terms()
         self._climate = self._climate_terms(covariates, seasons[: len(levels)])
         self._unrest = self._unrest_terms(adjusted)
 
     def _nearby_terms(self) -> list[Term]:
-        peers = Peers.alike_in(self.jump * self.seen, self.voice.sum(axis=0))
-        jump = peers.mean(self.jump, self.voice)
+        stretch = self.transform.stretch(self.usual)
+        own_jump = self.jump.clip(-LARGEST_MOVE * stretch, LARGEST_MOVE * stretch)
+        trend = (self.short - self.medium).clip(-LARGEST_MOVE * stretch / 2, LARGEST_MOVE * stretch / 2)
+        peers = Peers.alike_in(own_jump * self.seen, self.voice.sum(axis=0))
+        jump = peers.mean(own_jump, self.voice)
         # Averaged as cases rather than as levels, so that one peer's outbreak stands out.
-        cases = peers.mean(np.expm1(self.now.clip(0, 20)), self.voice)
-        trend = self.short - self.medium
+        cases = peers.mean(np.expm1((self.medium + trend + own_jump).clip(0, 20)), self.voice)
         return [
             Term(jump, 0.2, "nearby", local=True),
             Term(jump * self.size, 0.0, "nearby"),
             Term(peers.mean(trend, self.voice), 0.0, "nearby"),
             Term(np.log1p(cases) - np.log1p(fading_mean(cases, 2)), 0.05, "nearby"),
-            Term(mean_of_others(self.jump, self.voice), 0.0, "nearby", shared=True),
+            Term(mean_of_others(own_jump, self.voice), 0.0, "nearby", shared=True),
             Term(mean_of_others(trend, self.voice), 0.0, "nearby", shared=True),
         ]
 
