@@ -45,7 +45,7 @@ def data_age(db: Database, job: Job, today: date) -> int | None:
 def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
     found = [Trouble("failed run", problem.topic, problem.message) for problem in last_run(db, job.name).problems]
     if (behind := data_age(db, job, now.date()) or 0) > OVERDUE_AFTER:
-        found.append(Trouble("overdue", "", f"{behind} periods have finished since the latest data"))
+        found.append(Trouble("overdue", "", f"data is overdue: {behind} periods have finished since the origin"))
     for delivery in outbox.open_deliveries(db, job.name):
         stuck = delivery.error and now.timestamp() - delivery.issued_at > STUCK_SECONDS
         if delivery.status == "undeliverable" or stuck:

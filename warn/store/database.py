@@ -157,8 +157,8 @@ def _needs_migrating(db: Database, path: Path) -> bool:
 def _explained(place: Path) -> Iterator[None]:
     try:
         yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-        raise
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError, BrokenPipeError):
+        raise  # not the state's fault
     except sqlite3.OperationalError as error:
         raise WarnError(f"cannot use {place}: {error}; check its free space and owner") from error
     except sqlite3.DatabaseError as error:
