@@ -26,7 +26,7 @@ NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000
 """A month's cases equal the yearly rate per 100,000: medium from 55 cases, high from 101."""
 NAN = float("nan")
-RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 33, 0.058, 0.064)
+RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 45, 0.058, 0.064)
 
 
 def make_job(**keys):

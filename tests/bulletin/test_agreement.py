@@ -8,7 +8,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 from tests.bulletin.situations import NAN, changes_in, every_form, make_job, make_situation, message_for, table_of
-from warn.risk.scale import build_scale
+from warn.risk.scale import NO_CLASS, build_scale
 
 
 @pytest.fixture
@@ -31,6 +31,21 @@ def test_the_chart_marks_the_number_and_the_threshold_in_the_text(charts):
     assert (mark.get_text(), mark.xy) == ("1,234", (4, 1234))
     assert [101] in [np.unique(line.get_ydata()).tolist() for line in axes.lines]
     assert all("1,234 cases (likely range 741–1,728). High starts at 101." in form for form in every_form(message))
+
+
+def test_the_chart_has_room_for_a_long_class_name(charts):
+    job = make_job(risk={"classes": ["calm", "watch", "emergency"]})
+    message_for(make_situation({"Aru": ([10, 400], [300] * 3)}, job=job))
+    (label,) = [text for text in charts[0].texts if text.get_text() == "emergency"]
+    assert label.get_window_extent().x1 <= charts[0].figure.bbox.x1
+
+
+def test_the_map_gets_each_latest_class_but_none_from_a_district_that_has_gone_silent(charts, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("warn.geo.map.draw_map", lambda atlas, *_: drawn.append(atlas))
+    districts = {"Risen": [1, 1, 1, 400], "Late": [1, 60, NAN, NAN], "Silent": [400, NAN, NAN, NAN], "Low": [1] * 4}
+    message_for(make_situation({name: (history, [1] * 3) for name, history in districts.items()}, placed=True))
+    assert drawn[0].highest.tolist() == [2, 1, NO_CLASS, 0]
 
 
 def random_situation(seed):

@@ -100,7 +100,34 @@ def test_districts_with_the_same_name_are_told_apart():
 def test_a_rise_that_has_passed_says_so():
     situation = make_situation({"Aru": ([10, 400, 10], [10] * 3)})
     message = message_for(situation, [Change("observed", "D0", "2024-05", "low", "high")])
-    says(message, "Reported: 400 cases", "Latest report: 10 cases in Jun 2024 (low).")
+    says(message, "Aru (now low)", "Reported: 400 cases", "Latest report: 10 cases in Jun 2024 (low).")
+    assert message.subject == "Dengue: Aru rose to high (May 2024, now low)"
+
+
+def test_a_rise_that_has_passed_does_not_lead_over_one_that_lasts():
+    situation = make_situation({"Aru": ([10, 900, 10], [10] * 3), "Bima": ([10, 200, 300], [10] * 3)})
+    message = message_for(situation, [Change("observed", place, "2024-05", "low", "high") for place in ("D0", "D1")])
+    assert message.subject == "Dengue: Bima rose to high (May 2024, still high); 1 more district"
+    says(message, "Reported: 200 cases", "Latest report: 300 cases in Jun 2024 (high).")
+
+
+def test_a_district_that_has_just_risen_is_not_already_high():
+    message = message_for(ordinary())
+    says(message, "Already above low", "In brackets: the latest report.", "Cirebon (170)")
+    omits(message, "Aru (412)")
+    omits(message, "Gowa (70)")
+
+
+def test_an_all_clear_names_its_district():
+    message = message_for(ordinary(), [Change("fall", "D3", "2024-06", "high", "low")])
+    assert message.subject == "Dengue: No new warnings; Dili fell to low; 2 districts are classed high (Jun 2024)"
+
+
+def test_a_fall_that_a_later_report_has_undone_is_no_all_clear():
+    situation = make_situation({"Aru": ([400, 10, 400], [400] * 3)})
+    message = message_for(situation, [Change("fall", "D0", "2024-05", "high", "low")])
+    assert message.subject == "Dengue: No new warnings; 1 district is classed high (Jun 2024)"
+    says(message, "From high to low, May 2024 (1): Aru (now high)")
 
 
 def test_reasons_come_from_the_contributions_strongest_first():
@@ -182,9 +209,22 @@ def test_a_rise_with_fewer_cases_is_put_down_to_the_seasonal_threshold():
     says(
         message_for(situation),
         "Reported: 150 cases, after 200",
-        "the threshold is lower for this period",
+        "the threshold is lower for this period: in May 2024 it was",
         "Standard deviations",
     )
+
+
+@pytest.mark.parametrize(("recent", "ahead"), [([10] * 10 + [200, 250], 1), ([10] * 10 + [200], 200)])
+def test_any_rise_that_the_earlier_number_would_make_too_is_put_down_to_the_threshold(recent, ahead):
+    history = ([10] * 10 + [300, 10]) * 4 + recent
+    situation = make_situation({"Aru": (history, [ahead, 1, 1])}, job=make_job(risk={"scheme": "endemic"}))
+    says(message_for(situation), "The threshold is lower for this period")
+
+
+def test_the_usual_level_does_not_explain_a_rise_past_a_threshold_made_from_it():
+    job, pushes = make_job(risk={"scheme": "endemic"}), {"usual": 6.0, "season": 1.0, "nearby": 0.5}
+    message = message_for(make_situation({"Aru": ([10] * 48, [200] * 3)}, job=job, contributions=pushes))
+    says(message, "Why: Numbers in other districts point upwards. At this time")
 
 
 def test_a_model_with_no_counts_or_reasons():
@@ -283,7 +323,7 @@ def test_a_digest_with_no_news_still_lists_who_is_high_and_what_stands():
     situation = ordinary(job=make_job(actions={"high": ["Send a team"]}))
     situation = replace(situation, standing=tuple(c for c in changes_in(situation) if c.kind == "forecast"))
     message = message_for(situation, [])
-    assert message.subject == "Dengue: No new warnings (Jun 2024)"
+    assert message.subject == "Dengue: No new warnings; 2 districts are classed high (Jun 2024)"
     says(
         message, "Earlier warnings that still stand", "Bima (Aug 2024, 82%)", "Aru (412), Cirebon (170)", "Send a team"
     )
@@ -309,14 +349,18 @@ def test_the_track_record():
         message_for(ordinary(track_record=RECORD)),
         "more accurate than the seasonal baseline",
         "1,200 issued",
+        "A rise counts once for each forecast",
         "81%",
         "74%",
         "31 of 50",
         "20 of 50",
-        "33 of 60",
+        "31 of 60",
+        "20 of 45",
     )
     says(
         message_for(ordinary(track_record=replace(RECORD, backtest=True, rps=0.064))),
+        "no better than the seasonal baseline",
+        "Rising to high",
         "no better than the seasonal baseline",
         "this is a backtest",
     )
@@ -349,9 +393,9 @@ def test_districts_missing_from_the_map_are_named():
     says(message_for(situation), "Not on the map, as their place is not known: Bima, Cirebon.")
 
 
-def test_a_rise_that_the_map_colours_lower_is_explained():
-    says(message_for(make_situation({"Aru": ([1, 400], [1] * 3)}, placed=True)), "may be expected to fall back")
-    omits(message_for(ordinary(placed=True)), "fall back")
+def test_the_tables_thresholds_are_those_of_the_text():
+    row = table_of(message_for(ordinary()))[0]
+    assert (row["threshold_medium"], row["threshold_high"]) == ("55", "101")
 
 
 def test_the_data_for_machines():

@@ -57,6 +57,7 @@ def test_issued_forecasts_take_over_once_half_a_year_has_outcomes():
     found = track_record(panel, "2001-08", now, issued, ALWAYS_LOW, {})
     assert (found.backtest, found.first_period, found.last_period, found.forecasts) == (False, "2001-03", "2001-08", 6)
     assert (found.rises, found.rises_warned, found.baseline_rises_warned, found.warnings) == (1, 1, 0, 1)
+    assert found.baseline_warnings == 0
     assert (found.rps, found.baseline_rps, found.beats_baseline) == (0, 1 / 6, True)
 
 

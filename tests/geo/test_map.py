@@ -20,6 +20,7 @@ from warn.geo.map import draw_map
 from warn.geo.palette import class_colours
 from warn.geo.placement import place_labels
 from warn.geo.sheet import lay_out
+from warn.risk.scale import NO_CLASS
 
 # A missing glyph is only a warning to matplotlib.
 pytestmark = pytest.mark.filterwarnings("error")
@@ -55,17 +56,26 @@ def area(png, colour):
     return (pixels(png) == ImageColor.getrgb(colour)).all(axis=-1).sum() / 4
 
 
-def test_north_is_up_on_both_the_classes_and_the_surface():
-    middle = pixels(draw(NORTH_AND_SOUTH, [[3], [-3]]))[:, 640]
+@pytest.mark.parametrize("column", [640, 320, 960], ids=["large map", "classes", "surface"])
+def test_north_is_up(column):
+    middle = pixels(draw(NORTH_AND_SOUTH, [[3], [-3]]))[:, column]
     red, green, blue = middle.T
     shades = np.where((red > 120) & (green < 80), "r", np.where((green > 220) & (blue > 190) & (red < 195), "g", ""))
     runs = [shade for row, shade in enumerate(shades) if shade and (shades[row : row + 40] == shade).all()]
-    assert [shade for shade, before in zip(runs, ["", *runs], strict=False) if shade != before] == list("rgrg")
+    assert [shade for shade, before in zip(runs, ["", *runs], strict=False) if shade != before] == list("rg")
 
 
 def test_the_large_map_shows_the_highest_class_of_any_horizon():
     top = pixels(draw(NORTH_AND_SOUTH, [[-3, 3], [-3, -3]]))[200, 640]
     assert tuple(top) == ImageColor.getrgb(RED)
+
+
+def test_a_reported_class_is_not_painted_over_by_a_forecast():
+    forecast = forecast_of(named("North", "South"), [[-3, -3], [3, -3]])
+    atlas = prepare_map(forecast, NORTH_AND_SOUTH, MapSettings(), np.array([[2, NO_CLASS, NO_CLASS], [0, 0, NO_CLASS]]))
+    assert (atlas.highest.tolist(), atlas.classes.tolist()) == ([2, 0], [[0, 0], [0, 0]])
+    assert atlas.surfaces[0][0].values.max() < 0.01
+    assert tuple(pixels(draw_map(atlas, ["North"], words_for(forecast)))[150, 600]) == ImageColor.getrgb(RED)
 
 
 def test_an_all_low_month_is_all_green(written):

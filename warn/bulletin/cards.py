@@ -15,13 +15,13 @@ OUTLOOK_ROWS = 4
 
 
 def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
-    """By class; then what is reported before what is forecast; then by chance, and by distance past the threshold."""
+    """By class; then reported, forecast and already over; then by chance, and by distance past the threshold."""
 
-    def severity(change: Change) -> tuple[int, float, float, str, str]:
+    def severity(change: Change) -> tuple[int, bool, float, float, str, str]:
         level = figures.level_of(change.after)
         reading = figures.reading(change.location, change.period) if change.kind == "observed" else None
         excess = reading.value - reading.cuts[level - 1] if reading and reading.level > 0 else 0.0
-        return -level, -(change.probability or 2), -excess, change.period, change.location
+        return -level, figures.is_undone(change), -(change.probability or 2), -excess, change.period, change.location
 
     return sorted(changes, key=severity)
 
@@ -75,12 +75,11 @@ def _observed_event(phrases: Phrases, change: Change) -> Event:
     details, remarks = [], _threshold_remarks(phrases, change)
     if reading := figures.reading(change.location, change.period):
         row = replace(row, value=phrases.value(reading), threshold=phrases.threshold(reading, level))
-        previous, latest = figures.previous(change.location, change.period), figures.latest(change.location)
+        previous = figures.previous(change.location, change.period)
         details.append(_reported(phrases, reading, previous, level))
-        if previous and reading.value <= previous.value and NO_CLASS < previous.level < reading.level:
-            remarks.append(_("The number did not rise, but the threshold is lower for this period."))
-        if latest and latest.period > change.period and latest.level < level:
-            remarks.append(_latest(phrases, latest))
+        remarks += _lowered_threshold(phrases, previous, reading, level)
+        if later := figures.later(change):
+            remarks.append(_latest(phrases, later))
     headline = _("Rose from %(before)s to %(after)s in %(period)s.", **_move(phrases, change))
     return Event(headline, details + remarks, row, phrases.badge(change.before), " ".join(remarks))
 
@@ -96,7 +95,8 @@ def _forecast_event(phrases: Phrases, change: Change, outlook: Outlook, why: str
     else:
         headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
     remarks = _threshold_remarks(phrases, change)
-    details = [*_expected(phrases, outlook, level), _latest(phrases, latest), *remarks]
+    details = [*_expected(phrases, outlook, level), _latest(phrases, latest)]
+    details += _lowered_threshold(phrases, latest, outlook, level) + remarks
     if latest.value == 0 or (outlook.spread and outlook.spread[1] == 0):
         # A warning with no cases behind it looks like a mistake, unless its reason goes wherever it does.
         remarks += [_latest(phrases, latest), why]
@@ -115,6 +115,19 @@ def _move(phrases: Phrases, change: Change) -> dict[str, str]:
 def _threshold_remarks(phrases: Phrases, change: Change) -> list[str]:
     _ = phrases.words.gettext
     return [_("This comes from the changed thresholds, not from new data.")] if change.new_thresholds else []
+
+
+def _lowered_threshold(phrases: Phrases, earlier: Reading | None, figure: Reading | Outlook, level: int) -> list[str]:
+    """Where the earlier report would be in the new class too, so that the rise is the threshold's doing."""
+    if not (earlier and NO_CLASS < earlier.level < level and earlier.value >= figure.cuts[level - 1]):
+        return []
+    return [
+        phrases.words.gettext(
+            "The threshold is lower for this period: in %(period)s it was %(value)s.",
+            period=phrases.words.short_period(earlier.period),
+            value=phrases.threshold(earlier, level),
+        )
+    ]
 
 
 def _reported(phrases: Phrases, reading: Reading, previous: Reading | None, level: int) -> str:

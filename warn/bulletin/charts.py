@@ -22,7 +22,9 @@ HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
 WIDTH, HEIGHT = 640, 380
 """Twice the size that it is shown at."""
 FAN, GREY = "#1d5fa8", "#55606c"
-LONGEST_CLASS_NAME = 8
+LONGEST_CLASS_NAME = 12
+LETTER = 0.022
+"""A generous width for one letter, as a share of the chart's."""
 
 
 def draw_chart(phrases: Phrases, change: Change) -> bytes:
@@ -46,10 +48,13 @@ def draw_chart(phrases: Phrases, change: Change) -> bytes:
     bottom = min(np.nanmin(shown), np.nanmin(spreads), 0)
     needed = np.nanmax(shown) - bottom or 1
     # A wide fan may run off the top, rather than flatten everything else.
-    top = bottom + np.clip(1.04 * (spreads.max() - bottom), 1.18 * needed, 1.8 * needed)
+    headroom = 1.18 if len(spreads) > 1 else 1.35  # for the marked value, and above it a classifier's squares
+    top = bottom + np.clip(1.04 * (spreads.max() - bottom), headroom * needed, 1.8 * needed)
 
     figure = Figure(figsize=(WIDTH / 200, HEIGHT / 200), dpi=200, facecolor="white")
-    axes = figure.add_axes((0.125, 0.115, 0.685, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
+    letters = max(len(phrases.badges[level].name) for level in range(len(figures.classes)))
+    width = 0.82 - LETTER * min(letters, LONGEST_CLASS_NAME)
+    axes = figure.add_axes((0.125, 0.115, width, 0.79), xlim=(-0.5, len(periods) - 0.5), ylim=(bottom, top))
     axes.set_axis_off()  # Labels are placed directly: matplotlib's ticks would take most of the time.
     _draw_classes(axes, phrases, cuts)
     _draw_scales(axes, phrases, periods, now)

@@ -127,7 +127,7 @@ class _Composer:
         from warn.geo.atlas import prepare_map
 
         situation = self._situation
-        return prepare_map(situation.forecast, situation.geography, situation.job.map)
+        return prepare_map(situation.forecast, situation.geography, situation.job.map, self._figures.reported_levels())
 
     def _map(self, phrases: Phrases, escalated: list[str]) -> bytes | None:
         if not self._situation.geography.centres:

@@ -28,10 +28,11 @@ def build_bulletin(
     groups = _groups(phrases, rises, charts)
     grouped = {group.badge for group in groups}
     lowest = phrases.badges[0].name
+    headline = opening.headline(phrases, changes, rosters.highest())
     return Bulletin(
         title=one_line(job.heading),
-        subject=opening.subject(phrases, changes),
-        headline=opening.headline(phrases, changes),
+        subject=opening.subject(phrases, changes, headline),
+        headline=headline,
         dateline=notes.dateline(phrases),
         cautions=opening.cautions(phrases, changes),
         summary=opening.summary(phrases, rises),
@@ -40,9 +41,9 @@ def build_bulletin(
         groups=groups,
         value_heading=phrases.value_heading,
         map=Picture(MAP, _("Map: %(title)s", title=notes.map_words(phrases).title)) if has_map else None,
-        map_notes=notes.map_notes(phrases, rises, locations) if has_map else [notes.why_no_map(phrases)],
+        map_notes=notes.map_notes(phrases, locations) if has_map else [notes.why_no_map(phrases)],
         standing=rosters.standing(changes),
-        already=[replace(line, actions=[]) if line.badge in grouped else line for line in rosters.already()],
+        already=[replace(line, actions=[]) if line.badge in grouped else line for line in rosters.already(changes)],
         already_heading=_("Already above %(risk)s", risk=lowest),
         falls=rosters.falls(changes),
         unreported=rosters.unreported(),

@@ -84,6 +84,27 @@ class Figures:
         row = self.rows.get(location)
         return None if row is None else self._reading(row, self.last_columns[row, -1])
 
+    def later(self, move: Change) -> Reading | None:
+        """The district's latest report, if it has a class and came after a reported move."""
+        latest = None if move.kind == "forecast" else self.latest(move.location)
+        return latest if latest and latest.period > move.period and latest.level != NO_CLASS else None
+
+    def is_undone(self, move: Change) -> bool:
+        """The district has since left the class that it rose or fell to, back the way that it came."""
+        later, level = self.later(move), self.level_of(move.after)
+        return later is not None and (later.level > level if move.kind == "fall" else later.level < level)
+
+    def reported_levels(self) -> Ints:
+        """Districts × (the latest report, then each forecast period): the class, where one is reported and recent."""
+        reported = np.full((len(self.rows), 1 + len(self.forecast.periods)), NO_CLASS)
+        last = self.last_columns[:, -1]
+        recent = (last >= 0) & (self.columns[self.forecast.origin] - last < SILENT_AFTER)
+        reported[recent, 0] = self.levels[recent, last[recent]]
+        for step, period in enumerate(self.forecast.periods, 1):
+            if period in self.columns:
+                reported[:, step] = self.levels[:, self.columns[period]]
+        return reported
+
     def is_silent(self, latest: Reading) -> bool:
         return self.columns[self.forecast.origin] - self.columns[latest.period] >= SILENT_AFTER
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Record
-from warn.changes import Change
 from warn.geo.words import MapWords
 
 NAMES_IN_A_NOTE = 15
@@ -32,6 +31,8 @@ def track_record(phrases: Phrases) -> Record | None:
         )
     else:
         introduction = _("This covers %(number)s issued district forecasts for %(periods)s.", **span)
+    if record.rises and len(phrases.figures.forecast.periods) > 1:
+        introduction += " " + _("A rise counts once for each forecast that could have foreseen it.")
     rows = [(_("Named the right class"), words.percent(record.right_class), words.percent(record.baseline_right_class))]
     if record.rises:
         rows.append(
@@ -41,8 +42,14 @@ def track_record(phrases: Phrases) -> Record | None:
                 share(record.baseline_rises_warned, record.rises),
             )
         )
-    if record.warnings:
-        rows.append((_("Warnings that came true"), share(record.warnings_true, record.warnings), ""))
+    if record.warnings or record.baseline_warnings:
+        rows.append(
+            (
+                _("Warnings that came true"),
+                share(record.rises_warned, record.warnings),
+                share(record.baseline_rises_warned, record.baseline_warnings),
+            )
+        )
     rows.append(
         (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 4), words.number(record.baseline_rps, 4))
     )
@@ -99,11 +106,11 @@ def map_words(phrases: Phrases) -> MapWords:
     words, _, figures = phrases.words, phrases.words.gettext, phrases.figures
     names = tuple(capital(phrases.badges[level].name) for level in range(len(figures.classes)))
     periods = figures.forecast.periods
-    span = _span(phrases, periods[0], periods[-1])
+    last = words.short_period(periods[-1])
     if figures.is_elapsed(periods[-1]):
-        title = _("Highest class estimated, %(periods)s", periods=span)
+        title = _("Highest class: latest report, or estimate to %(period)s", period=last)
     else:
-        title = _("Highest class forecast, %(periods)s", periods=span)
+        title = _("Highest class: latest report, or forecast to %(period)s", period=last)
     chance = _("Chance of %(risk)s", risk=phrases.badges[len(names) - 1].name)
     return MapWords(
         title=title,
@@ -122,12 +129,9 @@ def map_words(phrases: Phrases) -> MapWords:
     )
 
 
-def map_notes(phrases: Phrases, rises: Sequence[Change], locations: Sequence[str]) -> list[str]:
+def map_notes(phrases: Phrases, locations: Sequence[str]) -> list[str]:
     """Where the map may seem to disagree with the text."""
     _, figures, notes = phrases.words.gettext, phrases.figures, []
-    highest = figures.forecast.classes.max(axis=1)
-    if any(highest[figures.rows[rise.location]] < figures.level_of(rise.after) for rise in rises):
-        notes.append(_("The colours are forecasts: a district that has just risen may be expected to fall back."))
     if missing := [phrases.name(place) for place in locations if place in figures.situation.geography.unmatched]:
         names = ", ".join(missing[:NAMES_IN_A_NOTE])
         if len(missing) > NAMES_IN_A_NOTE:

@@ -11,7 +11,7 @@ from warn.changes import Change
 NAME_IN_SUBJECT = 40
 
 
-def subject(phrases: Phrases, changes: Sequence[Change]) -> str:
+def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     """Names the worst district of each kind. `changes` come worst first, here and below."""
     words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
     rises = [change for change in changes if change.is_escalation]
@@ -25,7 +25,7 @@ def subject(phrases: Phrases, changes: Sequence[Change]) -> str:
     elif corrected:
         clauses.append(_corrections(phrases, len(corrected)))
     if not clauses:
-        clauses = [f"{headline(phrases, changes)} ({words.short_period(situation.forecast.origin)})"]
+        clauses = [f"{headline} ({words.short_period(situation.forecast.origin)})"]
     if any(change.new_thresholds for change in rises):
         clauses.append(_("thresholds changed"))
     if situation.overdue:
@@ -33,11 +33,12 @@ def subject(phrases: Phrases, changes: Sequence[Change]) -> str:
     return f"{one_line(situation.job.heading)}: {'; '.join(clauses)}"
 
 
-def headline(phrases: Phrases, changes: Sequence[Change]) -> str:
+def headline(phrases: Phrases, changes: Sequence[Change], highest: Sequence[str]) -> str:
+    """With no news it adds who is in the `highest` class, so that no news does not read as no danger."""
     ngettext = phrases.words.ngettext
     count = {
         kind: len(by_district(change for change in changes if _kind(phrases, change) == kind))
-        for kind in ("observed", "estimate", "forecast", "correction", "fall")
+        for kind in ("observed", "estimate", "forecast", "correction")
     }
     clauses = {
         "observed": ngettext("%(count)s district moved up", "%(count)s districts moved up", count["observed"]),
@@ -53,9 +54,7 @@ def headline(phrases: Phrases, changes: Sequence[Change]) -> str:
     }
     said = [clause for kind, clause in clauses.items() if count[kind]]
     if not said:
-        said = [phrases.words.gettext("no new warnings")]
-        if count["fall"]:
-            said.append(ngettext("%(count)s district moved down", "%(count)s districts moved down", count["fall"]))
+        said = [phrases.words.gettext("no new warnings"), *_falls(phrases, changes), *highest]
     return capital("; ".join(said))
 
 
@@ -117,17 +116,28 @@ def _kind(phrases: Phrases, change: Change) -> str:
 
 
 def _named_rise(phrases: Phrases, change: Change) -> str:
-    _ = phrases.words.gettext
-    parts = {
-        "name": one_line(phrases.name(change.location), NAME_IN_SUBJECT),
-        "risk": phrases.words.risk(change.after or ""),
-    }
+    _, parts = phrases.words.gettext, _who_and_what(phrases, change)
     clause = {
         "observed": _("%(name)s rose to %(risk)s", **parts),
         "estimate": _("%(name)s estimated %(risk)s", **parts),
         "forecast": _("%(name)s forecast %(risk)s", **parts),
     }[_kind(phrases, change)]
     return f"{clause} ({', '.join(phrases.time_and_chance(change))})"
+
+
+def _falls(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    words = phrases.words
+    falls = [change for change in changes if change.kind == "fall" and not phrases.figures.is_undone(change)]
+    if (count := len(by_district(falls))) > 1:
+        return [words.ngettext("%(count)s district moved down", "%(count)s districts moved down", count)]
+    return [words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, lowest)) for lowest in falls[-1:]]
+
+
+def _who_and_what(phrases: Phrases, change: Change) -> dict[str, str]:
+    return {
+        "name": one_line(phrases.name(change.location), NAME_IN_SUBJECT),
+        "risk": phrases.words.risk(change.after or ""),
+    }
 
 
 def _corrections(phrases: Phrases, count: int) -> str:

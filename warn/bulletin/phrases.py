@@ -82,7 +82,19 @@ class Phrases:
         return self.words.chance(self.figures.probability(warning))
 
     def time_and_chance(self, rise: Change) -> list[str]:
-        return [self.words.short_period(rise.period), *([self.chance(rise)] if rise.kind == "forecast" else [])]
+        """For a rise that later reports have followed, also where the district stands now."""
+        return [
+            self.words.short_period(rise.period),
+            *([self.chance(rise)] if rise.kind == "forecast" else self.since(rise)),
+        ]
+
+    def since(self, move: Change) -> list[str]:
+        _, later = self.words.gettext, self.figures.later(move)
+        if later is None:
+            return []
+        risk = self.badges[later.level].name
+        same = later.level == self.figures.level_of(move.after)
+        return [_("still %(risk)s", risk=risk) if same else _("now %(risk)s", risk=risk)]
 
     def when(self, period: str) -> str:
         """A forecast period, in short."""

@@ -49,9 +49,10 @@ def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
         "nearby": _("numbers in other districts point upwards"),
         "climate": _("recent weather points to a rise"),
     }
-    if phrases.figures.situation.scale.scheme == "endemic":
-        del wording["season"]  # the threshold follows the season too
     pushes = outlook.contributions
+    if phrases.figures.situation.scale.scheme == "endemic":
+        # The threshold follows the usual level and the season too, so neither can explain a rise past it.
+        pushes = {name: push for name, push in pushes.items() if name not in ("usual", "season")}
     strong = [name for name in wording if pushes.get(name, 0) >= WORTH_NAMING]
     reasons = [wording[name] for name in sorted(strong, key=lambda name: -pushes[name])]
     # Last, because the usual level is background: it is the others that explain a rise.

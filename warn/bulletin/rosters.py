@@ -31,11 +31,25 @@ class Rosters:
             if counts[level] or level != NO_CLASS
         ]
 
-    def already(self) -> list[Listing]:
-        """Every district above the lowest class, with its value, and its period where that is not the origin."""
+    def highest(self) -> list[str]:
+        """How many districts are in the highest class that has any, unless that is the lowest."""
+        counts = Counter(latest.level for latest in self._reporting.values() if latest.level > 0)
+        return [
+            self._words.ngettext(
+                "%(count)s district is classed %(risk)s",
+                "%(count)s districts are classed %(risk)s",
+                counts[level],
+                risk=self._phrases.badges[level].name,
+            )
+            for level in sorted(counts)[-1:]
+        ]
+
+    def already(self, changes: Sequence[Change]) -> list[Listing]:
+        """The districts above the lowest class, but for those whose rise to their class is this edition's news."""
         phrases, listings = self._phrases, {}
+        told = {(c.location, self._figures.level_of(c.after)) for c in changes if c.kind == "observed"}
         for location, latest in sorted(self._reporting.items(), key=lambda item: (-item[1].level, -item[1].value)):
-            if latest.level > 0:
+            if latest.level > 0 and (location, latest.level) not in told:
                 if latest.level not in listings:
                     badge = phrases.badges[latest.level]
                     listings[latest.level] = Listing(badge.name, [], badge, actions=phrases.actions(latest.level))
@@ -53,7 +67,7 @@ class Rosters:
         listings: dict[str | None, Listing] = {}
         for change in worst_first(self._figures, waiting):
             badge = phrases.badge(change.after or "")
-            entry = f"{phrases.name(change.location)} ({phrases.when(change.period)}, {phrases.chance(change)})"
+            entry = f"{phrases.name(change.location)} ({', '.join(phrases.time_and_chance(change))})"
             listings.setdefault(change.after, Listing(badge.name, [], badge)).entries.append(entry)
         return list(listings.values())
 
@@ -66,9 +80,10 @@ class Rosters:
             heading += f", {words.period(change.period)}"
             if change.new_thresholds:
                 heading += " (" + _("thresholds changed") + ")"
-            listings.setdefault(heading, Listing(heading, [], after)).entries.append(
-                self._phrases.name(change.location)
-            )
+            entry = self._phrases.name(change.location)
+            if self._figures.is_undone(change):
+                entry += f" ({self._phrases.since(change)[0]})"
+            listings.setdefault(heading, Listing(heading, [], after)).entries.append(entry)
         return list(listings.values())
 
     def corrections(self, changes: Sequence[Change]) -> list[str]:

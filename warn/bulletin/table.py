@@ -4,6 +4,7 @@ import io
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from warn.bulletin.cards import by_district
@@ -33,7 +34,8 @@ def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[s
     upper = figures.classes[1:]
 
     def graded(level: int, cuts: tuple[float, ...]) -> dict[str, Any]:
-        thresholds = {f"threshold_{name}": cut for name, cut in zip(upper, cuts, strict=True)}
+        starts = np.ceil(cuts) if figures.whole else cuts  # as the text gives them
+        thresholds = {f"threshold_{name}": start for name, start in zip(upper, starts, strict=True)}
         return {"class": None if level == NO_CLASS else figures.classes[level], **thresholds}
 
     latest = figures.latest(location)

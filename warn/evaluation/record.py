@@ -43,7 +43,8 @@ class TrackRecord:
     rises_warned: int
     baseline_rises_warned: int
     warnings: int
-    warnings_true: int
+    """Of which `rises_warned` came true."""
+    baseline_warnings: int
     rps: float
     baseline_rps: float
 
@@ -174,7 +175,7 @@ def _summarise(
     periods = [shift(origins[index], plan.horizons[step]) for index, step in np.argwhere(rows.any(axis=1))]
     ours, theirs = (cells[rows] for cells in both)
     scores, rises = score(ours), count_rises(ours, ours.said)
-    baseline_scores = score(theirs)
+    baseline_scores, baseline_rises = score(theirs), count_rises(theirs, theirs.said)
     return TrackRecord(
         backtest=backtest,
         first_period=min(periods),
@@ -184,9 +185,9 @@ def _summarise(
         baseline_right_class=baseline_scores.accuracy,
         rises=rises.happened,
         rises_warned=rises.caught,
-        baseline_rises_warned=count_rises(theirs, theirs.said).caught,
+        baseline_rises_warned=baseline_rises.caught,
         warnings=rises.warnings,
-        warnings_true=rises.caught,
+        baseline_warnings=baseline_rises.warnings,
         rps=scores.rps,
         baseline_rps=baseline_scores.rps,
     )

@@ -36,6 +36,8 @@ class Atlas:
     names: list[str]
     classes: Ints
     """The sheet's places × horizons."""
+    highest: Ints
+    """Each place's class by its latest report or any forecast, whichever is higher."""
     class_count: int
     surfaces: dict[int, list[Surface]]
     """For each horizon that gets a panel, by its position: one surface for each view, or none without data."""
@@ -43,23 +45,33 @@ class Atlas:
     """The probability at which a district takes the highest class. None where the surface is the expected class."""
 
 
-def prepare_map(forecast: Forecast, geography: Geography, settings: MapSettings) -> Atlas | None:
-    """None when no district with a forecast has a place."""
+def prepare_map(
+    forecast: Forecast, geography: Geography, settings: MapSettings, reported: Ints | None = None
+) -> Atlas | None:
+    """None when no district with a forecast has a place.
+
+    `reported` is districts × (the latest report, then each horizon): the classes that are known, and need no forecast.
+    """
     rows = [row for row, location in enumerate(forecast.panel.locations) if location in geography.centres]
     if (forecast.classes[rows] == NO_CLASS).all():
         return None
     districts = [forecast.panel.districts[row] for row in rows]
     locations = [district.location for district in districts]
     sheet = lay_out(locations, geography)
-    probabilities = forecast.prediction.probabilities[rows]
-    class_count = probabilities.shape[-1]
+    classes, class_count = forecast.classes[rows], len(forecast.scale.classes)
+    reported = np.full((len(rows), 1 + classes.shape[1]), NO_CLASS) if reported is None else reported[rows]
+    latest, ahead = reported[:, 0], reported[:, 1:]
+    known, unreported = ahead != NO_CLASS, (0, len(sheet.centres) - len(rows))
+    probabilities = np.where(known[..., None], np.eye(class_count)[ahead], forecast.prediction.probabilities[rows])
+    highest = np.maximum(latest, np.where(known, NO_CLASS, classes).max(axis=1))
     by_probability = settings.surface == "probability"
     values = probabilities[..., -1] if by_probability else probabilities @ np.linspace(0, 1, class_count)
     return Atlas(
         sheet,
         locations,
         [geography.names.get(d.location, d.name) if d.name == d.location else d.name for d in districts],
-        np.pad(forecast.classes[rows], ((0, len(sheet.centres) - len(rows)), (0, 0)), constant_values=NO_CLASS),
+        np.pad(np.where(known, ahead, classes), (unreported, (0, 0)), constant_values=NO_CLASS),
+        np.pad(highest, unreported, constant_values=NO_CLASS),
         class_count,
         _surfaces(sheet, values),
         forecast.plan.risk.probability if by_probability else None,

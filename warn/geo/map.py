@@ -44,7 +44,7 @@ def _draw_large_map(canvas: Canvas, top: float, atlas: Atlas, marked: list[int],
     band = min(8 + 3 * len(marked), 24 if stencil.size[0] < 0.7 * ROOM else 48)
     bottom = top + int(stencil.size[1]) + 2 * band + 20
     corner = np.array([MARGIN + (ROOM - stencil.size[0]) / 2, top + band])
-    stencil.draw_classes(canvas, corner, atlas.classes.max(axis=1), class_colours(atlas.class_count))
+    stencil.draw_classes(canvas, corner, atlas.highest, class_colours(atlas.class_count))
     stencil.draw_escalated(canvas, corner, np.isin(np.arange(len(atlas.classes)), marked))
 
     bars = [draw_scale_bar(canvas, np.array([MARGIN + 1, bottom - 2]), stencil.scale, 130, words)]
@@ -58,8 +58,7 @@ def _draw_large_map(canvas: Canvas, top: float, atlas: Atlas, marked: list[int],
 def _draw_horizons(canvas: Canvas, top: float, atlas: Atlas, words: MapWords) -> float:
     """The classes and the surface for each horizon, beside or above each other, whichever makes them larger."""
     count = len(atlas.surfaces)
-    # With one horizon, the large map already shows its classes.
-    headings = {False: words.districts, True: words.surface} if count > 1 else {True: words.surface}
+    headings = {False: words.districts, True: words.surface}
     height = _tallest(atlas) * (0.8 if count == 1 else 1.08 if count <= 3 else 1.35)
     caption = max(canvas.measure(canvas.shortened(words.periods[step], ROOM / 3 - _GAP)) for step in atlas.surfaces)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class MapWords:
     title: str
-    """Over the large map: "Highest class forecast, January to March 2010"."""
+    """Over the large map: "Highest class: latest report, or forecast to Mar 2010"."""
     periods: tuple[str, ...]
     """One for each horizon: "Jan 2010"."""
     classes: tuple[str, ...]
