@@ -100,6 +100,7 @@ class Replay:
                 self.settle()
             self.daemon.process.terminate()
             assert self.daemon.process.wait(30) == 0
+        assert "Traceback" not in self.daemon.log
 
     # The world.
 

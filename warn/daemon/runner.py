@@ -91,4 +91,4 @@ class Runner:
             return Problem(
                 "the run", f"the run was killed by {signal.Signals(-child.returncode).name}; is memory short?"
             )
-        return Problem("the run", "the run could not start; see the service's log") if child.returncode else None
+        return Problem("the run", "the run ended with no result; see the service's log") if child.returncode else None

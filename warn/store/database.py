@@ -58,10 +58,12 @@ def scratch_state(copy_of: Path | None = None) -> Iterator[Database]:
 @contextmanager
 def transaction(db: Database) -> Iterator[None]:
     """All or nothing. Unlike db.atomic() it takes the write lock first, so it waits for other jobs, not fails."""
-    db.conn.execute("begin immediate")
     try:
+        db.conn.execute("begin immediate")
         yield
         db.commit()
+    except sqlite3.OperationalError as error:
+        raise WarnError(f"cannot write the state: {error}; check its folder's free space and owner") from error
     finally:
         db.rollback()
 
