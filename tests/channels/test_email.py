@@ -2,6 +2,7 @@ import socket
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from pydantic import ValidationError
@@ -44,6 +45,15 @@ def test_pictures_are_inline_and_the_table_is_attached(server):
     assert mail["From"].addresses[0].display_name == "Dinas Kesehatan, Bogotá"
     assert mail["Date"].datetime
     assert server.raw[0].isascii()
+
+
+@pytest.mark.parametrize("clause", ["Kon Tum rose to high; ", "Đắk Lắk passe au niveau élevé; "])
+def test_a_subject_of_any_length_arrives_unchanged(server, clause):
+    subjects = [(clause * 12)[:length].strip() for length in (*range(60, 84, 2), 150, 250)]
+    for subject in subjects:
+        mailer(server.port).send(replace(BULLETIN, subject=subject), TO, "msg_1")
+    assert [mail["Subject"] for mail in server.messages] == subjects
+    assert not any(b"\n" in raw.replace(b"\r\n", b"") for raw in server.raw)
 
 
 def test_a_retry_keeps_the_message_id(server):

@@ -8,6 +8,7 @@ import socket
 import ssl
 from contextlib import suppress
 from email import policy
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage, MIMEPart
 from email.utils import formatdate
@@ -25,10 +26,12 @@ _SECONDS_TO_QUIT = 2
 
 
 def compose(message: Message, name: str, sender: str, recipient: str, delivery_id: str) -> EmailMessage:
-    mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
+    mail = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
     user, _, domain = sender.rpartition("@")
     # "=?" opens an encoded word, which readers would turn into other text, line breaks included.
-    mail["Subject"] = one_line(message.subject).replace("=?", "= ?")
+    subject = one_line(message.subject).replace("=?", "= ?")
+    # Folded here, because the policy's own folding puts a space before subjects of some lengths.
+    mail.set_raw("Subject", Header(subject, header_name="Subject").encode())
     mail["From"] = Address(name, user, domain)
     mail["To"] = recipient
     mail["Date"] = formatdate(usegmt=True)
