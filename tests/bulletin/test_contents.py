@@ -123,6 +123,13 @@ def test_an_all_clear_names_its_district():
     assert message.subject == "Dengue: No new warnings; Dili fell to low; 2 districts are classed high (Jun 2024)"
 
 
+def test_an_all_clear_says_when_the_district_is_forecast_to_rise_again():
+    message = message_for(
+        make_situation({"Aru": ([400, 10], [10, 400, 10])}), [Change("fall", "D0", "2024-06", "high", "low")]
+    )
+    says(message, "Aru fell to low (but forecast high)", "June 2024 (1): Aru (but forecast high)")
+
+
 def test_a_fall_that_a_later_report_has_undone_is_no_all_clear():
     situation = make_situation({"Aru": ([400, 10, 400], [400] * 3)})
     message = message_for(situation, [Change("fall", "D0", "2024-05", "high", "low")])

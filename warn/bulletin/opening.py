@@ -130,7 +130,10 @@ def _falls(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     falls = [change for change in changes if change.kind == "fall" and not phrases.figures.is_undone(change)]
     if (count := len(by_district(falls))) > 1:
         return [words.ngettext("%(count)s district moved down", "%(count)s districts moved down", count)]
-    return [words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, lowest)) for lowest in falls[-1:]]
+    return [
+        words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, lowest)) + phrases.relapse(lowest)
+        for lowest in falls[-1:]
+    ]
 
 
 def _who_and_what(phrases: Phrases, change: Change) -> dict[str, str]:

@@ -96,6 +96,15 @@ class Phrases:
         same = later.level == self.figures.level_of(move.after)
         return [_("still %(risk)s", risk=risk) if same else _("now %(risk)s", risk=risk)]
 
+    def relapse(self, fall: Change) -> str:
+        """What to add to a fall that has been undone, or is forecast to be, so that it is not taken for safety."""
+        if self.figures.is_undone(fall):
+            return f" ({self.since(fall)[0]})"
+        level = max((outlook.level for outlook in self.figures.outlooks(fall.location)), default=NO_CLASS)
+        if level <= self.figures.level_of(fall.after):
+            return ""
+        return " (" + self.words.gettext("but forecast %(risk)s", risk=self.badges[level].name) + ")"
+
     def when(self, period: str) -> str:
         """A forecast period, in short."""
         short = self.words.short_period(period)

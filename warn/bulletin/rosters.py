@@ -80,9 +80,7 @@ class Rosters:
             heading += f", {words.period(change.period)}"
             if change.new_thresholds:
                 heading += " (" + _("thresholds changed") + ")"
-            entry = self._phrases.name(change.location)
-            if self._figures.is_undone(change):
-                entry += f" ({self._phrases.since(change)[0]})"
+            entry = self._phrases.name(change.location) + self._phrases.relapse(change)
             listings.setdefault(heading, Listing(heading, [], after)).entries.append(entry)
         return list(listings.values())
 
