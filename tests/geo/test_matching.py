@@ -172,3 +172,14 @@ def test_minas_gerais_capitals_match_its_accented_names():
     found = locate(districts, Boundaries(path=shared("data/exports/minas-gerais/municipalities.json")), {})
     assert found.unmatched == {"BRAZOPOLIS": "Brasópolis"}
     assert len(found.shapes) + len(found.unreported) == 853
+
+
+@pytest.mark.parametrize("locations", [("310620", "355030"), ("310620 B. HORIZONTE", "355030 S. PAULO")])
+def test_brazils_codes_match_without_their_check_digit(place, locations):
+    found = place(named(*locations), {"CD_MUN": "3550308"}, {"CD_MUN": "3106200"})
+    assert squares_of(found) == {locations[0]: 1, locations[1]: 0}
+
+
+def test_other_seven_digit_codes_are_not_cut_to_fit(place):
+    with pytest.raises(InputError, match="no property that matches"):
+        place(named("327301", "327302"), {"kode": "3273010"}, {"kode": "3273020"})

@@ -35,7 +35,8 @@ def locate(
 def propose_id(districts: Sequence[District], path: Path) -> str:
     """The value for boundaries.id that matches these districts best."""
     with _errors_of(str(path)):
-        best = Matcher(districts, {}).id_property(read_layer(path).properties)
+        matcher = Matcher(districts, {})
+        best = matcher.id_property(matcher.with_short_codes(read_layer(path).properties))
     return "id" if best == TOP_LEVEL_ID else best
 
 
@@ -48,9 +49,10 @@ def _errors_of(label: str) -> Iterator[None]:
 
 
 def _match(matcher: Matcher, layer: Layer, stated_id: str | None) -> Geography:
-    id_property = matcher.id_property(layer.properties, stated_id)
+    features = matcher.with_short_codes(layer.properties)
+    id_property = matcher.id_property(features, stated_id)
     rows: defaultdict[str, list[int]] = defaultdict(list)
-    for row, properties in enumerate(layer.properties):
+    for row, properties in enumerate(features):
         rows[str(properties.get(id_property, ""))].append(row)
     geometries = in_degrees(layer.geometries, layer.crs)
     shapes = {key: shape for key, group in rows.items() if (shape := merge(geometries[group]))}
@@ -58,10 +60,10 @@ def _match(matcher: Matcher, layer: Layer, stated_id: str | None) -> Geography:
         raise InputError("has only lines; districts must be polygons or points")
     # Features with no id are still land, and are drawn as "no data".
     keys = [key for key in shapes if key]
-    names = matcher.names({key: [layer.properties[row] for row in rows[key]] for key in keys})
+    names = matcher.names({key: [features[row] for row in rows[key]] for key in keys})
     matched = matcher.match(keys, names)
     if not matched:
-        better = matcher.id_property(layer.properties)
+        better = matcher.id_property(features)
         fix = "add [aliases]" if better == id_property else f'set boundaries.id to "{better}"'
         raise InputError(f"{id_property} matches no district beyond doubt; {fix}")
     taken = set(matched.values())

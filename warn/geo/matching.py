@@ -13,6 +13,7 @@ from warn.geo.reader import TOP_LEVEL_ID
 Properties = Sequence[Mapping[str, str | int]]
 
 _NUMBER = re.compile(r"\d+")
+_LEADING_CODE = re.compile(r"^(\d{4,})[ -]+[^\W\d].*")
 _ROW_NUMBERS = re.compile(r"fid|gid|ogc_fid|objectid(_\d+)?|cartodb_id", re.IGNORECASE)
 _NAME_LIKE = re.compile(r"nam[ae]|nom|^nm_|^adm\d_[a-z]{2}$", re.IGNORECASE)
 
@@ -31,9 +32,18 @@ class Matcher:
             others[spelling(one)].add(other)
             others[spelling(other)].add(one)
         self.aliases = {d.location: others[spelling(d.location)] | others[spelling(d.name)] for d in districts}
+        self.codes = {d.location: {d.location, _LEADING_CODE.sub(r"\1", d.location)} for d in districts}
         self.spellings = [
-            {spelling(text) for text in (d.location, d.name, *self.aliases[d.location])} for d in districts
+            set(map(spelling, (*self.codes[d.location], d.name, *self.aliases[d.location]))) for d in districts
         ]
+
+    def with_short_codes(self, features: Properties) -> Properties:
+        """Brazil's boundaries have seven-digit codes, which its health systems write without the check digit."""
+        for name, values in _columns(features).items():
+            checked = sum(map(_has_check_digit, values)) >= 0.9 * len(features)
+            if checked and self.count(str(value)[:6] for value in values) > self.count(values):
+                return [{f"{name} (6 digits)": str(feature.get(name, ""))[:6], **feature} for feature in features]
+        return features
 
     def count(self, values: Iterable[str | int]) -> int:
         """How many districts are among these codes or names."""
@@ -90,7 +100,7 @@ class Matcher:
         codes = {key: {key} for key in keys}
         labels = {key: {key, names.get(key, key)} for key in codes}
         stages = (
-            ({d.location: {d.location} for d in self.districts}, codes),
+            (self.codes, codes),
             ({d.location: {d.location, d.name} for d in self.districts}, labels),
             (self.aliases, labels),
         )
@@ -145,6 +155,13 @@ def _columns(features: Properties) -> dict[str, list[str | int]]:
         for name, value in feature.items():
             columns[name].append(value)
     return dict(columns)
+
+
+def _has_check_digit(value: str | int) -> bool:
+    """Luhn's test."""
+    if not re.fullmatch(r"[0-9]{7}", code := str(value)):
+        return False
+    return sum(sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(code)) % 10 == 0
 
 
 def _is_name(value: str | int) -> bool:
