@@ -78,10 +78,10 @@ def test_the_year_comes_from_the_name_unless_the_title_disagrees():
     [
         ("District,Jan,Fbe,Mar\nA,1,2,3\n", "'Fbe' is not a period"),
         ("District,2024-01,2024-02,20244-03\nA,1,2,3\n", "'20244-03' is not a period"),
-        ("District,Jan,,Feb,\n,M,F,M,F\nA,1,2,3,4\n", "column 3 has numbers but no heading"),
+        ("District,Jan,,Feb,\n,M,F,M,F\nA,1,2,3,4\n", "each of 'M', 'F'; map columns.disease_cases"),
+        ("District,Jan,,Feb\nA,1,2,3\n", "column 3 has numbers but no heading"),
         ("District,W01,Feb\nA,1,2\n", "mixes weeks and months"),
         ("District,Cases Jan,Deaths Jan,Cases Feb,Deaths Feb\nA,1,2,3,4\n", "'cases', 'deaths'"),
-        ("District,Nov,Dec,Jan\nA,1,2,3\n", "run over a new year"),
         ("District,Jan,Feb\nA,1,many\n", "row 2: 'many' under 'Feb'"),
         ("District,Jan,Feb,Feb\nA,1,2,3\n", "two values"),
         ("District,Jan,Feb\nA,1,2\n,3,4\nC,5,6\n", "row 3: it has values but no district"),

@@ -7,10 +7,12 @@ import pandas as pd
 
 from warn.batch import Request
 from warn.districts import fold
+from warn.errors import InputError
 from warn.tables.faults import quote, some
 from warn.tables.grid import labels, where
 from warn.tables.header import Table
-from warn.tables.melt import melt
+from warn.tables.headings import chosen_columns
+from warn.tables.melt import add_parts, melt
 from warn.tables.reading import Reading
 from warn.tables.roles import Roles, holds_numbers, is_numbering, is_time
 from warn.tables.rows import (
@@ -43,11 +45,23 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
         notes.append(f"Not read as districts: {some(unread)}.")
     table = table.only(kept)
     table.check_lengths()
-    names = _district_names(table, positions, settings, notes)
     variable = settings.variable or request.target
+    if table.measures:
+        positions = sorted(chosen_columns(district_measures(table, positions), settings.headings(variable), variable))
+    elif settings.headings(variable):
+        raise InputError(f"it has one column for each district; remove {variable} from columns")
+    names = _district_names(table, positions, settings, notes)
     _, values, rows, columns = melt(table, positions, variable, settings)
     tidy = {"location": labels(pd.Series(names))[columns], "time_period": times[kept][rows], variable: values}
-    return Reading(pd.DataFrame(tidy, table.cells.index[rows]), notes)
+    return Reading(add_parts(pd.DataFrame(tidy, table.cells.index[rows]), variable, settings), notes)
+
+
+def district_measures(table: Table, positions: list[int]) -> dict[str, dict[int, str]]:
+    """What a second header row counts under each district; with its columns' districts."""
+    measures: dict[str, dict[int, str]] = {}
+    for position in positions:
+        measures.setdefault(table.measures[position], {})[position] = table.header[position]
+    return measures
 
 
 def _describes_row(heading: str, position: int) -> bool:
@@ -68,10 +82,11 @@ def _district_names(table: Table, positions: list[int], settings: TableSettings,
         leading = zip(*(name.split()[:-1] for name in names), strict=False)
         shared = len(list(takewhile(lambda words: len(set(words)) == 1, leading)))
         names = [" ".join(name.split()[shared:]) for name in names]
-    seen: Counter[str] = Counter()
+    seen: Counter[tuple[str, str]] = Counter()
     for index, name in enumerate(names if settings.combine is None else []):
-        seen[fold(name)] += 1
-        if seen[fold(name)] > 1:
-            names[index] = f"{name} ({seen[fold(name)]})"
+        key = fold(name), table.measures[positions[index]] if table.measures else ""
+        seen[key] += 1
+        if seen[key] > 1:
+            names[index] = f"{name} ({seen[key]})"
             notes.append(f"{quote(name)} heads more than one column: kept apart as {quote(names[index])}.")
     return names

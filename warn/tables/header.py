@@ -32,6 +32,8 @@ class Table:
     above: list[list[str]]
     """The rows above the header."""
     grid: Grid
+    measures: tuple[str, ...] = ()
+    """A second header row, which divides periods or districts into cases and deaths or the like."""
 
     @cached_property
     def folded(self) -> list[str]:
@@ -48,7 +50,7 @@ class Table:
         for name in names:
             found = [i for i, folded in enumerate(self.folded) if folded == fold(name)]
             if len(found) > 1:  # "Cases" and "Cases (%)" fold alike.
-                found = [i for i in found if _loosely(self.header[i]) == _loosely(name)] or found
+                found = [i for i in found if loosely(self.header[i]) == loosely(name)] or found
             if len(found) > 1 and not all(self.cells[i].equals(self.cells[found[0]]) for i in found):
                 raise InputError(f"{len(found)} columns are called {quote(self.header[found[0]])}; rename all but one")
             if found:
@@ -67,8 +69,8 @@ class Table:
     def filtered(self, conditions: dict[str, tuple[str, ...]]) -> "Table":
         table = self
         for name, values in conditions.items():
-            cells, wanted = table.text(table.require(name, "where")), set(map(_loosely, values))
-            table = table.only(where(cells, lambda cell: _loosely(cell) in wanted))  # noqa: B023
+            cells, wanted = table.text(table.require(name, "where")), set(map(loosely, values))
+            table = table.only(where(cells, lambda cell: loosely(cell) in wanted))  # noqa: B023
             if table.cells.empty:
                 held = some((quote(cell) for cell in cells.categories if cell), 10)
                 raise NoTableError(f"no row has {some(map(quote, values))} under {quote(name)}, only {held}; see where")
@@ -90,7 +92,7 @@ class Table:
             raise InputError(f"row {last}: the file ends in the middle of this row; export or copy it again")
 
 
-def _loosely(value: str) -> str:
+def loosely(value: str) -> str:
     """Without case, accents or spacing, but with its signs: <5 is not >5."""
     return "".join(fold(character) for character in value.removesuffix(".0") if character not in " _")
 
@@ -101,13 +103,16 @@ def find_table(grid: Grid, settings: TableSettings) -> Table:
     rows = [list(map(tidy_text, row)) for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
     if not any(map(any, rows)):
         raise NoTableError("it is empty; export it again")
-    names = {fold(name) for name in (*settings.columns.values(), *settings.where) if name} or set(_USUAL_NAMES)
+    mapped = [name for key in settings.columns for name in settings.headings(key)]
+    names = set(map(fold, (*mapped, *settings.where))) or set(_USUAL_NAMES)
     likeness = [_likeness(row, names) for row in rows]
     start = likeness.index(max(likeness))
     if settings.layout == "wide":
         start = _row_of_periods(rows, start)
     elif settings.layout == "districts":
         start = _row_of_districts(rows, start)
+    if settings.layout != "wide" and start and _is_lower_half(rows[start - 1], rows[start]):
+        start -= 1
     header = rows[start]
     if settings.layout == "wide" and start and sum(map(bool, rows[start - 1])) > 1:
         # A heading merged over two rows is written in the upper one.
@@ -115,9 +120,45 @@ def find_table(grid: Grid, settings: TableSettings) -> Table:
             cell or (upper if _has_words(upper) else "") for cell, upper in zip(header, rows[start - 1], strict=True)
         ]
     skip = start + 1
+    measures: list[str] = []
+    if skip < len(rows) and _splits(header, rows[skip]):
+        header, measures = _across(header, rows[skip]), rows[skip]
+        if settings.layout in ("long", "line-list"):
+            header, measures = [f"{upper} {lower}".strip() for upper, lower in zip(header, measures, strict=True)], []
+        skip += 1
+    elif settings.layout == "wide" and start and _divides_periods(rows[start - 1], header):
+        measures = _across(rows[start - 1], header)
     while skip < len(rows) and _only_annotates(rows[skip]):
         skip += 1
-    return Table(header, _without_empty_rows(grid.cells.iloc[skip:]), rows[:start], grid)
+    return Table(header, _without_empty_rows(grid.cells.iloc[skip:]), rows[:start], grid, tuple(measures))
+
+
+def _splits(upper: list[str], lower: list[str]) -> bool:
+    """Whether a row divides the merged headings above it, beside one that stands over both rows."""
+    pairs = [(bool(above), bool(cell)) for above, cell in zip(upper, lower, strict=True) if above or cell]
+    merged = ((True, True), (False, True)) in pairwise(pairs) and (True, False) in pairs
+    return merged and not any(looks_numeric(cell) or names_period(cell) for cell in lower)
+
+
+def _is_lower_half(upper: list[str], row: list[str]) -> bool:
+    """Whether a seeming header is the second row of one. A title can lie like the first, so this asks for more."""
+    filled = [cell for cell in row if cell]
+    return _splits(upper, row) and (len(set(filled)) < len(filled) or (all(upper[:2]) and not any(row[:2])))
+
+
+def _divides_periods(upper: list[str], header: list[str]) -> bool:
+    """Whether the same periods come twice, under "Cases" and "Deaths" or the like. Under two years they differ."""
+    periods = [cell for cell in header if "?" not in spell(cell)[0] and cell]
+    groups = [above for above, cell in zip(upper, header, strict=True) if above and cell in periods]
+    return len(set(periods)) < len(periods) and len(groups) > 1 and not any("Y" in spell(text)[0] for text in groups)
+
+
+def _across(upper: list[str], lower: list[str]) -> list[str]:
+    """Each merged heading, over all its columns."""
+    spread: list[str] = []
+    for above, cell in zip(upper, lower, strict=True):
+        spread.append(above or (spread[-1] if cell and spread else ""))
+    return spread
 
 
 def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:

@@ -1,12 +1,13 @@
 """Which columns of a wide table are periods."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 from warn.batch import Request
 from warn.errors import InputError
 from warn.tables.faults import quote, some
 from warn.tables.grid import where
-from warn.tables.header import Table, names_period
+from warn.tables.header import Table, loosely, names_period
 from warn.tables.numbers import looks_numeric
 from warn.tables.roles import Roles
 from warn.tables.settings import TableSettings
@@ -21,23 +22,41 @@ def find_period_columns(
     table: Table, roles: Roles, settings: TableSettings, request: Request
 ) -> tuple[dict[int, str], dict[int, tuple[Unit, int]], list[str]]:
     """Those headed by a whole period, or else by a month or week with no year; and notes on the rest."""
-    candidates = [position for position in roles.unread(table) if not is_total(table.header[position])]
-    periods, parts = _period_headings({at: table.header[at] for at in candidates}, settings, request)
-    if not periods and not parts:
-        periods, parts = _period_headings(_without_shared_words(table, candidates), settings, request)
+    variable = settings.variable or request.target
+    headings = {at: table.header[at] for at in roles.unread(table) if not is_total(table.header[at])}
+    periods, parts = _period_headings(headings, settings, request)
+    passed: set[int] = set()
+    if table.measures or not (periods or parts):
+        measures = measures_of(table, roles.unread(table))
+        headings = chosen_columns(measures, settings.headings(variable), variable)
+        passed = {position for columns in measures.values() for position in columns} - set(headings)
+        periods, parts = _period_headings(headings, settings, request)
+    elif settings.headings(variable):
+        raise InputError(f"it has one column for each period; remove {variable} from columns")
     if not periods and not parts:
         raise table.lacks("there are no periods", 'if the districts are the columns, set layout = "districts"')
-    return periods, parts, _other_columns(table, sorted(periods or parts), roles)
+    return periods, parts, _other_columns(table, sorted(periods or parts), roles, passed)
 
 
-def _without_shared_words(table: Table, positions: list[int]) -> dict[int, str]:
-    """Headings such as "Cases Jan" and "Cases Feb", as periods alone."""
-    split = {position: split_heading(table.header[position]) for position in positions}
-    dated = {position: parts for position, parts in split.items() if spell(parts[1])[0].strip("Wm")}
-    repeated = [words for words, count in Counter(words for words, _ in dated.values()).items() if count > 1]
-    if len(repeated) > 1:
-        raise InputError(f"it has columns of periods for each of {some(map(quote, repeated))}; keep those of one")
-    return {position: period for position, (words, period) in dated.items() if words in repeated}
+def measures_of(table: Table, positions: Iterable[int]) -> dict[str, dict[int, str]]:
+    """What is counted under each period, from a second header row or as in "Cases Jan"; with its columns' periods."""
+    measures: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for position in positions:
+        heading = table.header[position]
+        words, period = (table.measures[position], heading) if table.measures else split_heading(heading)
+        if words and spell(period)[0].strip("Wm?") and not is_total(period):
+            measures[words][position] = period
+    return {words: columns for words, columns in measures.items() if len(columns) > 1}
+
+
+def chosen_columns(measures: dict[str, dict[int, str]], wanted: tuple[str, ...], variable: str) -> dict[int, str]:
+    """The heading of each column of the wanted measures, or of the only one."""
+    known = {loosely(words): columns for words, columns in measures.items()}
+    chosen = list(map(loosely, wanted)) or list(known)
+    if measures and (set(chosen) - set(known) or (not wanted and len(known) > 1)):
+        fix = f"map columns.{variable} to one of them, or to a list of those to add up"
+        raise InputError(f"it has columns for each of {some(map(quote, measures))}; {fix}")
+    return {position: period for words in chosen for position, period in known.get(words, {}).items()}
 
 
 def _period_headings(
@@ -56,9 +75,9 @@ def _period_headings(
     return {}, parts
 
 
-def _other_columns(table: Table, positions: list[int], roles: Roles) -> list[str]:
+def _other_columns(table: Table, positions: list[int], roles: Roles, passed: set[int]) -> list[str]:
     """Numbers among the periods under some other heading are a mistyped period or a second header row."""
-    read, unread = {*positions, *roles.keys.values(), *roles.variables.values()}, []
+    read, unread = {*positions, *passed, *roles.keys.values(), *roles.variables.values()}, []
     for position, heading in enumerate(table.header):
         if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():
             continue

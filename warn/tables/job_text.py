@@ -3,7 +3,9 @@
 import json
 from typing import Any
 
+from warn.tables.faults import some
 from warn.tables.propose import Proposal
+from warn.tables.settings import SHEET_NAME
 
 _COMMENTS = {
     "layout": "long, wide (periods as columns), districts (districts as columns) or line-list (a row per case)",
@@ -12,6 +14,7 @@ _COMMENTS = {
     "zero": "CONFIRM: cells that mean no cases",
     "absent": "CONFIRM: a district with no row had no cases",
     "combine": "CONFIRM: rows for one district and period are parts, and add up",
+    "where": "CONFIRM: only these rows are read",
     "coverage": "the share of a period's days that a weather value needs",
 }
 _CHANNEL = """
@@ -43,7 +46,11 @@ def job_text(proposal: Proposal, title: str, path: str, boundaries: dict[str, st
         *(_line(key, value, _COMMENTS[key]) for key, value in keys.items()),
     ]
     if columns:
-        lines += ["", "[source.columns]  # only these are read", *(_line(key, name) for key, name in columns.items())]
+        lines += [
+            "",
+            "[source.columns]  # only these are read",
+        ]
+        lines += [_line(key, name, _doubt(key, name, proposal)) for key, name in columns.items()]
     if boundaries:
         lines += ["", "[boundaries]", *(_line(key, value) for key, value in boundaries.items())]
     else:
@@ -62,7 +69,21 @@ def job_text(proposal: Proposal, title: str, path: str, boundaries: dict[str, st
     return "\n".join(lines) + "\n" + _CHANNEL
 
 
-def _line(key: str, value: Any, comment: str = "") -> str:
+def _doubt(key: str, chosen: str | list[str], proposal: Proposal) -> str:
+    if chosen == SHEET_NAME:
+        return "CONFIRM: each sheet is a district"
+    if key != "disease_cases" or len(proposal.counts) < 2:
+        return ""
+    return f"CONFIRM: one of {some(map(_value, proposal.counts))}, or a list to add up"
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_value(key)} = {_value(item)}" for key, item in value.items()) + " }"
     # JSON's strings and arrays are TOML's too, but for the delete character.
-    text = f"{key} = {json.dumps(value, ensure_ascii=False)}".replace("\x7f", "\\u007f")
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _line(key: str, value: Any, comment: str = "") -> str:
+    text = f"{key} = {_value(value)}"
     return f"{text:<28}  # {comment}" if comment else text

@@ -1,11 +1,13 @@
 """Tables with the district and the period in each row: long tables and line lists."""
 
+from pathlib import PurePath
+
 import numpy as np
 import pandas as pd
 
 from warn.batch import EVERY, Request
 from warn.errors import InputError
-from warn.tables.faults import quote
+from warn.tables.faults import quote, some
 from warn.tables.grid import Mask, constant, present, where
 from warn.tables.header import Table, names_period
 from warn.tables.numbers import NumberReader
@@ -23,9 +25,10 @@ from warn.tables.rows import (
     total_rows,
 )
 from warn.tables.settings import TableSettings
-from warn.tables.times import NOT_A_PERIOD, read_times
+from warn.tables.spellings import unit_of
+from warn.tables.times import NOT_A_PERIOD, period_named, read_times
 from warn.tables.variables import read_variable
-from warn.tables.vocabulary import LOCATION, is_count, is_total
+from warn.tables.vocabulary import LOCATION, RESOLUTION, is_count, is_total
 
 _MOST_UNPLACED = 0.1
 _FEW_ROWS = 3
@@ -34,10 +37,11 @@ _FEW_ROWS = 3
 def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
     listed = settings.layout == "line-list"
     has_cases = listed or request.target in roles.variables
-    _check_columns(table, roles, settings, has_cases)
+    period = "" if roles.time or listed or not has_cases else _period_of_return(table, roles, settings, request)
+    _check_columns(table, roles, settings, has_cases, dated=bool(roles.time or period))
     count = len(table.cells)
     places, subtotals = constant(WHOLE_AREA if has_cases else EVERY, count), np.zeros(count, dtype=bool)
-    times = written = constant(EVERY, count)
+    times = written = constant(period or EVERY, count)
     if "location" in roles.keys:
         added = [at for name, at in roles.variables.items() if is_count(name) or name == "population"]
         places, subtotals = read_places(table, roles.keys["location"], added[:1], fill=not listed)
@@ -52,7 +56,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     else:
         doubtful = no_place | no_time if roles.time else np.ones(count, dtype=bool)
         skipped = doubtful & ~has_numbers(table, doubtful, list(roles.variables.values()))
-        unnamed = no_place & where(written, lambda cell: not cell) & ~skipped
+        unnamed = no_place & where(written, lambda cell: cell in ("", period)) & ~skipped
         totals |= unnamed & after_last(~skipped & ~unnamed)
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
@@ -66,6 +70,9 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     values = {
         name: read_variable(name, table.cells[at], table.header[at], reader) for name, at in roles.variables.items()
     }
+    for name, positions in roles.addends.items():
+        parts = [read_variable(name, table.cells[at], table.header[at], reader) for at in positions]
+        values[name] = pd.DataFrame(np.column_stack([values[name], *parts])).sum(axis=1, min_count=1).to_numpy()
     if listed:
         values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
     tidy = pd.DataFrame({"location": places[kept], "time_period": times[kept], **values}, table.cells.index, copy=False)
@@ -77,8 +84,25 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     return Reading(tidy, notes, districts)
 
 
-def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_cases: bool) -> None:
-    if not roles.time and (has_cases or "location" not in roles.keys):
+def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:
+    """The period that a return's sheet or file is named after, as in "March 2024"."""
+    if "location" not in roles.keys or any(map(names_period, table.header)):
+        return ""
+    if period := period_named(table.grid.sheet, table, settings, request):
+        return period
+    # A file is as often named after the day of its export, so it must also list each district once.
+    once = all(count == 1 for place, count in present(table.text(roles.keys["location"])).items() if place)
+    period = period_named(PurePath(table.grid.file).stem, table, settings, request) if once else ""
+    return period if unit_of(period) != "yearly" else ""
+
+
+def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_cases: bool, dated: bool) -> None:
+    # A year's total that is dated by its first day would pass for January's.
+    for at in roles.unread(table):
+        if table.folded[at] in RESOLUTION and len(units := set(present(table.text(at))) - {""}) > 1:
+            heading, found = quote(table.header[at]), some(map(quote, sorted(units)))
+            raise InputError(f"it mixes {found} under {heading}; choose one with where")
+    if not dated and (has_cases or "location" not in roles.keys):
         wide = sum(map(names_period, table.header)) > 1
         fix = 'set layout = "wide"' if wide else "map columns.time_period, or year with month or week (try `warn init`)"
         raise table.lacks("there is no column of periods", fix)

@@ -6,8 +6,17 @@ import pandas as pd
 from warn.tables.grid import labels
 from warn.tables.header import Table
 from warn.tables.numbers import NumberReader
+from warn.tables.reading import cell_ids
 from warn.tables.settings import TableSettings
 from warn.tables.variables import read_variable
+
+
+def add_parts(tidy: pd.DataFrame, variable: str, settings: TableSettings) -> pd.DataFrame:
+    """One value for each row, district and period, where several measures are mapped to be added up."""
+    if len(settings.headings(variable)) < 2:
+        return tidy
+    cells = tidy[variable].groupby([tidy.index.to_numpy(), cell_ids(tidy)])
+    return tidy.assign(**{variable: cells.transform("sum", min_count=1).to_numpy()}).loc[cells.cumcount() == 0]
 
 
 def melt(

@@ -12,29 +12,35 @@ from warn.errors import InputError
 from warn.periods import year_of
 from warn.tables.district_columns import read_district_columns
 from warn.tables.faults import quote, some
-from warn.tables.grid import Grid, coded, present, relabel, where
-from warn.tables.header import NoTableError, find_table
+from warn.tables.grid import Grid, coded, constant, present, relabel, tidy_text, where
+from warn.tables.header import NoTableError, Table, find_table, names_period
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
 from warn.tables.long import read_long
 from warn.tables.places import one_spelling_each
-from warn.tables.reading import KEYS, Reading, cell_ids, stack, variables_of
+from warn.tables.reading import KEYS, WHOLE_AREA, Reading, cell_ids, stack, variables_of
 from warn.tables.repeats import one_row_each
-from warn.tables.roles import assign_roles
-from warn.tables.settings import TableSettings
+from warn.tables.roles import Roles, assign_roles
+from warn.tables.settings import SHEET_NAME, TableSettings
 from warn.tables.spellings import unit_of
 from warn.tables.steps import first_day
+from warn.tables.vocabulary import is_total
 from warn.tables.wide import read_period_columns
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)
 
 
+class UnnamedSheetsError(InputError):
+    """Several sheets cover the same periods and name no district."""
+
+
 def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: Request) -> Reading:
     """Sheets that hold the table for other periods or districts are joined."""
     readings, absences = {}, []
+    read = _read_district_sheet if settings.columns.get("location") == SHEET_NAME else _read_grid
     for grid in grids:
         try:
-            readings[grid.sheet] = _read_grid(replace(grid, file=name), settings, request)
+            readings[grid.sheet] = read(replace(grid, file=name), settings, request)
         except NoTableError as error:
             absences.append((grid.cells.size, error))
         except InputError as error:
@@ -43,7 +49,10 @@ def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: R
         raise max(absences, key=lambda absence: absence[0])[1]
     reading = merge(list(readings.values()))
     if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
-        raise InputError(f"the sheets {some(map(quote, readings))} cover the same periods; set sheet to one of them")
+        problem = f"the sheets {some(map(quote, readings))} cover the same periods; set sheet to one of them"
+        if set(present(coded(reading.table, "location"))) <= {WHOLE_AREA, EVERY}:
+            raise UnnamedSheetsError(f'{problem} or, if each is a district, columns.location = "{SHEET_NAME}"')
+        raise InputError(problem)
     notes = [f"Read sheet {some(map(quote, readings))}."] if len(grids) > 1 else []
     return replace(reading, name=name, notes=notes + reading.notes)
 
@@ -71,10 +80,19 @@ def _respell(reading: Reading) -> Reading:
     return replace(reading, table=table, districts=districts, notes=[*reading.notes, note])
 
 
+def _read_district_sheet(grid: Grid, settings: TableSettings, request: Request) -> Reading:
+    if not grid.sheet or is_total(grid.sheet):
+        raise NoTableError("it has no sheet named after a district; map columns.location to a column")
+    reading = _read_grid(grid, settings.model_copy(update={"columns": settings.columns | {"location": ""}}), request)
+    return replace(reading, table=reading.table.assign(location=constant(tidy_text(grid.sheet), len(reading.table))))
+
+
 def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading:
     check_shape(*grid.cells.shape)
     table = find_table(grid, settings)
     roles = assign_roles(table, settings, request.target, request.calendar.frequency)
+    if settings.layout == "wide" and _runs_down(table, roles):
+        return _read_grid(grid, settings.model_copy(update={"layout": "districts"}), request)
     if table.cells.empty:
         raise NoTableError("it has a header but no rows; export it again")
     reading = _LAYOUTS[settings.layout](table.filtered(settings.where), roles, settings, request)
@@ -84,13 +102,19 @@ def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading
     rows = _without_strays(reading.table[[*KEYS, *variables_of(reading.table)]], request)
     rows, notes = one_row_each(rows, settings, request.target)
     used = [
-        key if table.header[at] == key else f"{key} from {quote(table.header[at])}"
+        key if names == [quote(key)] else f"{key} from {' + '.join(names)}"
         for key, at in (roles.keys | roles.variables).items()
+        if (names := [quote(table.header[position]) for position in (at, *roles.addends.get(key, ()))])
     ]
     understood = [f"Read {some(used, 30)}."] if used else []
     if settings.layout == "long" and (unread := roles.unread(table)):
         understood.append(f"Not read: {some((quote(table.header[position]) for position in unread), 12)}.")
     return replace(reading, table=rows, notes=understood + reading.notes + notes)
+
+
+def _runs_down(table: Table, roles: Roles) -> bool:
+    """Whether a table that is called wide has its periods in a column, and so its districts across."""
+    return "time_period" in roles.keys and "location" not in roles.keys and not any(map(names_period, table.header))
 
 
 def _without_strays(table: pd.DataFrame, request: Request) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from warn.tables.roles import Roles
 from warn.tables.rows import key_text
 from warn.tables.settings import TableSettings
 from warn.tables.variables import COORDINATES
-from warn.tables.vocabulary import PARENT, words_in
+from warn.tables.vocabulary import PARENT, is_unknown, words_in
 
 _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
 
@@ -30,7 +30,7 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     if "location_name" in roles.keys:
         names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
         facts = facts.assign(name=names.where(names != ""))
-    elif all(map(_CODE_AND_NAME.fullmatch, islice(present(coded(tidy, "location")), 20))):
+    elif all(_CODE_AND_NAME.fullmatch(p) or is_unknown(p) for p in islice(present(coded(tidy, "location")), 20)):
         facts = facts.assign(name=relabel(coded(tidy, "location"), lambda place: _CODE_AND_NAME.sub(r"\1", place)))
     if "parent" in roles.keys:
         facts = facts if "name" in facts else facts.assign(name=tidy["location"])

@@ -1,6 +1,6 @@
 """Guessing how to read a file, for `warn init`. A person confirms the guesses, so they may be bolder than a pull's."""
 
-import re
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Any
@@ -11,35 +11,25 @@ from warn.batch import Request
 from warn.districts import District, fold
 from warn.errors import InputError
 from warn.periods import Calendar
-from warn.tables import vocabulary
+from warn.tables import guesses, vocabulary
 from warn.tables.faults import in_file
 from warn.tables.formats import open_grids
 from warn.tables.grid import Grid, coded, present
+from warn.tables.guesses import CASES
 from warn.tables.header import Table, find_table, names_period
-from warn.tables.numbers import BLANKS, CODES
-from warn.tables.parse import read_grids
-from warn.tables.roles import assign_roles, holds_numbers, is_numbering, is_time, usual_time_columns
-from warn.tables.settings import TableSettings
+from warn.tables.headings import measures_of
+from warn.tables.numbers import CODES
+from warn.tables.parse import UnnamedSheetsError, read_grids
+from warn.tables.roles import is_numbering, is_time
+from warn.tables.settings import SHEET_NAME, TableSettings
 from warn.tables.spellings import spell, unit_of
 from warn.tables.steps import step_of
+from warn.tables.variables import COORDINATES
 
-_CASES = "disease_cases"
-# Tried in order against each folded heading; the first variable that fits takes it.
-_VARIABLES = {
-    "": r"death|meninggal|kematian|obito|muerte|defunc|deces|^cfr|propor|label|density|kepadatan",
-    "incidence": r"inciden|insiden|^ir$",
-    "population": r"popula|poblac|penduduk|habitant|^pop$",
-    "rainfall": r"rain|precip|prect|prcp|hujan|chuva|lluvia|pluie|^rr$",
-    "mean_temperature": r"^(?!.*(min|max))(.*temp(?!at|o)|suhu|tavg$|tmean$|t2m$)",
-    "mean_relative_humidity": r"humid|humed|umidade|kelemba|^rh",
-    "latitude": r"^(lat|latitud|latitude|lintang)$",
-    "longitude": r"^(lon|lng|long|longitud|longitude|bujur)$",
-    _CASES: r"cases|kasus|casos|penderita|confirm|positi|notific|dengue|dbd|malaria|^(cas|count|total|jumlah|value)$",
-}
 _DASHES = {"-", "–", "—", "--"}
-_ONSET = re.compile(r"onset|sintoma|sinpri|symptom|sakit")
-_PERSONAL = re.compile(r"birth|lahir|nasc|nacim|naiss|^dob$")
-_STRATA = re.compile(r"sex|gender|kelamin|^age|umur|idade|edad|faixa|village|desa|kelurahan|facility|puskesmas")
+_NONE = {"nil", "nihil", "néant"}
+_FEW = 2
+"""So many sheets, or groups of columns, are more likely two diseases than two districts."""
 
 
 @dataclass
@@ -47,8 +37,10 @@ class Proposal:
     source: dict[str, Any] = field(default_factory=dict)
     """The keys of the [[source]] table, but for its type and path."""
     calendar: Calendar = field(default_factory=Calendar)
-    target: str | None = _CASES
+    target: str | None = CASES
     """None when the file has nothing to forecast."""
+    counts: list[str] = field(default_factory=list)
+    """The headings that could have been the cases."""
     districts: list[District] = field(default_factory=list)
     fault: InputError | None = None
     """Why the file cannot be read as proposed."""
@@ -58,7 +50,7 @@ def propose(content: bytes, name: str, today: date) -> Proposal:
     with in_file(name):
         grids = open_grids(content)
         proposal = _propose_keys(replace(max(grids, key=lambda grid: grid.cells.size), file=name))
-    request = Request(proposal.calendar, today, target=proposal.target or _CASES)
+    request = Request(proposal.calendar, today, target=proposal.target or CASES)
     try:
         with in_file(name):
             _refine(proposal, grids, name, request)
@@ -68,142 +60,178 @@ def propose(content: bytes, name: str, today: date) -> Proposal:
 
 
 def _propose_keys(grid: Grid) -> Proposal:
-    wide = find_table(grid, TableSettings(layout="wide"))
-    counted = [cell for cell in wide.header if cell.isdecimal() and spell(cell)[0] in ("n", "Y", "Yn")]
-    table = find_table(grid, TableSettings())
-    periods = sum(map(names_period, wide.header)) + len(counted) * (len(wide.above) == len(table.above))
-    dates_below = any(names_period(cell) for cell in wide.cells.head(1).astype(str).fillna("").to_numpy().ravel())
-    if periods > 1 and not dates_below:
-        return _propose_wide(wide)
-    columns = _time_columns(table)
-    taken = set(columns.values())
-    numeric = [at for at in range(len(table.header)) if at not in taken and _is_numeric(table, at)]
+    wide, table = find_table(grid, TableSettings(layout="wide")), find_table(grid, TableSettings())
+    periods = [at for at, cell in enumerate(wide.header) if names_period(cell) or spell(cell)[0] == "YY"]
+    if len(wide.above) == len(table.above):
+        periods += [
+            at for at, cell in enumerate(wide.header) if cell.isdecimal() and spell(cell)[0] in ("n", "Y", "Yn")
+        ]
+    dated = _dated_measures(wide)
+    periods += [at for columns in dated.values() for at in columns]
+    if len(periods) > 1 and not any(names_period(cell) for at in periods for cell in wide.text(at)[:1]):
+        return _propose_wide(wide, min(periods), list(dated))
+    across = find_table(grid, TableSettings(layout="districts"))
+    if len(split := Counter(filter(None, across.measures))) > 1 and min(split.values()) > _FEW:
+        columns = _named(across, guesses.time_columns(across)) | _cases_among(list(split))
+        return Proposal({"layout": "districts", "columns": columns}, counts=list(split))
+    return _propose_long(table)
+
+
+def _dated_measures(table: Table) -> dict[str, dict[int, str]]:
+    """Headings such as "Cases 2021" are periods only where the rows have none."""
+    measures = measures_of(table, range(len(table.header)))
+    if table.measures:
+        return measures
+    across = {position for columns in measures.values() for position in columns}
+    if any(key != "year" and at not in across for key, at in guesses.time_columns(table).items()):
+        return {}
+    shapes = {"M", "Wn", "MY", "YM", "Yn", "YWn", "WnY"} | (
+        set() if table.find(*vocabulary.YEAR) is not None else {"Y"}
+    )
+    return {words: found for words, found in measures.items() if {spell(text)[0] for text in found.values()} <= shapes}
+
+
+def _propose_long(table: Table) -> Proposal:
+    resolution = guesses.one_resolution(table)
+    table = _filtered(table, resolution)
+    keys = guesses.time_columns(table)
+    numeric = [at for at in range(len(table.header)) if at not in keys.values() and guesses.is_numeric(table, at)]
     amounts = [at for at in numeric if not is_numbering(table.header[at]) and not is_time(table.header[at])]
-    variables = _variables(table, amounts)
-    location = _location_column(table, taken | set(variables.values()))
-    if "periodid" in table.folded and table.find("organisationunitid") is None:  # a DHIS2 pivot table
-        location, variables = None, {}
-    if location is None and len(amounts) > 1 and not variables:
-        return Proposal({"layout": "districts", "columns": _named(table, columns)} | _marks(table, {}, amounts))
-    source: dict[str, Any] = {}
-    if location is not None:
-        columns = {"location": location} | columns
-        amounts = [at for at in amounts if at != location]
-        names = table.find("location_name", "organisationunitname")
-        if names is not None and names != location:
-            columns["location_name"] = names
-    if not variables.keys() & {_CASES, "incidence"} and location is not None:
-        spare = [at for at in amounts if at not in variables.values() and not _STRATA.search(table.folded[at])]
-        if len(spare) == 1 and not _looks_listed(table, columns):
-            variables[_CASES] = spare[0]
-        elif not variables.keys() - {"latitude", "longitude"}:
-            source["layout"], variables = "line-list", {}
-    target = _CASES if source or _CASES in variables else "incidence" if "incidence" in variables else None
-    if target == _CASES:
-        variables.pop("incidence", None)
-    mapping = _named(table, columns | variables)
-    if source or any(fold(key) != fold(heading) for key, heading in mapping.items()):
+    variables = guesses.variables(table, amounts)
+    location = guesses.location_column(table, {*keys.values(), *variables.values()})
+    if _has_district_columns(table, amounts, location):
+        return Proposal({"layout": "districts", "columns": _named(table, keys)} | _marks(table, {}, amounts))
+    keys = _place_columns(table, location, set(keys.values())) | keys
+    counts = _count_columns(table, keys, [at for at in amounts if at != location], variables)
+    personal = _has_strata(table) or not variables.keys() - set(COORDINATES)
+    listed = not counts and location is not None and personal and "incidence" not in variables
+    target = CASES if counts or listed else "incidence" if "incidence" in variables else None
+    if target == CASES:
+        variables = {} if listed else {name: at for name, at in variables.items() if name != "incidence"}
+    headings = [table.header[at] for at in counts]
+    mapping = _named(table, keys | variables) | _cases_among(headings)
+    source: dict[str, Any] = {"layout": "line-list"} if listed else {}
+    if listed or any(fold(key) != fold(str(heading)) for key, heading in mapping.items()):
         source["columns"] = mapping
-    unread = [table.folded[at] for at in assign_roles(table, TableSettings(**source), _CASES, "monthly").unread(table)]
-    if _CASES in variables and any(map(_STRATA.search, unread)) and _repeats(table, columns):
-        source["combine"] = "sum"
-    return Proposal(source | _marks(table, variables), target=target)
+    others = [at for at in range(len(table.header)) if at not in (*keys.values(), *variables.values(), *counts)]
+    source |= _explain_repeats(table, keys, others, listed) if target == CASES else {}
+    source |= _where(resolution | source.get("where", {}))
+    return Proposal(source | _marks(table, variables, counts), target=target, counts=headings)
 
 
-def _propose_wide(table: Table) -> Proposal:
-    first = next(at for at, cell in enumerate(table.header) if names_period(cell) or cell.isdecimal())
-    source: dict[str, Any] = {"layout": "wide"}
-    taken = {at for at in range(len(table.header)) if at >= first or is_time(table.header[at])}
-    location = _location_column(table, taken)
-    if location:
-        source["columns"] = _named(table, {"location": location})
-    about = fold(" ".join([table.grid.file, *(cell for row in table.above for cell in row)]))
-    weather = next((key for key in ("rainfall", "population") if re.search(_VARIABLES[key], about)), None)
-    if weather and not re.search(_VARIABLES[_CASES], about):
-        return Proposal(source | {"variable": weather} | _marks(table, {weather: first}), target=None)
+def _count_columns(table: Table, keys: dict[str, int], amounts: list[int], variables: dict[str, int]) -> list[int]:
+    """The columns that could be the cases: by their headings, or for want of any other."""
+    repeats = bool(keys) and _repeats(table, keys)
+    if named := [at for at in amounts if guesses.variable_of(table.header[at]) == CASES]:
+        # Beside a patient's age, "confirmed" is a yes or a no.
+        flags = repeats and all(set(present(table.text(at))) <= {"0", "1", ""} for at in named)
+        return [] if flags and any(guesses.STRATA.search(table.folded[at]) for at in amounts) else named
+    spare = [at for at in amounts if guesses.variable_of(table.header[at]) is None]
+    if "location" not in keys or "incidence" in variables or repeats or _has_strata(table):
+        return []
+    return spare if len(spare) == 1 or not variables else []
+
+
+def _cases_among(headings: list[str]) -> dict[str, Any]:
+    return {CASES: _one_or_list(guesses.all_cases(headings))} if headings else {}
+
+
+def _has_district_columns(table: Table, amounts: list[int], location: int | None) -> bool:
+    if "periodid" in table.folded:  # a DHIS2 pivot table
+        return table.find("organisationunitid") is None and len(amounts) > 1
+    headings = [table.header[at] for at in amounts if not vocabulary.is_total(table.header[at])]
+    unknown = not any(map(guesses.variable_of, headings))
+    return location is None and len(headings) > 1 and unknown and len(guesses.all_cases(headings)) == 1
+
+
+def _propose_wide(table: Table, first: int, measures: list[str]) -> Proposal:
+    labelling = [at for at in range(first) if not is_time(table.header[at])]
+    variables = guesses.variables(table, [at for at in labelling if guesses.is_numeric(table, at)])
+    variables = {name: at for name, at in variables.items() if name in ("population", *COORDINATES)}
+    location = guesses.location_column(table, set(range(len(table.header))) - set(labelling) | set(variables.values()))
+    places = _place_columns(table, location, set(range(first, len(table.header))))
+    # Unmapped, the first column is the district.
+    mapping = _named(table, places | variables if location or variables or len(places) > 1 else {})
+    mapping |= _cases_among(measures) if len(measures) > 1 else {}
+    source: dict[str, Any] = {"layout": "wide"} | ({"columns": mapping} if mapping else {})
+    keys = {table.header[at]: at for at in range(first) if at == (location or 0) or at not in labelling}
+    source |= _explain_repeats(table, keys, [at for at in labelling if at not in keys.values()]) if keys else {}
+    about = " ".join([table.grid.file, *measures, *(cell for row in table.above for cell in row)])
+    weather = next((key for key in ("rainfall", "population") if guesses.mentions(about, key)), None)
+    if weather and not guesses.mentions(about, CASES):
+        return Proposal(source | {"variable": weather} | _marks(table, {weather: first}, []), target=None)
     sunday = any(word in ("semana", "se", "epi") for word in vocabulary.words_in(table.header[first]))
     marks = _marks(table, {}, list(range(first, len(table.header))))
-    return Proposal(source | marks, Calendar(week_start="sunday" if sunday else "monday"))
+    return Proposal(source | marks, Calendar(week_start="sunday" if sunday else "monday"), counts=measures)
 
 
-def _is_numeric(table: Table, position: int) -> bool:
-    return holds_numbers(table.cells[position], TableSettings())
+def _place_columns(table: Table, location: int | None, taken: set[int]) -> dict[str, int]:
+    if location is None:
+        return {}
+    names = guesses.name_column(table, location, taken)
+    return {"location": location} | ({} if names is None else {"location_name": names})
 
 
-def _named(table: Table, columns: dict[str, int]) -> dict[str, str]:
+def _explain_repeats(table: Table, keys: dict[str, int], others: list[int], listed: bool = False) -> dict[str, Any]:
+    """Rows for one district and period may be other diseases, or parts such as the sexes."""
+    if not _repeats(table, keys):
+        return {}
+    topic = guesses.one_topic(table, others, listed)
+    parts = not listed and any(guesses.STRATA.search(table.folded[at]) for at in others)
+    return _where(topic) | ({"combine": "sum"} if parts and _repeats(_filtered(table, topic), keys) else {})
+
+
+def _filtered(table: Table, chosen: dict[str, list[str]]) -> Table:
+    return table.filtered({heading: tuple(values) for heading, values in chosen.items()})
+
+
+def _named(table: Table, columns: dict[str, int]) -> dict[str, Any]:
     return {key: table.header[position] for key, position in columns.items() if table.header[position]}
 
 
-def _time_columns(table: Table) -> dict[str, int]:
-    """By their names; or else the column that holds periods, which in a line list is best the onset."""
-    found = {key: at for key, at in usual_time_columns(table, "weekly").items() if at is not None}
-    if found.keys() - {"year"}:
-        return {"time_period": found["time_period"]} if "time_period" in found else found
-    dated = []
-    for position, heading in enumerate(table.folded):
-        cells = [cell for cell in table.text(position)[:50] if cell]
-        periods = sum(names_period(cell) or (len(cell) == 6 and cell[:2] in ("19", "20")) for cell in cells)
-        if 2 * periods > len(cells) and not _PERSONAL.search(heading) and position not in found.values():
-            dated.append(position)
-        elif words := set(vocabulary.words_in(table.header[position])):
-            keys = {"year": vocabulary.YEAR, "month": vocabulary.MONTH, "week": vocabulary.WEEK}
-            found = {key: position for key, names in keys.items() if words & set(names) and len(words) < 4} | found
-    if dated:
-        return {"time_period": max(dated, key=lambda position: bool(_ONSET.search(table.folded[position])))}
-    return {key: at for key, at in found.items() if key != "month" or "week" not in found}
+def _one_or_list(texts: list[str]) -> str | list[str]:
+    return texts[0] if len(texts) == 1 else texts
 
 
-def _variables(table: Table, amounts: list[int]) -> dict[str, int]:
-    variables = {name: at for name in _VARIABLES for at in amounts if name and table.folded[at] == fold(name)}
-    for position in amounts:
-        name = next((key for key, pattern in _VARIABLES.items() if re.search(pattern, table.folded[position])), "")
-        if name and position not in variables.values():
-            variables.setdefault(name, position)
-    return variables
-
-
-def _location_column(table: Table, taken: set[int]) -> int | None:
-    free = [position for position in range(len(table.header)) if position not in taken]
-    for name in vocabulary.LOCATION:
-        named = [at for at in free if name == table.folded[at] or name in vocabulary.words_in(table.header[at])[:3]]
-        if named := [at for at in named if name == "location" or set(present(table.text(at))) - set(BLANKS)]:
-            return min(named, key=lambda at: _is_numeric(table, at) and table.folded[at] != name)
-    # Otherwise the text with the most values that recur: not a patient's name, a compass point or a note at the side.
-    sizes = {}
-    for position in free:
-        counts = present(table.text(position))
-        recurring = 1 < len(counts) <= len(table.cells) / 2 and counts.get("", 0) < len(table.cells) / 10
-        if recurring and max(map(len, counts)) > 2 and not _is_numeric(table, position):
-            sizes[position] = len(counts)
-    return max(sizes, key=sizes.__getitem__, default=None)
+def _where(chosen: dict[str, list[str]]) -> dict[str, Any]:
+    return {"where": chosen} if chosen else {}
 
 
 def _repeats(table: Table, columns: dict[str, int]) -> bool:
     return bool(table.cells[list(columns.values())].duplicated().any())
 
 
-def _looks_listed(table: Table, columns: dict[str, int]) -> bool:
-    return _repeats(table, columns) or any(_STRATA.search(heading) for heading in table.folded)
+def _has_strata(table: Table) -> bool:
+    return any(guesses.STRATA.search(heading) for heading in table.folded)
 
 
-def _marks(table: Table, variables: dict[str, int], counts: list[int] | None = None) -> dict[str, list[str]]:
+def _marks(table: Table, variables: dict[str, int], counts: list[int]) -> dict[str, list[str]]:
     """A dash is a zero in counts that never print one; anywhere else it is missing, like a weather service's codes."""
 
     def cells(positions: list[int]) -> set[str]:
         texts = [table.cells[at] for at in positions if table.cells[at].dtype == "str"]
         return set(pd.concat(texts).str.strip().unique()) if texts else set()
 
-    counted = cells(counts or [at for name, at in variables.items() if name == _CASES])
-    measured = cells([at for name, at in variables.items() if name not in (_CASES, "population")])
+    counted = cells(counts)
+    measured = cells([at for name, at in variables.items() if name not in (CASES, "population")])
     zero = set() if "0" in counted or measured & _DASHES else counted & _DASHES
     missing = ((counted | measured) & _DASHES) - zero | (measured & {f"{code:g}" for code in CODES})
+    zero |= {cell.lower() for cell in counted} & _NONE
     return {key: sorted(marks) for key, marks in (("missing", missing), ("zero", zero)) if marks}
 
 
 def _refine(proposal: Proposal, grids: list[Grid], name: str, request: Request) -> None:
     """Read the file as proposed, and add what its periods and values show."""
     settings = TableSettings(**proposal.source)
-    reading = read_grids(grids, name, settings, request)
+    try:
+        reading = read_grids(grids, name, settings, request)
+    except UnnamedSheetsError:
+        if len(grids) <= _FEW or any(
+            guesses.variable_of(grid.sheet) and not vocabulary.is_total(grid.sheet) for grid in grids
+        ):
+            raise
+        proposal.source["columns"] = {"location": SHEET_NAME} | proposal.source.get("columns", {})
+        reading = read_grids(grids, name, TableSettings(**proposal.source), request)
     rows = reading.table
     times, places = present(coded(rows, "time_period")), present(coded(rows, "location"))
     unit = unit_of(min(times))
@@ -213,9 +241,9 @@ def _refine(proposal: Proposal, grids: list[Grid], name: str, request: Request) 
             proposal.calendar = replace(proposal.calendar, week_start="sunday")
     proposal.calendar = replace(proposal.calendar, frequency="monthly" if unit == "daily" else unit)
     proposal.districts = [reading.districts.get(place, District(place, place)) for place in places]
-    if unit == "daily" and rows.drop(columns=_CASES, errors="ignore").isna().any(axis=None):
+    if unit == "daily" and rows.drop(columns=CASES, errors="ignore").isna().any(axis=None):
         proposal.source["coverage"] = 0.7
-    if _CASES in rows and settings.layout != "line-list":
-        sparse = 50 < len(rows) < 0.9 * len(times) * len(places) and rows[_CASES].min() == 1
+    if CASES in rows and settings.layout != "line-list":
+        sparse = 50 < len(rows) < 0.9 * len(times) * len(places) and rows[CASES].min() == 1
         if sparse or (settings.zero and settings.layout == "wide"):
             proposal.source["absent"] = "zero"

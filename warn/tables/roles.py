@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 import pandas as pd
 
 from warn.districts import fold
+from warn.errors import InputError
 from warn.tables import vocabulary
 from warn.tables.grid import cell_text
 from warn.tables.header import Table
@@ -32,18 +34,24 @@ _COORDINATE_NAMES = {"lat": "latitude", "lon": "longitude", "lng": "longitude", 
 class Roles:
     keys: dict[str, int]
     variables: dict[str, int]
+    addends: dict[str, list[int]]
+    """The further columns of counts that come in parts, such as by sex."""
 
     @property
     def time(self) -> dict[str, int]:
         return {key: position for key, position in self.keys.items() if key in TIME_KEYS}
 
     def unread(self, table: Table) -> list[int]:
-        read = {*self.keys.values(), *self.variables.values()}
+        read = {*self.keys.values(), *self.variables.values(), *chain(*self.addends.values())}
         return [position for position, name in enumerate(table.header) if name and position not in read]
 
 
 def assign_roles(table: Table, settings: TableSettings, target: str, frequency: str) -> Roles:
-    mapped = {key: table.require(name, f"columns.{key}") for key, name in settings.columns.items() if name}
+    # Across periods or districts, the heading of the values recurs, and is no one column.
+    spread = (settings.variable or target) if settings.layout in ("wide", "districts") else None
+    wanted = [key for key in settings.columns if key != spread]
+    found = {key: [table.require(name, f"columns.{key}") for name in settings.headings(key)] for key in wanted}
+    mapped = {key: positions[0] for key, positions in found.items() if positions}
     keys = {key: position for key, position in mapped.items() if key in (*TIME_KEYS, *PLACE_KEYS)}
     variables = {name: position for name, position in mapped.items() if name not in keys}
     # The district and the period keep their usual names unless they are mapped: without them no value has a place.
@@ -55,9 +63,11 @@ def assign_roles(table: Table, settings: TableSettings, target: str, frequency: 
     keys = {key: at for key, at in usual.items() if at is not None and at not in mapped.values()} | keys
     if "location" not in keys and "location_name" in keys:
         keys["location"] = keys.pop("location_name")
-    if not settings.columns and settings.layout in ("long", "wide"):
+    if not settings.columns and "periodid" in table.folded and "location" not in keys and settings.layout == "long":
+        raise InputError('it is a DHIS2 table with no column of places; if they are columns, set layout = "districts"')
+    if not any(map(settings.headings, settings.columns)) and settings.layout in ("long", "wide"):
         variables = _unmapped_variables(table, set(keys.values()), target, settings)
-    return Roles(keys, variables)
+    return Roles(keys, variables, {name: found[name][1:] for name in found if len(found[name]) > 1})
 
 
 def usual_time_columns(table: Table, frequency: str) -> dict[str, int | None]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from warn.settings import Settings
+from warn.tables.vocabulary import is_count
 
 
 def _as_text(value: Any) -> Any:
@@ -20,10 +21,12 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 Layout = Literal["long", "wide", "districts", "line-list"]
 DateOrder = Literal["day-first", "month-first"]
+SHEET_NAME = "<sheet>"
+"""As columns.location: each sheet is a district."""
 
 
 class TableSettings(Settings):
-    columns: dict[str, Text] = Field(default_factory=dict)
+    columns: dict[str, Text | tuple[str, ...]] = Field(default_factory=dict)
     where: dict[str, Texts] = Field(default_factory=dict)
     layout: Layout = "long"
     variable: str | None = None
@@ -44,7 +47,14 @@ class TableSettings(Settings):
             raise ValueError(f"{min(both)!r} is under both missing and zero; keep one")
         if self.variable and self.layout == "long":
             raise ValueError('variable needs a layout such as "wide"; in a long table, name variables under columns')
+        for key, names in self.columns.items():
+            if isinstance(names, tuple) and not (names and is_count(key)):
+                raise ValueError(f"columns.{key} takes one heading; only counts, such as disease_cases, are added up")
         return self
+
+    def headings(self, key: str) -> tuple[str, ...]:
+        """The headings that are mapped to a key; several are parts to add up."""
+        return tuple(filter(None, _as_texts(self.columns.get(key, ""))))
 
     @property
     def absent_is_zero(self) -> bool:

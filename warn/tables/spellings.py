@@ -175,7 +175,7 @@ def _is_even(days: set[date], calendar: Calendar) -> bool:
 def _label(spelling: Spelling, bare: Unit, fields: str, calendar: Calendar) -> str:
     shape, numbers = spelling
     values = dict(zip(shape, numbers, strict=True))
-    if shape == "Y":
+    if shape == "Y" or (shape == "YY" and numbers[0] == numbers[1]):  # The World Bank writes 2012 [YR2012].
         return label_of(values["Y"], 1, "yearly")
     if shape in ("Yn", "nY", "Ymn", "mnY", "YWn", "WnY", "WYn", "nWY"):
         return label_of(values["Y"], values["n"], "weekly" if "W" in shape else "monthly" if "m" in shape else bare)

@@ -12,12 +12,12 @@ from warn.tables.grid import constant, labels, pair, present, relabel
 from warn.tables.header import Table
 from warn.tables.rows import key_text
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell
+from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
 
 NOT_A_PERIOD = (
     f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
 )
-_BARE_UNITS: dict[str, Unit] = {"week": "weekly", "month": "monthly"}
+BARE_UNITS: dict[str, Unit] = {"week": "weekly", "month": "monthly"}
 
 
 def read_times(
@@ -30,7 +30,7 @@ def read_times(
         cells = {key: key_text(table, position) for key, position in columns.items()}
     key = next(key for key in ("time_period", "week", "month", "day", "year") if key in cells)
     counts = {text: count for text, count in present(cells[key]).items() if text}
-    parts = {text: part for text in counts if (part := part_of_year(text, _BARE_UNITS.get(key)))}
+    parts = {text: part for text in counts if (part := part_of_year(text, BARE_UNITS.get(key)))}
     if 2 * sum(counts[text] for text in parts) <= sum(counts.values()):
         return _whole_periods(cells[key], key == "week", settings, request), cells[key]
 
@@ -66,6 +66,19 @@ def _without_clock(column: "pd.Series") -> "pd.Series":
     if column.dtype == "str":
         return column.str.replace(r"[T ][0-9]{1,2}:[0-9:.]+( [AP]M)?$", "", regex=True)
     return column.dt.normalize() if pd.api.types.is_datetime64_any_dtype(column) else column
+
+
+def period_named(name: str, table: Table, settings: TableSettings, request: Request) -> str:
+    """The week, month or year in the name of a table's sheet or file, if there is one."""
+    text = split_heading(name)[1]
+    if part := part_of_year(text):
+        return label_of(table_year(table, settings), part[1], part[0])
+    shape, _ = spell(text)
+    return (
+        read_periods({text: 1}, request, None).get(text, "")
+        if "5" not in shape and (len(shape) < 3 or "W" in shape)
+        else ""
+    )
 
 
 def table_year(table: Table, settings: TableSettings) -> int:

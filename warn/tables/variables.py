@@ -1,5 +1,7 @@
 """Reading one variable's cells, and refusing values that it cannot have."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +10,15 @@ from warn.tables.vocabulary import is_count
 
 COORDINATES = {"latitude": 90, "longitude": 180}
 _CODE_MARGIN = 5
+_THOUSANDS = re.compile(r"(?i)(x ?|\(|in )1[ ,.]?000\b|['’(]000s?\b|thousands|ribu|\b(miles|milliers|milhares)\b")
 
 
 def read_variable(name: str, column: "pd.Series", heading: "str | pd.Categorical", reader: NumberReader) -> Floats:
     whole = is_count(name) or name == "population"
-    values = reader.read(column, heading, whole)
+    if name == "population" and isinstance(heading, str) and _THOUSANDS.search(heading):
+        values = 1000 * reader.read(column, heading, whole=False)
+    else:
+        values = reader.read(column, heading, whole)
     checks = []
     if name == "population":
         checks.append((values <= 0, "cannot be a population; correct it, or leave the cell empty"))

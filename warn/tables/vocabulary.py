@@ -41,19 +41,21 @@ MONTHS = {
 
 YEAR = _words("year tahun ano annee anio nam yr epiyear")
 MONTH = _words("month bulan mes mois thang")
-WEEK = _words("week minggu semana semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan")
+WEEK = _words("week minggu semana semanas semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan")
 DAY = _words("day hari dia jour")
 PERIOD = _words("timeperiod periodid period date tanggal fecha data periode periodo time yearmonth tgl datetime")
 # The finest first: `warn init` proposes the first that a table has.
 LOCATION = _words(
     "location organisationunitid organisationunit orgunit admin2 adm2name admin1 adm1name "
-    "kecamatan district distrito municipio municipality commune county canton "
+    "idmnresi kecamatan district distrito municipio municipality commune comuna county canton lga woreda upazila "
     "loc area kabupaten kota city ciudad cidade departamento department departement province provincia provinsi "
     "state estado region regiao wilayah station stasiun"
 )
 PARENT = _words(
     "province provincia provinsi state estado uf region regiao kabupaten kota departamento department departement"
 )
+RESOLUTION = _words("tres sres periodtype")
+"""Headings that say how long a row's period is, or how large its place."""
 NUMBERING = _words("no n nr num nomor numero id index unnamed code kode codigo cod rownames")
 
 _TOTAL = _words("total totals totales totais totaux subtotal subtotals jumlah jml")

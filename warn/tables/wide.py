@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from warn.batch import EVERY, Request
 from warn.errors import InputError
-from warn.tables.grid import Mask, constant, labels, pair, relabel, where
+from warn.tables.grid import Mask, cell_text, constant, labels, pair, relabel, tidy_text, where
 from warn.tables.header import Table
 from warn.tables.headings import find_period_columns
-from warn.tables.melt import melt
+from warn.tables.melt import add_parts, melt
 from warn.tables.numbers import looks_numeric
 from warn.tables.places import describe_places, refuse_namesakes
 from warn.tables.reading import WHOLE_AREA, Reading
@@ -28,9 +27,10 @@ from warn.tables.rows import (
     total_rows,
 )
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import Unit, label_of
-from warn.tables.times import read_year, table_year
+from warn.tables.spellings import Unit, label_of, part_of_year, unit_of
+from warn.tables.times import BARE_UNITS, read_year, table_year
 from warn.tables.variables import read_variable
+from warn.tables.vocabulary import words_in
 
 
 def read_period_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
@@ -41,6 +41,8 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
     reader, values, rows, columns = melt(table, positions, variable, settings)
     if periods:
         times = labels(pd.Series([periods[position] for position in positions]))[columns]
+        if unit_of(periods[positions[0]]) == "yearly" and roles.time.keys() & BARE_UNITS.keys():
+            times = _within_years(table, roles, times, rows)
     else:
         years = _years(table, roles, positions, parts, settings, rows, columns)
         numbers = labels(pd.Series(positions))[columns]
@@ -51,7 +53,20 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
     by_row, districts = describe_places(by_row, table, roles)
     tidy = by_row.iloc[rows].assign(time_period=times, **{variable: values})
     refuse_namesakes(tidy, replace(table, cells=table.cells.iloc[rows, : positions[0]]), roles, settings)
-    return Reading(tidy, notes + omitted, districts)
+    return Reading(add_parts(tidy, variable, settings), notes + omitted, districts)
+
+
+def _within_years(table: Table, roles: Roles, years: pd.Categorical, rows: np.ndarray) -> pd.Categorical:
+    """Each cell's period, where the columns are years and the rows are months or weeks."""
+    key = next(key for key in BARE_UNITS if key in roles.keys)
+
+    def label(year: str, text: str) -> str:
+        part = part_of_year(text, BARE_UNITS[key])
+        return label_of(int(year), part[1], part[0]) if part else ""
+
+    written = table.text(roles.keys[key])
+    refuse(table, where(written, lambda text: not label("2000", text)), f"is not a {key}; correct it", written)
+    return pair(years, written[rows], label)
 
 
 def _district_rows(
@@ -64,7 +79,7 @@ def _district_rows(
     places = constant(WHOLE_AREA if has_cases else EVERY, count)
     totals = skipped = np.zeros(count, dtype=bool)
     if location is not None:
-        places, totals = read_places(table, location, positions, fill="year" in roles.keys)
+        places, totals = read_places(table, location, positions, fill=bool(roles.time))
         skipped = repeats_header(table, places, location)
     named = where(places, bool)
     skipped = skipped | _notes(table, positions, settings, named)
@@ -123,12 +138,33 @@ def _years(
         spread = pd.Series([read_year(cell) or None for cell in above], dtype=str).ffill()[positions]
         if spread.notna().all():
             return labels(spread)[columns]
-    numbers = [parts[position][1] for position in positions]
-    if sum(after < before for before, after in pairwise(numbers)) == 1 and len(numbers) > 2:
-        raise InputError("its columns run over a new year; put the year in each heading, as in 2024-03 or 2024-W08")
+    turns = np.cumsum(np.diff([parts[position][1] for position in positions], prepend=0) < 0)
+    if turns[-1] == 1 and len(turns) > 2:
+        if len(set(parts.values())) < len(parts):
+            raise InputError("its columns repeat the same months or weeks; put the year in each heading")
+        if not settings.year or "year" in roles.keys:
+            raise InputError(
+                "its columns run over a new year; set year to the first's, or put the year in each heading"
+            )
+        return labels(pd.Series(settings.year + turns))[columns]
     if "year" not in roles.keys:
-        return constant(str(table_year(table, settings)), len(rows))
+        return _years_of_blocks(table, positions, settings)[rows]
     written = key_text(table, roles.keys["year"])
     years = relabel(written, read_year)
     refuse(table, where(years, lambda year: not year), "is not a year; correct it", written)
     return years[rows]
+
+
+def _years_of_blocks(table: Table, positions: list[int], settings: TableSettings) -> pd.Categorical:
+    """Each row's year, from the titles. A sheet may repeat the table down the page, under a title for each year."""
+    years = pd.Series(table_year(table, settings), table.cells.index)
+    others = table.grid.cells.loc[years.index.min() :].drop(years.index) if len(years) else table.cells
+    titles: list[list[str]] = []
+    for row, cells in zip(others.index, others.map(cell_text).to_numpy().tolist(), strict=True):
+        if all(tidy_text(cells[at]) in ("", table.header[at]) for at in positions) and cells[positions[0]]:
+            if any(read_year(word) for title in titles for word in words_in(" ".join(title))):
+                years.loc[row:] = table_year(replace(table, above=titles), settings)
+            titles = []
+        elif sum(map(bool, cells)) <= 2:
+            titles = [*titles, cells] if row - 1 in others.index else [cells]
+    return labels(years)
