@@ -20,7 +20,8 @@ def observations(db: Database, job: Job) -> pd.DataFrame:
     panel = assemble(db, job, today=None).panel
     rows, columns = np.nonzero(np.any([~np.isnan(values) for values in panel.variables.values()], axis=0))
     keys = {"location": np.array(panel.locations, dtype=object)[rows], "time_period": np.array(panel.periods)[columns]}
-    return pd.DataFrame(keys | {name: values[rows, columns] for name, values in panel.variables.items()})
+    table = pd.DataFrame(keys | {name: values[rows, columns] for name, values in panel.variables.items()})
+    return table.drop(columns=panel.target) if table[panel.target].isna().all() else table
 
 
 def revisions(db: Database, job: Job) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from warn.bulletin.notices import Cause, notice
 def test_a_problem_says_that_silence_is_not_safety():
     causes = [Cause("failed run", "<b>cases.csv</b>, row 3"), Cause("overdue", "4 months")]
     message = notice(make_job(timezone="Asia/Jakarta"), "en", "service.problem", causes, NOW)
-    assert message.subject == "Dengue: The warning service has a problem (a forecast run failed and data is overdue)"
+    assert message.subject == "Dengue: The warning service has a problem (a run had a fault and data is overdue)"
     assert message.timestamp == "2024-07-03T13:00:00+07:00"
     for form in every_form(message):
         assert "Silence does not mean that districts are safe." in form

@@ -81,6 +81,7 @@ def test_a_bad_job_exits_2_and_stops_no_other(folder):
 def test_no_case_data_exits_2_and_says_what_there_is(folder):
     (folder / "cases.csv").write_text("location,time_period,rainfall\nA,2020-01,3\n")
     assert "only rainfall" in warn(folder, "forecast", "--now", expect=2).stderr
+    assert warn(folder, "export", "job", "observations").stdout == "location,time_period,rainfall\nA,2020-01,3\n"
 
 
 def test_status_shows_an_undeliverable_alert_until_it_is_resent(folder):

@@ -42,7 +42,7 @@ def test_the_command_reference_lists_exactly_the_commands_and_their_options():
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
 def test_every_command_that_a_page_shows_exists(path):
-    for name, rest in re.findall(r"(?:^|`|/|sudo )warn ([a-z][\w-]+)([^`\n#|&]*)", path.read_text(), re.MULTILINE):
+    for name, rest in re.findall(r"(?:^|`|bin/|sudo )warn ([a-z][\w-]+)([^`\n#|&]*)", path.read_text(), re.MULTILINE):
         assert name in COMMANDS
         assert set(re.findall(r"--[\w-]+", rest)) <= options(COMMANDS[name]) | {"--jobs", "--state", "--help"}
 

@@ -81,12 +81,12 @@ def _cause_names(words: Words, ended: bool) -> dict[str, str]:
     _ = words.gettext
     if ended:
         return {
-            "failed run": _("forecasts are running again"),
+            "failed run": _("runs are free of faults again"),
             "overdue": _("data is up to date again"),
             "undeliverable": _("alerts are being delivered again"),
         }
     return {
-        "failed run": _("a forecast run failed"),
+        "failed run": _("a run had a fault"),
         "overdue": _("data is overdue"),
         "undeliverable": _("an alert could not be delivered"),
     }

@@ -9,6 +9,7 @@ import numpy as np
 from sqlite_utils import Database
 
 from warn.batch import EVERY
+from warn.districts import District
 from warn.errors import InputError
 from warn.intake.roster import Roster
 from warn.job import Job
@@ -39,7 +40,11 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
 
     roster = Roster(aliases=job.aliases)
     with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
-    rows = {layer.source.id: _place(roster, layer, target, add=True) for layer in with_cases}
+    # What is stored can be shown though it has no cases, and so cannot be forecast.
+    leading = with_cases if today or with_cases else current
+    rows = {layer.source.id: _place(roster, layer, target, add=True) for layer in leading}
+    if today is None and not roster.districts:
+        roster.add(District(EVERY, EVERY))
     for layer in current + former:
         if layer.source.id not in rows:
             rows[layer.source.id] = _place(roster, layer, target, add=False)
@@ -50,16 +55,17 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     placed = [*(_still_used((rows[old.source.id], old.values), placed, count) for old in former), *placed]
     if today is None:
         placed = [*((rows[layer.source.id], layer.partial) for layer in current), *placed]
+    names = dict.fromkeys([target, *(name for layer in current for name in layer.values | layer.partial)])
     reported = [
         period
         for places, values in placed
-        for period, cases in values.get(target, {}).items()
-        if calendar.labels(period) and period <= finished and not np.isnan(cases[places >= 0]).all()
+        for name in ([target] if today else names)
+        for period, found in values.get(name, {}).items()
+        if calendar.labels(period) and period <= finished and not np.isnan(found[places != _UNMATCHED]).all()
     ]
-    if not reported:
+    if not reported or not count:
         raise InputError(_no_cases(job, current, notes))
     periods = calendar.span(min(reported), max(reported))
-    names = dict.fromkeys([target, *(name for layer in current for name in layer.values)])
     variables = {name: _spread(placed, name, count, periods) for name in names}
     panel = Panel(calendar, tuple(roster.districts), tuple(periods), variables, target)
     revisions = history(db, [layer.source for layer in current], target)

@@ -37,7 +37,7 @@ def step_of(labels: Collection[str], calendar: Calendar) -> Unit:
         return "yearly"
     months = days.astype("datetime64[M]")
     # Four-weekly dates drift through the month; monthly ones keep their day, or the last.
-    at_end = (days + 1).astype("datetime64[M]") != months
+    at_end = (days + np.timedelta64(1, "D")).astype("datetime64[M]") != months
     same_day = max(np.bincount((days - months).astype(int)).max(), at_end.sum()) >= _MOST * len(days)
     if same_day and np.mean(gaps >= 28) >= _MOST:
         if len(gaps) > 2 and gaps.min() > 80:
