@@ -1,7 +1,9 @@
 """The `warn` command."""
 
 import argparse
+import gc
 import logging
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -67,6 +69,9 @@ def build_app(only: str | None = None) -> typer.Typer:
 
 
 def main() -> None:
+    # The arrays are small: more threads only spin, which doubles a cycle's time when the other core is busy.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # the default has the collector walk the libraries' objects again and again as they load
     logs.configure()
     _import_sqlite_utils_alone()
     # The two folders may be given before or after the command.
