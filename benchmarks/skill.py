@@ -1,6 +1,6 @@
 """The skill and cost of `pooled` on the real panels, beside its peers and the baselines.
 
-python benchmarks/skill.py [peers] [others] [probability] [time] [national]
+python benchmarks/skill.py [peers] [others] [short] [leads] [probability] [time] [national]
 """
 
 import json
@@ -10,9 +10,11 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from timing import ROOT, SHARED, python, warn
 
@@ -22,8 +24,12 @@ from tests.skill.simulated import panel_of, simulate
 from tests.tables.real_jobs import write_job
 from warn import load_job
 from warn.api import read_panel
+from warn.evaluation.cells import Cells, Truth
+from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import forecast_at
+from warn.models.baselines import Persistence
 from warn.models.pooled import Pooled
+from warn.panel import Panel
 from warn.plan import Plan
 from warn.risk import Risk
 
@@ -89,8 +95,50 @@ def others(folder: Path) -> None:
     for name, window in OTHERS.items():
         scores = backtest(folder, name, *window)["beside_baselines"]
         rows[name] = {"cells": scores["pooled"]["cells"]} | {f"rps_{model}": s["rps"] for model, s in scores.items()}
+        rows[name] |= {f"crps_{model}": scores[model]["crps"] for model in ("pooled", "persistence")}
         rows[name]["coverage_80"] = scores["pooled"]["coverage_80"]
     print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())
+
+
+def judged(panel: Panel, origins: Sequence[str], plan: Plan) -> Cells:
+    truth = Truth(panel, plan.risk)
+    return Cells.stack([truth.judge(forecast_at(panel, origin, plan)) for origin in origins])
+
+
+def short(folder: Path) -> None:
+    """Every five years of the three countries as yearly rates, forecast from the second to the fourth, like Bandung."""
+    rows = []
+    for country in PEERS.index:
+        panel = read_panel(load_job(write_job(country, folder)))
+        assert panel.population is not None
+        rates = (panel.values / panel.population * 1e5).reshape(len(panel.districts), -1, 12).sum(axis=-1)
+        for first in range(rates.shape[1] - 4):
+            window = panel_of(rates[:, first : first + 5], "yearly", target="incidence")
+            ours, theirs = (
+                judged(window, window.periods[1:4], Plan(model, Risk(thresholds=(55, 100)), (1,)))
+                for model in (Pooled(), Persistence())
+            )
+            rps = [ranked_probability_scores(cells[ours.scorable]).mean() for cells in (ours, theirs)]
+            rows.append((rps[0] / rps[1], ours.covered[ours.scorable].mean()))
+    ratio, covered = np.array(rows).T
+    print(
+        f"RPS is {statistics.geometric_mean(ratio):.3f} of persistence's, and lower in {sum(ratio < 1)} of {len(rows)}"
+    )
+    print(f"The 80% range covers {covered.mean():.0%}; in one window, from {covered.min():.0%} to {covered.max():.0%}")
+
+
+def leads(folder: Path) -> None:
+    """Coverage of the 80% range from every origin after the second year, and in the year with most cases."""
+    rows, horizons = {}, (1, 2, 3, 4, 5, 6)
+    for name in (*PEERS.index, "jakarta"):
+        panel = read_panel(load_job(write_job(name, folder)))
+        columns = np.arange(26, len(panel.periods) - 6)
+        cells = judged(panel, [panel.periods[column] for column in columns], Plan(Pooled(), Risk(), horizons))
+        years = np.array([period[:4] for period in panel.periods])[columns[:, None, None] + horizons]
+        worst = max(np.unique(years), key=lambda year: np.nansum(cells.value * (years == year)))
+        rows[name, "all"] = cells.covered.mean(axis=(0, 1), where=cells.scorable)
+        rows[name, worst] = cells.covered.mean(axis=(0, 1), where=cells.scorable & (years == worst))
+    print(pd.DataFrame(rows, horizons).T.round(2).to_string())
 
 
 def probability(folder: Path) -> None:
@@ -132,7 +180,15 @@ def national(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "others": others, "probability": probability, "time": timed, "national": national}
+    parts = {
+        "peers": peers,
+        "others": others,
+        "short": short,
+        "leads": leads,
+        "probability": probability,
+        "time": timed,
+        "national": national,
+    }
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[1:] or parts:
             print(f"\n{part}", flush=True)

@@ -71,6 +71,38 @@ def test_ranges_are_calibrated_for_new_and_late_districts(missing):
     assert_calibrated(ranks(panels, [84], (1, 3)).reshape(20, 40, 2)[:, :20].reshape(-1, 2), within=0.1)
 
 
+def test_ranges_are_not_inflated_for_a_few_yearly_totals():
+    truths = [simulate(30, 6, per_year=1, typical=200, seed=seed) for seed in range(20)]
+    assert_calibrated(ranks([(panel_of(truth, "yearly"), truth) for truth in truths], (1, 2, 4), (1,)), within=0.05)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
+@pytest.mark.parametrize("rates", [[81.5], [81.5, 84.2], [81.5, 84.2, 79.9]])
+def test_a_few_rates_that_happen_to_be_alike_do_not_give_a_narrow_range(model, rates):
+    quantiles = predict(panel_of(rates, "yearly"), model=model, horizons=(1,)).quantiles[0, 0]
+    assert quantiles[20] < 65 < 100 < quantiles[180]
+
+
+def test_a_longer_run_of_measurements_gets_a_narrow_range():
+    temperatures = np.random.default_rng(0).normal(27, 0.5, 24)
+    quantiles = predict(panel_of(temperatures), horizons=(1,)).quantiles[0, 0]
+    assert 25 < quantiles[20] < 27 < quantiles[180] < 29
+
+
+def test_in_the_first_months_the_last_value_is_carried_on():
+    median = predict(panel_of([10, 25, 60, 150]), horizons=(1,)).quantiles[0, 0, 100]
+    assert 135 < median < 250
+
+
+def test_a_short_history_widens_long_leads_more_than_short_ones():
+    cases = simulate(60, typical=500)
+    cases[30:, :-6] = np.nan
+    quantiles = predict(panel_of(cases), horizons=(1, 6)).quantiles
+    widths = np.log(quantiles[..., 180] / quantiles[..., 20])
+    at_one, at_six = widths[30:].mean(axis=0) / widths[:30].mean(axis=0)
+    assert at_six > 1.1 * at_one > 1.1
+
+
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 def test_nothing_after_the_origin_matters(model):
     random = np.random.default_rng(0)

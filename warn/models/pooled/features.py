@@ -50,6 +50,7 @@ class Features:
         self.profile = seasonal_profile(levels, seasons, per_year)
         self.active = activity(fading_mean(levels, 9 * month))
         self.season = self.profile[: len(levels)] * self.active
+        self.year_unseen = (1 - np.arange(1, len(levels) + 1, dtype=np.float32)[:, None] / per_year).clip(0)
 
         adjusted = levels - self.season
         self.now = filled(carry_forward(adjusted.T.astype(np.float64)).T.astype(np.float32))
@@ -124,6 +125,8 @@ class Features:
             Term((coming - self.season) * self.area_excess, 0.0, "season"),
             Term(self.jump, 0.5 ** max(fading, 1), local=True),
             Term(self.jump * self.size, 0.2),
+            # Until the season is known, a move may be the season's, and is likelier to last.
+            Term(self.jump * self.year_unseen, 0.7 / self.month),
             Term(lagged(self.now) - self.short),
             Term(self.short - self.medium, 0.8**fading, local=True),
             Term(self.medium - self.usual, 0.8**fading, local=True),
@@ -141,7 +144,7 @@ class Features:
             Term(np.ones_like(centre), 0.3 * math.log(lead / self.month**0.5) - 1),
             Term(np.log(self.transform.stretch(centre)), 1.0),
             Term(np.exp(-centre / 2) - 0.2),
-            Term(np.log1p(centre) - 1.4),
+            Term(np.log1p(centre) - 1.4, -0.2),
             Term(coming - self.season),
             *self._unrest,
         ]

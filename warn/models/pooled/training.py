@@ -20,6 +20,7 @@ MONTHS_USED = 240
 MOST_OUTCOMES = 60_000
 """Some thirty coefficients need no more than this many, however large the country."""
 LOCAL_PENALTY = 60
+MOST_WIDENING = 0.7
 FAR_BELOW = -1e3
 
 
@@ -53,7 +54,7 @@ class Training:
         parts[REASONS.index("usual")] = self.features.usual[latest]
         for term, coefficient in zip(centre_terms, coefficients, strict=True):
             parts[REASONS.index(term.reason)] += coefficient * term.values[latest]
-        return parts, spread[latest] * self._caution(outcomes)
+        return parts, spread[latest] * self._caution(lead)
 
     def _outcomes(self, lead: int) -> Outcomes:
         """What followed each period, against the usual level then. Recent outcomes weigh more; missing ones nothing."""
@@ -64,9 +65,9 @@ class Training:
         weight *= experience / (experience + WARM_UP_MONTHS)
         return Outcomes(self.lower[lead:] - usual, self.upper[lead:] - usual, self.floor - usual, weight)
 
-    def _caution(self, outcomes: Outcomes) -> Grid:
-        """Errors in training understate those to come: more so with few outcomes, and for a district that is new."""
-        caution: Grid = 0.97 + 1 / np.sqrt(outcomes.weight.sum() + 30) + 1 / (self.features.seen.sum(axis=0) + 1)
+    def _caution(self, lead: int) -> Grid:
+        """Past errors understate those to come, the more so the fewer times the lead fits into a district's history."""
+        caution: Grid = 1 + MOST_WIDENING * lead / (self.features.seen.sum(axis=0) + lead)
         return caution
 
 

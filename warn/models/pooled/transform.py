@@ -13,6 +13,8 @@ TYPICAL_AMOUNT = 20
 """Rates and amounts are rescaled to about this size, so that their units do not matter."""
 MEASUREMENT_LEVEL = 6
 """Measurements are centred this many standard deviations above zero, clear of all that applies to few cases."""
+MEASUREMENT_PERIODS = 8
+"""Fewer periods than this can stay far from zero by chance, and would then be given far too narrow a range."""
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class Transform:
         if are_counts(values):
             return cls(power, counts=True)
         seen = values[~np.isnan(values)]
-        if seen.min() >= 0 and seen.min() < (typical := float(np.median(seen[seen > 0]))) / 2:
-            return cls(power, counts=False, unit=typical / TYPICAL_AMOUNT)
+        if seen.min() >= 0:
+            typical, periods = float(np.median(seen[seen > 0])), (~np.isnan(values)).any(axis=0).sum()
+            if seen.min() < typical / 2 or periods < MEASUREMENT_PERIODS:
+                return cls(power, counts=False, unit=typical / TYPICAL_AMOUNT)
         unit = float(seen.std() + 1e-3 * np.abs(seen).mean())
         return cls(1, False, float(seen.mean()) - MEASUREMENT_LEVEL * unit, unit, 0 if seen.min() >= 0 else -np.inf)
 
