@@ -219,3 +219,12 @@ def test_chap_gets_the_same_samples_for_every_future_row(tmp_path, frequency):
     samples = out.filter(like="sample_").to_numpy().reshape(3, 3, -1)
     np.testing.assert_allclose(samples[:2], predict(panel, 59).quantiles[:2], atol=1)
     assert np.isfinite(samples).all()
+
+
+@pytest.mark.parametrize("struck", [1, 40])
+def test_a_first_outbreak_after_a_calm_history_is_not_dismissed_as_noise(struck):
+    values = np.random.default_rng(0).poisson(5, (50, 60)).astype(float)
+    values[:struck, -1] = 900
+    high = predict(panel_of(values)).probabilities[..., -1]
+    assert (high[:struck] > 0.6).all()
+    assert (high[struck:] < 0.05).all()

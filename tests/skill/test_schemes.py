@@ -116,3 +116,9 @@ def test_a_past_outbreak_can_be_left_out():
 def test_endemic_says_when_there_is_no_earlier_year():
     with pytest.raises(TooLittleDataError, match="more than a year"):
         build_scale(panel_of(simulate(2, 6)), Risk(), ahead=3)
+
+
+def test_one_quiet_week_of_a_short_history_does_not_make_a_steady_district_rise():
+    values = np.full(3 * 52, 100.0)
+    values[[20, 72]] = 10
+    assert (classes(panel_of(values, "weekly", first_year=2001), scheme="endemic")[0, 2 * 52 :] == 0).all()

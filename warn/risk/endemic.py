@@ -5,7 +5,7 @@ from statistics import NormalDist
 import numpy as np
 
 from warn.panel import Floats, Panel
-from warn.periods import number_of, year_of
+from warn.periods import PER_YEAR, number_of, year_of
 from warn.risk import Risk
 
 ENOUGH_YEARS = 5
@@ -13,6 +13,7 @@ ENOUGH_YEARS = 5
 ASSUMED_VARIATION = 0.5
 """The standard deviation between years, as a share of the mean, while there is only one year to go by."""
 OUTBREAK_RATIO = 2
+NEARBY_WEEKS = 3
 
 
 def endemic_limits(panel: Panel, risk: Risk, ahead: int, counts: bool) -> Floats:
@@ -49,10 +50,20 @@ def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
     deviation = np.sqrt((squares + borrowed * typical) / (years - 1 + borrowed))
     multiples = thresholds if risk.method == "sd" else [NormalDist().inv_cdf(level / 100) for level in thresholds]
     limits: Floats = mean[..., None] + deviation[..., None] * np.array(multiples)
+    if earlier.shape[2] == PER_YEAR["weekly"]:
+        limits = np.where(years[..., None] < ENOUGH_YEARS, _with_nearby_weeks(limits), limits)
     if risk.method == "percentile":
         observed = np.stack([_percentile(earlier, level) for level in thresholds], axis=-1)
         return np.where(years[..., None] >= ENOUGH_YEARS, observed, limits)
     return limits
+
+
+def _with_nearby_weeks(limits: Floats) -> Floats:
+    """From a few years, limits jump from week to week, and a district would rise only because its limit fell."""
+    nearby = np.stack([np.roll(limits, step, axis=1) for step in range(-NEARBY_WEEKS, NEARBY_WEEKS + 1)])
+    known = (~np.isnan(nearby)).sum(axis=0)
+    mean: Floats = np.nansum(nearby, axis=0) / np.where(known > 0, known, np.nan)
+    return mean
 
 
 def _typical_variance(mean: Floats, squares: Floats, freedom: Floats, counts: bool) -> Floats:

@@ -16,6 +16,8 @@ Reason = Literal["usual", "recent", "season", "nearby", "climate"]
 
 LARGEST_MOVE = 1.5
 """The most that a district passes on to others, so that one mistyped count does not raise its peers' forecasts."""
+SHOCK_STEPS = 4
+"""A rise of more than this many of a district's mean steps is no noise."""
 CLIMATE_WEIGHTS = {0.7: 0.5, 3: 1.4}
 """By half-life in months. A longer mean varies less, so it is scaled up to be held no more firmly."""
 
@@ -66,7 +68,11 @@ class Features:
         self.area_excess = np.tanh(mean_of_others(self.now - self.usual, self.voice))
         self._nearby = self._nearby_terms()
         self._climate = self._climate_terms(covariates, seasons[: len(levels)])
-        self._unrest = self._unrest_terms(adjusted)
+        steps = self._steps(adjusted)
+        self._unrest = self._unrest_terms(adjusted, steps)
+        ordinary = SHOCK_STEPS * lagged(fading_mean(steps, 18 * month, 0.6, 1)) * transform.stretch(lagged(self.short))
+        self.shock = np.maximum(self.now - lagged(self.medium) - ordinary, 0) * (lagged(self.seen.cumsum(axis=0)) > 0)
+        """How far the latest value lies above anything that the district's usual movement explains."""
 
     def _nearby_terms(self) -> list[Term]:
         stretch = self.transform.stretch(self.usual)
@@ -94,11 +100,14 @@ class Features:
             for months, weight in CLIMATE_WEIGHTS.items()
         ]
 
-    def _unrest_terms(self, adjusted: Grid) -> list[Term]:
+    def _steps(self, adjusted: Grid) -> Grid:
+        step: Grid = np.abs(adjusted - lagged(self.now)) / self.transform.stretch(self.short)
+        step[lagged(self.seen.cumsum(axis=0)) == 0] = step[0] = np.nan
+        return step
+
+    def _unrest_terms(self, adjusted: Grid, step: Grid) -> list[Term]:
         """How much the district has been moving, lately and in the long run."""
         stretch = self.transform.stretch(self.short)
-        step = np.abs(adjusted - lagged(self.now)) / stretch
-        step[lagged(self.seen.cumsum(axis=0)) == 0] = step[0] = np.nan
         lately, always = (np.log(fading_mean(step, n * self.month, 0.6, 1) + 0.15) + 0.4 for n in (3, 18))
         swing = np.sqrt(fading_mean(((adjusted - self.usual) / stretch) ** 2, 24 * self.month, 0.5, 1))
         return [

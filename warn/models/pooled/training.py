@@ -21,6 +21,7 @@ MOST_OUTCOMES = 60_000
 """Some thirty coefficients need no more than this many, however large the country."""
 LOCAL_PENALTY = 60
 MOST_WIDENING = 0.7
+SHOCK_KEPT = 0.8
 FAR_BELOW = -1e3
 
 
@@ -54,7 +55,12 @@ class Training:
         parts[REASONS.index("usual")] = self.features.usual[latest]
         for term, coefficient in zip(centre_terms, coefficients, strict=True):
             parts[REASONS.index(term.reason)] += coefficient * term.values[latest]
-        return parts, spread[latest] * self._caution(lead)
+        # A calm history teaches that jumps are noise, and says nothing of a first outbreak: most of a shock stays.
+        shock = self.features.shock[latest] * SHOCK_KEPT ** max(lead / self.features.month, 1) ** 0.5
+        least = self.features.usual[latest] + self.features.season_at(lead)[latest] + shock
+        lift = (least - parts.sum(axis=0)).clip(0, shock)
+        parts[REASONS.index("recent")] += lift
+        return parts, np.hypot(spread[latest] * self._caution(lead), lift / 3)
 
     def _outcomes(self, lead: int) -> Outcomes:
         """What followed each period, against the usual level then. Recent outcomes weigh more; missing ones nothing."""
