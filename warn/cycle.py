@@ -3,7 +3,6 @@
 Numeric libraries are imported only once there is something to forecast.
 """
 
-import hashlib
 import logging
 import threading
 import time
@@ -20,6 +19,7 @@ from warn.alerting import health
 from warn.alerting.delivery import deliver
 from warn.alerting.routing import recipients_of
 from warn.changes import Change
+from warn.digests import digest
 from warn.errors import WarnError
 from warn.intake.pull import Pulled, problems_of, pull
 from warn.job import Job
@@ -150,7 +150,7 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
         (key, r.channel.districts, r.channel.lowest_class, r.channel.kinds)
         for key, r in recipients_of(job.channels).items()
     ]
-    fingerprint = _digest(basis, job.boundaries, sorted(routes))
+    fingerprint = digest(basis, job.boundaries, sorted(routes))
     if fingerprint == stored_fingerprint(db, job.name):
         log.info("%s: nothing new", job.name)
         return Outcome()
@@ -186,11 +186,7 @@ def _basis(db: Database, job: Job, today: date) -> str:
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]
-    return _digest(data, job.plan.fingerprint, job.calendar, job.aliases)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return digest(data, job.plan.fingerprint, job.calendar, job.aliases)
 
 
 def _publish(db: Database, job: Job, folder: Path) -> list[Problem]:

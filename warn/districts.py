@@ -1,8 +1,12 @@
 """Districts, and how two spellings of one are recognised."""
 
+import re
 import unicodedata
+from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 
+_NUMBER = re.compile(r"\d+")
 # Letters with a stroke or no dot are not letter + accent in Unicode.
 _PLAIN_LETTERS = str.maketrans("đðøłı", "ddoli")
 
@@ -22,3 +26,9 @@ def fold(name: str) -> str:
     # Only Latin-style accents go: in Thai or Devanagari the marks are vowels.
     kept = "".join(c for c in letters if unicodedata.category(c)[0] in "LNM" and not "\u0300" <= c <= "\u036f")
     return kept or name
+
+
+@lru_cache(maxsize=50_000)
+def spelling(text: str) -> Hashable:
+    """What two spellings of a name or code share. Numbers stay apart, so that 1.11 is not 11.1, but 01 is 1."""
+    return fold(_NUMBER.sub("0", text)), tuple(number.lstrip("0") for number in _NUMBER.findall(text))

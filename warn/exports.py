@@ -67,8 +67,10 @@ def geojson(db: Database, job: Job) -> str:
     issued = latest_forecast(db, job.name)
     if issued is None:
         raise WarnError(f"{job.name} has no forecast yet; run `warn forecast --now {job.name}`")
-    rows = [{str(key): value for key, value in row.items()} for row in forecast_table(db, issued).to_dict("records")]
-    return to_geojson(rows, find_geography(db, job, assemble(db, job, today=None).panel))
+    panel, table = assemble(db, job, today=None).panel, forecast_table(db, issued)
+    geography = find_geography(db, job, panel)
+    table.insert(1, "name", table["location"].map({d.location: geography.name_of(d) for d in panel.districts}))
+    return to_geojson([{str(key): value for key, value in row.items()} for row in table.to_dict("records")], geography)
 
 
 def _moment(timestamp: float) -> str:

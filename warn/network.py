@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from pydantic import Field
 
 from warn.secrets import redact
+from warn.text import clipped, plain
 
 if TYPE_CHECKING:
     import ssl
@@ -74,9 +75,4 @@ def quoted(text: str, secrets: Iterable[str] = ()) -> str:
     """A server's words as one short line. Secrets go before the cut, which could leave half of one."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")
-    line = one_line(redact(text)[: 20 * _LONGEST_QUOTE])
-    return line if len(line) <= _LONGEST_QUOTE else line[:_LONGEST_QUOTE] + "…"
-
-
-def one_line(text: str) -> str:
-    return " ".join("".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in text).split())
+    return clipped(plain(redact(text)), _LONGEST_QUOTE)

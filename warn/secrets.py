@@ -1,11 +1,12 @@
 """Secrets in job files: read when they are needed, and kept out of everything that is shown or stored."""
 
-import hashlib
 import os
+from pathlib import PurePath
 from typing import Any, Self
 
-from pydantic import SecretStr, ValidationInfo, field_validator, model_validator
+from pydantic import ModelWrapValidatorHandler, PrivateAttr, SecretStr, field_validator, model_validator
 
+from warn.digests import digest
 from warn.errors import InputError
 from warn.settings import JobPath, Settings
 
@@ -32,10 +33,15 @@ class Secret(Settings):
     env: str | None = None
     file: JobPath | None = None
 
-    @model_validator(mode="before")
+    _written_file: str = PrivateAttr("")
+
+    @model_validator(mode="wrap")
     @classmethod
-    def _accept_plain_text(cls, value: Any, info: ValidationInfo) -> Any:
-        return {"text": value} if isinstance(value, str) else value
+    def _read_table_or_text(cls, value: Any, validate: ModelWrapValidatorHandler["Secret"]) -> "Secret":
+        secret = validate({"text": value} if isinstance(value, str) else value)
+        if isinstance(value, dict) and secret.file:
+            secret._written_file = PurePath(value["file"]).as_posix()  # which survives moving the job
+        return secret
 
     @field_validator("text")
     @classmethod
@@ -65,5 +71,4 @@ class Secret(Settings):
     @property
     def fingerprint(self) -> str:
         """Tells secrets apart without reading or showing them."""
-        origin = self.text.get_secret_value() if self.text is not None else self.env or (self.file and self.file.name)
-        return hashlib.sha256(str(origin).encode()).hexdigest()[:8]
+        return digest(self.text.get_secret_value() if self.text is not None else self.env or self._written_file)[:8]

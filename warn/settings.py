@@ -24,8 +24,9 @@ def beside_job(path: Path, info: ValidationInfo) -> Path:
 JobPath = Annotated[Path, AfterValidator(beside_job)]
 """A path written relative to the job file."""
 
-OneOrMore = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-"""A list of texts, or one text by itself."""
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""Lets one text stand for a list of one."""
+OneOrMore = Annotated[tuple[str, ...], ONE_OR_MORE]
 
 Kind = TypeVar("Kind", bound=Settings)
 

@@ -9,7 +9,7 @@ import time_machine
 from tests.core.office import HIGH, Office, month
 from tests.processes import query
 from tests.servers import Answer, HttpServer, SmtpServer
-from warn.cycle import dispatch, update
+from warn.cycle import dispatch
 
 
 @pytest.fixture
@@ -108,8 +108,9 @@ def test_a_correction_never_overtakes_the_alert_that_it_corrects(office, hook):
     hook.script = [503]
     office.run(expect=1)
     office.report(month(-1), A=1)
-    update(office.job, office.state)
-    dispatch(office.job, office.state)
+    hook.script = [503]
+    office.run(expect=1)
+    office.run()
     assert [len(request.json["data"]["corrections"]) for request in hook.accepted[1:]] == [0, 1]
 
 
@@ -134,3 +135,14 @@ def test_removing_one_of_two_channels_to_an_address_keeps_the_others_alert(offic
     del office.channels[0]
     office.run()
     assert [e["location"] for request in hook.accepted for e in request.json["data"]["escalations"]] == ["B"]
+
+
+def test_a_late_reported_rise_reaches_a_mended_address_though_the_data_has_not_changed(office, hook):
+    office.channels[1] = {"type": "webhook", "url": f"{hook.url}/wrong"}
+    office.run()
+    hook.script = [404]
+    office.report(month(-3), A=HIGH)
+    office.run(expect=1)
+    office.channels[1] = {"type": "webhook", "url": f"{hook.url}/right"}
+    office.run()
+    assert [len(r.json["data"]["escalations"]) for r in hook.accepted if r.path == "/right"] == [1, 0]

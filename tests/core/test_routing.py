@@ -149,3 +149,18 @@ def test_a_channel_whose_districts_have_all_gone_silent_is_a_problem(office):
         office.report(period, only="BCD")
     office.run(expect=1)
     assert "no district that callback reader 1 follows has reported" in office.outcome.problems[0].message
+
+
+def test_a_reader_whose_only_district_was_misspelt_catches_up_when_it_is_mended(office):
+    inbox = subscriber(office, districts=["A"])
+    office.channels[1] = office.channel(inbox, "reader 1", districts=["Aa"])
+    office.report("2020-01", A=HIGH)
+    office.run(expect=2)
+    office.channels[1] = office.channel(inbox, "reader 1", districts=["A"])
+    office.run()
+    assert places(inbox) == [["A"]]
+
+
+def test_secret_files_of_one_name_are_different_recipients(office):
+    office.channels = [{"type": "webhook", "url": {"file": f"{folder}/url"}} for folder in ("north", "south")]
+    assert len({recipient for channel in office.job.channels for recipient in channel.recipients()}) == 2

@@ -1,5 +1,6 @@
 """What pulls store, and the panel that is made of it."""
 
+import os
 from datetime import UTC, datetime
 
 import numpy as np
@@ -175,3 +176,18 @@ def test_a_former_source_stays_in_use_only_if_it_is_the_same_series(office, case
     office.save()
     office.run()
     assert panel_of(office).periods[-1] == last
+
+
+def test_a_new_code_that_differs_only_in_its_dots_is_a_new_district(office):
+    for code, period in (("1.11", "2020-01"), ("11.1", "2020-02")):
+        office.cases = {(place, period): LOW for place in (*"ABCD", code)}
+        office.save()
+        office.run()
+    assert panel_of(office).locations[-2:] == ["1.11", "11.1"]
+
+
+def test_an_old_form_with_blank_rows_ahead_does_not_date_a_folder(tmp_path):
+    for name, rows, saved in (("a", "A,2020-01,1\nA,2020-12,\n", (2020, 2, 3)), ("b", "A,2020-05,2\n", (2020, 6, 3))):
+        (file := tmp_path / f"{name}.csv").write_text(f"location,time_period,disease_cases\n{rows}")
+        os.utime(file, (datetime(*saved, tzinfo=UTC).timestamp(),) * 2)
+    assert read_panel(warn.make_job("folder", source=[{"type": "file", "path": tmp_path}])).origin() == "2020-05"

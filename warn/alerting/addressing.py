@@ -40,8 +40,7 @@ def interests_of(job: Job, panel: Panel) -> tuple[dict[str, Interest], list[Prob
             elif not locations & reporting:
                 message = f"no district that {key} follows has reported in the last {SILENT_AFTER} periods"
                 problems.append(Problem(f"the districts of {key}", message))
-        if locations is None or locations:
-            interests[key] = Interest.of(recipient.channel, job.risk.classes, locations)
+        interests[key] = Interest.of(recipient.channel, job.risk.classes, locations)
     return interests, problems
 
 
@@ -62,6 +61,8 @@ def address(
         draft_for(everything, reason, job.language).listed = True
     readers = readers_of(job.channels)
     for key, interest in interests.items():
+        if interest.locations == frozenset():
+            continue
         channel, reader = readers[key].channel, None if assessment.is_first else known.get(key)
         # Someone who now follows more has missed its standing warnings, like a newcomer.
         is_new = reader is None or interest.exceeds(reader.scope)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 FIRST_WAIT, LONGEST_WAIT = 5, 1800
 LATE_AFTER = 3600
 _AT_ONCE = 8
+_TRIES_BEFORE_OVERTAKEN = 5
 
 
 def deliver(db: Database, job: Job, deliveries: list[Delivery], stop: threading.Event) -> list[Problem]:
@@ -51,15 +52,23 @@ class _Courier:
 
     def serve(self, recipient: Recipient, queue: list[Delivery]) -> list[Problem]:
         problems = []
+        unsent: Delivery | None = None
         for delivery in queue:
             if self._stop.is_set():
                 break
             if not recipient.channel.for_people and self._is_superseded(delivery):
                 self._update(delivery, status="cancelled")  # it would overwrite newer classes
                 continue
-            error = self._attempt(recipient, delivery)
+            message = self._message(delivery)
+            if unsent and (message.data.get("corrections") or message.type == "service.recovered"):
+                # It must not overtake what it takes back. New alerts wait for nothing.
+                self._update(delivery, tried_at=time.time(), next_try=time.time() + _wait(unsent))
+                continue
+            error = self._attempt(recipient, delivery, message)
             if error is None:
                 continue
+            if not error.permanent and delivery.attempts < _TRIES_BEFORE_OVERTAKEN:
+                unsent = delivery
             outcome = "was refused" if error.permanent else "failed, and will be tried again"
             problems.append(Problem(recipient.key, f"delivery to {recipient.key} {outcome}: {error}"))
             if error.retry_after and not error.permanent:
@@ -69,11 +78,11 @@ class _Courier:
                 break
         return problems
 
-    def _attempt(self, recipient: Recipient, delivery: Delivery) -> DeliveryError | None:
-        wait = min(FIRST_WAIT * 2**delivery.attempts, LONGEST_WAIT)
+    def _attempt(self, recipient: Recipient, delivery: Delivery, message: Message) -> DeliveryError | None:
+        wait = _wait(delivery)
         # Written first: if the disk is full, nothing goes out again and again without being marked.
         self._update(delivery, attempts=delivery.attempts + 1, tried_at=time.time(), next_try=time.time() + wait)
-        error = try_sending(recipient, self._message(delivery), delivery.id)
+        error = try_sending(recipient, message, delivery.id)
         if error is None:
             self._update(delivery, status="sent", error=None)
             log.info("%s: sent to %s (%s)", self._job.name, recipient.key, delivery.id)
@@ -97,6 +106,10 @@ class _Courier:
     def _update(self, delivery: Delivery, **columns: object) -> None:
         with self._turn:
             outbox.update_delivery(self._db, delivery, **columns)
+
+
+def _wait(delivery: Delivery) -> float:
+    return float(min(FIRST_WAIT * 2**delivery.attempts, LONGEST_WAIT))
 
 
 def try_sending(recipient: Recipient, message: Message, delivery_id: str) -> DeliveryError | None:

@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Issue:
-    assessment: Assessment
+    geography: Geography
     bulletins: list[tuple[Draft, Message]]
     overdue: bool
     problems: list[Problem]
@@ -51,7 +51,7 @@ def issue(
             forecast = forecasts.add_forecast(
                 db, job.name, assessment.forecast, basis=basis, grading=assessment.grading, now=at
             )
-            names = {district.location: district.name for district in assessment.panel.districts}
+            names = {district.location: issued.geography.name_of(district) for district in assessment.panel.districts}
             forecasts.add_changes(db, forecast, review.changes, names)
         # With no fingerprint the next cycle forecasts again, so a problem is reported until it is mended.
         forecasts.save_handover(
@@ -83,8 +83,14 @@ def _hand_over(db: Database, job: Job, newcomers: set[str], forecast: int) -> No
         heir = successor(delivery.recipient, recipients, newcomers) if delivery.forecast else None
         if heir is None:
             log.warning("%s: %s has left the job, and will not get: %s", job.name, delivery.recipient, delivery.subject)
-        elif heir not in newcomers or delivery.forecast != forecast:  # or their first bulletin says the same
+        elif heir not in newcomers or delivery.forecast != forecast or _looks_back(db, delivery):
             outbox.add_delivery(db, job.name, delivery.message, heir)
+
+
+def _looks_back(db: Database, delivery: outbox.Delivery) -> bool:
+    """Whether a bulletin has news that a first bulletin from the same forecast would not repeat."""
+    data = outbox.load_message(db, delivery.message).data
+    return bool(data["corrections"]) or any(rise["time_period"] < data["origin"] for rise in data["escalations"])
 
 
 def _compose(
@@ -105,7 +111,7 @@ def _compose(
         problems.append(Problem.of("the boundaries", error))
         map_failed = True
     if not drafts:
-        return Issue(assessment, [], behind > OVERDUE_AFTER, problems)
+        return Issue(geography, [], behind > OVERDUE_AFTER, problems)
 
     from warn.bulletin.compose import compose
 
@@ -130,7 +136,7 @@ def _compose(
     )
     messages, failures = compose(situation, [draft.edition for draft in drafts])
     problems += [Problem.of("the bulletin", failure) for failure in failures]
-    return Issue(assessment, list(zip(drafts, messages, strict=True)), situation.overdue, problems)
+    return Issue(geography, list(zip(drafts, messages, strict=True)), situation.overdue, problems)
 
 
 def _stale(result: Pulled, job: Job) -> StaleSource:

@@ -1,12 +1,12 @@
 """Who gets a bulletin, and what is in theirs. Pure."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from warn.changes import Change
 from warn.channels.base import Channel
-from warn.districts import District, fold
+from warn.districts import District, spelling
 
 Reason = Literal["changes", "welcome", "digest"]
 
@@ -53,14 +53,16 @@ def followed(
     names: Sequence[str], districts: Sequence[District], aliases: Mapping[str, str]
 ) -> tuple[frozenset[str], list[str]]:
     """The locations that a channel's `districts` name, and the names that match none."""
-    known: dict[str, set[str]] = {}
+    known: dict[Hashable, set[str]] = {}
     for district in districts:
-        for spelling in (district.location, district.name):
-            known.setdefault(fold(spelling), set()).add(district.location)
+        for text in (district.location, district.name):
+            known.setdefault(spelling(text), set()).add(district.location)
     for one, other in aliases.items():
-        known[fold(one)] = known[fold(other)] = known.get(fold(one), set()) | known.get(fold(other), set())
-    locations = frozenset(location for name in names for location in known.get(fold(name), ()))
-    return locations, [name for name in names if not known.get(fold(name))]
+        known[spelling(one)] = known[spelling(other)] = known.get(spelling(one), set()) | known.get(
+            spelling(other), set()
+        )
+    locations = frozenset(location for name in names for location in known.get(spelling(name), ()))
+    return locations, [name for name in names if not known.get(spelling(name))]
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from warn.bulletin.figures import Outlook
-from warn.bulletin.language import clipped
 from warn.bulletin.phrases import Phrases
 from warn.changes import Change
 from warn.geo.fonts import font_families
 from warn.geo.palette import INK
 from warn.panel import Floats
 from warn.periods import Frequency
+from warn.text import clipped
 
 HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
 WIDTH, HEIGHT = 640, 380

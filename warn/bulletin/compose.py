@@ -103,7 +103,7 @@ class _Composer:
                 files[name] = picture
         files[TABLE] = district_table(figures, changes, locations)
 
-        folder = job.public_url and f"{job.public_url.rstrip('/')}/{quote(edition.name)}"
+        folder = job.public_url and f"{job.public_url}/{quote(edition.name)}"
         bulletin = build_bulletin(phrases, changes, locations, charts, MAP in files, folder and f"{folder}/{PAGE}")
         templates = Templates(words, edition.templates, job.templates)
         message = Message(

@@ -59,8 +59,11 @@ class Figures:
         self._last_finished = self.panel.calendar.shift(self.forecast.origin, situation.periods_behind)
 
     def name(self, location: str) -> str:
-        name = self.panel.districts[self.rows[location]].name if location in self.rows else location
-        return name if name != location else self.situation.geography.names.get(location, name)
+        return (
+            self.situation.geography.name_of(self.panel.districts[self.rows[location]])
+            if location in self.rows
+            else location
+        )
 
     def level_of(self, name: str | None) -> int:
         """NO_CLASS for a class that the job no longer has."""

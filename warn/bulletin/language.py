@@ -2,7 +2,6 @@
 
 import gettext
 import io
-import re
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from functools import cache
@@ -12,19 +11,13 @@ from babel import Locale, dates, lists, numbers
 
 from warn.periods import Calendar, number_of, year_of
 from warn.settings import Language
+from warn.text import clipped, plain
 
 LONGEST_NAME = 80
-# Line breaks and other controls, and the marks that would reverse the text after a name.
-_CONTROLS = re.compile(r"[\x00-\x20\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 
 
 def one_line(text: str, limit: int = LONGEST_NAME) -> str:
-    """Someone else's text, made unable to start a line or a mail header of its own."""
-    return clipped(_CONTROLS.sub(" ", text).strip(), limit)
-
-
-def clipped(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1].rstrip() + "…"
+    return clipped(plain(text), limit)
 
 
 def capital(text: str) -> str:

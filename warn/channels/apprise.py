@@ -11,8 +11,9 @@ from warn.channels.base import Channel
 from warn.channels.posting import recipient_at
 from warn.errors import DeliveryError, InputError
 from warn.message import MAP, Message
-from warn.network import Seconds, library_logs_withheld, one_line, quoted, within
+from warn.network import Seconds, library_logs_withheld, quoted, within
 from warn.secrets import Secret
+from warn.text import plain
 
 _NOT_INSTALLED = "Apprise is not installed; run: pip install 'warn-ews[apprise]'"
 _NOT_A_URL = "is not an Apprise URL, such as tgram://BOT_TOKEN/CHAT_ID"
@@ -67,7 +68,7 @@ def _notify(url: str, message: Message) -> bool:
         service.overflow_mode = apprise.OverflowMode.TRUNCATE
     picture = message.files.get(MAP) if service.attachment_support else None
     result = apprise.Apprise(service, asset=asset).notify(
-        title=one_line(message.subject),
+        title=plain(message.subject),
         body=message.text,
         body_format=apprise.NotifyFormat.TEXT,
         attach=AttachMemory(content=picture, name=MAP, mimetype="image/png") if picture else None,

@@ -1,14 +1,15 @@
 """The `email` channel's settings. The mail itself is in `smtp`, which is imported only to send."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from warn.channels.base import Channel
 from warn.message import Message
 from warn.network import Seconds
 from warn.secrets import Secret
+from warn.settings import ONE_OR_MORE
 
 _MAILBOX = r"(?a:[\w!#$%&'*+/=^`{|}~.-]+@[\w-]+(?:\.[\w-]+)*)"
 _ADDRESS = re.compile(rf"(?P<bare>{_MAILBOX})|(?P<name>[^<>@]*)<(?P<mailbox>{_MAILBOX})>")
@@ -40,13 +41,8 @@ class EmailChannel(Channel):
     username: str | None = None
     password: Secret | None = None
     sender: Annotated[Address, Field(alias="from")]
-    to: Annotated[tuple[Address, ...], Field(min_length=1)]
+    to: Annotated[tuple[Address, ...], ONE_OR_MORE, Field(min_length=1)]
     timeout: Seconds = 60
-
-    @field_validator("to", mode="before")
-    @classmethod
-    def _accept_one(cls, to: Any) -> Any:
-        return [to] if isinstance(to, str) else to
 
     @model_validator(mode="after")
     def _can_log_in(self) -> Self:

@@ -16,8 +16,9 @@ from typing import Any
 
 from warn.errors import DeliveryError, InputError
 from warn.message import Message
-from warn.network import one_line, quoted, trusted_certificates, within
+from warn.network import quoted, trusted_certificates, within
 from warn.secrets import Secret
+from warn.text import plain
 
 _LOGIN_NEEDED = (530, 534, 535, 538)
 _TOO_LARGE_OR_FULL = 552
@@ -29,7 +30,7 @@ def compose(message: Message, name: str, sender: str, recipient: str, delivery_i
     mail = EmailMessage(policy.SMTP.clone(cte_type="7bit", refold_source="none"))
     user, _, domain = sender.rpartition("@")
     # "=?" opens an encoded word, which readers would turn into other text, line breaks included.
-    subject = one_line(message.subject).replace("=?", "= ?")
+    subject = plain(message.subject).replace("=?", "= ?")
     # Folded here, because the policy's own folding puts a space before subjects of some lengths.
     mail.set_raw("Subject", Header(subject, header_name="Subject").encode())
     mail["From"] = Address(name, user, domain)

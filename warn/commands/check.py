@@ -11,6 +11,7 @@ from warn.alerting.health import OVERDUE_AFTER, periods_behind
 from warn.commands.common import JobName, open_job
 from warn.errors import InputError
 from warn.store.runs import Problem, exit_code
+from warn.text import plain, some
 
 if TYPE_CHECKING:
     from warn.geo.geography import Geography
@@ -56,14 +57,12 @@ def check(context: typer.Context, name: JobName) -> None:
 def _section(title: str, lines: Iterable[str], otherwise: str = "None.") -> None:
     typer.secho(title, bold=True)
     for line in list(lines) or [otherwise]:
-        # A file's text must not steer the terminal.
-        printable = "".join(character if character.isprintable() else " " for character in line)
-        typer.echo(textwrap.fill(printable, 118, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
+        typer.echo(
+            textwrap.fill(plain(line), 118, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        )
 
 
 def _matches(panel: "Panel", geography: "Geography") -> Iterator[str]:
-    from warn.tables.faults import some
-
     if not geography.centres:
         yield "There will be no map: add [boundaries], or latitude and longitude columns."
         return

@@ -1,7 +1,6 @@
 """How earlier forecasts turned out: the track record that a bulletin carries."""
 
 import base64
-import hashlib
 import json
 import math
 import time
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from warn.digests import digest
 from warn.evaluation.cells import Cells, Truth, shared_rows
 from warn.evaluation.rolling import attempt
 from warn.evaluation.scores import count_rises, score
@@ -121,8 +121,7 @@ class _Reruns:
 
     def __init__(self, truth: Truth, plan: Plan, start: str, store: dict[str, Any]) -> None:
         self._truth, self._plan = truth, replace(plan, risk=truth.risk)
-        setting = repr((self._plan.fingerprint, truth.panel.calendar.frequency, truth.panel.locations))
-        fingerprint = hashlib.sha256(setting.encode()).hexdigest()
+        fingerprint = digest(self._plan.fingerprint, truth.panel.calendar.frequency, truth.panel.locations)
         kept = store["origins"] if store.get("fingerprint") == fingerprint else {}
         self._origins: dict[str, dict[str, Any]] = {origin: run for origin, run in kept.items() if origin >= start}
         store.update(fingerprint=fingerprint, origins=self._origins)

@@ -69,7 +69,7 @@ def prepare_map(
     return Atlas(
         sheet,
         locations,
-        [geography.names.get(d.location, d.name) if d.name == d.location else d.name for d in districts],
+        [geography.name_of(d) for d in districts],
         np.pad(np.where(known, ahead, classes), (unreported, (0, 0)), constant_values=NO_CLASS),
         np.pad(highest, unreported, constant_values=NO_CLASS),
         class_count,

@@ -1,7 +1,6 @@
 """A picture to draw on, measured in the reader's pixels from its top left corner."""
 
 import io
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +19,7 @@ from PIL import Image, ImageColor
 
 from warn.geo.fonts import FAMILY, font_families
 from warn.geo.palette import INK
+from warn.text import plain
 
 WIDTH = 640
 DENSITY = 2
@@ -30,11 +30,6 @@ LEADING = 1.3
 
 # At this resolution a typographic point is one of the reader's pixels.
 _DPI = 72 * DENSITY
-
-
-def one_line(text: str) -> str:
-    """The text with line breaks and control characters as plain spaces."""
-    return " ".join("".join(" " if unicodedata.category(c) in ("Cc", "Cs") else c for c in text).split())
 
 
 def rectangle(left: float, top: float, width: float, height: float) -> Path:
@@ -78,7 +73,7 @@ class Canvas:
         self._figure.add_artist(label)
 
     def shortened(self, text: str, room: float, size: float = TEXT, bold: bool = False) -> str:
-        text = _drawable(one_line(text)[:200])
+        text = _drawable(plain(text)[:200])
         while len(text) > 1 and (width := self.measure(text, size, bold)) > room:
             text = text[: max(min(int(len(text) * room / width), len(text) - 2), 0)].rstrip() + "…"
         return text
@@ -88,7 +83,7 @@ class Canvas:
     ) -> float:
         """Wrapped text. Returns where it ends."""
         lines: list[str] = []
-        for word in _drawable(one_line(text)[:400]).split():
+        for word in _drawable(plain(text)[:400]).split():
             if lines and self.measure(f"{lines[-1]} {word}", size, bold) <= room:
                 lines[-1] += f" {word}"
             else:

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from shapely.geometry.base import BaseGeometry
 
+from warn.districts import District
+
 
 @dataclass(frozen=True)
 class Geography:
@@ -16,3 +18,7 @@ class Geography:
     """Locations with no place on the map, each with its likely match."""
     unreported: dict[str, BaseGeometry] = field(default_factory=dict)
     """Boundaries that no district matched. They are drawn as "no data"."""
+
+    def name_of(self, district: District) -> str:
+        """What readers call it: the data's name for it or, where the data has only a code, the boundary file's."""
+        return district.name if district.name != district.location else self.names.get(district.location, district.name)

@@ -49,7 +49,8 @@ class Variogram:
         else:
             function = getattr(variogram_models, f"{self.model}_variogram_model")
             semivariance = function(list(self.parameters.values()), distances)
-        semivariance[distances <= _SAME_PLACE] = 0
+        if distances.size and distances.min() <= _SAME_PLACE:
+            semivariance[distances <= _SAME_PLACE] = 0
         return semivariance
 
 
@@ -74,11 +75,12 @@ class Kriging:
         # The dual form solves once for the values, instead of once for each cell.
         system = _bordered(self.variogram(cdist(self.points, self.points)))
         dual = lu_solve(lu_factor(system.T, overwrite_a=True), np.pad(self.values, ((0, 1), (0, 0))))
+        weights = dual[:-1].astype(np.float32)
 
         def evaluate(chunk: Floats) -> Floats:
-            # Single precision is three times as fast here, and moves an estimate by a few millionths.
+            # Single precision is three times as fast here, and moves an estimate by a ten-thousandth at most.
             distances = np.sqrt(cdist(chunk, self.points, "sqeuclidean").astype(np.float32))
-            return np.asarray(self.variogram(distances) @ dual[:-1] + dual[-1])
+            return np.asarray(self.variogram(distances) @ weights + dual[-1])
 
         return np.concatenate([evaluate(chunk) for chunk in _chunks(cells, len(self.points))])
 

@@ -6,12 +6,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from warn.geo.atlas import Atlas
-from warn.geo.canvas import TEXT, Canvas, one_line, rectangle
+from warn.geo.canvas import TEXT, Canvas, rectangle
 from warn.geo.fonts import font_families
 from warn.geo.palette import INK
 from warn.geo.placement import place_labels
 from warn.geo.stencil import Stencil
 from warn.panel import Floats, Ints
+from warn.text import plain
 
 MOST_NAMES = 30
 FEW_NAMES = 12
@@ -74,7 +75,7 @@ def draw_names(
 
 def _legible_name(atlas: Atlas, place: int) -> str | None:
     """Its name, or its code where no installed font has the name's letters."""
-    options = map(one_line, (atlas.names[place], atlas.locations[place]))
+    options = map(plain, (atlas.names[place], atlas.locations[place]))
     return next((text for text in options if text and font_families(text)), None)
 
 

@@ -4,24 +4,16 @@ import difflib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import lru_cache
 
-from warn.districts import District, fold
+from warn.districts import District, fold, spelling
 from warn.errors import InputError
 from warn.geo.reader import TOP_LEVEL_ID
 
 Properties = Sequence[Mapping[str, str | int]]
 
-_NUMBER = re.compile(r"\d+")
 _LEADING_CODE = re.compile(r"^(\d{4,})[ -]+[^\W\d].*")
 _ROW_NUMBERS = re.compile(r"fid|gid|ogc_fid|objectid(_\d+)?|cartodb_id", re.IGNORECASE)
 _NAME_LIKE = re.compile(r"nam[ae]|nom|^nm_|^adm\d_[a-z]{2}$", re.IGNORECASE)
-
-
-@lru_cache(maxsize=50_000)
-def spelling(text: str) -> Hashable:
-    """What two spellings of a name or code share. Numbers stay apart, so that 1.11 is not 11.1, but 01 is 1."""
-    return fold(_NUMBER.sub("0", text)), tuple(number.lstrip("0") for number in _NUMBER.findall(text))
 
 
 class Matcher:

@@ -16,6 +16,7 @@ from warn.job import Job
 from warn.panel import VINTAGE_DEPTH, Floats, Ints, Panel, Vintage, origin_column
 from warn.store.observations import Layer, Pull, Revision, Values, history, load_layer
 from warn.store.sources import identity_of, stored_sources
+from warn.text import some
 
 _VINTAGES_KEPT = 120
 _UNMATCHED, _EVERYWHERE = -1, -2
@@ -183,7 +184,7 @@ def _left_out(layer: Layer, rows: Ints, target: str, finished: str) -> Iterable[
         yield f"{label} was last saved before {min(waiting)} ended, so that period counts once it is saved again"
     if names := [layer.source.districts[index].location for index in np.flatnonzero(rows == _UNMATCHED)]:
         yield (
-            f"{label} has {len(names)} places that match no district with cases, such as {', '.join(names[:5])}; "
+            f"{label} has places that match no district with cases: {some(names)}; "
             "if they are other spellings, list them under [aliases]"
         )
 

@@ -61,9 +61,7 @@ def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
 def _with_nearby_weeks(limits: Floats) -> Floats:
     """From a few years, limits jump from week to week, and a district would rise only because its limit fell."""
     nearby = np.stack([np.roll(limits, step, axis=1) for step in range(-NEARBY_WEEKS, NEARBY_WEEKS + 1)])
-    known = (~np.isnan(nearby)).sum(axis=0)
-    mean: Floats = np.nansum(nearby, axis=0) / np.where(known > 0, known, np.nan)
-    return mean
+    return _percentile(nearby, 50)
 
 
 def _typical_variance(mean: Floats, squares: Floats, freedom: Floats, counts: bool) -> Floats:

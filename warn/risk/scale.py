@@ -8,6 +8,7 @@ from warn.errors import InputError, TooLittleDataError
 from warn.panel import Bools, Floats, Ints, Panel, carry_forward
 from warn.risk import Risk, Scheme
 from warn.risk.endemic import endemic_limits
+from warn.text import some
 
 NO_CLASS = -1
 COUNT_FLOOR = 5
@@ -109,6 +110,4 @@ def _endemic_cuts(panel: Panel, risk: Risk, ahead: int) -> Floats:
 
 
 def _names(panel: Panel, chosen: Bools) -> str:
-    names = [panel.districts[row].name for row in np.flatnonzero(chosen)]
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more
+    return some((panel.districts[row].name for row in np.flatnonzero(chosen)), NAMES_SHOWN)

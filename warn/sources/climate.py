@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from warn.batch import Batch, Request
+from warn.digests import digest
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.http import MEGABYTE, BaseUrl, Session
 from warn.network import Seconds
 from warn.periods import Calendar, year_of
 from warn.sources.base import Source
-from warn.sources.fetching import YEARS_OF_HISTORY, BusyError, Minutes, Year, digest, patiently
+from warn.sources.fetching import YEARS_OF_HISTORY, BusyError, Minutes, Year, patiently
 
 if TYPE_CHECKING:
     import pandas as pd

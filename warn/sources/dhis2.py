@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from warn.batch import Batch, Request
 from warn.dhis2 import Dhis2Server, Uid
+from warn.digests import digest
 from warn.districts import District
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.http import MEGABYTE, Session
@@ -16,7 +17,8 @@ from warn.network import Seconds
 from warn.periods import Calendar, year_of
 from warn.sources.base import Source
 from warn.sources.dhis2_api import Dhis2Reader, Values
-from warn.sources.fetching import YEARS_OF_HISTORY, Minutes, Year, digest
+from warn.sources.fetching import YEARS_OF_HISTORY, Minutes, Year
+from warn.text import some
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,8 +45,7 @@ class _Progress:
             SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in digests
         ]
         if faults := [fault for name, values in found.items() for fault in _blank_faults(name, values, names)]:
-            more = f" and {len(faults) - 1} more" if faults[1:] else ""
-            problems.append(InputError(f"left out {faults[0]}{more}; correct this in DHIS2"))
+            problems.append(InputError(f"left out {some(faults, 1)}; correct this in DHIS2"))
         # A year with a problem is read, and reported, until it is mended.
         self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | digests}
         self.problems += problems

@@ -1,7 +1,5 @@
 """What the sources that fetch over HTTP share."""
 
-import hashlib
-import json
 import time
 from collections.abc import Callable
 from typing import Annotated, TypeVar
@@ -49,9 +47,3 @@ def patiently(session: Session, ask: Callable[[], Result]) -> Result:
 
     retry = retry_if_exception_type(SourceDownError)
     return Retrying(sleep=time.sleep, stop=stop, wait=wait, retry=retry, reraise=True)(ask)
-
-
-def digest(*values: object) -> str:
-    """A short stand-in for the values, to tell later whether they have changed."""
-    text = json.dumps(values, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]

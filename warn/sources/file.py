@@ -1,7 +1,5 @@
 """The `file` source: one file, a glob or a drop folder."""
 
-import hashlib
-import json
 from dataclasses import replace
 from pathlib import PurePath
 from typing import Literal
@@ -9,6 +7,7 @@ from typing import Literal
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
 from warn.batch import Batch, Request
+from warn.digests import digest
 from warn.settings import JobPath
 from warn.sources.base import Source
 from warn.tables.files import find_files
@@ -44,7 +43,7 @@ class FileSource(Source, TableSettings):
             self.model_dump_json(exclude={"path"}),
         ]
         state += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]
-        signature = hashlib.sha256(json.dumps(state).encode()).hexdigest()
+        signature = digest(state)
         if request.memory.get("signature") == signature:
             return None
 

@@ -12,10 +12,11 @@ from zoneinfo import ZoneInfo
 from pydantic import Field
 
 from warn.batch import Batch, Request
+from warn.digests import digest
 from warn.errors import InputError, SourceDownError
 from warn.http import MEGABYTE, Headers, Reply, SecretUrl, Session, public_name
 from warn.sources.base import Source
-from warn.sources.fetching import Minutes, digest, failure, patiently
+from warn.sources.fetching import Minutes, failure, patiently
 from warn.tables.limits import MAX_BYTES
 from warn.tables.settings import TableSettings
 

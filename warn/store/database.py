@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -133,8 +134,7 @@ def _set_aside(state: Path) -> Path | None:
     """Move the database and its log, unread: they may be damaged."""
     if not (state / DATABASE).exists():
         return None
-    folder = state / f"replaced-{len(list(state.glob('replaced-*'))) + 1}"
-    folder.mkdir(exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix="replaced-", dir=state))
     for suffix in ("", "-wal", "-shm"):
         if (file := state / f"{DATABASE}{suffix}").exists():
             file.replace(folder / file.name)

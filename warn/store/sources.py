@@ -1,6 +1,5 @@
 """What is known of each source. Imports no numeric library, so a pull that finds nothing new stays quick."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,6 +7,7 @@ from typing import Any
 
 from sqlite_utils import Database
 
+from warn.digests import digest
 from warn.districts import District
 from warn.periods import Calendar
 from warn.sources.base import Source
@@ -36,7 +36,7 @@ class StoredSource:
 
 
 def identity_of(source: Source) -> str:
-    return hashlib.sha256(f"{source.type} {source.identity}".encode()).hexdigest()[:16]
+    return digest(source.type, source.identity)
 
 
 def stored_sources(db: Database, job: str, calendar: Calendar) -> dict[str, StoredSource]:

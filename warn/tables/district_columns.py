@@ -8,7 +8,7 @@ import pandas as pd
 from warn.batch import Request
 from warn.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote, some
+from warn.tables.faults import quote
 from warn.tables.grid import labels, where
 from warn.tables.header import Table
 from warn.tables.headings import chosen_columns
@@ -24,6 +24,7 @@ from warn.tables.rows import (
 from warn.tables.settings import TableSettings
 from warn.tables.times import NOT_A_PERIOD, read_times
 from warn.tables.vocabulary import is_total
+from warn.text import some
 
 
 def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:

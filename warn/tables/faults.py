@@ -1,9 +1,10 @@
 """Saying where a fault is, in messages of bounded length."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from warn.errors import InputError
+from warn.text import clipped
 
 
 @contextmanager
@@ -15,10 +16,4 @@ def in_file(name: str) -> Iterator[None]:
 
 
 def quote(text: object) -> str:
-    shown = str(text)
-    return repr(shown if len(shown) <= 80 else shown[:79] + "…")
-
-
-def some(items: Iterable[object], most: int = 5) -> str:
-    names = list(map(str, items))
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    return repr(clipped(str(text), 80))

@@ -8,8 +8,8 @@ import numpy as np
 
 from warn.panel import ORIGIN_LOOKBACK, Bools, Floats, Panel, carry_forward
 from warn.periods import year_of
-from warn.tables.faults import some
 from warn.tables.vocabulary import is_rain
+from warn.text import some
 
 _SHOWN = 8
 _JUMP = 100

@@ -10,13 +10,14 @@ import pandas as pd
 
 from warn.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote, some
+from warn.tables.faults import quote
 from warn.tables.grid import Grid, Mask, labels, tidy_text, where
 from warn.tables.limits import HEADER_ROWS
 from warn.tables.numbers import looks_numeric
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import part_of_year, spell
 from warn.tables.vocabulary import MONTH, WEEK, YEAR, words_in
+from warn.text import some
 
 _USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *MONTH, *WEEK)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from warn.batch import Request
 from warn.errors import InputError
-from warn.tables.faults import quote, some
+from warn.tables.faults import quote
 from warn.tables.grid import where
 from warn.tables.header import Table, loosely, names_period
 from warn.tables.numbers import looks_numeric
@@ -14,6 +14,7 @@ from warn.tables.settings import TableSettings
 from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
 from warn.tables.times import NOT_A_PERIOD
 from warn.tables.vocabulary import is_total, words_in
+from warn.text import some
 
 _QUARTER = {"q", "t", "tw", "trim", "triwulan", "trimestre", "quarter", "semester", "semestre"}
 

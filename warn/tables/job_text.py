@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from warn.tables.faults import some
 from warn.tables.propose import Proposal
 from warn.tables.settings import SHEET_NAME
+from warn.text import some
 
 _COMMENTS = {
     "layout": "long, wide (periods as columns), districts (districts as columns) or line-list (a row per case)",

@@ -9,7 +9,7 @@ import pandas as pd
 
 from warn.batch import EVERY, Batch, Request
 from warn.errors import InputError
-from warn.tables.faults import in_file, some
+from warn.tables.faults import in_file
 from warn.tables.grid import coded, present, relabel, where
 from warn.tables.numbers import BLANKS
 from warn.tables.parse import merge
@@ -22,6 +22,7 @@ from warn.tables.spellings import Unit, unit_of
 from warn.tables.steps import calendar_of, check_unit, last_day, step_of
 from warn.tables.totals import named_totals
 from warn.tables.vocabulary import is_count, is_unknown
+from warn.text import some
 
 
 def settle_units(
@@ -104,8 +105,17 @@ def _stepped(reading: Reading, step: Unit, settings: TableSettings, request: Req
 
 def _saved_on(readings: list[Reading], request: Request) -> date | None:
     """When the newest period was last saved. A correction to an older one does not finish it."""
-    ends = [last_day(last, request.calendar) if (last := max(_times(r))) != EVERY else date.min for r in readings]
-    dates = [r.saved_on for r, end in zip(readings, ends, strict=True) if end == max(ends) and r.saved_on]
+
+    def end(reading: Reading) -> date:
+        """Blank rows and population projections say nothing of how far the cases go."""
+        table = reading.table
+        if any(request.target in other.table for other in readings):
+            table = table[table[request.target].notna()] if request.target in table else table.iloc[:0]
+        last = max(present(coded(table, "time_period")), default=EVERY)
+        return date.min if last == EVERY else last_day(last, request.calendar)
+
+    ends = [end(reading) for reading in readings] if len(readings) > 1 else [date.min]
+    dates = [r.saved_on for r, last in zip(readings, ends, strict=True) if last == max(ends) and r.saved_on]
     return max(dates, default=None)
 
 

@@ -11,7 +11,7 @@ from warn.districts import District
 from warn.errors import InputError
 from warn.periods import year_of
 from warn.tables.district_columns import read_district_columns
-from warn.tables.faults import quote, some
+from warn.tables.faults import quote
 from warn.tables.grid import Grid, coded, constant, present, relabel, tidy_text, where
 from warn.tables.header import NoTableError, Table, find_table, names_period
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
@@ -25,6 +25,7 @@ from warn.tables.spellings import unit_of
 from warn.tables.steps import first_day
 from warn.tables.vocabulary import is_total
 from warn.tables.wide import read_period_columns
+from warn.text import some
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)

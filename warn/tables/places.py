@@ -9,6 +9,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from warn import districts
 from warn.districts import District, fold
 from warn.errors import InputError
 from warn.tables.faults import quote
@@ -77,9 +78,8 @@ def one_spelling_each(table: pd.DataFrame) -> dict[str, str]:
     """The spelling to use for each that has a better one. Two marked spellings in one period are two places."""
     counts = present(coded(table, "location"))
     groups = defaultdict(list)
-    for spelling in counts:
-        folded = fold(spelling)
-        groups[spelling.lstrip("0") if folded.isdigit() else folded].append(spelling)
+    for place in counts:
+        groups[districts.spelling(place)].append(place)
     variants = [group for group in groups.values() if len(group) > 1]
     if not variants:
         return {}

@@ -9,9 +9,10 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 
 from warn.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote, some
+from warn.tables.faults import quote
 from warn.tables.grid import Grid, cell_text
 from warn.tables.limits import MAX_SHEET_CELLS, check_bytes, check_shape
+from warn.text import some
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
