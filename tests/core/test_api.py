@@ -63,3 +63,12 @@ def test_an_attached_job_catches_up_and_retries_its_deliveries(tmp_path, monkeyp
     finally:
         scheduler.shutdown()
     assert (len(attempts), len(set(attempts)), len(office.inbox)) == (2, 1, 1)
+
+
+def test_a_target_that_might_be_added_or_averaged_is_not_guessed(simulated):
+    data = simulated.rename(columns={"disease_cases": "dengue"})
+    settings = {"frequency": "yearly", "risk": {"target": "dengue"}}
+    with pytest.raises(warn.InputError, match="added or averaged"):
+        warn.forecast(data, **settings)
+    source = warn.FrameSource(function=lambda: data, summed=("dengue",))
+    assert api.read_panel(warn.make_job("sum", source=[source], **settings)).values.sum() == data.dengue.sum()

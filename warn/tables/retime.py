@@ -15,7 +15,7 @@ from warn.tables.rollup import gather, periods_of_days, periods_of_parts
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import unit_of
 from warn.tables.steps import calendar_of
-from warn.tables.vocabulary import is_count
+from warn.tables.vocabulary import is_count, is_measurement, is_rain
 
 _ORDINARY_SILENCE = 2
 
@@ -33,6 +33,12 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
         covered = [period for period, count in Counter(periods[p] for p in parts).items() if count == sizes[period]]
     listed = settings.layout == "line-list"
     summed = [*settings.summed, *([settings.variable or request.target] if listed else [])]
+    target = request.target
+    if target in table and not (target in summed or is_count(target) or is_rain(target) or is_measurement(target)):
+        raise InputError(
+            f"its {unit} values of {target} could be added or averaged to give {calendar.frequency} ones; set "
+            f'summed = ["{target}"], or to average them call the variable mean_{target}'
+        )
     sparse = listed or settings.absent_is_zero
     rolled = gather(table, periods, sizes, summed, settings.coverage, covered if sparse else None)
     blank = rolled[variables_of(rolled)].isna()
