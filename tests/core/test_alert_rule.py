@@ -278,3 +278,11 @@ def test_adding_or_renaming_classes_moves_nobody(office):
     assert [(c.location, c.after, c.new_thresholds) for c in office.outcome.changes] == [("B", "alarm", False)]
     office.settings["risk"] = {"classes": ["none", "calm", "alert", "alarm"], "thresholds": [2, 55, 100]}
     assert office.run() == []
+
+
+def test_a_file_that_is_first_read_while_the_clock_is_behind_is_read_again(office):
+    office.report("2020-01", A=HIGH)
+    with time_machine.travel("2020-01-10"):
+        office.run()
+    office.run()
+    assert [(change.location, change.period) for change in office.outcome.changes] == [("A", "2020-01")]

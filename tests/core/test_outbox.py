@@ -1,5 +1,8 @@
 """Delivery to real servers that fail."""
 
+import gc
+import ssl
+import threading
 import time
 from datetime import timedelta
 
@@ -7,9 +10,12 @@ import pytest
 import time_machine
 
 from tests.core.office import HIGH, Office, month
+from tests.core.test_daemon import SOURCE, webhook
 from tests.processes import query
 from tests.servers import Answer, HttpServer, SmtpServer
-from warn.cycle import dispatch
+from warn.cycle import dispatch, update
+from warn.daemon.runner import Runner
+from warn.jobfile import load_job
 
 
 @pytest.fixture
@@ -146,3 +152,20 @@ def test_a_late_reported_rise_reaches_a_mended_address_though_the_data_has_not_c
     office.channels[1] = {"type": "webhook", "url": f"{hook.url}/right"}
     office.run()
     assert [len(r.json["data"]["escalations"]) for r in hook.accepted if r.path == "/right"] == [1, 0]
+
+
+def test_the_daemon_keeps_nothing_of_a_connection_once_it_has_sent(office, hook):
+    def contexts():
+        return sum(isinstance(found, ssl.SSLContext) for found in gc.get_objects())
+
+    (office.folder / "job.toml").write_text(f"{SOURCE}{webhook(hook)}")
+    job = load_job(office.folder / "job.toml")
+    update(job, office.state)
+    gc.collect()
+    before = contexts()
+    gc.disable()
+    try:
+        Runner(job, office.state, threading.Event()).send(after_cycle=True, settled=True)
+        assert (len(hook.accepted), contexts()) == (1, before)
+    finally:
+        gc.enable()

@@ -1,5 +1,6 @@
 """One job under the daemon: its cycles, each in a child process with a deadline, and its retries."""
 
+import gc
 import logging
 import signal
 import subprocess
@@ -54,6 +55,7 @@ class Runner:
                 beat(self.job, self._state)
         except Exception as error:
             self._pause(error)
+        gc.collect()  # each closed connection holds a megabyte of certificates, which Python takes for one object
 
     def _pause(self, error: Exception) -> None:
         report(self.job.name, [Problem.of("the service", error)])

@@ -40,6 +40,8 @@ class FileSource(Source, TableSettings):
         files = find_files(self.path)
         state = [
             [(file.name, file.size, file.modified_ns, file.changed_ns) for file in files],
+            # Read while the clock is behind, a file's newest periods look unfinished: read it again afterwards.
+            [file.saved_on(request.timezone) > request.today for file in files],
             self.model_dump_json(exclude={"path"}),
         ]
         state += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from datetime import date, datetime
 from pathlib import Path, PurePath
+from zoneinfo import ZoneInfo
 
 from warn.errors import SourceDownError
 
@@ -19,6 +21,10 @@ class File:
     size: int
     modified_ns: int
     changed_ns: int
+
+    def saved_on(self, timezone: str) -> date:
+        return datetime.fromtimestamp(max(self.modified_ns, 0) / 1e9, ZoneInfo(timezone)).date()
+
     """Moves even when a copy keeps the original's size and date."""
 
     @classmethod

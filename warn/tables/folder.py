@@ -3,9 +3,7 @@
 import time
 import zlib
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
@@ -61,7 +59,7 @@ def _read(file: File, known: dict[str, Record], settings: TableSettings, request
         grids, record = _open(file, known, settings)
         reading = read_grids(grids, file.name, settings, request)
     times = present(coded(reading.table, "time_period"))
-    saved_on = datetime.fromtimestamp(max(file.modified_ns, 0) / 1e9, ZoneInfo(request.timezone)).date()
+    saved_on = file.saved_on(request.timezone)
     # Some archives and builds reset a file's date to 1970 or 1980.
     believable = min(saved_on, request.today) if saved_on.year > 1980 else None
     return replace(reading, saved_on=believable), record | {"span": [min(times), max(times)]}
