@@ -1,6 +1,6 @@
 """Makes this release's state fixture from simulated data: python -m tests.project.state_fixture
 
-It holds revised and partial values, forecasts, every kind of change, notices, and deliveries in every state.
+It holds revised and partial values, forecasts, escalations, a correction, and sent, pending and refused deliveries.
 """
 
 import os
