@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+Reason = Literal["changes", "welcome", "digest"]
+"""Why a bulletin goes out. "welcome" is the current situation, for a first run or a new recipient."""
 ChangeKind = Literal["observed", "forecast", "correction", "fall"]
 
 

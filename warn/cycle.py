@@ -101,8 +101,11 @@ def dispatch(
     stop = stop or threading.Event()
     with sending_for(job, state) as db:
         problems = _publish(db, job, archive_folder(job, state))
-        waiting = [delivery for delivery in outbox.open_deliveries(db, job.name) if delivery.status == "pending"]
-        problems += deliver(db, job, waiting if all_pending else outbox.due_deliveries(db, job.name, time.time()), stop)
+        if all_pending:
+            first = [delivery for delivery in outbox.open_deliveries(db, job.name) if delivery.status == "pending"]
+        else:
+            first = outbox.due_deliveries(db, job.name, time.time())
+        problems += deliver(db, job, first, stop)
         if notices:
             health.queue_notices(db, job, job.now())
         due = outbox.due_deliveries(db, job.name, time.time())

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
-from warn.errors import WarnError
 from warn.intake.assembly import assemble
 from warn.intake.pull import find_geography
 from warn.job import Job
-from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, latest_forecast, stored_changes
+from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, required_forecast, stored_changes
 from warn.store.observations import history
 from warn.store.sources import stored_sources
 
@@ -64,9 +63,7 @@ def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
 def geojson(db: Database, job: Job) -> str:
     from warn.geo.export import to_geojson
 
-    issued = latest_forecast(db, job.name)
-    if issued is None:
-        raise WarnError(f"{job.name} has no forecast yet; run `warn forecast --now {job.name}`")
+    issued = required_forecast(db, job.name)
     panel, table = assemble(db, job, today=None).panel, forecast_table(db, issued)
     geography = find_geography(db, job, panel)
     table.insert(1, "name", table["location"].map({d.location: geography.name_of(d) for d in panel.districts}))

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+TroubleKind = Literal["failed run", "overdue", "undeliverable"]
+
 MAP = "map.png"
 TABLE = "districts.csv"
 _NOTICE_STYLE = "margin:0;padding:12px;background:#fff3cd;color:#000;font:bold 15px Arial,sans-serif"

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from warn.alerting.assessment import Assessment
-from warn.alerting.routing import Interest, Reason, followed, readers_of
+from warn.alerting.routing import Interest, followed, readers_of
 from warn.bulletin.situation import Edition
+from warn.changes import Reason
 from warn.forecasting import SILENT_AFTER
 from warn.job import Job
 from warn.panel import Panel

@@ -41,7 +41,7 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
     last = latest_forecast(db, job.name)
     if last and (not job.calendar.labels(last.origin) or last.grading["target"] != job.risk.target):
         ledger = last = None  # another frequency or target: nothing that was said before compares
-    if ledger and job.calendar.including([ledger.newest]).last_day(ledger.newest) >= today:
+    if ledger and job.calendar.last_day(ledger.newest) >= today:
         # Going on would read finished periods as withdrawn, and send false corrections.
         raise WarnError(f"the clock says {today}, but {ledger.newest} had already finished; set the clock right")
     assembly = assemble(db, job, today)

@@ -61,7 +61,7 @@ class _Courier:
                 continue
             message = self._message(delivery)
             if unsent and (message.data.get("corrections") or message.type == "service.recovered"):
-                # It must not overtake what it takes back. New alerts wait for nothing.
+                # It must not overtake what it takes back. Messages that take nothing back do not wait.
                 self._update(delivery, tried_at=time.time(), next_try=time.time() + _wait(unsent))
                 continue
             error = self._attempt(recipient, delivery, message)

@@ -1,13 +1,13 @@
 """What is wrong with a job now, and telling the right people once. Silence must never look like safety."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import date, datetime
-from typing import Literal
 
 from sqlite_utils import Database
 
 from warn.alerting.routing import Recipient, recipients_of
 from warn.job import Job
+from warn.message import TroubleKind
 from warn.periods import Calendar
 from warn.store import outbox
 from warn.store.database import transaction
@@ -24,7 +24,7 @@ STUCK_SECONDS = 3600
 
 @dataclass(frozen=True)
 class Trouble:
-    kind: Literal["failed run", "overdue", "undeliverable"]
+    kind: TroubleKind
     topic: str
     detail: str
 
@@ -77,9 +77,7 @@ def _tell(
     db: Database, job: Job, recipient: Recipient, current: list[Trouble], now: datetime, *, knows_data_age: bool
 ) -> None:
     """`knows_data_age`: their last bulletin already said whether the data is overdue."""
-    whose = [job.name, recipient.key]
-    rows = db.execute("select kind, topic, detail from told where job = ? and recipient = ?", whose)
-    told = [Trouble(*row) for row in rows]
+    told = [Trouble(*row) for row in outbox.told(db, job.name, recipient.key)]
     began, ended = _not_in(current, told), _not_in(told, current)
     if not began and not ended:
         return
@@ -97,10 +95,7 @@ def _tell(
     notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
     notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []
     with transaction(db):
-        db.execute("delete from told where job = ? and recipient = ?", whose)
-        db.conn.executemany(
-            "insert into told values (?, ?, ?, ?, ?)", [(*whose, t.kind, t.topic, t.detail) for t in current]
-        )
+        outbox.set_told(db, job.name, recipient.key, map(astuple, current))
         for message in notices:
             outbox.add_message(db, job.name, message, [recipient.key], now.timestamp())
 

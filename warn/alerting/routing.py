@@ -2,13 +2,11 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from warn.changes import Change
+from warn.changes import Change, Reason
 from warn.channels.base import Channel
 from warn.districts import District, spelling
-
-Reason = Literal["changes", "welcome", "digest"]
 
 
 @dataclass(frozen=True)

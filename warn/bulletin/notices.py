@@ -10,7 +10,7 @@ from warn.bulletin.language import Words, one_line
 from warn.bulletin.rendering import Templates
 from warn.bulletin.slack import read_blocks
 from warn.job import Job
-from warn.message import Message
+from warn.message import Message, TroubleKind
 from warn.settings import Language
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ NoticeType = Literal["service.problem", "service.recovered", "channel.test"]
 
 @dataclass(frozen=True)
 class Cause:
-    kind: Literal["failed run", "overdue", "undeliverable"]
+    kind: TroubleKind
     detail: str
     """In English, for the operator."""
 

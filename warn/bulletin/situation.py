@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from warn.changes import Change
+from warn.changes import Change, Reason
 from warn.evaluation.record import TrackRecord
 from warn.forecasting import Forecast
 from warn.geo.geography import Geography
@@ -49,8 +49,7 @@ class Edition:
 
     name: str
     """Its folder in the job's archive: safe in a path and a URL."""
-    reason: Literal["changes", "welcome", "digest"]
-    """"welcome" is the current situation, for a first run or a new recipient."""
+    reason: Reason
     changes: tuple[Change, ...]
     language: Language = "en"
     locations: frozenset[str] | None = None

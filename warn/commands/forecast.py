@@ -9,11 +9,10 @@ import typer
 
 from warn import cycle
 from warn.commands.common import JobNames, for_each_job, state_folder
-from warn.errors import WarnError
 from warn.job import Job
 from warn.logs import printable
 from warn.store.database import read_state
-from warn.store.forecasts import forecast_table, latest_forecast
+from warn.store.forecasts import forecast_table, required_forecast
 from warn.store.sources import district_names
 
 log = logging.getLogger(__name__)
@@ -50,9 +49,7 @@ def _try_cycle(job: Job, state: Path) -> int:
 
 def _show(job: Job, state: Path) -> int:
     with read_state(state) as db:
-        issued = latest_forecast(db, job.name)
-        if issued is None:
-            raise WarnError(f"{job.name} has no forecast yet; run `warn forecast --now {job.name}`")
+        issued = required_forecast(db, job.name)
         table, names = forecast_table(db, issued), district_names(db, job.name, job.calendar)
     classes = issued.grading["classes"]
     table.insert(1, "name", table["location"].map(names))

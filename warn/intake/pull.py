@@ -15,7 +15,7 @@ from warn.job import Job
 from warn.sources.base import Source
 from warn.store.database import scratch_state, transaction
 from warn.store.runs import Problem
-from warn.store.sources import StoredSource, add_source, fetched_boundaries, update_source
+from warn.store.sources import StoredSource, add_source, fetched_boundaries, first_period, update_source
 
 if TYPE_CHECKING:
     from warn.geo.geography import Geography
@@ -113,17 +113,8 @@ def _request(db: Database, job: Job, source: Source, stored: StoredSource, today
         stored.memory,
         cache and cache / stored.identity,
         centres,
-        _first_period(db, job) if source.needs_districts else None,
+        first_period(db, job.name, job.calendar, job.risk.target) if source.needs_districts else None,
     )
-
-
-def _first_period(db: Database, job: Job) -> str | None:
-    first: str | None = db.execute(
-        """select min(period) from observations join pulls on pull = pulls.id join sources on source = sources.id
-           where job = ? and frequency = ? and variable = ? and length(period) = ?""",
-        [job.name, job.frequency, job.risk.target, len(job.calendar.label(2000))],
-    ).fetchone()[0]
-    return first
 
 
 def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: datetime, result: Pulled) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlite_utils import Database
 
 from warn.changes import Change
+from warn.errors import WarnError
 from warn.store.database import insert
 
 if TYPE_CHECKING:
@@ -38,6 +39,12 @@ def issued_forecasts(db: Database, job: str) -> Iterator[Issued]:
 
 def latest_forecast(db: Database, job: str) -> Issued | None:
     return next(issued_forecasts(db, job), None)
+
+
+def required_forecast(db: Database, job: str) -> Issued:
+    if issued := latest_forecast(db, job):
+        return issued
+    raise WarnError(f"{job} has no forecast yet; run `warn forecast --now {job}`")
 
 
 def last_per_origin(forecasts: Iterator[Issued]) -> list[Issued]:

@@ -143,6 +143,18 @@ def set_recipients(db: Database, job: str, recipients: Collection[str], scopes: 
         )
 
 
+def told(db: Database, job: str, recipient: str) -> list[Any]:
+    """The kind, topic and detail of each trouble that a recipient has heard of."""
+    return db.execute(
+        "select kind, topic, detail from told where job = ? and recipient = ?", [job, recipient]
+    ).fetchall()
+
+
+def set_told(db: Database, job: str, recipient: str, troubles: Iterable[tuple[Any, ...]]) -> None:
+    db.execute("delete from told where job = ? and recipient = ?", [job, recipient])
+    db.conn.executemany("insert into told values (?, ?, ?, ?, ?)", [(job, recipient, *row) for row in troubles])
+
+
 def _deliveries(db: Database, condition: str, values: dict[str, Any]) -> list[Delivery]:
     rows = db.execute(
         f"""select deliveries.id, message, recipient, status, attempts, error, issued_at, subject, forecast

@@ -68,6 +68,15 @@ def fetched_boundaries(db: Database, job: str, sources: tuple[Source, ...]) -> s
     return next((found[key] for key in map(identity_of, reversed(sources)) if key in found), None)
 
 
+def first_period(db: Database, job: str, calendar: Calendar, variable: str) -> str | None:
+    first: str | None = db.execute(
+        """select min(period) from observations join pulls on pull = pulls.id join sources on source = sources.id
+           where job = ? and frequency = ? and variable = ? and length(period) = ?""",
+        [job, calendar.frequency, variable, len(calendar.label(2000))],
+    ).fetchone()[0]
+    return first
+
+
 def district_names(db: Database, job: str, calendar: Calendar) -> dict[str, str]:
     districts = [district for source in stored_sources(db, job, calendar).values() for district in source.districts]
     # Real names last, so that they replace the bare codes of other sources.
