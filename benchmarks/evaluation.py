@@ -17,12 +17,12 @@ from benchmarks.timing import SHARED, Timing, warn
 from tests.evaluation.toys import simulated
 from warn import make_job
 from warn.api import read_panel
+from warn.core.risk.settings import Risk
 from warn.evaluation.record import track_record
 from warn.forecasting import forecast_at
 from warn.models.baselines import Seasonal
 from warn.models.pooled import Pooled
 from warn.plan import Plan
-from warn.risk import Risk
 
 ORIGINS = ("--from", "2003-12", "--to", "2009-09", "--every", "3")
 PANELS = SHARED / "data" / "panels"

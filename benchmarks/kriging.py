@@ -18,13 +18,14 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from tests.geo.simulated import collection, country, feature, field, forecast_of, named, words_for
 from tests.shared import SHARED
-from warn.geo import Boundaries, MapSettings
-from warn.geo.atlas import prepare_map
+from warn.base.arrays import Floats
+from warn.geo.boundaries import read_layer
 from warn.geo.kriging import Kriging, Variogram
 from warn.geo.locate import locate
-from warn.geo.map import draw_map
-from warn.geo.reader import read_layer
-from warn.panel import Floats
+from warn.geo.settings import Boundaries
+from warn.maps.atlas import prepare_map
+from warn.maps.draw import draw_map
+from warn.maps.settings import MapSettings
 
 REAL = {
     "Vietnam": ("panels/vietnam.geojson", "shapeISO"),

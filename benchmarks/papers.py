@@ -27,6 +27,9 @@ from threadpoolctl import threadpool_limits
 
 from warn import FrameSource, make_job
 from warn.api import read_panel
+from warn.core.periods import Calendar
+from warn.core.risk.scale import build_scale
+from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Truth
 from warn.evaluation.scores import score
 from warn.evaluation.trial import run_trial
@@ -38,10 +41,7 @@ from warn.methods.selection import AGGREGATIONS, CUT_OFFS, PAPER_FILTERS, Ensemb
 from warn.methods.svr import BOUNDS, EXPONENTS, holdout_fitness, mape, mape_of_logs, scaled_svr
 from warn.models import MODELS
 from warn.models.papers.windows import Windows
-from warn.periods import Calendar
 from warn.plan import Plan
-from warn.risk import Risk
-from warn.risk.scale import build_scale
 
 DATA = Path(os.environ.get("WARN_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
 SEEDS = range(5)

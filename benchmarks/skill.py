@@ -20,18 +20,18 @@ from timing import ROOT, SHARED, python, warn
 
 sys.path.insert(0, str(ROOT))
 
-from tests.skill.simulated import panel_of, simulate
+from tests.models.simulated import panel_of, simulate
 from tests.tables.real_jobs import write_job
 from warn import load_job
 from warn.api import read_panel
+from warn.core.panel import Panel
+from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Cells, Truth
 from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import forecast_at
 from warn.models.baselines import Persistence
 from warn.models.pooled import Pooled
-from warn.panel import Panel
 from warn.plan import Plan
-from warn.risk import Risk
 
 PANELS = SHARED / "data" / "panels"
 WINDOW = ("--from", "2003-12", "--to", "2009-09", "--every", "3")

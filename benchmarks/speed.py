@@ -23,8 +23,8 @@ sys.path.insert(0, str(ROOT))
 
 from tests.processes import Daemon, query, wait_until
 from tests.servers import HttpServer, SmtpServer
-from warn.demo import write_demo
-from warn.periods import Calendar
+from warn.core.periods import Calendar
+from warn.onboarding.demo import write_demo
 
 LAST_MONTH = Calendar().last_finished(datetime.now(UTC).date())
 PANELS = SHARED / "data" / "panels"

@@ -7,31 +7,31 @@ if TYPE_CHECKING:
     from warn.api import attach as attach
     from warn.api import forecast as forecast
     from warn.api import make_job as make_job
-    from warn.changes import Change as Change
     from warn.channels.callback import CallbackChannel as CallbackChannel
+    from warn.channels.message import Message as Message
     from warn.cycle import Outcome as Outcome
     from warn.cycle import run_cycle as run_cycle
     from warn.errors import DeliveryError as DeliveryError
     from warn.errors import InputError as InputError
     from warn.errors import SourceDownError as SourceDownError
     from warn.errors import WarnError as WarnError
-    from warn.job import Job as Job
-    from warn.jobfile import load_job as load_job
-    from warn.message import Message as Message
+    from warn.job.loading import load_job as load_job
+    from warn.job.settings import Job as Job
     from warn.models.papers.custom import SklearnModel as SklearnModel
-    from warn.sources.frame import FrameSource as FrameSource
+    from warn.rule.changes import Change as Change
+    from warn.sources.dataframe import FrameSource as FrameSource
 else:
     _MODULES = {
         "api": ("attach", "forecast", "make_job"),
-        "changes": ("Change",),
+        "rule.changes": ("Change",),
         "channels.callback": ("CallbackChannel",),
         "cycle": ("Outcome", "run_cycle"),
         "errors": ("DeliveryError", "InputError", "SourceDownError", "WarnError"),
-        "job": ("Job",),
-        "jobfile": ("load_job",),
-        "message": ("Message",),
+        "job.settings": ("Job",),
+        "job.loading": ("load_job",),
+        "channels.message": ("Message",),
         "models.papers.custom": ("SklearnModel",),
-        "sources.frame": ("FrameSource",),
+        "sources.dataframe": ("FrameSource",),
     }
     __all__ = sorted(name for names in _MODULES.values() for name in names)
 

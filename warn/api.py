@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from warn.cycle import dispatch, run_cycle
 from warn.errors import InputError
 from warn.intake.pull import problems_of, pull
-from warn.job import Job
-from warn.jobfile import checked_job, explain
-from warn.schedule import cron_trigger
-from warn.sources.frame import FrameSource
+from warn.job.loading import checked_job, explain
+from warn.job.schedule import cron_trigger
+from warn.job.settings import Job
+from warn.sources.dataframe import FrameSource
 from warn.store.database import read_state, scratch_state
 from warn.store.outbox import due_deliveries
 from warn.store.runs import last_run
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from apscheduler.schedulers.base import BaseScheduler
 
-    from warn.panel import Panel
+    from warn.core.panel import Panel
 
 RETRY_EVERY_SECONDS = 30
 

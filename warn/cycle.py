@@ -9,24 +9,27 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from pathlib import Path
 
 from sqlite_utils import Database
 
-from warn import http
 from warn.alerting import health
 from warn.alerting.delivery import deliver
 from warn.alerting.routing import recipients_of
-from warn.changes import Change
-from warn.digests import digest
+from warn.archive.publishing import publish_missing
+from warn.base.fingerprints import fingerprint_of
+from warn.base.problems import Problem, exit_code
+from warn.channels.message import PAGE
 from warn.errors import WarnError
 from warn.intake.pull import Pulled, problems_of, pull
-from warn.job import Job
+from warn.job.settings import Job
+from warn.net import http
+from warn.rule.changes import Change
 from warn.store import outbox
 from warn.store.database import DATABASE, lock, open_state, scratch_state
 from warn.store.forecasts import stored_fingerprint
-from warn.store.runs import Problem, claim_name, exit_code, last_run, record_run
+from warn.store.runs import claim_name, last_run, record_run
 from warn.store.sources import identity_of, stored_sources
 
 log = logging.getLogger(__name__)
@@ -100,7 +103,7 @@ def dispatch(
     """Send what is due, or all that is pending, and tell of any trouble."""
     stop = stop or threading.Event()
     with sending_for(job, state) as db:
-        problems = _publish(db, job, archive_folder(job, state))
+        problems = publish_missing(db, job, archive_folder(job, state))
         if all_pending:
             first = [delivery for delivery in outbox.open_deliveries(db, job.name) if delivery.status == "pending"]
         else:
@@ -153,7 +156,7 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
         (key, r.channel.districts, r.channel.lowest_class, r.channel.kinds)
         for key, r in recipients_of(job.channels).items()
     ]
-    fingerprint = digest(basis, job.boundaries, sorted(routes))
+    fingerprint = fingerprint_of(basis, job.boundaries, sorted(routes))
     if fingerprint == stored_fingerprint(db, job.name):
         log.info("%s: nothing new", job.name)
         return Outcome()
@@ -171,7 +174,7 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
     draft, message = issue.bulletins[0]
     return replace(
         outcome,
-        bulletin=archive_folder(job, state) / draft.edition.name / "bulletin.html",
+        bulletin=archive_folder(job, state) / draft.edition.name / PAGE,
         text=message.text,
         recipients=tuple(key for draft, _ in issue.bulletins for key in draft.recipients),
     )
@@ -189,25 +192,4 @@ def _basis(db: Database, job: Job, today: date) -> str:
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]
-    return digest(data, job.plan.fingerprint, job.calendar, job.aliases)
-
-
-def _publish(db: Database, job: Job, folder: Path) -> list[Problem]:
-    """Write the bulletins that the archive lacks. It comes before sending, as messages may link to it."""
-    bulletins = outbox.bulletins(db, job.name)
-    missing = [bulletin for bulletin in bulletins if not (folder / bulletin.edition / "bulletin.html").exists()]
-    if not missing and (not bulletins or (folder / "index.html").exists()):
-        return []
-
-    from warn.bulletin.archive import Entry, publish, write_index
-
-    try:
-        (folder / "index.html").unlink(missing_ok=True)  # so that a crash from here on cannot leave it out of date
-        for bulletin in missing:
-            publish(folder, bulletin.edition, outbox.load_message(db, bulletin.message))
-        listed = [bulletin for bulletin in bulletins if bulletin.listed]
-        entries = [Entry(b.edition, datetime.fromtimestamp(b.issued_at, UTC), b.origin, b.subject) for b in listed]
-        write_index(folder, job, entries)
-    except OSError as error:
-        return [Problem("the archive", f"cannot write the archive in {folder}: {error.strerror}")]
-    return []
+    return fingerprint_of(data, job.plan.fingerprint, job.calendar, job.aliases)

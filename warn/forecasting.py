@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Floats, Ints
+from warn.core.panel import Panel
+from warn.core.prediction import LEVELS, Prediction, Task
+from warn.core.risk.scale import NO_CLASS, Scale, build_scale
 from warn.errors import InputError
-from warn.panel import Floats, Ints, Panel
 from warn.plan import Plan
-from warn.prediction import LEVELS, Prediction, Task
-from warn.risk.scale import NO_CLASS, Scale, build_scale
 
 SILENT_AFTER = 3
 """A district with no report for this many periods is no longer forecast."""

@@ -4,11 +4,11 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from warn.risk import Risk
-from warn.settings import Settings
+from warn.base.settings import Settings
+from warn.core.risk.settings import Risk
 
 if TYPE_CHECKING:
-    from warn.prediction import Prediction, Task
+    from warn.core.prediction import Prediction, Task
 
 
 class Model(Settings):

@@ -11,16 +11,16 @@ import numpy as np
 
 from warn.bulletin.compose import compose
 from warn.bulletin.situation import Edition, Situation
-from warn.districts import District
-from warn.escalation import review
+from warn.channels.message import TABLE
+from warn.core.districts import District
+from warn.core.panel import Panel
+from warn.core.prediction import LEVELS, Prediction, Task
+from warn.core.risk.scale import build_scale
 from warn.evaluation.record import TrackRecord
 from warn.forecasting import SILENT_AFTER, Forecast
 from warn.geo.geography import Geography
-from warn.job import Job
-from warn.message import TABLE
-from warn.panel import Panel
-from warn.prediction import LEVELS, Prediction, Task
-from warn.risk.scale import build_scale
+from warn.job.settings import Job
+from warn.rule.review import review
 
 NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000

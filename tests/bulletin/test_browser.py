@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.bulletin.situations import NOW, RECORD, crowded, hostile, make_job, message_for
-from warn.bulletin.archive import Entry, publish, write_index
+from warn.archive.pages import Entry, publish, write_index
 
 
 @pytest.fixture(scope="module")

@@ -18,10 +18,10 @@ from tests.bulletin.situations import (
     table_of,
 )
 from warn.bulletin.situation import StaleSource
-from warn.changes import Change
-from warn.districts import District
+from warn.core.districts import District
 from warn.forecasting import forecast_at
 from warn.geo.geography import Geography
+from warn.rule.changes import Change
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 

@@ -9,7 +9,7 @@ from babel.messages.pofile import read_po
 
 import warn
 from tests.bulletin.situations import every_form, make_job, make_situation, message_for
-from warn.settings import Language
+from warn.base.settings import Language
 
 PACKAGE = Path(warn.__file__).parent
 TRANSLATED = [language for language in get_args(Language) if language != "en"]

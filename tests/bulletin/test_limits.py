@@ -22,9 +22,9 @@ from tests.bulletin.situations import (
 from tests.slack import slack_faults
 from warn.bulletin.compose import compose
 from warn.bulletin.situation import Edition
-from warn.changes import Change
+from warn.channels.message import MAP, TABLE
 from warn.errors import InputError
-from warn.message import MAP, TABLE
+from warn.rule.changes import Change
 
 
 def assert_fits(message):
@@ -134,7 +134,7 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr("warn.geo.atlas.prepare_map", fail)
+    monkeypatch.setattr("warn.maps.atlas.prepare_map", fail)
     monkeypatch.setattr("warn.bulletin.charts.draw_chart", fail)
     situation = ordinary(placed=True, job=make_job(public_url="https://example.org"))
     (message,), problems = compose(situation, [Edition("first", "changes", changes_in(situation))])

@@ -35,8 +35,9 @@ def test_a_broken_template_does_not_stop_a_failure_notice(tmp_path, caplog):
 def test_notices_and_the_archive_need_no_numeric_library(tmp_path):
     script = """
 import datetime, pathlib, sys
-from warn.bulletin import archive, notices
-from warn.job import Job
+from warn.archive import pages as archive
+from warn.bulletin import notices
+from warn.job.settings import Job
 job = Job.model_validate({"name": "dengue", "source": [{"type": "file", "path": "cases.csv"}]})
 message = notices.notice(job, "es", "channel.test", [], datetime.datetime.now(datetime.UTC))
 archive.publish(pathlib.Path(), "test", message)

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from warn.channels import CHANNELS
+from warn.channels.message import MAP, TABLE, Message
 from warn.errors import DeliveryError
-from warn.message import MAP, TABLE, Message
 
 BULLETIN = Message(
     type="bulletin.issued",

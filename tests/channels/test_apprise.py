@@ -5,7 +5,7 @@ import pytest
 
 from tests.channels.messages import BULLETIN, channel, failure, send
 from tests.servers import HANG, Answer, HttpServer
-from warn.message import MAP
+from warn.channels.message import MAP
 
 pytest.importorskip("apprise")
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from tests.channels.messages import BULLETIN, channel, failure, send
 from tests.servers import DROP, Answer
 from tests.slack import CHANNEL, TOKEN, SlackServer, slack_faults
-from warn.message import MAP, TABLE
+from warn.channels.message import MAP, TABLE
 
 MAP_URL = "https://example.org/bulletins/map.png"
 

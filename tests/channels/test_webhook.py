@@ -9,8 +9,8 @@ from standardwebhooks import Webhook
 
 from tests.channels.messages import BULLETIN, channel, failure, send
 from tests.servers import DROP, HANG, Answer, HttpServer, certificate, closed_port
+from warn.channels.message import MAP
 from warn.channels.webhook import signature
-from warn.message import MAP
 
 KEY = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 
@@ -76,7 +76,7 @@ def test_a_long_answer_is_still_an_acceptance(server):
     assert len(server.accepted) == 1
 
 
-def test_what_an_operator_can_mend_fails_for_now(tmp_path, monkeypatch):
+def test_what_an_operator_can_fix_fails_for_now(tmp_path, monkeypatch):
     context, authority = certificate(tmp_path)
     hook = channel("webhook", url={"env": "HOOK"})
     with HttpServer(tls=context) as server:

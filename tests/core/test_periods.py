@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.periods import Calendar
 
 calendars = st.builds(Calendar, st.sampled_from(["monthly", "weekly", "yearly"]), st.sampled_from(["monday", "sunday"]))
 days = st.dates(date(1950, 1, 1), date(2080, 1, 1))

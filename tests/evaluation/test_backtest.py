@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from tests.evaluation.toys import GAP, HIGH, LADDER, LOW, MEDIUM, Scripted, Tuner, panel_of, simulated
+from warn.core.panel import Vintage
+from warn.core.risk.settings import Risk
 from warn.errors import InputError
 from warn.evaluation import forecast_file
 from warn.evaluation.backtest import run_backtest
@@ -12,9 +14,7 @@ from warn.evaluation.rolling import choose_origins, roll
 from warn.evaluation.workers import Workers
 from warn.models.baselines import Persistence
 from warn.models.pooled import Pooled
-from warn.panel import Vintage
 from warn.plan import Plan
-from warn.risk import Risk
 
 
 def backtest(panel, plan, origins=None, baselines=()):

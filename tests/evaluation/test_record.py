@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from tests.evaluation.toys import HIGH, LADDER, LOW, Scripted, Tuner, panel_of, simulated
+from warn.core.risk.settings import Risk
 from warn.evaluation import record
 from warn.evaluation.cells import Truth
 from warn.evaluation.record import track_record
@@ -12,7 +13,6 @@ from warn.evaluation.trial import run_trial
 from warn.forecasting import forecast_at
 from warn.models.baselines import Persistence, Seasonal
 from warn.plan import Plan
-from warn.risk import Risk
 
 NOTHING = pd.DataFrame()
 ALWAYS_LOW = Scripted(name="baseline")

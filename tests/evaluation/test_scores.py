@@ -4,11 +4,11 @@ import pytest
 from sklearn import metrics
 
 from tests.evaluation.toys import GAP, HIGH, LADDER, LOW, MEDIUM, panel_of
+from warn.core.risk.settings import Risk
 from warn.evaluation.anova import two_way_anova
 from warn.evaluation.cells import Truth
 from warn.evaluation.plots import cross_correlations, reliability
 from warn.evaluation.scores import confusion_matrix, score
-from warn.risk import Risk
 
 
 def judged(values, said, probabilities, quantiles=None, risk=LADDER):

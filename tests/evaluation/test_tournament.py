@@ -6,6 +6,8 @@ import pytest
 from pydantic import ValidationError
 
 from tests.evaluation.toys import HIGH, LADDER, LOW, MEDIUM, Oracle, Scripted, panel_of, simulated
+from warn.core.prediction import Prediction
+from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Truth
 from warn.evaluation.tournament import Candidate, run_tournament
 from warn.evaluation.workers import Workers
@@ -15,8 +17,6 @@ from warn.models.auto import Auto
 from warn.models.candidates import candidates, variants
 from warn.models.pooled import Pooled
 from warn.plan import Plan
-from warn.prediction import Prediction
-from warn.risk import Risk
 
 
 def foretold(periods=60):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from warn.districts import District
+from warn.core.districts import District
+from warn.core.panel import Panel
+from warn.core.periods import Calendar
+from warn.core.prediction import Prediction
+from warn.core.risk.settings import Risk
 from warn.errors import TooLittleDataError
-from warn.panel import Panel
-from warn.periods import Calendar
 from warn.plan import Model
-from warn.prediction import Prediction
-from warn.risk import Risk
 
 LADDER = Risk(scheme="value", thresholds=(10, 20))
 LOW, MEDIUM, HIGH, GAP = 5, 15, 25, np.nan

@@ -27,7 +27,7 @@ from tests.faults.audit import audit
 from tests.processes import WARN, Daemon, environment, query, wait_until
 from tests.servers import DROP, HANG, Answer, HttpServer, SmtpServer
 from tests.shared import SHARED
-from warn.periods import Calendar
+from warn.core.periods import Calendar
 
 MONTHS = Calendar("monthly")
 ADDRESSES = ["one@example.org", "two@example.org"]
@@ -216,7 +216,7 @@ class Replay:
         self.wait_for_cycle()
 
     def revised_file(self):
-        """A typo makes a false rise in one district and hides whatever happened in another, until it is mended."""
+        """A typo makes a false rise in one district and hides whatever happened in another, until it is fixed."""
         rows = self.data.index[self.data.time_period == self.upcoming[0]].tolist()
         wrong = self.data.copy()
         wrong.loc[self.random.sample(rows, 2), "disease_cases"] = [99_999, 0]

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from warn.demo import simulate_boundaries, simulate_cases
+from warn.onboarding.demo import simulate_boundaries, simulate_cases
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the harness sets another process's limits, which needs Linux")

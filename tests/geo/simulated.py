@@ -5,18 +5,18 @@ import json
 import numpy as np
 import shapely
 
-from warn.districts import District
+from warn.core.districts import District
+from warn.core.panel import Panel
+from warn.core.periods import Calendar
+from warn.core.prediction import Prediction, Task
+from warn.core.risk.scale import Scale
+from warn.core.risk.settings import Risk
 from warn.forecasting import Forecast
 from warn.geo.geography import Geography
 from warn.geo.shapes import centre
-from warn.geo.words import MapWords
+from warn.maps.words import MapWords
 from warn.models import MODELS
-from warn.panel import Panel
-from warn.periods import Calendar
 from warn.plan import Plan
-from warn.prediction import Prediction, Task
-from warn.risk import Risk
-from warn.risk.scale import Scale
 
 
 def square(x, y=0, size=1):

@@ -5,9 +5,9 @@ from pykrige.core import great_circle_distance
 from scipy.spatial.distance import pdist
 
 from tests.geo.simulated import field
-from warn.geo import kriging as module
-from warn.geo.frame import EARTH_RADIUS, project
 from warn.geo.kriging import GLOBAL_LIMIT, NEIGHBOURS, Kriging, Variogram, candidates
+from warn.geo.settings import kriging as module
+from warn.maps.frame import EARTH_RADIUS, project
 
 VARIOGRAMS = [
     *(Variogram(model, 300, nugget) for model in ("spherical", "exponential", "gaussian") for nugget in (0.02, 0.5)),

@@ -4,11 +4,11 @@ import pytest
 
 from tests.geo.simulated import collection, feature, named, square
 from tests.shared import shared
-from warn.districts import District
+from warn.core.districts import District
 from warn.errors import InputError
-from warn.geo import Boundaries
 from warn.geo.geography import Geography
 from warn.geo.locate import locate, propose_id
+from warn.geo.settings import Boundaries
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ import time_machine
 
 import warn
 from tests.processes import warn as command
-from warn.demo import simulate_boundaries, simulate_cases
+from warn.onboarding.demo import simulate_boundaries, simulate_cases
 from warn.store.database import back_up
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

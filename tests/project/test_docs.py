@@ -11,10 +11,11 @@ import typer
 import warn
 from warn.channels import CHANNELS
 from warn.cli import build_app
-from warn.geo import Boundaries, MapSettings
-from warn.job import Job
+from warn.core.risk.settings import Risk
+from warn.geo.settings import Boundaries
+from warn.job.settings import Job
+from warn.maps.settings import MapSettings
 from warn.models import MODELS
-from warn.risk import Risk
 from warn.sources import SOURCES
 
 ROOT = Path(__file__).parents[2]

@@ -3,8 +3,8 @@ from dataclasses import replace
 from datetime import date
 from itertools import product
 
-from warn.batch import Request
-from warn.periods import Calendar
+from warn.core.batch import Request
+from warn.core.periods import Calendar
 from warn.sources import SOURCES
 
 

@@ -9,10 +9,10 @@ from tests.servers import Answer
 from tests.shared import shared
 from tests.sources.pulling import Puller
 from tests.sources.services import NasaPower, OpenMeteo
+from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
-from warn.http import Session
-from warn.periods import Calendar
-from warn.sources.climate import Ask
+from warn.net.http import Session
+from warn.sources.climate.source import Ask
 
 CENTRES = {"A": (105.0, 21.0), "B": (105.01, 21.01), "C": (-47.5, -15.5)}  # A and B share a cell
 MANY = {f"D{n}": (100.0, float(n)) for n in range(8)}
@@ -91,9 +91,9 @@ def test_with_nothing_due_nothing_is_asked_or_imported(service, puller):
     puller.pull()
     script = f"""
 import datetime, pathlib, sys
-from warn.periods import Calendar
+from warn.core.periods import Calendar
 from warn.sources import SOURCES
-from warn.batch import Request
+from warn.core.batch import Request
 request = Request(Calendar(), datetime.date(2024, 4, 25), memory={puller.request.memory!r}, centres=None,
                   cache=pathlib.Path({str(puller.request.cache)!r}), first_period="2023-06")
 assert SOURCES[{service.kind!r}](url={service.url!r}).fetch(request) is None

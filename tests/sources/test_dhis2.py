@@ -8,8 +8,8 @@ from tests.servers import Answer
 from tests.shared import shared
 from tests.sources.pulling import Puller
 from tests.sources.services import CASES, PEOPLE, TOKEN, UNITS, Dhis2, dhis2_error
+from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
-from warn.periods import Calendar
 
 A, B, C = UNITS
 
@@ -156,7 +156,7 @@ def test_what_came_before_a_failure_is_kept_and_the_rest_follows(dhis2, puller, 
 @pytest.mark.parametrize(
     ("item", "period", "value"), [(CASES, "202403", -4), (CASES, "202403", "many"), (PEOPLE, "2024", "0")]
 )
-def test_an_impossible_value_is_named_until_mended_and_the_others_are_used(dhis2, puller, item, period, value):
+def test_an_impossible_value_is_named_until_fixed_and_the_others_are_used(dhis2, puller, item, period, value):
     dhis2.data[item, period, C] = value
     [problem] = puller.pull().problems
     with pytest.raises(InputError, match="Centro in 2024") as again:

@@ -12,7 +12,7 @@ from tests.shared import shared
 from tests.sources.services import CASES, PEOPLE, TOKEN, UNITS, Dhis2, NasaPower
 from warn.intake.assembly import assemble
 from warn.intake.pull import find_geography, problems_of, pull
-from warn.jobfile import load_job
+from warn.job.loading import load_job
 from warn.store.database import scratch_state
 
 ROOT = Path(__file__).parents[2]

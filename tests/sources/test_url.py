@@ -8,7 +8,7 @@ import pytest
 from tests.servers import DROP, Answer, HttpServer, certificate, closed_port
 from tests.sources.pulling import Puller
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.http import ping
+from warn.net.http import ping
 
 CSV = "time_period,location,disease_cases\n2024-01,A,3\n2024-02,A,5\n"
 VALUES = {("A", "2024-01", "disease_cases"): 3, ("A", "2024-02", "disease_cases"): 5}

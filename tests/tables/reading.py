@@ -7,9 +7,9 @@ from datetime import date
 import openpyxl
 import pytest
 
-from warn.batch import Request
+from warn.core.batch import Request
+from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.periods import Calendar
 from warn.tables.read import read_table
 from warn.tables.settings import TableSettings
 

@@ -8,9 +8,9 @@ from datetime import UTC, date, datetime
 import pytest
 
 from tests.tables.reading import HEADER, TODAY, values
-from warn.batch import Request
+from warn.core.batch import Request
+from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
-from warn.periods import Calendar
 from warn.sources.file import FileSource
 
 
@@ -38,8 +38,8 @@ def test_an_unchanged_file_imports_no_numeric_library(tmp_path):
     file = save(tmp_path / "a.csv", HEADER + "A,2024-01,1\n")
     script = f"""
 import datetime, sys
-from warn.periods import Calendar
-from warn.batch import Request
+from warn.core.periods import Calendar
+from warn.core.batch import Request
 from warn.sources.file import FileSource
 request = Request(Calendar(), datetime.date.today(), memory={fetch(file).memory})
 assert FileSource(path={str(file)!r}).fetch(request) is None
@@ -84,7 +84,7 @@ def test_files_copied_together_go_by_name(tmp_path):
     assert values(fetch(tmp_path)) == {("A", "2024-01"): 3}
 
 
-def test_a_bad_file_changes_nothing_and_is_reported_until_it_is_mended(tmp_path):
+def test_a_bad_file_changes_nothing_and_is_reported_until_it_is_fixed(tmp_path):
     save(tmp_path / "a.csv", HEADER + "A,2024-01,1\nA,2024-02,1\n", "2025-01-01")
     save(tmp_path / "b.csv", HEADER + "A,2024-02,5\n", "2025-02-01")
     batch = fetch(tmp_path)

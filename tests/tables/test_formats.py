@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from tests.tables.reading import HEADER, TODAY, cases, read, refusal, values, workbook
-from warn.batch import Request
-from warn.districts import District
+from warn.core.batch import Request
+from warn.core.districts import District
+from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.periods import Calendar
 from warn.tables import limits
 from warn.tables.read import read_frame
 from warn.tables.settings import TableSettings

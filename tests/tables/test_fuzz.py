@@ -10,7 +10,7 @@ import pytest
 from tests.tables.reading import TODAY, read
 from tests.tables.test_formats import CLEAN, SAVED
 from warn.errors import InputError
-from warn.tables.propose import propose
+from warn.onboarding.propose import propose
 
 TRIES = int(os.environ.get("WARN_FUZZ", "40"))
 SAMPLES = [

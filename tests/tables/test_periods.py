@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from tests.tables.reading import HEADER, cases, read, refusal, values
-from warn.periods import Calendar
+from warn.core.periods import Calendar
 from warn.tables.rollup import roll_up
 
 

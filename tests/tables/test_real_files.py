@@ -5,9 +5,9 @@ import pytest
 from tests.shared import shared
 from tests.tables.reading import TODAY, values
 from tests.tables.real_jobs import write_job
-from warn.batch import Request
-from warn.jobfile import load_job
-from warn.tables.propose import propose
+from warn.core.batch import Request
+from warn.job.loading import load_job
+from warn.onboarding.propose import propose
 
 
 def fetch(name, folder):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.tables.reading import cases, workbook
 from tests.tables.test_fuzz import TRIES
-from warn.periods import Calendar
+from warn.core.periods import Calendar
 
 NAMES = [
     "São João",

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from warn.alerting.assessment import Assessment
 from warn.alerting.routing import Interest, followed, readers_of
+from warn.base.problems import Problem
+from warn.base.settings import Language
 from warn.bulletin.situation import Edition
-from warn.changes import Reason
+from warn.core.panel import Panel
 from warn.forecasting import SILENT_AFTER
-from warn.job import Job
-from warn.panel import Panel
-from warn.settings import Language
+from warn.job.settings import Job
+from warn.rule.changes import Reason
 from warn.store.outbox import Reader
-from warn.store.runs import Problem
 
 
 @dataclass
@@ -35,7 +35,7 @@ def interests_of(job: Job, panel: Panel) -> tuple[dict[str, Interest], list[Prob
             locations, unknown = followed(recipient.channel.districts, panel.districts, job.aliases)
             if unknown:
                 message = (
-                    f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; mend `districts`"
+                    f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; fix `districts`"
                 )
                 problems.append(Problem(f"the districts of {key}", message, 2))
             elif not locations & reporting:

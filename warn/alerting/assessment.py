@@ -7,18 +7,18 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from warn.changes import Change, ChangeKind
+from warn.base.problems import Problem
+from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS, Scale, build_scale
+from warn.core.risk.settings import Risk
 from warn.errors import InputError, WarnError
-from warn.escalation import Ledger, Review, review
 from warn.forecasting import Forecast, forecast_at
 from warn.intake.assembly import assemble
-from warn.job import Job
+from warn.job.settings import Job
 from warn.models import MODELS
-from warn.panel import Panel
-from warn.risk import Risk
-from warn.risk.scale import NO_CLASS, Scale, build_scale
+from warn.rule.changes import Change, ChangeKind
+from warn.rule.review import Ledger, Review, review
 from warn.store.forecasts import latest_forecast, load_handover
-from warn.store.runs import Problem
 
 log = logging.getLogger(__name__)
 

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from sqlite_utils import Database
 
 from warn.alerting.routing import Recipient, recipients_of
+from warn.base.problems import Problem
+from warn.channels.message import Message
 from warn.errors import DeliveryError
-from warn.job import Job
-from warn.message import Message
+from warn.job.settings import Job
 from warn.store import outbox
 from warn.store.forecasts import latest_forecast
 from warn.store.outbox import Delivery
-from warn.store.runs import Problem
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from datetime import date, datetime
 from sqlite_utils import Database
 
 from warn.alerting.routing import Recipient, recipients_of
-from warn.job import Job
-from warn.message import TroubleKind
-from warn.periods import Calendar
+from warn.channels.message import TroubleKind
+from warn.core.periods import Calendar
+from warn.job.settings import Job
 from warn.store import outbox
 from warn.store.database import transaction
 from warn.store.forecasts import latest_forecast

@@ -11,16 +11,16 @@ from warn.alerting.addressing import Draft, address, interests_of
 from warn.alerting.assessment import Assessment
 from warn.alerting.health import OVERDUE_AFTER, periods_behind
 from warn.alerting.routing import recipients_of, successor
+from warn.base.problems import Problem, exit_code
 from warn.bulletin.situation import Edition, Situation, StaleSource
+from warn.channels.message import Message
 from warn.evaluation.record import TrackRecord, record_start, track_record
 from warn.geo.geography import Geography
 from warn.intake.pull import Pulled, find_geography
-from warn.job import Job
-from warn.message import Message
+from warn.job.settings import Job
 from warn.models import MODELS
 from warn.store import forecasts, outbox
 from warn.store.database import transaction
-from warn.store.runs import Problem, exit_code
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def issue(
             )
             names = {district.location: issued.geography.name_of(district) for district in assessment.panel.districts}
             forecasts.add_changes(db, forecast, review.changes, names)
-        # With no fingerprint the next cycle forecasts again, so a problem is reported until it is mended.
+        # With no fingerprint the next cycle forecasts again, so a problem is reported until it is fixed.
         forecasts.save_handover(
             db, job.name, None if issued.problems else fingerprint, review.ledger, assessment.memory
         )

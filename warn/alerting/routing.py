@@ -4,9 +4,9 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from warn.changes import Change, Reason
 from warn.channels.base import Channel
-from warn.districts import District, spelling
+from warn.core.districts import District, spelling
+from warn.rule.changes import Change, Reason
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ def same_address(key: str, other: str) -> bool:
 
 def successor(key: str, recipients: Collection[str], newcomers: Collection[str]) -> str | None:
     """Who takes over from a recipient that has left the job: the same address in another channel, or else the one
-    newcomer on that kind of channel, as when a wrong address is mended."""
+    newcomer on that kind of channel, as when a wrong address is fixed."""
     same = [other for other in recipients if same_address(key, other)]
     alike = [other for other in newcomers if other.split()[0] == key.split()[0]]
     return same[0] if same else alike[0] if len(alike) == 1 else None

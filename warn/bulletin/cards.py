@@ -7,8 +7,8 @@ from warn.bulletin.figures import Figures, Outlook, Reading
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.reasons import explain
 from warn.bulletin.view import Card, Event, Row
-from warn.changes import Change
-from warn.risk.scale import NO_CLASS
+from warn.core.risk.scale import NO_CLASS
+from warn.rule.changes import Change
 
 FEATURED_OF_EACH_KIND = 3
 OUTLOOK_ROWS = 4

@@ -9,14 +9,14 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from warn.base.arrays import Floats
+from warn.base.text import clipped
 from warn.bulletin.figures import Outlook
 from warn.bulletin.phrases import Phrases
-from warn.changes import Change
-from warn.geo.fonts import font_families
-from warn.geo.palette import INK
-from warn.panel import Floats
-from warn.periods import Frequency
-from warn.text import clipped
+from warn.core.periods import Frequency
+from warn.maps.fonts import font_families
+from warn.maps.palette import INK
+from warn.rule.changes import Change
 
 HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
 WIDTH, HEIGHT = 640, 380

@@ -7,7 +7,6 @@ from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
-from warn.bulletin.archive import PAGE
 from warn.bulletin.cards import by_district, featured, worst_first
 from warn.bulletin.contents import build_bulletin
 from warn.bulletin.figures import Figures
@@ -21,12 +20,12 @@ from warn.bulletin.situation import Edition, Situation
 from warn.bulletin.slack import fits_slack, read_blocks, section
 from warn.bulletin.table import district_table
 from warn.bulletin.view import Bulletin
-from warn.changes import Change
+from warn.channels.message import MAP, PAGE, TABLE, Message
 from warn.errors import WarnError
-from warn.message import MAP, TABLE, Message
+from warn.rule.changes import Change
 
 if TYPE_CHECKING:
-    from warn.geo.atlas import Atlas
+    from warn.maps.atlas import Atlas
 
 log = logging.getLogger(__name__)
 
@@ -124,7 +123,7 @@ class _Composer:
 
     @cached_property
     def _atlas(self) -> "Atlas | None":
-        from warn.geo.atlas import prepare_map
+        from warn.maps.atlas import prepare_map
 
         situation = self._situation
         return prepare_map(situation.forecast, situation.geography, situation.job.map, self._figures.reported_levels())
@@ -132,7 +131,7 @@ class _Composer:
     def _map(self, phrases: Phrases, escalated: list[str]) -> bytes | None:
         if not self._situation.geography.centres:
             return None
-        from warn.geo.map import draw_map
+        from warn.maps.draw import draw_map
 
         return draw_map(self._atlas, escalated, map_words(phrases)) if self._atlas else None
 

@@ -9,8 +9,8 @@ from warn.bulletin.language import one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.rosters import Rosters
 from warn.bulletin.view import Bulletin, Card, Group, Picture
-from warn.changes import Change
-from warn.message import MAP, TABLE
+from warn.channels.message import MAP, TABLE
+from warn.rule.changes import Change
 
 
 def build_bulletin(

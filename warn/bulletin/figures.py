@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from warn.base.arrays import Floats, Ints
 from warn.bulletin.situation import Situation
-from warn.changes import Change
+from warn.core.panel import last_reported
+from warn.core.risk.scale import NO_CLASS, are_counts
 from warn.forecasting import SILENT_AFTER
-from warn.panel import Floats, Ints, last_reported
-from warn.risk.scale import NO_CLASS, are_counts
+from warn.rule.changes import Change
 
 MOST_DECIMALS = 6
 

@@ -9,9 +9,9 @@ from importlib.resources import files
 
 from babel import Locale, dates, lists, numbers
 
-from warn.periods import Calendar, number_of, year_of
-from warn.settings import Language
-from warn.text import clipped, plain
+from warn.base.settings import Language
+from warn.base.text import clipped, plain
+from warn.core.periods import Calendar, number_of, year_of
 
 LONGEST_NAME = 80
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Record
-from warn.geo.words import MapWords
+from warn.maps.words import MapWords
 
 NAMES_IN_A_NOTE = 15
 

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Literal
 
+from warn.base.settings import Language
 from warn.bulletin.language import Words, one_line
 from warn.bulletin.rendering import Templates
 from warn.bulletin.slack import read_blocks
-from warn.job import Job
-from warn.message import Message, TroubleKind
-from warn.settings import Language
+from warn.channels.message import Message, TroubleKind
+from warn.job.settings import Job
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ def notice(job: Job, language: Language, type: NoticeType, causes: Sequence[Caus
     headline, advice = {
         "service.problem": (
             _("The warning service has a problem"),
-            _("Until this is mended, warnings may not reach you. Silence does not mean that districts are safe."),
+            _("Until this is fixed, warnings may not reach you. Silence does not mean that districts are safe."),
         ),
         "service.recovered": (
             _("The warning service has recovered"),

@@ -6,7 +6,7 @@ from warn.bulletin.cards import by_district
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Listing
-from warn.changes import Change
+from warn.rule.changes import Change
 
 NAME_IN_SUBJECT = 40
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from warn.bulletin.figures import Figures
 from warn.bulletin.situation import Edition
-from warn.changes import Change
+from warn.rule.changes import Change
 
 
 def payload(figures: Figures, edition: Edition) -> dict[str, Any]:

@@ -5,9 +5,9 @@ from collections import Counter
 from warn.bulletin.figures import Figures, Outlook, Reading, decimals_for, must_exceed
 from warn.bulletin.language import Words, capital, one_line
 from warn.bulletin.view import Badge, Row
-from warn.changes import Change
-from warn.geo.palette import NO_DATA, class_colours, ink_on
-from warn.risk.scale import NO_CLASS
+from warn.core.risk.scale import NO_CLASS
+from warn.maps.palette import NO_DATA, class_colours, ink_on
+from warn.rule.changes import Change
 
 LONGEST_ACTION = 1000
 _EMOJI = "🟢🟡🟠🔴"

@@ -5,7 +5,7 @@ import math
 from warn.bulletin.figures import Outlook
 from warn.bulletin.language import capital
 from warn.bulletin.phrases import Phrases
-from warn.risk.scale import NO_CLASS
+from warn.core.risk.scale import NO_CLASS
 
 WORTH_NAMING = math.log(1.1)
 """A contribution that adds a tenth to the forecast."""

@@ -70,7 +70,7 @@ def _environment(folders: tuple[Path, ...]) -> ImmutableSandboxedEnvironment:
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
-        # The office may mend or add a template while a host program keeps running.
+        # The office may fix or add a template while a host program keeps running.
         cache_size=0 if folders else 50,
     )
     environment.filters["capital"] = capital

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from warn.bulletin.cards import worst_first
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Badge, Listing
-from warn.changes import Change
-from warn.risk.scale import NO_CLASS
+from warn.core.risk.scale import NO_CLASS
+from warn.rule.changes import Change
 
 
 class Rosters:

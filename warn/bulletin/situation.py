@@ -5,14 +5,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from warn.changes import Change, Reason
+from warn.base.settings import Language
+from warn.core.panel import Panel
+from warn.core.risk.scale import Scale
 from warn.evaluation.record import TrackRecord
 from warn.forecasting import Forecast
 from warn.geo.geography import Geography
-from warn.job import Job
-from warn.panel import Panel
-from warn.risk.scale import Scale
-from warn.settings import Language
+from warn.job.settings import Job
+from warn.rule.changes import Change, Reason
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import html
 import json
 from typing import Any
 
-from warn.text import clipped
+from warn.base.text import clipped
 
 MOST_BLOCKS = 47
 """Slack takes 50; the channel may add the map and two notices."""

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from warn.base.csv_output import write_csv
 from warn.bulletin.cards import by_district
 from warn.bulletin.figures import Figures
-from warn.changes import Change
-from warn.output import write_csv
-from warn.risk.scale import NO_CLASS
+from warn.core.risk.scale import NO_CLASS
+from warn.rule.changes import Change
 
 
 def district_table(figures: Figures, changes: Sequence[Change], locations: Sequence[str]) -> bytes:

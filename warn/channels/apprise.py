@@ -7,13 +7,13 @@ from typing import Literal
 
 from pydantic import field_validator
 
+from warn.base.secrets import Secret
+from warn.base.text import plain
 from warn.channels.base import Channel
+from warn.channels.message import MAP, Message
 from warn.channels.posting import recipient_at
 from warn.errors import DeliveryError, InputError
-from warn.message import MAP, Message
-from warn.network import Seconds, library_logs_withheld, quoted, within
-from warn.secrets import Secret
-from warn.text import plain
+from warn.net.connections import Seconds, library_logs_withheld, quoted, within
 
 _NOT_INSTALLED = "Apprise is not installed; run: pip install 'warn-ews[apprise]'"
 _NOT_A_URL = "is not an Apprise URL, such as tgram://BOT_TOKEN/CHAT_ID"

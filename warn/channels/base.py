@@ -5,8 +5,8 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from warn.message import Message
-from warn.settings import JobPath, Language, OneOrMore, Settings
+from warn.base.settings import JobPath, Language, OneOrMore, Settings
+from warn.channels.message import Message
 
 
 class Channel(Settings):

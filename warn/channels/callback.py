@@ -5,9 +5,9 @@ from inspect import iscoroutine
 from typing import Literal
 
 from warn.channels.base import Channel
+from warn.channels.message import Message
 from warn.errors import DeliveryError
-from warn.message import Message
-from warn.network import Seconds, quoted, within
+from warn.net.connections import Seconds, quoted, within
 
 
 class CallbackChannel(Channel):

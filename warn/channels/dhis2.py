@@ -3,12 +3,12 @@
 from typing import Any, ClassVar, Literal
 
 from warn.channels.base import Channel
+from warn.channels.message import Message
 from warn.channels.posting import attempt, refusal
-from warn.dhis2 import Dhis2Server, Uid, dhis2_period, login_failure, reason_in
 from warn.errors import DeliveryError
-from warn.http import Reply, Session
-from warn.message import Message
-from warn.network import Seconds
+from warn.net.connections import Seconds
+from warn.net.dhis2 import Dhis2Server, Uid, dhis2_period, login_failure, reason_in
+from warn.net.http import Reply, Session
 
 _FUTURE_PERIOD = "E7641"
 

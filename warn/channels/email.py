@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from warn.base.secrets import Secret
+from warn.base.settings import ONE_OR_MORE
 from warn.channels.base import Channel
-from warn.message import Message
-from warn.network import Seconds
-from warn.secrets import Secret
-from warn.settings import ONE_OR_MORE
+from warn.channels.message import Message
+from warn.net.connections import Seconds
 
 _MAILBOX = r"(?a:[\w!#$%&'*+/=^`{|}~.-]+@[\w-]+(?:\.[\w-]+)*)"
 _ADDRESS = re.compile(rf"(?P<bare>{_MAILBOX})|(?P<name>[^<>@]*)<(?P<mailbox>{_MAILBOX})>")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from warn.base.secrets import Secret
 from warn.errors import DeliveryError, InputError, SourceDownError
-from warn.http import Reply, Session, public_name
-from warn.secrets import Secret
+from warn.net.http import Reply, Session, public_name
 
 # These refuse the message itself, or say that the address is gone. Every other status, a refused token or a
-# missing page included, is something that an operator can mend, and the alert should still arrive when they have.
+# missing page included, is something that an operator can fix, and the alert should still arrive when they have.
 _REFUSED_FOR_GOOD = (400, 410, 413, 415, 422)
 
 

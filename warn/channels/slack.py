@@ -8,13 +8,13 @@ from typing import Any, Literal, Self
 
 from pydantic import model_validator
 
+from warn.base.secrets import Secret
 from warn.channels.base import Channel
+from warn.channels.message import MAP, TABLE, Message
 from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import DeliveryError, WarnError
-from warn.http import BaseUrl, Reply, SecretUrl, Session
-from warn.message import MAP, TABLE, Message
-from warn.network import Seconds, quoted
-from warn.secrets import Secret
+from warn.net.connections import Seconds, quoted
+from warn.net.http import BaseUrl, Reply, SecretUrl, Session
 
 log = logging.getLogger(__name__)
 

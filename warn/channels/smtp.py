@@ -14,11 +14,11 @@ from email.message import EmailMessage, MIMEPart
 from email.utils import formatdate
 from typing import Any
 
+from warn.base.secrets import Secret
+from warn.base.text import plain
+from warn.channels.message import Message
 from warn.errors import DeliveryError, InputError
-from warn.message import Message
-from warn.network import quoted, trusted_certificates, within
-from warn.secrets import Secret
-from warn.text import plain
+from warn.net.connections import quoted, trusted_certificates, within
 
 _LOGIN_NEEDED = (530, 534, 535, 538)
 _TOO_LARGE_OR_FULL = 552
@@ -132,7 +132,7 @@ class _Client(smtplib.SMTP):
 def _failure(
     error: Exception, server: tuple[str, int], timeout: float, credentials: tuple[str, str] | None
 ) -> DeliveryError:
-    """Only a refusal of this recipient or this mail is for good: the rest an operator, or time, can mend."""
+    """Only a refusal of this recipient or this mail is for good: the rest an operator, or time, can fix."""
     where = f"{server[0]}:{server[1]}"
     if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
         return DeliveryError(f"{where} did not finish within {timeout:g} seconds; check host, port and security")

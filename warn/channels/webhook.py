@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from warn.base.secrets import Secret
 from warn.channels.base import Channel
+from warn.channels.message import MAP, Message
 from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import InputError
-from warn.http import Headers, SecretUrl
-from warn.message import MAP, Message
-from warn.network import Seconds
-from warn.secrets import Secret
+from warn.net.connections import Seconds
+from warn.net.http import Headers, SecretUrl
 
 _KEY_PREFIX = "whsec_"
 

@@ -10,12 +10,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from warn.base.problems import Problem
 from warn.cycle import beat, dispatch, report
 from warn.errors import InputError
-from warn.job import Job
-from warn.jobfile import load_job
+from warn.job.loading import load_job
+from warn.job.settings import Job
 from warn.store.database import open_state
-from warn.store.runs import LastRun, Problem, last_run, record_run
+from warn.store.runs import LastRun, last_run, record_run
 
 log = logging.getLogger(__name__)
 

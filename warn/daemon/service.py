@@ -14,8 +14,8 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from warn.daemon import systemd
 from warn.daemon.runner import Runner
 from warn.errors import InputError, WarnError
-from warn.jobfile import job_files, load_job
-from warn.schedule import cron_trigger
+from warn.job.loading import job_files, load_job
+from warn.job.schedule import cron_trigger
 from warn.store.database import lock, open_state
 from warn.store.outbox import jobs_with_due_deliveries
 from warn.store.runs import last_run

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warn.escalation import Ledger, Warned, review
+from warn.base.arrays import Ints
+from warn.core.panel import last_reported
+from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.cells import Truth
 from warn.evaluation.scores import share
 from warn.forecasting import Forecast
-from warn.panel import Ints, last_reported
-from warn.risk.scale import NO_CLASS
+from warn.rule.review import Ledger, Warned, review
 
 
 @dataclass(frozen=True)

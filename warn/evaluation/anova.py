@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scipy.special import fdtrc
 
-from warn.panel import Floats
+from warn.base.arrays import Floats
 
 
 @dataclass(frozen=True)

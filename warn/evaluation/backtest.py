@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from warn.base.arrays import Ints
+from warn.core.panel import Panel
 from warn.errors import InputError, TooLittleDataError
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth, by_horizon, shared_rows
@@ -14,7 +16,6 @@ from warn.evaluation.sheets import Sheet, figure, score_sheet
 from warn.evaluation.trial import run_trial
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
-from warn.panel import Ints, Panel
 from warn.plan import Model, Plan
 
 PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)

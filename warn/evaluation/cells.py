@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS, build_scale
+from warn.core.risk.settings import Risk
 from warn.forecasting import Forecast
-from warn.panel import Bools, Floats, Ints, Panel
-from warn.risk import Risk
-from warn.risk.scale import NO_CLASS, build_scale
 
 
 @dataclass(frozen=True)

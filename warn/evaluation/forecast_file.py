@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from warn.output import write_csv
+from warn.base.csv_output import write_csv
 
 _BATCH = 5_000_000  # values; a write per origin is slow, and a nation's samples all at once fill the memory
 

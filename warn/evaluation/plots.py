@@ -11,8 +11,9 @@ import pandas as pd
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from warn.base.arrays import Floats
+from warn.core.panel import Panel
 from warn.evaluation.selection import Selection
-from warn.panel import Floats, Panel
 
 WIDTH = 9.5
 CALIBRATION_BINS = 10

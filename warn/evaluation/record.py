@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from warn.digests import digest
+from warn.base.arrays import Floats, Ints
+from warn.base.fingerprints import fingerprint_of
+from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.cells import Cells, Truth, shared_rows
 from warn.evaluation.rolling import attempt
 from warn.evaluation.scores import count_rises, score
 from warn.forecasting import Forecast
-from warn.panel import Floats, Ints, Panel
 from warn.plan import Model, Plan
-from warn.risk.scale import NO_CLASS
 
 BUDGET_SECONDS = 2.0
 """The processor time after which a cycle starts no further origin. Later cycles go on from there."""
@@ -121,7 +122,7 @@ class _Reruns:
 
     def __init__(self, truth: Truth, plan: Plan, start: str, store: dict[str, Any]) -> None:
         self._truth, self._plan = truth, replace(plan, risk=truth.risk)
-        fingerprint = digest(self._plan.fingerprint, truth.panel.calendar.frequency, truth.panel.locations)
+        fingerprint = fingerprint_of(self._plan.fingerprint, truth.panel.calendar.frequency, truth.panel.locations)
         kept = store["origins"] if store.get("fingerprint") == fingerprint else {}
         self._origins: dict[str, dict[str, Any]] = {origin: run for origin, run in kept.items() if origin >= start}
         store.update(fingerprint=fingerprint, origins=self._origins)

@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
+from warn.core.panel import Panel
 from warn.errors import InputError, TooLittleDataError
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast, forecast_at
-from warn.panel import Panel
 from warn.plan import Plan
 
 DEFAULT_LEAST_PERIODS = 12

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.cells import Cells
-from warn.panel import Bools, Floats, Ints
-from warn.risk.scale import NO_CLASS
 
 
 def share(part: float, whole: float) -> float | None:

@@ -6,11 +6,12 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from warn.base.arrays import Bools
+from warn.core.panel import Panel
 from warn.evaluation.cells import Cells, Truth
 from warn.evaluation.scores import Scores, ranked_probability_scores, score
 from warn.evaluation.trial import Trial, run_trial
 from warn.evaluation.workers import Workers
-from warn.panel import Bools, Panel
 from warn.plan import Model, Plan
 
 SPACING = {1: 1, 12: 5, 52: 19}

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from warn.core.risk.scale import NO_CLASS
 from warn.errors import InputError
 from warn.evaluation.cells import Cells, Truth
 from warn.evaluation.rolling import roll
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Plan
-from warn.risk.scale import NO_CLASS
 
 
 @dataclass(frozen=True)

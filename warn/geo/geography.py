@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from shapely.geometry.base import BaseGeometry
 
-from warn.districts import District
+from warn.core.districts import District
 
 
 @dataclass(frozen=True)

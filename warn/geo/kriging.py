@@ -10,7 +10,7 @@ from scipy.linalg import lu_factor, lu_solve
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist, pdist
 
-from warn.panel import Floats, Ints
+from warn.base.arrays import Floats, Ints
 
 GLOBAL_LIMIT = 1000
 """Up to this many points, every point informs every cell. Beyond it, only the nearest do."""

@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from warn.districts import District
+from warn.core.districts import District
 from warn.errors import InputError
-from warn.geo import Boundaries
+from warn.geo.boundaries import TOP_LEVEL_ID, Layer, parse_geojson, read_layer
 from warn.geo.geography import Geography
 from warn.geo.matching import Matcher, likely_matches
-from warn.geo.reader import TOP_LEVEL_ID, Layer, parse_geojson, read_layer
+from warn.geo.settings import Boundaries
 from warn.geo.shapes import centre, in_degrees, merge
 
 

@@ -5,9 +5,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
-from warn.districts import District, fold, spelling
+from warn.core.districts import District, fold, spelling
 from warn.errors import InputError
-from warn.geo.reader import TOP_LEVEL_ID
+from warn.geo.boundaries import TOP_LEVEL_ID
 
 Properties = Sequence[Mapping[str, str | int]]
 

@@ -7,8 +7,8 @@ import shapely
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from warn.base.arrays import Floats
 from warn.errors import InputError
-from warn.panel import Floats
 
 Geometries = NDArray[np.object_]
 

@@ -8,15 +8,16 @@ from itertools import groupby
 import numpy as np
 from sqlite_utils import Database
 
-from warn.batch import EVERY
-from warn.districts import District
+from warn.base.arrays import Floats, Ints
+from warn.base.text import some
+from warn.core.batch import EVERY
+from warn.core.district_index import DistrictIndex
+from warn.core.districts import District
+from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, origin_column
 from warn.errors import InputError
-from warn.intake.roster import Roster
-from warn.job import Job
-from warn.panel import VINTAGE_DEPTH, Floats, Ints, Panel, Vintage, origin_column
+from warn.job.settings import Job
 from warn.store.observations import Layer, Pull, Revision, Values, history, load_layer
 from warn.store.sources import identity_of, stored_sources
-from warn.text import some
 
 _VINTAGES_KEPT = 120
 _UNMATCHED, _EVERYWHERE = -1, -2
@@ -39,7 +40,7 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     calendar = job.calendar.including(p for layer in current + former for by in layer.values.values() for p in by)
     finished = calendar.last_finished(today) if today else "9999"
 
-    roster = Roster(aliases=job.aliases)
+    roster = DistrictIndex(aliases=job.aliases)
     with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
     # What is stored can be shown though it has no cases, and so cannot be forecast.
     leading = with_cases if today or with_cases else current
@@ -90,7 +91,7 @@ def _layers(db: Database, job: Job) -> tuple[list[Layer], list[Layer]]:
     return current, [layer for layer in former if not any(layer is used for used in current)]
 
 
-def _place(roster: Roster, layer: Layer, target: str, *, add: bool) -> Ints:
+def _place(roster: DistrictIndex, layer: Layer, target: str, *, add: bool) -> Ints:
     """The panel's row for each of the layer's districts. Only sources of cases `add` districts."""
     districts, by_period = layer.source.districts, layer.values.get(target, {})
     rows = np.array([roster.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
-from warn.batch import Batch, Request
+from warn.base.problems import Problem
+from warn.core.batch import Batch, Request
 from warn.errors import InputError, WarnError
-from warn.job import Job
+from warn.job.settings import Job
 from warn.sources.base import Source
 from warn.store.database import scratch_state, transaction
-from warn.store.runs import Problem
 from warn.store.sources import StoredSource, add_source, fetched_boundaries, first_period, update_source
 
 if TYPE_CHECKING:
+    from warn.core.panel import Panel
     from warn.geo.geography import Geography
-    from warn.panel import Panel
 
 log = logging.getLogger(__name__)
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Batch
-from warn.districts import District
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.batch import EVERY, Batch
+from warn.core.district_index import DistrictIndex
+from warn.core.districts import District
 from warn.errors import InputError
-from warn.intake.roster import Roster
-from warn.panel import Bools, Floats, Ints
 from warn.store.observations import Layer, Revision
 
 MOST_CELLS = 60_000_000
@@ -96,7 +96,7 @@ def _merged(
     details = {district.location: district for district in described}
     # A new spelling is an old district only if that district's own spelling has gone from the batch.
     present = set(locations)
-    gone = Roster(district for district in stored if district.location not in present)
+    gone = DistrictIndex(district for district in stored if district.location not in present)
     for location in locations:
         new = details.get(location) or District(location, location)
         if location not in places:

@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from warn.panel import Bools, Floats, Ints
+from warn.base.arrays import Bools, Floats, Ints
 
 HELD_OUT = 0.25
 

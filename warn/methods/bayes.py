@@ -9,8 +9,8 @@ from scipy.special import softmax
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils.validation import validate_data
 
+from warn.base.arrays import Floats, Ints
 from warn.methods.base import Classifier, Transformer, column_mask, holdout_brier
-from warn.panel import Floats, Ints
 
 
 def contingency(codes: Ints, labels: Ints) -> Floats:

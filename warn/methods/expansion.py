@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from warn.base.arrays import Floats
 from warn.methods.base import AcceptsGaps, Transformer
-from warn.panel import Floats
 
 
 def lagged(rows: Floats, window: int) -> Floats:

@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr
 from sklearn.feature_selection import f_classif
 
+from warn.base.arrays import Bools, Floats, Ints
 from warn.methods.bayes import contingency
-from warn.panel import Bools, Floats, Ints
 
 Filter = Callable[[Floats, Ints, Bools], Floats]
 """Takes the rows, their classes as 0, 1, 2…, and which columns are categorical."""

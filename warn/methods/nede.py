@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.utils import check_random_state
 
-from warn.panel import Floats
+from warn.base.arrays import Floats
 
 INITIAL_MUTATION = 0.9
 INITIAL_CROSSOVER = 0.8

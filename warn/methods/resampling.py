@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 
+from warn.base.arrays import Floats, Ints
 from warn.methods.base import Classifier
-from warn.panel import Floats, Ints
 
 SMOTE_NEIGHBOURS = 5
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.stats import gmean, rankdata
 from sklearn.utils import check_random_state
 
+from warn.base.arrays import Bools, Floats, Ints
 from warn.methods.base import Selector, column_mask, holdout_brier
 from warn.methods.bayes import NaiveBayes
 from warn.methods.filters import FILTERS
-from warn.panel import Bools, Floats, Ints
 
 PAPER_FILTERS = ("chi-square", "relieff", "information-gain", "gain-ratio", "symmetrical-uncertainty")
 AGGREGATIONS: dict[str, Callable[..., Floats]] = {"mean": np.mean, "geomean": gmean, "min": np.min, "median": np.median}

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from warn.base.arrays import Floats
 from warn.methods.base import AcceptsGaps
-from warn.panel import Floats
 
 
 class Trend(AcceptsGaps):

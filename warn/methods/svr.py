@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, minmax_scale
 from sklearn.svm import SVR
 
+from warn.base.arrays import Floats
 from warn.methods.base import Regressor, holdout_start
 from warn.methods.nede import minimise
-from warn.panel import Floats
 
 Error = Callable[[Floats, Floats], float]
 

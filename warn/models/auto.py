@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo
 
+from warn.base.settings import one_of
 from warn.models.baselines import Persistence, Seasonal
 from warn.models.papers.classifiers import NaiveBayesModel
 from warn.plan import Model
-from warn.settings import one_of
 
 if TYPE_CHECKING:
-    from warn.prediction import Prediction, Task
+    from warn.core.prediction import Prediction, Task
 
 
 def _challenger(entry: Any, info: ValidationInfo) -> Model:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from warn.core.panel import Panel
 from warn.evaluation.tournament import Candidate
 from warn.models.baselines import Persistence, Seasonal
 from warn.models.papers.classifiers import WindowClassifier
 from warn.models.papers.regressors import TrendModel
 from warn.models.papers.windowed import WindowModel
-from warn.panel import Panel
 from warn.plan import Model
 
 VARIED = ("naive-bayes", "binned-bayes", "tree")

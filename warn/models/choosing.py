@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from warn.base.arrays import Bools, Floats
+from warn.core.prediction import LEVELS, Prediction, Task
+from warn.core.risk.scale import are_counts
 from warn.errors import InputError
 from warn.evaluation.cells import Truth
 from warn.evaluation.rolling import choose_origins
@@ -13,10 +16,7 @@ from warn.evaluation.tournament import SPACING, Candidate, run_tournament
 from warn.evaluation.workers import Workers
 from warn.models.candidates import candidates, label
 from warn.models.pooled import Pooled
-from warn.panel import Bools, Floats
 from warn.plan import Model
-from warn.prediction import LEVELS, Prediction, Task
-from warn.risk.scale import are_counts
 
 ORIGINS = 8
 

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from warn.batch import Batch, Request
-from warn.settings import Settings
+from warn.base.settings import Settings
+from warn.core.batch import Batch, Request
 
 
 class Source(Settings):

@@ -6,9 +6,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field
 
+from warn.core.periods import FIRST_YEAR, LAST_YEAR
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.http import Reply, Session
-from warn.periods import FIRST_YEAR, LAST_YEAR
+from warn.net.http import Reply, Session
 
 Minutes = Annotated[float, Field(gt=0, le=600)]
 Year = Annotated[int, Field(ge=FIRST_YEAR, le=LAST_YEAR)]

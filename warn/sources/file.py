@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import ModelWrapValidatorHandler, PrivateAttr, model_validator
 
-from warn.batch import Batch, Request
-from warn.digests import digest
-from warn.settings import JobPath
+from warn.base.fingerprints import fingerprint_of
+from warn.base.settings import JobPath
+from warn.core.batch import Batch, Request
 from warn.sources.base import Source
 from warn.tables.files import find_files
 from warn.tables.settings import TableSettings
@@ -45,12 +45,12 @@ class FileSource(Source, TableSettings):
             self.model_dump_json(exclude={"path"}),
         ]
         state += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]
-        signature = digest(state)
+        signature = fingerprint_of(state)
         if request.memory.get("signature") == signature:
             return None
 
         from warn.tables.folder import read_files
 
         batch = read_files(files, self, request)
-        # With no signature, the next pull reads again, and so a bad file is reported until it is mended.
+        # With no signature, the next pull reads again, and so a bad file is reported until it is fixed.
         return batch if batch.problems else replace(batch, memory=batch.memory | {"signature": signature})

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from warn.batch import Batch, Request
-from warn.digests import digest
+from warn.base.fingerprints import fingerprint_of
+from warn.core.batch import Batch, Request
 from warn.errors import InputError, SourceDownError
-from warn.http import MEGABYTE, Headers, Reply, SecretUrl, Session, public_name
+from warn.net.http import MEGABYTE, Headers, Reply, SecretUrl, Session, public_name
 from warn.sources.base import Source
 from warn.sources.fetching import Minutes, failure, patiently
 from warn.tables.limits import MAX_BYTES
@@ -43,19 +43,19 @@ class UrlSource(Source, TableSettings):
             return f"url {self.url.fingerprint} {self.meaning}"
         parts = urlsplit(self.url.reveal())
         query = sorted(pair for pair in parse_qsl(parts.query) if not _CREDENTIAL.search(pair[0]))
-        return f"url {digest(parts.hostname, parts.path, query)} {self.meaning}"
+        return f"url {fingerprint_of(parts.hostname, parts.path, query)} {self.meaning}"
 
     def fetch(self, request: Request) -> Batch | None:
         url = self.url.reveal()
         keys = self.model_dump(include=set(TableSettings.model_fields))
-        reading = digest(url, keys, request.calendar.frequency, request.calendar.week_start, request.target)
+        reading = fingerprint_of(url, keys, request.calendar.frequency, request.calendar.week_start, request.target)
         known = request.memory if request.memory.get("reading") == reading else {}
         reply = self._download(url, known.get("conditions", {}))
         if reply.status == 304:
             return None
         saved_on = _saved_on(reply, request)
         # The same rows saved on a later day are news: a period that was running may have finished.
-        version = digest(hashlib.sha256(reply.body).hexdigest(), saved_on)
+        version = fingerprint_of(hashlib.sha256(reply.body).hexdigest(), saved_on)
         if version == known.get("version"):
             return None
 

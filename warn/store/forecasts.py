@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from sqlite_utils import Database
 
-from warn.changes import Change
 from warn.errors import WarnError
+from warn.rule.changes import Change
 from warn.store.database import insert
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from warn.escalation import Ledger
     from warn.forecasting import Forecast
+    from warn.rule.review import Ledger
 
 _RANGE = ["median", "lower_80", "upper_80"]
 
@@ -125,7 +125,7 @@ def stored_fingerprint(db: Database, job: str) -> str | None:
 
 def load_handover(db: Database, job: str) -> tuple["Ledger | None", dict[str, Any]]:
     """The last review's ledger, and the models' memory."""
-    from warn.escalation import Ledger, Report, Warned
+    from warn.rule.review import Ledger, Report, Warned
 
     row = db.execute("select ledger, memory from jobs where name = ? and ledger not null", [job]).fetchone()
     if not row:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlite_utils import Database
 
-from warn.panel import Floats
+from warn.base.arrays import Floats
 from warn.store.database import insert
 from warn.store.sources import StoredSource
 

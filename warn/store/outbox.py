@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sqlite_utils import Database
 
-from warn.message import Message
+from warn.channels.message import Message
 from warn.store.database import insert
 
 Status = Literal["pending", "sent", "undeliverable", "cancelled"]

@@ -8,32 +8,12 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warn.errors import InputError, WarnError
-from warn.secrets import redact
+from warn.base.problems import Problem
+from warn.errors import InputError
 from warn.store.database import transaction
 
 RETRY_SECONDS = (60, 2 * 3600, 6 * 3600)
 """The waits after the first, second and later failed runs, so that a monthly schedule does not lose a month."""
-
-
-@dataclass(frozen=True)
-class Problem:
-    topic: str
-    """What it is about, such as a source. The operator hears of each topic once."""
-    message: str
-    exit_code: int = 1
-    stops_warnings: bool = False
-    """Not so for a missing map or stale climate, with which bulletins still go out."""
-
-    @classmethod
-    def of(cls, topic: str, error: Exception, *, stops_warnings: bool = False) -> "Problem":
-        if isinstance(error, WarnError):
-            return cls(topic, redact(str(error)), error.exit_code, stops_warnings)
-        return cls(topic, redact(f"{topic} failed unexpectedly: {type(error).__name__}: {error}"), 1, stops_warnings)
-
-
-def exit_code(problems: Sequence[Problem]) -> int:
-    return max((problem.exit_code for problem in problems), default=0)
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from typing import Any
 
 from sqlite_utils import Database
 
-from warn.digests import digest
-from warn.districts import District
-from warn.periods import Calendar
+from warn.base.fingerprints import fingerprint_of
+from warn.core.districts import District
+from warn.core.periods import Calendar
 from warn.sources.base import Source
 
 
@@ -36,7 +36,7 @@ class StoredSource:
 
 
 def identity_of(source: Source) -> str:
-    return digest(source.type, source.identity)
+    return fingerprint_of(source.type, source.identity)
 
 
 def stored_sources(db: Database, job: str, calendar: Calendar) -> dict[str, StoredSource]:

@@ -5,8 +5,9 @@ from itertools import takewhile
 
 import pandas as pd
 
-from warn.batch import Request
-from warn.districts import fold
+from warn.base.text import some
+from warn.core.batch import Request
+from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import labels, where
@@ -15,16 +16,10 @@ from warn.tables.headings import chosen_columns
 from warn.tables.melt import add_parts, melt
 from warn.tables.reading import Reading
 from warn.tables.roles import Roles, holds_numbers, is_numbering, is_time
-from warn.tables.rows import (
-    has_numbers,
-    left_out,
-    refuse,
-    total_rows,
-)
+from warn.tables.rows import has_numbers, left_out, refuse, total_rows
 from warn.tables.settings import TableSettings
 from warn.tables.times import NOT_A_PERIOD, read_times
 from warn.tables.vocabulary import is_total
-from warn.text import some
 
 
 def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from warn.base.text import clipped
 from warn.errors import InputError
-from warn.text import clipped
 
 
 @contextmanager

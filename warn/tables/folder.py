@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from warn.batch import EVERY, Batch, Request
+from warn.core.batch import EVERY, Batch, Request
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.tables.faults import in_file
 from warn.tables.files import File

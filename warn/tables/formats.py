@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import PurePosixPath
 
+from warn.base.text import some
 from warn.errors import InputError
 from warn.tables.delimited import read_delimited
 from warn.tables.faults import quote
 from warn.tables.files import is_table
 from warn.tables.grid import Grid, grid_of
 from warn.tables.limits import MAX_BYTES, check_bytes, check_shape
-from warn.text import some
 
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 

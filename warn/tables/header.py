@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import pandas as pd
 
-from warn.districts import fold
+from warn.base.text import some
+from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import Grid, Mask, labels, tidy_text, where
@@ -17,7 +18,6 @@ from warn.tables.numbers import looks_numeric
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import part_of_year, spell
 from warn.tables.vocabulary import MONTH, WEEK, YEAR, words_in
-from warn.text import some
 
 _USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *MONTH, *WEEK)
 

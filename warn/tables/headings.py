@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from warn.batch import Request
+from warn.base.text import some
+from warn.core.batch import Request
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import where
@@ -14,7 +15,6 @@ from warn.tables.settings import TableSettings
 from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
 from warn.tables.times import NOT_A_PERIOD
 from warn.tables.vocabulary import is_total, words_in
-from warn.text import some
 
 _QUARTER = {"q", "t", "tw", "trim", "triwulan", "trimestre", "quarter", "semester", "semestre"}
 

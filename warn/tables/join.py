@@ -7,7 +7,8 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Batch, Request
+from warn.base.text import some
+from warn.core.batch import EVERY, Batch, Request
 from warn.errors import InputError
 from warn.tables.faults import in_file
 from warn.tables.grid import coded, present, relabel, where
@@ -22,7 +23,6 @@ from warn.tables.spellings import Unit, unit_of
 from warn.tables.steps import calendar_of, check_unit, last_day, step_of
 from warn.tables.totals import named_totals
 from warn.tables.vocabulary import is_count, is_unknown
-from warn.text import some
 
 
 def settle_units(

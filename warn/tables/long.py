@@ -5,7 +5,8 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Request
+from warn.base.text import some
+from warn.core.batch import EVERY, Request
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import Mask, constant, present, where
@@ -29,7 +30,6 @@ from warn.tables.spellings import unit_of
 from warn.tables.times import NOT_A_PERIOD, period_named, read_times
 from warn.tables.variables import read_variable
 from warn.tables.vocabulary import LOCATION, RESOLUTION, is_count, is_total
-from warn.text import some
 
 _MOST_UNPLACED = 0.1
 _FEW_ROWS = 3

@@ -6,10 +6,11 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Request
-from warn.districts import District
+from warn.base.text import some
+from warn.core.batch import EVERY, Request
+from warn.core.districts import District
+from warn.core.periods import year_of
 from warn.errors import InputError
-from warn.periods import year_of
 from warn.tables.district_columns import read_district_columns
 from warn.tables.faults import quote
 from warn.tables.grid import Grid, coded, constant, present, relabel, tidy_text, where
@@ -25,7 +26,6 @@ from warn.tables.spellings import unit_of
 from warn.tables.steps import first_day
 from warn.tables.vocabulary import is_total
 from warn.tables.wide import read_period_columns
-from warn.text import some
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)

@@ -9,8 +9,8 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from warn import districts
-from warn.districts import District, fold
+from warn.core import districts
+from warn.core.districts import District, fold
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import coded, pair, present, relabel

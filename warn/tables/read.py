@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from warn.batch import Batch, Request
+from warn.core.batch import Batch, Request
 from warn.tables.faults import in_file
 from warn.tables.formats import open_grids
 from warn.tables.grid import grid_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from warn.districts import District
+from warn.core.districts import District
 
 KEYS = ["location", "time_period"]
 WHOLE_AREA = "Whole area"

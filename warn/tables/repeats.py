@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY
+from warn.core.batch import EVERY
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.reading import KEYS, WHOLE_AREA, cell_ids, variables_of

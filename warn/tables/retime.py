@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Request
+from warn.core.batch import EVERY, Request
+from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.periods import Calendar
 from warn.tables.grid import coded, labels, present
 from warn.tables.reading import variables_of
 from warn.tables.rollup import gather, periods_of_days, periods_of_parts

@@ -6,7 +6,7 @@ from itertools import chain
 
 import pandas as pd
 
-from warn.districts import fold
+from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables import vocabulary
 from warn.tables.grid import cell_text

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from warn.periods import Calendar, year_of
+from warn.core.periods import Calendar, year_of
 from warn.tables.vocabulary import is_count, is_rain
 
 

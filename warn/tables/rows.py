@@ -5,14 +5,14 @@ import re
 import numpy as np
 import pandas as pd
 
-from warn.districts import fold
+from warn.base.text import some
+from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import Mask, labels, present, relabel, where
 from warn.tables.header import Table
 from warn.tables.numbers import looks_numeric
 from warn.tables.vocabulary import is_total
-from warn.text import some
 
 NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from warn.settings import Settings
+from warn.base.settings import Settings
 from warn.tables.vocabulary import is_count
 
 

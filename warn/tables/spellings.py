@@ -10,9 +10,9 @@ from datetime import date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from warn.batch import Request
+from warn.core.batch import Request
+from warn.core.periods import FIRST_YEAR, LAST_YEAR, Calendar
 from warn.errors import InputError
-from warn.periods import FIRST_YEAR, LAST_YEAR, Calendar
 from warn.tables.faults import quote
 from warn.tables.settings import DateOrder
 from warn.tables.vocabulary import MONTH, MONTHS, WEEK, YEAR, words_in

@@ -5,8 +5,8 @@ from datetime import date
 
 import numpy as np
 
+from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.periods import Calendar
 from warn.tables.spellings import UNITS, Unit, unit_of
 
 _MOST = 0.8

@@ -4,15 +4,15 @@ import re
 
 import pandas as pd
 
-from warn.batch import Request
+from warn.base.text import some
+from warn.core.batch import Request
+from warn.core.periods import FIRST_YEAR, LAST_YEAR
 from warn.errors import InputError
-from warn.periods import FIRST_YEAR, LAST_YEAR
 from warn.tables.grid import constant, labels, pair, present, relabel
 from warn.tables.header import Table
 from warn.tables.rows import key_text
 from warn.tables.settings import TableSettings
 from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
-from warn.text import some
 
 NOT_A_PERIOD = (
     f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"

@@ -2,7 +2,7 @@
 
 import re
 
-from warn.districts import fold
+from warn.core.districts import fold
 
 
 def _words(text: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from warn.batch import EVERY, Request
+from warn.core.batch import EVERY, Request
 from warn.errors import InputError
 from warn.tables.grid import Mask, cell_text, constant, labels, pair, relabel, tidy_text, where
 from warn.tables.header import Table

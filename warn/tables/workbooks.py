@@ -7,12 +7,12 @@ import zipfile
 import pandas as pd
 from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from warn.districts import fold
+from warn.base.text import some
+from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.faults import quote
 from warn.tables.grid import Grid, cell_text
 from warn.tables.limits import MAX_SHEET_CELLS, check_bytes, check_shape
-from warn.text import some
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from warn.plan import Model
 
 if TYPE_CHECKING:
-    from warn.prediction import Prediction, Task
+    from warn.core.prediction import Prediction, Task
 
 
 class Persistence(Model):

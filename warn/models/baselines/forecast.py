@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from warn.base.arrays import Floats, Ints
+from warn.core.panel import last_reported
+from warn.core.prediction import LEVELS, Prediction, Task
 from warn.models.pooled.transform import Transform
-from warn.panel import Floats, Ints, last_reported
-from warn.prediction import LEVELS, Prediction, Task
 
 OWN_ERRORS = 24
 """A district with fewer past errors than this uses those of the whole area."""

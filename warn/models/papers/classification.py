@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.preprocessing import MinMaxScaler
 
+from warn.base.arrays import Floats
+from warn.core.prediction import Prediction, Task
+from warn.core.risk.scale import NO_CLASS
 from warn.methods.resampling import Resampled
 from warn.methods.selection import EnsembleSelector
 from warn.models.papers.classifiers import WindowClassifier
 from warn.models.papers.horizons import each_horizon
 from warn.models.papers.windows import Rows, Windows, to_log
-from warn.panel import Floats
-from warn.prediction import Prediction, Task
-from warn.risk.scale import NO_CLASS
 
 SUBSAMPLES = 25
 CALIBRATION_FOLDS = 3

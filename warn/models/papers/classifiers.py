@@ -9,7 +9,7 @@ from pydantic import Field
 from warn.models.papers.windowed import Count, RowLimit, WindowModel, number_or, with_indicators
 
 if TYPE_CHECKING:
-    from warn.prediction import Prediction, Task
+    from warn.core.prediction import Prediction, Task
 
 Selection = Literal["none", "k-best", "data", "function"]
 Resampling = Literal["smote", "random", "none"]

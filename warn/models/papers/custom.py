@@ -10,8 +10,8 @@ from warn.models.papers.regressors import WindowRegressor
 from warn.models.papers.windowed import LONGEST_WINDOW, AnyWindow, Count, with_indicators
 
 if TYPE_CHECKING:
+    from warn.core.prediction import Prediction, Task
     from warn.models.papers.windows import Rows
-    from warn.prediction import Prediction, Task
 
 
 class SklearnModel(WindowClassifier, WindowRegressor):

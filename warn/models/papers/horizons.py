@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from warn.base.arrays import Floats
+from warn.core.prediction import Task
 from warn.errors import TooLittleDataError
-from warn.panel import Floats
-from warn.prediction import Task
 
 
 def too_little(model: str, horizon: int, needed: str, found: int) -> TooLittleDataError:

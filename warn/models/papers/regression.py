@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from warn.base.arrays import Floats
+from warn.core.prediction import Prediction, Task
 from warn.methods.lags import LagSelector
 from warn.models.papers.horizons import each_horizon, too_little
 from warn.models.papers.regressors import WindowRegressor
 from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
 from warn.models.papers.windows import Rows, Windows, row_means, to_log
-from warn.panel import Floats
-from warn.prediction import Prediction, Task
 
 ERROR_FOLDS = 3
 

@@ -9,8 +9,8 @@ from warn.models.papers.windowed import AnyWindow, Count, FeatureModel, RowLimit
 from warn.plan import Model
 
 if TYPE_CHECKING:
+    from warn.core.prediction import Prediction, Task
     from warn.models.papers.windows import Rows
-    from warn.prediction import Prediction, Task
 
 Degree = Annotated[int, Field(ge=0, le=3, strict=True)]
 

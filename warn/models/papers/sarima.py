@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from warn.base.arrays import Floats
+from warn.core.panel import Panel
+from warn.core.prediction import Prediction, Task
 from warn.errors import InputError
 from warn.methods.expansion import lagged
 from warn.methods.lags import LagSelector
@@ -15,8 +18,6 @@ from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantil
 from warn.models.papers.tuning import tuned
 from warn.models.papers.windowed import SEASON
 from warn.models.papers.windows import check_names, current_variables, row_means, to_log
-from warn.panel import Floats, Panel
-from warn.prediction import Prediction, Task
 
 SEARCHED_DISTRICTS = 5
 LAGS_TRIED = 6

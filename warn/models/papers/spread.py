@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from warn.base.arrays import Floats
+from warn.core.prediction import LEVELS, Prediction, Task
 from warn.models.papers.windows import from_log
-from warn.panel import Floats
-from warn.prediction import LEVELS, Prediction, Task
 
 LEAST_ERRORS = 5
 ERRORS_PER_BAND = 100

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from warn.base.arrays import Floats
+from warn.core.prediction import Prediction, Task
 from warn.methods.series import Trend
 from warn.models.papers.horizons import each_horizon, too_little
 from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
 from warn.models.papers.windows import to_log
-from warn.panel import Floats
-from warn.prediction import Prediction, Task
 
 ERROR_YEARS = 3
 

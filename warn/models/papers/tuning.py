@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from warn.core.prediction import Task
 from warn.plan import Model
-from warn.prediction import Task
 
 LEAST_LIFE = 3
 """In periods, so that a yearly job does not tune at every origin."""

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.panel import Panel, carry_forward, last_reported
 from warn.errors import InputError
 from warn.forecasting import SILENT_AFTER
 from warn.methods.expansion import lagged
 from warn.models.papers.horizons import too_little
 from warn.models.papers.windowed import SEASON, WindowModel
-from warn.panel import Bools, Floats, Ints, Panel, carry_forward, last_reported
 
 LEAST_ROWS = 10
 

@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from warn.base.arrays import Floats, Ints
+from warn.core.panel import carry_forward
 from warn.models.pooled.peers import Peers, mean_of_others
 from warn.models.pooled.seasons import activity, anomalies, seasonal_profile
 from warn.models.pooled.series import Grid, fading_mean, filled, lagged, present
 from warn.models.pooled.transform import Transform
-from warn.panel import Floats, Ints, carry_forward
 
 Reason = Literal["usual", "recent", "season", "nearby", "climate"]
 

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from warn.base.arrays import Floats
+from warn.core.panel import last_reported
+from warn.core.prediction import LEVELS, Prediction, Task
 from warn.models.pooled.late import Completed, complete
 from warn.models.pooled.regression import logistic
 from warn.models.pooled.training import LONGEST_GAP, REASONS, Training
 from warn.models.pooled.transform import Transform
-from warn.panel import Floats, last_reported
-from warn.prediction import LEVELS, Prediction, Task
 
 POWER = 0.125
 """Nearly the logarithm. An outbreak grows more slowly as it gets large, and the logarithm would not allow for that."""

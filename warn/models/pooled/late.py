@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warn.panel import VINTAGE_DEPTH, Floats, Ints, Panel
+from warn.base.arrays import Floats, Ints
+from warn.core.panel import VINTAGE_DEPTH, Panel
 
 SETTLING = 2
 """A value shows how much was missing once it is this many periods older."""

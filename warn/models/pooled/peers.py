@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
+from warn.base.arrays import Ints
 from warn.models.pooled.series import Grid, filled
-from warn.panel import Ints
 
 MOST_CANDIDATES = 400
 """Peers are sought among this many districts, so that the cost grows in step with their number and no faster."""

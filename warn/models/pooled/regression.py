@@ -9,8 +9,8 @@ from typing import Self
 
 import numpy as np
 
+from warn.base.arrays import Ints
 from warn.models.pooled.series import Grid
-from warn.panel import Ints
 
 STEPS = 4
 LOG_SPREAD_RANGE = (-5, 4)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from warn.base.arrays import Ints
 from warn.models.pooled.peers import Peers
 from warn.models.pooled.series import Grid, centred_mean, filled, present
-from warn.panel import Ints
 
 HALF_LIFE_YEARS = 5
 PEER_YEARS = 3

@@ -4,11 +4,12 @@ from typing import get_args
 
 import numpy as np
 
+from warn.base.arrays import Floats, Ints
+from warn.core.panel import Panel
 from warn.models.pooled.features import Features, Reason, Term, periods_per_month
 from warn.models.pooled.regression import Design, Outcomes, Slopes, fit, local_adjustments, spread_from
 from warn.models.pooled.series import Grid
 from warn.models.pooled.transform import Transform
-from warn.panel import Floats, Ints, Panel
 
 REASONS: tuple[Reason, ...] = get_args(Reason)
 LONGEST_GAP = 2

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from warn.base.arrays import Floats
+from warn.core.risk.scale import are_counts
 from warn.models.pooled.series import Grid
-from warn.panel import Floats
-from warn.risk.scale import are_counts
 
 TYPICAL_AMOUNT = 20
 """Rates and amounts are rescaled to about this size, so that their units do not matter."""

@@ -1,0 +1,143 @@
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from warn.channels import CHANNELS
+from warn.errors import InputError
+from warn.job.loading import checked_job, load_job
+from warn.job.schedule import next_run
+from warn.job.settings import Job
+from warn.models import MODELS
+from warn.sources import SOURCES
+
+SOURCE = '[[source]]\ntype = "file"\npath = "cases.csv"\n'
+
+
+def load(folder, text):
+    (folder / "job.toml").write_text(text)
+    return load_job(folder / "job.toml")
+
+
+def test_one_source_is_a_whole_job_with_paths_beside_the_file(tmp_path):
+    job = load(tmp_path, "\ufeff" + SOURCE)
+    assert (job.name, job.model.name, job.horizons) == ("job", "pooled", (1, 2, 3))
+    assert job.sources[0].path == tmp_path / "cases.csv"
+
+
+def test_every_error_is_reported_at_once_under_its_key(tmp_path):
+    text = """
+        schedule = "every day"
+        timezone = "Mars/Olympus"
+        horizons = [0]
+        langauge = "en"
+        [[source]]
+        type = "file"
+        title = "misplaced"
+        [risk]
+        thresholds = [100, 55]
+        [model]
+        name = "oracle"
+        [[channel]]
+        type = "email"
+        host = "127.0.0.1"
+        from = "warn@example.org"
+        to = ["a@example.org"]
+        [[channel]]
+        type = "webhook"
+        url = "ftp://hunter2-secret"
+    """
+    with pytest.raises(InputError) as raised:
+        load(tmp_path, text)
+    faults = dict(line.strip().split(": ", 1) for line in str(raised.value).splitlines()[1:])
+    assert set(faults) == {
+        *("schedule", "timezone", "horizons[1]", "langauge", "source[1].path", "source[1].title"),
+        *("risk.thresholds", "model", "channel[2].url"),
+    }
+    assert "did you mean language" in faults["langauge"]
+    assert "top of the file" in faults["source[1].title"]
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "source: is required"),
+        ("title = \n", "line 1"),
+        (SOURCE.replace("[[source]]", "[source]"), r"as \[\[source\]\]"),
+        ('schedule = "0 0 31 2 *"\n' + SOURCE, "never comes"),
+        (SOURCE + '[actions]\nsevere = "Act."', "'severe' is not one of the classes"),
+        (
+            SOURCE + '[[channel]]\ntype = "webhook"\nurl = "http://127.0.0.1"\nlowest_class = "red"',
+            "lowest_class 'red'",
+        ),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)
+
+
+def tables(kinds, key):
+    return st.one_of(
+        st.dictionaries(st.sampled_from([f.alias or n for n, f in kind.model_fields.items()]), values, max_size=4).map(
+            lambda table, name=name: {**table, key: name}
+        )
+        for name, kind in kinds.items()
+    )
+
+
+values = st.recursive(
+    st.booleans() | st.integers(-5, 10**20) | st.floats() | st.dates() | st.text(max_size=12),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["env", "file", "x"]), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@settings(max_examples=300)
+@given(
+    st.dictionaries(st.sampled_from(list(Job.model_fields)), values, max_size=3),
+    tables(SOURCES, "type"),
+    tables(CHANNELS, "type"),
+    tables(MODELS, "name"),
+)
+def test_any_table_gives_a_job_or_a_message(tmp_path, top, source, channel, model):
+    table = {"source": [source], "channel": [channel], "model": model, **top, "name": "job"}
+    try:
+        assert checked_job(table, tmp_path, "job.toml").name == "job"
+    except InputError as error:
+        assert str(error).startswith("job.toml has")
+
+
+def runs(line, start, count=3):
+    found = [start]
+    while len(found) <= count:
+        found.append(next_run(line, found[-1]))
+    return found[1:]
+
+
+@pytest.mark.parametrize(
+    ("line", "days"),
+    [
+        ("0 6 * * 1", [4, 11, 18]),
+        ("0 6 * * 0", [3, 10, 17]),
+        ("0 6 * * 7", [3, 10, 17]),
+        ("0 6 * * FRI-SUN", [1, 2, 3]),
+        ("0 6 * * 1-5", [1, 4, 5]),
+        ("0 6 * * */3", [2, 3, 6]),
+        ("0 6 5 * 1", [4, 5, 11]),  # the 5th, or a Monday
+        ("@weekly", [3, 10, 17]),
+    ],
+)
+def test_cron_has_its_standard_meaning(line, days):
+    assert [run.day for run in runs(line, datetime(2027, 1, 1, tzinfo=UTC))] == days  # from a Friday
+
+
+@pytest.mark.parametrize("start", [(2027, 3, 27), (2027, 10, 30)])
+def test_no_day_is_skipped_when_daylight_saving_changes(start):
+    first = datetime(*start, tzinfo=ZoneInfo("Europe/Berlin"))
+    assert sorted({(run.date() - first.date()).days for run in runs("30 2 * * *", first, 4)})[:3] == [0, 1, 2]

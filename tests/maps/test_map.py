@@ -1,0 +1,226 @@
+import io
+import subprocess
+import sys
+from itertools import combinations
+
+import matplotlib
+import numpy as np
+import pytest
+import shapely
+from PIL import Image, ImageColor
+
+from tests.geo.simulated import country, field, forecast_of, geography_of, named, square, words_for
+from warn.core.districts import District
+from warn.core.risk.scale import NO_CLASS
+from warn.geo.geography import Geography
+from warn.geo.settings import fonts
+from warn.maps.atlas import prepare_map
+from warn.maps.canvas import Canvas
+from warn.maps.draw import draw_map
+from warn.maps.labels import FEW_NAMES
+from warn.maps.palette import class_colours
+from warn.maps.placement import place_labels
+from warn.maps.settings import MapSettings
+from warn.maps.sheet import lay_out
+
+# A missing glyph is only a warning to matplotlib.
+pytestmark = pytest.mark.filterwarnings("error")
+
+GREEN, YELLOW, RED = class_colours(3)
+NORTH_AND_SOUTH = geography_of({"North": square(0, 1), "South": square(0, 0)})
+
+
+@pytest.fixture
+def written(monkeypatch):
+    """Every line of text that gets drawn."""
+    lines, text = [], Canvas.text
+
+    def recording(canvas, left, y, line, *style, **named_style):
+        lines.append(line)
+        text(canvas, left, y, line, *style, **named_style)
+
+    monkeypatch.setattr(Canvas, "text", recording)
+    return lines
+
+
+def draw(geography, levels, escalated=(), districts=None, surface="probability", **classes):
+    forecast = forecast_of(districts or named(*geography.centres), levels, **classes)
+    return draw_map(prepare_map(forecast, geography, MapSettings(surface=surface)), escalated, words_for(forecast))
+
+
+def pixels(png):
+    return np.asarray(Image.open(io.BytesIO(png)).convert("RGB")).astype(int)
+
+
+def area(png, colour):
+    """In the reader's pixels. A swatch in the key has under 400."""
+    return (pixels(png) == ImageColor.getrgb(colour)).all(axis=-1).sum() / 4
+
+
+@pytest.mark.parametrize("column", [640, 320, 960], ids=["large map", "classes", "surface"])
+def test_north_is_up(column):
+    middle = pixels(draw(NORTH_AND_SOUTH, [[3], [-3]]))[:, column]
+    red, green, blue = middle.T
+    shades = np.where((red > 120) & (green < 80), "r", np.where((green > 220) & (blue > 190) & (red < 195), "g", ""))
+    runs = [shade for row, shade in enumerate(shades) if shade and (shades[row : row + 40] == shade).all()]
+    assert [shade for shade, before in zip(runs, ["", *runs], strict=False) if shade != before] == list("rg")
+
+
+def test_the_large_map_shows_the_highest_class_of_any_horizon():
+    top = pixels(draw(NORTH_AND_SOUTH, [[-3, 3], [-3, -3]]))[200, 640]
+    assert tuple(top) == ImageColor.getrgb(RED)
+
+
+def test_a_reported_class_is_not_painted_over_by_a_forecast():
+    forecast = forecast_of(named("North", "South"), [[-3, -3], [3, -3]])
+    atlas = prepare_map(forecast, NORTH_AND_SOUTH, MapSettings(), np.array([[2, NO_CLASS, NO_CLASS], [0, 0, NO_CLASS]]))
+    assert (atlas.highest.tolist(), atlas.classes.tolist()) == ([2, 0], [[0, 0], [0, 0]])
+    assert atlas.surfaces[0][0].values.max() < 0.01
+    assert tuple(pixels(draw_map(atlas, ["North"], words_for(forecast)))[150, 600]) == ImageColor.getrgb(RED)
+
+
+def test_an_all_low_month_is_all_green(written):
+    png = draw(country(20), np.full((20, 3), -5))
+    assert area(png, GREEN) > 200_000 and area(png, RED) < 400
+    assert {"Low: under 55", "High: over 100", "35%", "500 km", "2024-04"} <= set(written)
+    assert any("kriging" in line for line in written)
+    assert not {"No data", "Moved up, or forecast to"} & set(written)
+
+
+def test_no_data_is_never_drawn_as_low(written):
+    def greenery(geography, levels):
+        picture = pixels(draw(geography, levels))
+        return (picture[..., 1] > picture[..., 0] + 12).sum()
+
+    both = greenery(NORTH_AND_SOUTH, [[-5], [-5]])
+    assert greenery(NORTH_AND_SOUTH, [[-5], [np.nan]]) < 0.55 * both
+    assert "No data" in written
+    unreported = Geography({"N": (0.5, 1.5)}, {"N": square(0, 1)}, unreported={"S": square(0, 0)})
+    assert greenery(unreported, [[-5]]) < 0.55 * both
+
+
+def test_an_escalated_district_is_outlined_and_named(written):
+    plain, marked = draw(NORTH_AND_SOUTH, [[3], [3]]), draw(NORTH_AND_SOUTH, [[3], [3]], ["South"])
+    outline = (pixels(marked).max(axis=-1) < 12).sum() - (pixels(plain).max(axis=-1) < 12).sum()
+    assert outline > 2000
+    assert "South" in written and "North" not in written and "Moved up, or forecast to" in written
+
+
+def test_with_500_escalations_the_worst_are_named_and_the_key_says_so(written):
+    geography = country(853)
+    worst = list(geography.centres)[::-1][:500]
+    png = draw(geography, field(np.array(list(geography.centres.values()))), worst)
+    assert set(written) & set(worst) == set(worst[:FEW_NAMES])
+    assert any("Not all are named" in line for line in written)
+    assert len(png) < 400_000
+
+
+def test_names_stay_text_whatever_the_hosts_settings(written):
+    names = [r"$\frac$", "<i>x", "two\nlines", "=1+1", "../x", "Thừa Thiên Huế", "x" * 5000]
+    geography = country(len(names))
+    districts = [District(location, name) for location, name in zip(geography.centres, names, strict=True)]
+    with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True, "image.origin": "lower"}):
+        hosted = draw(geography, np.zeros((7, 1)), list(geography.centres), districts)
+    assert {*names[:2], "two lines", *names[3:6]} <= set(written)
+    assert any(line.startswith("xxx") and line.endswith("…") for line in written)
+    assert hosted == draw(geography, np.zeros((7, 1)), list(geography.centres), districts)
+
+
+def test_names_in_other_scripts_get_a_font(written):
+    names = ["กรุงเทพมหานคร", "北京市", "काठमाडौं", "القاهرة", "አዲስ አበባ", "ភ្នំពេញ"]
+    if not all(map(fonts.font_families, names)):
+        pytest.skip("the Noto fonts are not installed")
+    geography = country(len(names))
+    districts = [District(location, name) for location, name in zip(geography.centres, names, strict=True)]
+    draw(geography, np.zeros((6, 1)), list(geography.centres), districts)
+    assert set(names) <= set(written)
+
+
+def test_a_name_that_no_font_can_draw_gives_way_to_the_code(written, monkeypatch):
+    monkeypatch.setattr(fonts, "findSystemFonts", list)
+    draw(NORTH_AND_SOUTH, [[0], [0]], ["North"], [District("North", "ᠤᠯᠠᠭᠠᠨ"), District("South", "South")])
+    assert "North" in written
+
+
+def test_the_boundary_file_names_a_district_known_only_by_its_code(written):
+    draw(Geography({"3170107": (1, 1)}, names={"3170107": "Uberaba"}), [[0]], ["3170107"])
+    assert "Uberaba" in written
+
+
+@pytest.mark.parametrize(
+    ("centres", "levels"),
+    [
+        ([(10, 10)], [[3]]),
+        ([(10, 10), (10, 10)], [[-3, -3], [3, 3]]),
+        ([(10, 10), (11, 10), (12, 10)], [[3, np.nan], [0, np.nan], [np.nan, np.nan]]),
+        ([(179.5, -17), (-179.5, -17), (178, -18)], np.full((3, 12), 3)),
+    ],
+    ids=["one", "repeated", "in a line, with a horizon missing", "antimeridian, twelve horizons"],
+)
+def test_points_alone_make_a_map(centres, levels):
+    png = draw(Geography({f"P{n}": centre for n, centre in enumerate(centres)}), levels)
+    picture = pixels(png)
+    assert picture.shape[1] == 1280 and picture.shape[0] < 3400
+    assert (picture[60:400] == ImageColor.getrgb(RED)).all(axis=-1).any()
+
+
+def test_an_expected_class_surface_with_five_classes(written):
+    png = draw(country(9), np.linspace(0, 1.2, 9)[:, None], surface="class", classes=tuple("abcde"))
+    assert all(written.count(name) == 2 for name in "abcde") and "35%" not in written
+    assert all(area(png, colour) > 2000 for colour in class_colours(5))
+
+
+def test_there_is_no_map_without_a_placed_forecast():
+    forecast = forecast_of(named("North", "Elsewhere"), [[np.nan], [1]])
+    assert prepare_map(forecast, NORTH_AND_SOUTH, MapSettings()) is None
+    assert prepare_map(forecast, Geography(), MapSettings()) is None
+
+
+def test_far_off_islands_go_to_an_inset_clear_of_the_land():
+    shapes = country(30, square(0, 0, 2)).shapes | {"Isle": square(9, 1, 0.05), "Rock": square(-7, 9, 0.05)}
+    sheet = lay_out(list(shapes), geography_of(shapes))
+    boxes = [shapely.box(*view.sheet.ravel()) for view in sheet.views[1:]]
+    assert len(boxes) == 2 and sheet.size.max() < 400
+    assert boxes[0].intersection(boxes[1]).area == 0
+    holds = np.array([shapely.contains_xy(box, *sheet.centres.T) for box in boxes])
+    assert holds.sum(axis=0).tolist() == [0] * 30 + [1, 1]
+    assert np.hypot(*(sheet.ground_centres[-2] - sheet.ground_centres[0])) > 700
+
+
+def test_an_even_archipelago_keeps_one_view():
+    shapes = {str(x): square(3 * x, x % 2) for x in range(8)}
+    assert len(lay_out(list(shapes), geography_of(shapes)).views) == 1
+
+
+def test_a_national_file_does_not_shrink_one_provinces_map():
+    rest = {str(x): square(x) for x in range(1, 20)}
+    assert lay_out(["A"], Geography({"A": (0.5, 0.5)}, {"A": square(0)}, unreported=rest)).size.max() < 120
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_labels_never_overlap_each_other_an_anchor_or_the_edge(seed):
+    random = np.random.default_rng(seed)
+    anchors = random.normal(250, random.uniform(10, 120), (30, 2)).clip(0, 500)
+    sizes = np.column_stack([random.uniform(30, 200, 30), np.full(30, 20)])
+    bar = np.array([(0, 470), (130, 500)])
+    labels = list(filter(None, place_labels(anchors, sizes, np.ones((500, 620)), [bar])))
+    boxes = [shapely.box(*box.ravel()) for box in (bar, *(label.box for label in labels))]
+    assert len(labels) >= 24
+    assert all(one.intersection(other).area == 0 for one, other in combinations(boxes, 2))
+    assert shapely.box(0, 0, 620, 500).covers(shapely.union_all(boxes))
+    assert not shapely.contains_xy(shapely.union_all(boxes[1:]), *anchors.T).any()
+
+
+def test_drawing_leaves_matplotlib_as_it_was():
+    script = """
+import sys, matplotlib
+before = repr(dict.items(matplotlib.rcParams))
+from tests.geo.simulated import *
+from warn.maps.settings import MapSettings
+from warn.geo.settings import atlas
+from warn.geo.settings import map
+forecast = forecast_of(named("A"), [[0]])
+map.draw_map(atlas.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings()), ["A"], words_for(forecast))
+assert "matplotlib.pyplot" not in sys.modules and repr(dict.items(matplotlib.rcParams)) == before
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

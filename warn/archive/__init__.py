@@ -1,0 +1,1 @@
+"""The folder of past bulletins, which a web server can publish."""

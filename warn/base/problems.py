@@ -1,0 +1,27 @@
+"""A failure that a run reports and then works around."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from warn.base.secrets import redact
+from warn.errors import WarnError
+
+
+@dataclass(frozen=True)
+class Problem:
+    topic: str
+    """What it is about, such as a source. The operator hears of each topic once."""
+    message: str
+    exit_code: int = 1
+    stops_warnings: bool = False
+    """Not so for a missing map or stale climate, with which bulletins still go out."""
+
+    @classmethod
+    def of(cls, topic: str, error: Exception, *, stops_warnings: bool = False) -> "Problem":
+        if isinstance(error, WarnError):
+            return cls(topic, redact(str(error)), error.exit_code, stops_warnings)
+        return cls(topic, redact(f"{topic} failed unexpectedly: {type(error).__name__}: {error}"), 1, stops_warnings)
+
+
+def exit_code(problems: Sequence[Problem]) -> int:
+    return max((problem.exit_code for problem in problems), default=0)

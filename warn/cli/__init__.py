@@ -1,0 +1,104 @@
+"""The `warn` command."""
+
+import argparse
+import gc
+import logging
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warn.cli import logs
+from warn.errors import WarnError
+
+log = logging.getLogger(__name__)
+
+COMMANDS = {
+    "demo": "demo",
+    "init": "init",
+    "check": "check",
+    "run": "run",
+    "forecast": "forecast",
+    "status": "status",
+    "pull": "pull",
+    "export": "export",
+    "backtest": "backtest",
+    "select": "select",
+    "test-channels": "sending",
+    "preview": "sending",
+    "resend": "sending",
+    "backup": "backup",
+    "restore": "backup",
+    "update": "run",
+}
+"""Each command, with its module in `warn.cli.commands`."""
+HIDDEN = ("update",)
+
+
+def _folders(
+    context: typer.Context,
+    jobs: Annotated[Path, typer.Option(envvar="WARN_JOBS", help="The folder of job files.")] = Path("jobs"),
+    state: Annotated[Path, typer.Option(envvar="WARN_STATE", help="The folder of the database.")] = Path("state"),
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Forecast each district's disease risk, and send a bulletin when it rises."""
+    from warn.cli.commands.common import Folders
+
+    context.obj = Folders(jobs, state)
+    if version:
+        from importlib import metadata
+
+        typer.echo(f"warn {metadata.version('warn-ews')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def build_app(only: str | None = None) -> typer.Typer:
+    """The commands; to start sooner, only the one that was asked for."""
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app.callback(invoke_without_command=True)(_folders)
+    for name, module in COMMANDS.items():
+        if only not in COMMANDS or name == only:
+            function = getattr(import_module(f"warn.cli.commands.{module}"), name.replace("-", "_"))
+            app.command(name, hidden=name in HIDDEN)(function)
+    return app
+
+
+def main() -> None:
+    # The arrays are small: more threads only spin, which doubles a cycle's time when the other core is busy.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # the default has the collector walk the libraries' objects again and again as they load
+    logs.configure()
+    _import_sqlite_utils_alone()
+    # The two folders may be given before or after the command.
+    parser = argparse.ArgumentParser(prog="warn", add_help=False, allow_abbrev=False)
+    parser.add_argument("--jobs")
+    parser.add_argument("--state")
+    folders, rest = parser.parse_known_args()
+    options = [f"--{name}={folder}" for name, folder in vars(folders).items() if folder is not None]
+    try:
+        build_app(rest[0] if rest else None)([*options, *rest], prog_name="warn")
+    except WarnError as error:
+        log.error("%s", error)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        log.error("%s%s", f"{error.filename}: " if error.filename else "", error.strerror or error)
+        sys.exit(1)
+    except Exception:
+        log.exception("warn failed unexpectedly; please report this")  # through the log, which hides secrets
+        sys.exit(1)
+
+
+def _import_sqlite_utils_alone() -> None:
+    """It loads pandas and NumPy if it can, for column types that warn never gives it: half a second and 80 MB."""
+    blocked = [name for name in ("numpy", "pandas") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(blocked))  # type: ignore[arg-type]
+    try:
+        import_module("sqlite_utils")
+    finally:
+        for name in blocked:
+            del sys.modules[name]

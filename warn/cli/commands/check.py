@@ -1,0 +1,75 @@
+"""warn check"""
+
+import logging
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from warn.alerting.health import OVERDUE_AFTER, periods_behind
+from warn.base.problems import Problem, exit_code
+from warn.base.text import plain, some
+from warn.cli.commands.common import JobName, open_job
+from warn.errors import InputError
+
+if TYPE_CHECKING:
+    from warn.core.panel import Panel
+    from warn.geo.geography import Geography
+
+
+def check(context: typer.Context, name: JobName) -> None:
+    """Read a job's sources and show what was understood. Stores nothing."""
+    from warn.alerting.addressing import interests_of
+    from warn.core.risk.scale import build_scale
+    from warn.intake.pull import trial_pull
+    from warn.onboarding import findings
+
+    job = open_job(context, name)
+    now = job.now()
+    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # Its counts of stored values would mislead here.
+    trial = trial_pull(job, now)
+    problems = list(trial.problems)
+    for pulled in trial.pulled:
+        _section(f"Source {pulled.source.label}", pulled.notes, "Read." if not pulled.problems else "Not read.")
+    if panel := trial.panel:
+        behind = periods_behind(panel.calendar, panel.origin(), now.date())
+        overdue = [f"Overdue: {behind:,} periods have finished since the origin"] if behind > OVERDUE_AFTER else []
+        _section("Data", [*findings.extent(panel), *overdue, *trial.notes])
+        _section("Totals", findings.totals(panel))
+        _section("Gaps", findings.gaps(panel))
+        _section("Variables and units", findings.units(panel))
+        _section("Suspect values", findings.suspects(panel))
+        try:
+            scale = build_scale(panel.until(panel.origin()), job.risk)
+            thresholds = ", ".join(f"{threshold:g}" for threshold in scale.thresholds)
+            _section("Risk classes", [f"The {scale.scheme} scheme, with thresholds {thresholds}", *scale.notes])
+        except InputError as error:
+            problems.append(Problem.of("risk", error))
+        problems += interests_of(job, panel)[1]
+        if trial.geography:
+            _section("Map", _matches(panel, trial.geography))
+    for problem in problems:
+        typer.echo(problem.message, err=True)
+    raise typer.Exit(exit_code(problems))
+
+
+def _section(title: str, lines: Iterable[str], otherwise: str = "None.") -> None:
+    typer.secho(title, bold=True)
+    for line in list(lines) or [otherwise]:
+        typer.echo(
+            textwrap.fill(plain(line), 118, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        )
+
+
+def _matches(panel: "Panel", geography: "Geography") -> Iterator[str]:
+    if not geography.centres:
+        yield "There will be no map: add [boundaries], or latitude and longitude columns."
+        return
+    yield f"{len(geography.centres):,} of {len(panel.districts):,} districts are on the map."
+    if geography.unmatched:
+        yield "Unmatched, so forecast and alerted on but not drawn. Copy each likely match that is right to [aliases]:"
+    for location, likely in geography.unmatched.items():
+        yield f'"{location}" = "{likely}"' if likely else f'"{location}" has no likely match'
+    if geography.unreported:
+        yield f"Boundaries with no data: {some(geography.unreported, 10)}"

@@ -1,0 +1,82 @@
+"""The options and the look-ups that commands share."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from warn.base.problems import exit_code
+from warn.cycle import cache_folder, report, working_on
+from warn.errors import WarnError
+from warn.intake.pull import problems_of, pull
+from warn.job.loading import find_job, job_files, load_job
+from warn.job.settings import Job
+
+if TYPE_CHECKING:
+    from warn.core.panel import Panel
+
+log = logging.getLogger(__name__)
+
+JobName = Annotated[str, typer.Argument(metavar="JOB", help="A name in the jobs folder, or a path.")]
+JobNames = Annotated[
+    list[str] | None, typer.Argument(metavar="[JOB]...", help="Names in the jobs folder, or paths. Default: all jobs.")
+]
+
+
+@dataclass(frozen=True)
+class Folders:
+    jobs: Path
+    state: Path
+
+
+def jobs_folder(context: typer.Context) -> Path:
+    folders: Folders = context.obj
+    return folders.jobs
+
+
+def state_folder(context: typer.Context) -> Path:
+    folders: Folders = context.obj
+    return folders.state
+
+
+def open_job(context: typer.Context, name: str) -> Job:
+    return load_job(find_job(name, jobs_folder(context)))
+
+
+def names_or_all(context: typer.Context, names: list[str] | None) -> list[str]:
+    return names or [file.stem for file in job_files(jobs_folder(context))]
+
+
+def for_each_job(context: typer.Context, names: list[str] | None, action: Callable[[Job], int]) -> None:
+    """Act on each job, whatever becomes of the others, and exit with the worst status."""
+    worst = 0
+    for name in names_or_all(context, names):
+        try:
+            worst = max(worst, action(open_job(context, name)))
+        except WarnError as error:
+            log.error("%s", error)
+            worst = max(worst, error.exit_code)
+    raise typer.Exit(worst)
+
+
+def pull_now(context: typer.Context, job: Job) -> int:
+    """Pull, and give the exit status that the sources call for."""
+    state = state_folder(context)
+    with working_on(job, state) as db:
+        pulled = pull(db, job, job.now(), cache_folder(job, state))
+    report(job.name, problems := problems_of(pulled))
+    if not problems and not any(result.changed for result in pulled):
+        log.info("%s: no new data", job.name)
+    return exit_code(problems)
+
+
+def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
+    """Pull, and give the stored panel of finished periods, with the exit status that the sources call for."""
+    from warn.intake.assembly import assemble
+
+    status = pull_now(context, job)
+    with working_on(job, state_folder(context)) as db:
+        return assemble(db, job, job.now().date()).panel, status

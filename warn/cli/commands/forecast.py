@@ -1,0 +1,63 @@
+"""`warn forecast`."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from warn import cycle
+from warn.cli.commands.common import JobNames, for_each_job, state_folder
+from warn.cli.logs import printable
+from warn.job.settings import Job
+from warn.store.database import read_state
+from warn.store.forecasts import forecast_table, required_forecast
+from warn.store.sources import district_names
+
+log = logging.getLogger(__name__)
+
+
+def forecast(
+    context: typer.Context,
+    jobs: JobNames = None,
+    now: Annotated[bool, typer.Option("--now", help="Run one cycle: pull, forecast, and send what is due.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what a cycle would send; record nothing.")] = False,
+) -> None:
+    """Show the stored forecast, or with --now run one cycle."""
+    action = _try_cycle if dry_run else _run_cycle if now else _show
+    for_each_job(context, jobs, lambda job: action(job, state_folder(context)))
+
+
+def _run_cycle(job: Job, state: Path) -> int:
+    outcome = cycle.run_cycle(job, state)
+    if outcome.bulletin:
+        typer.echo(outcome.bulletin.absolute())
+    return outcome.exit_code
+
+
+def _try_cycle(job: Job, state: Path) -> int:
+    outcome = cycle.dry_run(job, state)
+    if outcome.text:
+        typer.echo(printable(outcome.text))
+    plan = (
+        f"would go to {', '.join(outcome.recipients) or 'the archive alone'}" if outcome.text else "is not called for"
+    )
+    log.info("%s: dry run, nothing sent or recorded; a bulletin %s", job.name, plan)
+    return outcome.exit_code
+
+
+def _show(job: Job, state: Path) -> int:
+    with read_state(state) as db:
+        issued = required_forecast(db, job.name)
+        table, names = forecast_table(db, issued), district_names(db, job.name, job.calendar)
+    classes = issued.grading["classes"]
+    table.insert(1, "name", table["location"].map(names))
+    if (table["name"] == table["location"]).all():
+        del table["name"]
+    worst = table["class"].map(classes.index).groupby(table["location"]).transform("max")
+    table = table.loc[worst.sort_values(ascending=False, kind="stable").index].drop(columns="origin")
+    when = datetime.fromtimestamp(issued.issued_at, job.zone)
+    typer.echo(printable(f"{job.heading}: {issued.model} forecast from {issued.origin}, made {when:%Y-%m-%d %H:%M %Z}"))
+    typer.echo(printable(table.to_string(index=False, float_format=lambda number: f"{round(number, 2):.12g}")))
+    return 0

@@ -1,0 +1,74 @@
+"""Stored data as tables, under the public column names."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+from sqlite_utils import Database
+
+from warn.intake.assembly import assemble
+from warn.intake.pull import find_geography
+from warn.job.settings import Job
+from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, required_forecast, stored_changes
+from warn.store.observations import history
+from warn.store.sources import stored_sources
+
+
+def observations(db: Database, job: Job) -> pd.DataFrame:
+    """The present values, unfinished periods included. A missing value is an empty cell."""
+    panel = assemble(db, job, today=None).panel
+    rows, columns = np.nonzero(np.any([~np.isnan(values) for values in panel.variables.values()], axis=0))
+    keys = {"location": np.array(panel.locations, dtype=object)[rows], "time_period": np.array(panel.periods)[columns]}
+    table = pd.DataFrame(keys | {name: values[rows, columns] for name, values in panel.variables.items()})
+    return table.drop(columns=panel.target) if table[panel.target].isna().all() else table
+
+
+def revisions(db: Database, job: Job) -> pd.DataFrame:
+    """Every value as each source gave it, oldest first, those of former sources included."""
+    sources = list(stored_sources(db, job.name, job.calendar).values())
+    labels = {source.id: source.label for source in sources}
+    locations = {source.id: np.array([d.location for d in source.districts], dtype=object) for source in sources}
+    columns = ["location", "time_period", "variable", "value", "partial", "source", "stored_at"]
+    tables = []
+    for pull, (variable, period, partial, rows, values) in history(db, sources):
+        cells = (
+            locations[pull.source][rows],
+            period,
+            variable,
+            values,
+            int(partial),
+            labels[pull.source],
+            _moment(pull.at),
+        )
+        tables.append(pd.DataFrame(dict(zip(columns, cells, strict=True))))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def forecasts(db: Database, job: Job, *, every_issue: bool) -> pd.DataFrame:
+    issued = issued_forecasts(db, job.name)
+    tables = [
+        forecast_table(db, forecast).assign(model=forecast.model, issued_at=_moment(forecast.issued_at))
+        for forecast in (list(issued)[::-1] if every_issue else last_per_origin(issued))
+    ]
+    columns = ["location", "origin", "time_period", "horizon", "class", *(f"p_{name}" for name in job.risk.classes)]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
+    columns, rows = stored_changes(db, job.name)
+    table = pd.DataFrame(rows, columns=columns).astype({"probability": float})
+    return table if with_falls else table[table["kind"] != "fall"]
+
+
+def geojson(db: Database, job: Job) -> str:
+    from warn.geo.geojson import to_geojson
+
+    issued = required_forecast(db, job.name)
+    panel, table = assemble(db, job, today=None).panel, forecast_table(db, issued)
+    geography = find_geography(db, job, panel)
+    table.insert(1, "name", table["location"].map({d.location: geography.name_of(d) for d in panel.districts}))
+    return to_geojson([{str(key): value for key, value in row.items()} for row in table.to_dict("records")], geography)
+
+
+def _moment(timestamp: float) -> str:
+    return f"{datetime.fromtimestamp(timestamp, UTC):%Y-%m-%dT%H:%M:%SZ}"

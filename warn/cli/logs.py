@@ -1,0 +1,39 @@
+"""Logging for the command line and the journal. A host program that embeds warn configures its own."""
+
+import logging
+import os
+import re
+
+from warn.base.secrets import redact
+
+_JOURNAL_PRIORITY = {logging.CRITICAL: 2, logging.ERROR: 3, logging.WARNING: 4, logging.INFO: 6}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Without secrets, or characters from users' files that a terminal would obey."""
+    return _CONTROL.sub("?", redact(text))
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, *, journal: bool, timed: bool) -> None:
+        super().__init__()
+        self._journal, self._timed = journal, timed
+
+    def format(self, record: logging.LogRecord) -> str:
+        text = printable(super().format(record))
+        if self._journal:  # it adds the time itself, and reads each line's priority
+            return "\n".join(f"<{_JOURNAL_PRIORITY.get(record.levelno, 7)}>{line}" for line in text.splitlines())
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        return f"{self.formatTime(record, '%Y-%m-%d %H:%M:%S ') if self._timed else ''}{level}{text}"
+
+
+def configure(*, timed: bool = False) -> None:
+    """Log to standard error: warn's own news, and other libraries' warnings."""
+    stream = os.fstat(2)
+    handler = logging.StreamHandler()
+    journal = os.environ.get("JOURNAL_STREAM") == f"{stream.st_dev}:{stream.st_ino}"
+    handler.setFormatter(_Formatter(journal=journal, timed=timed))
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("warn").setLevel(logging.INFO)
+    logging.captureWarnings(True)

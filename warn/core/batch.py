@@ -1,0 +1,59 @@
+"""What a source is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from warn.core.districts import District
+from warn.core.periods import Calendar
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EVERY = "*"
+"""As a location: every district, like one station's climate. As a period: all time, like a single census."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a source may know of its job."""
+
+    calendar: Calendar
+    today: date
+    timezone: str = "UTC"
+    target: str = "disease_cases"
+    memory: Mapping[str, Any] = field(default_factory=dict)
+    """The `memory` of this source's last stored batch; empty on a first pull."""
+    cache: Path | None = None
+    """A folder for this source's downloads, which may not exist yet. None when nothing may be written."""
+    centres: Callable[[], dict[str, tuple[float, float]]] = dict
+    """Longitude and latitude of each district that has them. Slow: call only when there is something to fetch."""
+    first_period: str | None = None
+    """Where the job's case data starts."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a source has now. Stored values that it does not mention stay as they are."""
+
+    table: "pd.DataFrame"
+    """`location` and `time_period` as text or categories, unique together, then a float column per variable.
+
+    Periods are printed labels of the job's frequency; a year, or EVERY, is spread over its periods. NaN is a blank.
+    """
+    districts: tuple[District, ...] = ()
+    """Names and coordinates, for the locations that have them."""
+    absent_is_zero: bool = False
+    """Whether a district with no row had no cases, in periods for which some district has one."""
+    saved_on: date | None = None
+    """When the data was exported, if before today. A period still running on that day is not complete."""
+    memory: dict[str, Any] = field(default_factory=dict)
+    """JSON values for the next pull, such as an ETag. Stored with the data, so never a secret."""
+    boundaries: str | None = None
+    """GeoJSON text whose feature ids are locations, for a job with no [boundaries] of its own."""
+    notes: tuple[str, ...] = ()
+    """What was understood or skipped, for `warn check`."""
+    problems: tuple[Exception, ...] = ()
+    """An InputError or SourceDownError for each part left out, such as one bad file of a folder."""

@@ -1,0 +1,111 @@
+"""The panel: districts × periods × variables, with missing kept as NaN."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.districts import District
+from warn.core.periods import Calendar
+from warn.errors import InputError
+
+ORIGIN_LOOKBACK = 12
+VINTAGE_DEPTH = 6
+
+
+@dataclass(frozen=True)
+class Vintage:
+    """The newest target values as one pull left them. Later vintages show how much was still to be reported."""
+
+    newest: int
+    """The column of the origin at that time."""
+    values: Floats
+    """Districts × VINTAGE_DEPTH; [:, k] is column newest - k."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    calendar: Calendar
+    districts: tuple[District, ...]
+    periods: tuple[str, ...]
+    """Consecutive, with no gaps."""
+    variables: dict[str, Floats]
+    """Each districts × periods."""
+    target: str = "disease_cases"
+    vintages: tuple[Vintage, ...] = ()
+    """Oldest first, the present state last. Empty when the history of revisions is not known."""
+
+    @property
+    def values(self) -> Floats:
+        return self.variables[self.target]
+
+    @property
+    def population(self) -> Floats | None:
+        return self.variables.get("population")
+
+    @property
+    def covariates(self) -> dict[str, Floats]:
+        return {name: values for name, values in self.variables.items() if name not in (self.target, "population")}
+
+    @property
+    def counts_cases(self) -> bool:
+        """Whether the target is whole cases, rather than a rate or a measurement."""
+        return self.target == "disease_cases"
+
+    @cached_property
+    def locations(self) -> list[str]:
+        return [district.location for district in self.districts]
+
+    def timeline(self, ahead: int = 0) -> list[str]:
+        """The periods, and that many more."""
+        return [*self.periods, *(self.calendar.shift(self.periods[-1], step + 1) for step in range(ahead))]
+
+    def seasons(self, ahead: int = 0) -> Ints:
+        return np.array([self.calendar.season(period) for period in self.timeline(ahead)], dtype=np.int64)
+
+    def until(self, period: str) -> "Panel":
+        """The panel with nothing after this period."""
+        end = self.periods.index(period) + 1
+        return replace(
+            self,
+            periods=self.periods[:end],
+            variables={name: values[:, :end] for name, values in self.variables.items()},
+            vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
+        )
+
+    def reporting(self, periods: int) -> Bools:
+        """Which districts have a value in that many of the last periods."""
+        return np.asarray(~np.isnan(self.values[:, -periods:]).all(axis=1))
+
+    def origin(self) -> str:
+        """The latest period with a value from at least half of the districts that reported in the 12 before it."""
+        column = origin_column(self.values)
+        if column is None:
+            raise InputError(f"no finished period has a value for {self.target}")
+        return self.periods[column]
+
+
+def origin_column(values: Floats) -> int | None:
+    for column in reversed(range(values.shape[1])):
+        reported = ~np.isnan(values[:, column])
+        if not reported.any():
+            continue
+        regulars = ~np.isnan(values[:, max(column - ORIGIN_LOOKBACK, 0) : column]).all(axis=1)
+        if not regulars.any():
+            # After a long gap all earlier reporters count, so that one mistyped year cannot become the origin.
+            regulars = ~np.isnan(values[:, :column]).all(axis=1)
+        if 2 * reported[regulars].sum() >= regulars.sum():
+            return column
+    return None
+
+
+def last_reported(values: Floats) -> Ints:
+    """For each cell, the latest column up to it that has a value; -1 before the first."""
+    columns = np.where(np.isnan(values), -1, np.arange(values.shape[1]))
+    return np.maximum.accumulate(columns, axis=1)
+
+
+def carry_forward(values: Floats) -> Floats:
+    """Each gap filled with the value before it. Gaps before the first value stay missing."""
+    return np.take_along_axis(values, last_reported(values).clip(0), axis=1)

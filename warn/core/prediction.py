@@ -1,0 +1,72 @@
+"""What a model is given, and what it gives back."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.panel import Panel
+from warn.core.risk.scale import Scale
+from warn.core.risk.settings import Risk
+
+LEVELS: Floats = (np.arange(200) + 0.5) / 200
+"""The quantile levels of every predicted distribution. Evenly spaced, so the quantiles also serve as samples."""
+
+
+@dataclass(frozen=True)
+class Task:
+    panel: Panel
+    """Ends at the origin, so a model cannot see past it."""
+    scale: Scale
+    """Reaches to the furthest horizon."""
+    horizons: tuple[int, ...]
+    risk: Risk
+    memory: dict[str, Any] = field(default_factory=dict)
+    """JSON values that the model keeps from one origin to later ones, such as tuned parameters."""
+
+    @cached_property
+    def observed(self) -> Ints:
+        """Districts × periods: the observed class, or NO_CLASS."""
+        return self.scale.classify(self.panel.values)
+
+    @property
+    def cuts(self) -> Floats:
+        """Districts × horizons × (classes - 1): the thresholds in the forecast periods."""
+        return self.scale.cuts[:, len(self.panel.periods) - 1 + np.array(self.horizons)]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    probabilities: Floats
+    """Districts × horizons × classes, summing to one. NaN for a district that cannot be forecast."""
+    quantiles: Floats | None = None
+    """Districts × horizons × LEVELS, in the target's units, from models that give values."""
+    contributions: dict[str, Floats] = field(default_factory=dict)
+    """Districts × horizons for each of "usual", "recent", "season", "nearby" and "climate", from models that explain
+    themselves. They add up to the forecast's centre, on the scale of log(1 + cases)."""
+    features: tuple[str, ...] = ()
+    """The features that the model selected, if it selects."""
+    notes: tuple[str, ...] = ()
+    """What the operator should know, such as a covariate left out."""
+
+    @classmethod
+    def from_quantiles(cls, quantiles: Floats, task: Task) -> "Prediction":
+        cuts = task.cuts
+        reached = (quantiles[:, :, None, :] >= cuts[..., None]).mean(axis=-1)
+        reached[np.isnan(cuts) | np.isnan(quantiles[..., :1])] = np.nan
+        return cls(-np.diff(reached, axis=-1, prepend=1.0, append=0.0) + 0.0, quantiles)
+
+    def only(self, districts: Bools) -> "Prediction":
+        """The prediction with NaN for every district outside a mask."""
+
+        def masked(values: Floats) -> Floats:
+            return np.where(np.reshape(districts, (-1,) + (1,) * (values.ndim - 1)), values, np.nan)
+
+        return replace(
+            self,
+            probabilities=masked(self.probabilities),
+            quantiles=None if self.quantiles is None else masked(self.quantiles),
+            contributions={name: masked(values) for name, values in self.contributions.items()},
+        )

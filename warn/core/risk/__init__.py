@@ -1,0 +1,1 @@
+"""How a value gets its risk class."""

@@ -1,0 +1,114 @@
+"""Class thresholds for every district and period."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.base.text import some
+from warn.core.panel import Panel, carry_forward
+from warn.core.risk.endemic import endemic_limits
+from warn.core.risk.settings import Risk, Scheme
+from warn.errors import InputError, TooLittleDataError
+
+NO_CLASS = -1
+COUNT_FLOOR = 5
+NAMES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Scale:
+    scheme: Scheme
+    classes: tuple[str, ...]
+    thresholds: tuple[float, ...]
+    """As the job states them: cases per 100,000 a year, values, or the endemic scheme's k or percentiles."""
+    cuts: Floats
+    """Districts × timeline × (classes - 1): the least target value in each higher class. NaN where unknown."""
+    notes: tuple[str, ...] = ()
+    """What the operator should know: which reporting districts have no class, and why."""
+
+    def classify(self, values: Floats) -> Ints:
+        """The class of each cell of a districts × periods array that starts at the panel's first period."""
+        cuts = self.cuts[:, : values.shape[1]]
+        classes = np.zeros(values.shape, dtype=np.int64)
+        for cut in np.moveaxis(cuts, -1, 0):
+            classes += values >= cut
+        return np.where(np.isnan(values) | np.isnan(cuts[..., 0]), NO_CLASS, classes)
+
+
+def are_counts(values: Floats) -> bool:
+    """Judged from the values, because a column of any name may hold counts, and `disease_cases` may hold rates."""
+    return not ((values < 0) | (values > np.floor(values))).any()
+
+
+def choose_scheme(panel: Panel, risk: Risk) -> Scheme:
+    if risk.scheme:
+        return risk.scheme
+    if risk.thresholds:
+        return "incidence" if panel.counts_cases else "value"
+    if not panel.counts_cases or panel.population is None:
+        return "endemic"
+    reporting = ~np.isnan(panel.values).all(axis=1)
+    populated = (panel.population[reporting] > 0).any(axis=1)
+    return "incidence" if 2 * populated.sum() >= reporting.sum() else "endemic"
+
+
+def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
+    """Thresholds for the panel's periods and `ahead` more."""
+    scheme = choose_scheme(panel, risk)
+    thresholds = risk.thresholds_for(scheme)
+    if scheme == "incidence":
+        cuts, lacking = _incidence_cuts(panel, thresholds, ahead), "no population"
+    elif scheme == "endemic":
+        cuts, lacking = _endemic_cuts(panel, risk, ahead), "no value for this time of year in an earlier year"
+    else:
+        shape = (len(panel.districts), len(panel.periods) + ahead, len(thresholds))
+        return Scale(scheme, risk.classes, thresholds, np.broadcast_to(_least_values(np.array(thresholds)), shape))
+    last = len(panel.periods) - 1
+    unclassed = ~np.isnan(panel.values[:, last]) & np.isnan(cuts[:, last, 0])
+    notes = (f"No risk class for {_names(panel, unclassed)}: {lacking}.",) if unclassed.any() else ()
+    return Scale(scheme, risk.classes, thresholds, cuts, notes)
+
+
+def _least_values(limits: Floats) -> Floats:
+    """The first limit belongs to the class above it, and later ones to the class below: low < 55 <= medium <= 100."""
+    return np.concatenate([limits[..., :1], np.nextafter(limits[..., 1:], np.inf)], axis=-1)
+
+
+def _incidence_cuts(panel: Panel, thresholds: tuple[float, ...], ahead: int) -> Floats:
+    if panel.population is None or not (panel.population > 0).any():
+        raise InputError(
+            f"the incidence scheme needs a population, and the data up to {panel.periods[-1]} has none. Add a "
+            'population column, or set risk.scheme to "endemic" (thresholds from earlier years) or "value"'
+        )
+    known = np.pad(np.where(panel.population > 0, panel.population, np.nan), ((0, 0), (0, ahead)), mode="edge")
+    population = carry_forward(carry_forward(known)[:, ::-1])[:, ::-1, None]
+    per_year, rates = panel.calendar.per_year, np.array(thresholds)
+    limits = population * rates / (1e5 * per_year)
+    if not are_counts(panel.values):
+        return _least_values(limits)
+    # The nearest count is tested as a reader would compute its rate, so that rounding cannot move a boundary.
+    nearest = limits.round()
+    cuts: Floats = nearest + (nearest / population * 1e5 * per_year < _least_values(rates))
+    return cuts
+
+
+def _endemic_cuts(panel: Panel, risk: Risk, ahead: int) -> Floats:
+    counts = are_counts(panel.values)
+    limits = endemic_limits(panel, risk, ahead, counts)
+    if np.isnan(limits[:, len(panel.periods) - 1 :]).all():
+        raise TooLittleDataError(
+            f"the endemic scheme compares {panel.periods[-1]} with the same time in earlier years, and there is no "
+            f"value to compare with (the data starts in {panel.periods[0]}). Give more than a year of data, or a "
+            'population column, or set risk.scheme = "value" with thresholds of your own'
+        )
+    # A limit must be exceeded, so that a district that never varies is in the lowest class.
+    margin = 1e-9 * np.maximum(np.abs(limits), 1)
+    cuts: Floats = np.floor(limits + margin) + 1 if counts else limits + margin
+    if floor := (COUNT_FLOOR if risk.floor is None and (counts or panel.counts_cases) else risk.floor):
+        cuts = np.maximum(cuts, floor * np.arange(1, len(risk.classes)))
+    return cuts
+
+
+def _names(panel: Panel, chosen: Bools) -> str:
+    return some((panel.districts[row].name for row in np.flatnonzero(chosen)), NAMES_SHOWN)

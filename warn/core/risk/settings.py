@@ -1,0 +1,81 @@
+"""The [risk] table: how values become classes."""
+
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from warn.base.settings import Settings
+
+Scheme = Literal["incidence", "endemic", "value"]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+ENDEMIC_KEYS = ("method", "floor", "exclude_outbreaks", "exclude_years")
+
+
+class Risk(Settings):
+    scheme: Scheme | None = None
+    """Unset: see `warn.core.risk.scale.choose_scheme`."""
+    target: Name = "disease_cases"
+    classes: Annotated[tuple[Name, ...], Field(min_length=2)] = ("low", "medium", "high")
+    thresholds: tuple[float, ...] | None = None
+    probability: Annotated[float, Field(gt=0, lt=1)] = 0.3
+
+    method: Literal["sd", "percentile"] = "sd"
+    floor: Annotated[float, Field(ge=0)] | None = None
+    """The least value of the second class; twice that for the third, and so on. Unset: 5 for counts, else none."""
+    exclude_outbreaks: bool = False
+    exclude_years: tuple[int, ...] = ()
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: tuple[str, ...]) -> tuple[str, ...]:
+        if len({name.casefold() for name in classes}) < len(classes):
+            raise ValueError("each class needs a name of its own")
+        return classes
+
+    @field_validator("thresholds")
+    @classmethod
+    def _rising(cls, thresholds: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        if any(lower >= upper for lower, upper in pairwise(thresholds or ())):
+            raise ValueError("must rise from first to last, such as [55, 100]")
+        return thresholds
+
+    @model_validator(mode="after")
+    def _fits_scheme(self) -> Self:
+        stray = [key for key in ENDEMIC_KEYS if getattr(self, key) != Risk.model_fields[key].default]
+        if stray and self.scheme != "endemic":
+            raise ValueError(f'{", ".join(stray)} can be set only with scheme = "endemic"')
+        if self.thresholds is None:
+            if self.scheme == "value":
+                raise ValueError(f"the value scheme needs thresholds, in the units of {self.target}")
+            if len(self.classes) != 3 and (self.scheme != "endemic" or self.method == "percentile"):
+                raise ValueError(f"{len(self.classes)} classes need thresholds: give {len(self.classes) - 1}")
+        elif len(self.thresholds) != len(self.classes) - 1:
+            raise ValueError(
+                f"there must be one more name in classes than there are thresholds, but there are "
+                f"{len(self.classes)} classes ({', '.join(self.classes)}) and {len(self.thresholds)} thresholds"
+            )
+        else:
+            self._check_range(self.thresholds[0], self.thresholds[-1])
+        return self
+
+    def _check_range(self, first: float, last: float) -> None:
+        if self.method == "percentile":
+            if not 0 < first <= last < 100:
+                raise ValueError("thresholds are percentiles here, above 0 and below 100, such as [75, 90]")
+        elif self.scheme == "endemic":
+            if not 0 <= first <= last <= 10:
+                raise ValueError(
+                    "thresholds of the endemic scheme are standard deviations from 0 to 10, such as [1, 2]; "
+                    'for percentiles set method = "percentile"'
+                )
+        elif first <= 0 and (self.scheme == "incidence" or self.target == "disease_cases"):
+            raise ValueError("thresholds must be above 0, or no district could be in the lowest class")
+
+    def thresholds_for(self, scheme: Scheme) -> tuple[float, ...]:
+        if self.thresholds:
+            return self.thresholds
+        if scheme == "incidence":
+            return (55.0, 100.0)
+        return (75.0, 90.0) if self.method == "percentile" else tuple(map(float, range(1, len(self.classes))))

@@ -1,0 +1,17 @@
+"""The [boundaries] table."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from warn.base.settings import JobPath, Settings
+
+
+class Boundaries(Settings):
+    path: JobPath
+    id: str | None = None
+    """The property that identifies a district. Unset: the one that matches the data best."""
+    crs: Annotated[str, Field(pattern=r"^(?i:EPSG):\d+$")] | None = None
+    """For projected coordinates in a file that does not name their system."""
+    encoding: str | None = None
+    """For a file that is not in UTF-8 and does not say so."""

@@ -1,0 +1,100 @@
+"""Finding and loading job files, and saying all that is wrong with one."""
+
+import difflib
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from warn.base.secrets import redact
+from warn.base.settings import Settings
+from warn.errors import InputError
+from warn.job.settings import Job
+
+LARGEST_JOB_FILE = 2_000_000
+_SET_BY_THE_FILE = ("name", "file")
+_PLAINER = {
+    "missing": "is required",
+    "tuple_type": "must be a list, in [ ]",
+    "dict_type": "must be a table",
+    "model_type": "must be a table",
+    "string_type": "must be text, in quotes",
+    "path_type": "must be a path, in quotes",
+}
+
+
+def job_files(folder: Path) -> list[Path]:
+    files = sorted(file for file in folder.glob("*.toml") if not file.name.startswith("."))
+    if not files:
+        raise InputError(f"there are no job files (*.toml) in {folder}; make one with `warn init FILE`, or set --jobs")
+    return files
+
+
+def find_job(name: str, folder: Path) -> Path:
+    """The file for a job's name or path."""
+    candidates = [folder / f"{name}.toml", Path(name), folder / name]
+    if found := next((path for path in candidates if path.is_file()), None):
+        return found
+    known = ", ".join(file.stem for file in sorted(folder.glob("*.toml")))
+    raise InputError(f"there is no job {name!r}: it is not a file, and {folder} has {known or 'no jobs'}")
+
+
+def load_job(path: Path | str) -> Job:
+    """Read and check a job file. Raises InputError, listing every fault under its key."""
+    path = Path(path).absolute()
+    try:
+        if path.stat().st_size > LARGEST_JOB_FILE:
+            raise InputError(f"{path} is over {LARGEST_JOB_FILE:,} bytes, too large for a job file")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    faults = [f"{key}: unknown key" for key in _SET_BY_THE_FILE if key in table]
+    return checked_job({**table, "name": path.stem, "file": path}, path.parent, str(path), faults)
+
+
+def checked_job(table: Mapping[str, Any], folder: Path, called: str, faults: Sequence[str] = ()) -> Job:
+    try:
+        job = Job.model_validate(table, context={"folder": folder})
+    except ValidationError as error:
+        faults = [*faults, *explain(error)]
+    if faults:
+        raise InputError("\n  ".join([f"{called} has {len(faults)} error{'s' * (len(faults) > 1)}:", *faults]))
+    return job
+
+
+def explain(error: ValidationError) -> list[str]:
+    """One line per fault, starting with its key."""
+    details = error.errors(include_url=False)
+    # A list whose only item is wrong is also reported as empty, which would mislead.
+    details = [d for d in details if not (d["type"] == "too_short" and d["input"])]
+    return [redact(f"{_key(detail['loc'])}: {_message(detail)}") for detail in details]
+
+
+def _key(location: tuple[int | str, ...]) -> str:
+    return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+
+
+def _message(detail: ErrorDetails) -> str:
+    if detail["type"] == "extra_forbidden":
+        written = str(detail["loc"][-1])
+        close = difflib.get_close_matches(written.lower(), set(_keys(Settings)) - {written}, n=1, cutoff=0.75)
+        if written in _keys(Job) and len(detail["loc"]) > 1:
+            return "unknown key here; it belongs at the top of the file, above the first [table]"
+        return "unknown key" + (f"; did you mean {close[0]}?" if close else "")
+    if detail["type"] == "tuple_type" and isinstance(detail["input"], Mapping):
+        return f"must be written with double brackets, as [[{detail['loc'][-1]}]]"
+    return _PLAINER.get(detail["type"]) or detail["msg"].removeprefix("Value error, ").replace("Input should", "must")
+
+
+def _keys(table: type[Any]) -> Iterator[str]:
+    """The keys of a table, and of every kind of it."""
+    yield from (field.alias or name for name, field in table.model_fields.items())
+    for kind in table.__subclasses__():
+        yield from _keys(kind)

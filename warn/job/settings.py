@@ -1,0 +1,125 @@
+"""What a job file holds."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
+
+from warn.base.settings import JobPath, Language, OneOrMore, Settings, one_of
+from warn.channels import CHANNELS
+from warn.channels.base import Channel
+from warn.core.periods import Calendar, Frequency, WeekStart
+from warn.core.risk.settings import Risk
+from warn.geo.settings import Boundaries
+from warn.job.schedule import next_run
+from warn.maps.settings import MapSettings
+from warn.models import MODELS
+from warn.net.http import BaseUrl, SecretUrl
+from warn.plan import Model, Plan
+from warn.sources import SOURCES
+from warn.sources.base import Source
+
+AnySource = Annotated[Source, PlainValidator(lambda table, info: one_of(SOURCES, "type", table, info))]
+AnyChannel = Annotated[Channel, PlainValidator(lambda table, info: one_of(CHANNELS, "type", table, info))]
+AnyModel = Annotated[Model, PlainValidator(lambda table, info: one_of(MODELS, "name", table, info, "pooled"))]
+Horizon = Annotated[int, Field(ge=1, le=52, strict=True)]
+
+
+class Job(Settings):
+    name: str
+    """The file's name without .toml. The job's state is kept under it."""
+    file: Path | None = None
+    title: str = ""
+    schedule: str = "0 6 * * *"
+    timezone: str = "UTC"
+    frequency: Frequency = "monthly"
+    week_start: WeekStart = "monday"
+    horizons: Annotated[tuple[Horizon, ...], Field(min_length=1), AfterValidator(lambda h: tuple(sorted(set(h))))] = (
+        1,
+        2,
+        3,
+    )
+    language: Language = "en"
+    templates: JobPath | None = None
+    public_url: BaseUrl | None = None
+    heartbeat: SecretUrl | None = None
+    deadline_minutes: Annotated[float, Field(gt=0, le=24 * 60)] = 60
+    sources: Annotated[tuple[AnySource, ...], Field(alias="source", min_length=1)]
+    aliases: dict[str, str] = Field(default_factory=dict)
+    """Other spellings of districts: either side may be the data's."""
+    boundaries: Boundaries | None = None
+    map: MapSettings = Field(default_factory=MapSettings)
+    risk: Risk = Field(default_factory=Risk)
+    actions: dict[str, OneOrMore] = Field(default_factory=dict)
+    """The office's recommended actions for each class."""
+    model: AnyModel = Field(default={}, validate_default=True)
+    channels: Annotated[tuple[AnyChannel, ...], Field(alias="channel")] = ()
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not name or name.startswith(".") or "/" in name or "\\" in name or not name.isprintable():
+            raise ValueError("must be fit for a file name, and not start with a dot")
+        return name
+
+    @field_validator("schedule")
+    @classmethod
+    def _is_cron(cls, schedule: str) -> str:
+        if next_run(schedule, datetime.now(UTC)) is None:
+            raise ValueError("names a date that never comes")
+        return schedule
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, timezone: str) -> str:
+        try:
+            ZoneInfo(timezone)
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ValueError(f'{timezone!r} is not a time zone; write one like "Asia/Jakarta"') from None
+        return timezone
+
+    @field_validator("actions")
+    @classmethod
+    def _acts_on_classes(cls, actions: dict[str, tuple[str, ...]], info: ValidationInfo) -> dict[str, tuple[str, ...]]:
+        _check_classes(actions, info)
+        return actions
+
+    @field_validator("channels")
+    @classmethod
+    def _routes_by_classes(cls, channels: tuple[Channel, ...], info: ValidationInfo) -> tuple[Channel, ...]:
+        _check_classes([channel.lowest_class for channel in channels if channel.lowest_class], info, "lowest_class ")
+        return channels
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.frequency, self.week_start)
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(self.model, self.risk, self.horizons)
+
+    def extended(
+        self, *, sources: Iterable[Source] = (), channels: Iterable[Channel] = (), model: Model | None = None
+    ) -> "Job":
+        """A copy with more sources or channels, or another model."""
+        more = {"sources": (*self.sources, *sources), "channels": (*self.channels, *channels)}
+        return self.model_copy(update={**more, "model": model or self.model})
+
+    def now(self) -> datetime:
+        return datetime.now(self.zone)
+
+
+def _check_classes(names: Iterable[str], info: ValidationInfo, key: str = "") -> None:
+    if (risk := info.data.get("risk")) and (unknown := [name for name in names if name not in risk.classes]):
+        raise ValueError(f"{key}{', '.join(map(repr, unknown))} is not one of the classes: {', '.join(risk.classes)}")

@@ -1,0 +1,121 @@
+"""A picture to draw on, measured in the reader's pixels from its top left corner."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.image import BboxImage
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
+from matplotlib.text import Text
+from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageColor
+
+from warn.base.text import plain
+from warn.maps.fonts import FAMILY, font_families
+from warn.maps.palette import INK
+
+WIDTH = 640
+DENSITY = 2
+"""The picture's pixels for each of the reader's: sharp on a phone and in print."""
+TEXT = 16
+"""Still legible when a phone shows the picture at half its width."""
+LEADING = 1.3
+
+# At this resolution a typographic point is one of the reader's pixels.
+_DPI = 72 * DENSITY
+
+
+def rectangle(left: float, top: float, width: float, height: float) -> Path:
+    return Path.unit_rectangle().transformed(Affine2D().scale(width, height).translate(left, top))
+
+
+class Canvas:
+    """Later marks cover earlier ones. Nothing here reads pyplot or changes matplotlib's settings."""
+
+    def __init__(self) -> None:
+        self._figure = Figure(dpi=_DPI, facecolor="white", frameon=True)
+        self._figure.set_layout_engine("none")
+        # Completed by `png`, once the height is known.
+        self._to_device = Affine2D().scale(DENSITY, -DENSITY)
+        self._ruler: RendererBase = RendererAgg(1, 1, _DPI)  # type: ignore[no-untyped-call]
+
+    def shape(self, path: Path, fill: str = "none", edge: str = "none", width: float = 0, **style: Any) -> None:
+        patch = PathPatch(path, facecolor=fill, edgecolor=edge, linewidth=width, joinstyle="round", **style)
+        patch.set(transform=self._to_device, capstyle="round", snap=False, zorder=1)
+        self._figure.add_artist(patch)
+
+    def line(self, points: ArrayLike, colour: str = INK, width: float = 1) -> None:
+        self.shape(Path(points), edge=colour, width=width)
+
+    def image(self, pixels: NDArray[np.uint8], corners: ArrayLike, clip: Path | None = None) -> None:
+        """`corners` are the top left and the bottom right."""
+        box = TransformedBbox(Bbox(corners), self._to_device)
+        image = BboxImage(box, interpolation="nearest", origin="upper", resample=False, zorder=1)
+        image.set_data(pixels)
+        self._figure.add_artist(image)
+        if clip is not None:
+            image.set_clip_path(clip, self._to_device)
+
+    def measure(self, text: str, size: float = TEXT, bold: bool = False) -> float:
+        return self._ruler.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0] / DENSITY
+
+    def text(self, left: float, y: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK) -> None:
+        """One line, with its middle at `y`."""
+        label = Text(left, y + 0.36 * size, text, color=colour, fontproperties=_font(text, size, bold), usetex=False)
+        label.set(parse_math=False, transform=self._to_device, zorder=1)
+        self._figure.add_artist(label)
+
+    def shortened(self, text: str, room: float, size: float = TEXT, bold: bool = False) -> str:
+        text = _drawable(plain(text)[:200])
+        while len(text) > 1 and (width := self.measure(text, size, bold)) > room:
+            text = text[: max(min(int(len(text) * room / width), len(text) - 2), 0)].rstrip() + "…"
+        return text
+
+    def paragraph(
+        self, left: float, top: float, room: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK
+    ) -> float:
+        """Wrapped text. Returns where it ends."""
+        lines: list[str] = []
+        for word in _drawable(plain(text)[:400]).split():
+            if lines and self.measure(f"{lines[-1]} {word}", size, bold) <= room:
+                lines[-1] += f" {word}"
+            else:
+                lines.append(word)
+        for row, line in enumerate(lines):
+            middle = top + (row + 0.5) * size * LEADING
+            self.text(left, middle, self.shortened(line, room, size, bold), size, bold, colour)
+        return top + len(lines) * size * LEADING
+
+    def png(self, height: float, exact: Sequence[str]) -> bytes:
+        """The picture in 256 colours, which makes the file a third of the size. The `exact` ones are kept so."""
+        self._figure.set_size_inches(WIDTH / 72, round(height) / 72)
+        self._to_device.translate(0, DENSITY * round(height))
+        drawn = FigureCanvasAgg(self._figure)
+        drawn.draw()  # type: ignore[no-untyped-call]
+        picture = Image.fromarray(np.asarray(drawn.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]
+        reduced = picture.quantize(256, Image.Quantize.FASTOCTREE)
+        palette = np.reshape(reduced.getpalette() or [], (-1, 3))
+        for colour in map(ImageColor.getrgb, ("white", *exact)):
+            palette[abs(palette - colour).max(axis=1) < 6] = colour
+        reduced.putpalette(palette.ravel().tolist())
+        file = io.BytesIO()
+        reduced.save(file, "png")
+        return file.getvalue()
+
+
+def _drawable(text: str) -> str:
+    return "".join(letter if font_families(letter) else "\N{REPLACEMENT CHARACTER}" for letter in text)
+
+
+def _font(text: str, size: float, bold: bool) -> FontProperties:
+    families = font_families(text) or [FAMILY]
+    # Only the regular weight of another script's font is sure to be there.
+    weight = "bold" if bold and len(families) == 1 else "normal"
+    return FontProperties(family=families, style="normal", weight=weight, size=size)

@@ -1,0 +1,1 @@
+"""Network code that sources and channels share."""

@@ -1,0 +1,1 @@
+"""Help for a new user: `warn init`, `warn check` and `warn demo`."""

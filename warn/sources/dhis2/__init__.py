@@ -1,0 +1,1 @@
+"""Case data and boundaries from a DHIS2 server."""

@@ -1,0 +1,171 @@
+"""The `dhis2` source: analytics values, a year at a time, and the organisation units' boundaries."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from warn.base.fingerprints import fingerprint_of
+from warn.base.text import some
+from warn.core.batch import Batch, Request
+from warn.core.districts import District
+from warn.core.periods import Calendar, year_of
+from warn.errors import InputError, SourceDownError, WarnError
+from warn.net.connections import Seconds
+from warn.net.dhis2 import Dhis2Server, Uid
+from warn.net.http import MEGABYTE, Session
+from warn.sources.base import Source
+from warn.sources.dhis2.api import Dhis2Reader, Values
+from warn.sources.fetching import YEARS_OF_HISTORY, Minutes, Year
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_CASES, _POPULATION = "disease_cases", "population"
+_LARGEST_REPLY = 200 * MEGABYTE
+
+DataItem = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]{10}(\.\w+){0,2}$")]
+Variable = Annotated[str, Field(pattern=r"^\w+$")]
+
+
+@dataclass
+class _Progress:
+    years: dict[str, Any]
+    """For each year that was read: the year in which it was, and a digest of each variable that had values."""
+    values: dict[str, Values] = field(default_factory=dict)
+    changed: bool = False
+    problems: list[WarnError] = field(default_factory=list)
+
+    def note(self, year: int, this_year: int, found: dict[str, Values], names: dict[str, str]) -> None:
+        stored = self.years.get(str(year), {}).get("digests", {})
+        digests = {name: fingerprint_of(values) for name, values in found.items() if values}
+        problems: list[WarnError] = [
+            SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in digests
+        ]
+        if faults := [fault for name, values in found.items() for fault in _blank_faults(name, values, names)]:
+            problems.append(InputError(f"left out {some(faults, 1)}; correct this in DHIS2"))
+        # A year with a problem is read, and reported, until it is fixed.
+        self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | digests}
+        self.problems += problems
+        self.changed |= stored | digests != stored
+        for name in digests:
+            self.values.setdefault(name, {}).update(found[name])
+
+
+class Dhis2Source(Source, Dhis2Server):
+    type: Literal["dhis2"] = "dhis2"
+    columns: Annotated[dict[Variable, DataItem], Field(min_length=1)]
+    level: Annotated[int, Field(ge=1, le=20)]
+    parent: Uid | None = None
+    absent: Literal["zero", "missing"]
+    start: Year | None = None
+    reread_years: Annotated[int, Field(ge=1, le=100)] = 1
+    boundaries: bool = True
+    timeout: Seconds = 120
+    minutes: Minutes = 5
+
+    @model_validator(mode="before")
+    @classmethod
+    def _explain_absent(cls, table: Any) -> Any:
+        if isinstance(table, dict) and "absent" not in table:
+            raise ValueError(
+                "DHIS2 gives no row both for zero cases and for no report, so say which an absent row is: "
+                'absent = "zero" or absent = "missing"'
+            )
+        return table
+
+    @property
+    def label(self) -> str:
+        return f"DHIS2 at {self.host}"
+
+    @property
+    def identity(self) -> str:
+        return f"dhis2 {self.host} {fingerprint_of(self.columns, self.level, self.parent)}"
+
+    def fetch(self, request: Request) -> Batch | None:
+        calendar = request.calendar
+        reading = fingerprint_of(
+            self.identity, self.url, self.absent, self.boundaries, calendar.frequency, calendar.week_start
+        )
+        known = request.memory if request.memory.get("reading") == reading else {}
+        progress = _Progress(dict(known.get("years", {})))
+        boundaries, boundaries_due = None, False
+        with Session(self.timeout, total=self.minutes * 60, max_bytes=_LARGEST_REPLY) as session:
+            reader = Dhis2Reader(self, session, self.level, self.parent, calendar.week_start)
+            self._read_years(reader, calendar, calendar.last_finished(request.today), progress)
+            if progress.problems and not progress.changed:
+                raise progress.problems[0]
+            if not progress.changed:
+                if not known:
+                    raise InputError(
+                        f"DHIS2 has no {calendar.frequency} values for these `columns` and `level`; check them, "
+                        "`start`, the job's frequency and week_start, and that the analytics tables have been built"
+                    )
+                if not (known["boundaries_due"] and progress.values):
+                    return None
+            try:
+                boundaries = reader.boundaries() if self.boundaries else None
+            except WarnError as error:
+                progress.problems.append(_about("the boundaries were", error))
+                boundaries_due = True
+        return Batch(
+            self._table(progress.values, list(reader.names), request.target),
+            tuple(District(unit, name) for unit, name in reader.names.items()),
+            absent_is_zero=self.absent == "zero",
+            memory={"reading": reading, "years": progress.years, "boundaries_due": boundaries_due},
+            boundaries=boundaries,
+            problems=tuple(progress.problems),
+        )
+
+    def _read_years(self, reader: Dhis2Reader, calendar: Calendar, last: str, progress: _Progress) -> None:
+        """The newest first, so that what is kept when time runs out is what the alerts need."""
+        this_year = year_of(last)
+        for year in range(this_year, (self.start or this_year - YEARS_OF_HISTORY) - 1, -1):
+            before = progress.years.get(str(year))
+            if before and before["read_in"] - year > self.reread_years:
+                continue
+            periods = calendar.span(calendar.label(year), min(calendar.label(year, calendar.periods_in(year)), last))
+            try:
+                found = {
+                    name: reader.values(item, [str(year)] if name == _POPULATION else periods)
+                    for name, item in self.columns.items()
+                }
+            except WarnError as error:
+                progress.problems.append(
+                    error if year == this_year else _about(f"{year} and earlier years were", error)
+                )
+                return
+            progress.note(year, this_year, found, reader.names)
+
+    def _table(self, found: dict[str, Values], units: list[str], target: str) -> "pd.DataFrame":
+        """Every unit has a cell in each reported period, so that a value which was corrected away is overwritten."""
+        import pandas as pd
+
+        from warn.tables.vocabulary import is_count
+
+        columns, implied = {}, []
+        for name, values in found.items():
+            zero = self.absent == "zero" and (name == target or is_count(name))
+            cells = [given.get(unit, 0 if zero else math.nan) for unit in units for given in values.values()]
+            columns[name] = pd.Series(cells, pd.MultiIndex.from_product([units, list(values)]), float)
+            if zero and name == target:
+                implied = [(unit, period) for period, given in values.items() for unit in units if unit not in given]
+        table = pd.DataFrame(columns).rename_axis(["location", "time_period"])
+        # The store fills in absent rows itself, and so can tell a few corrections from a reply that lost its rows.
+        spare = table.drop(columns=target, errors="ignore").isna().all(axis="columns") & table.index.isin(implied)
+        return table[~spare | spare.groupby("location").transform("all")].reset_index()
+
+
+def _blank_faults(name: str, values: Values, names: dict[str, str]) -> Iterator[str]:
+    """One clerk's slip must not hold back every other district's alert, so only the impossible value is left out."""
+    for period, reported in values.items():
+        for unit, value in reported.items():
+            if not math.isfinite(value) or (name == _CASES and value < 0) or (name == _POPULATION and value <= 0):
+                reported[unit] = math.nan
+                yield f"{name} of {names[unit]} in {period} ({'not a number' if math.isnan(value) else f'{value:g}'})"
+
+
+def _about(part: str, error: WarnError) -> WarnError:
+    return (InputError if isinstance(error, InputError) else SourceDownError)(f"{part} not fetched: {error}")
