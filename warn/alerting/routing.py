@@ -1,11 +1,12 @@
 """Who gets a bulletin, and what is in theirs. Pure."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from warn.channels.base import Channel
-from warn.core.districts import District, spelling
+from warn.core.district_index import DistrictIndex
+from warn.core.districts import District
 from warn.rule.changes import Change, Reason
 
 
@@ -51,16 +52,9 @@ def followed(
     names: Sequence[str], districts: Sequence[District], aliases: Mapping[str, str]
 ) -> tuple[frozenset[str], list[str]]:
     """The locations that a channel's `districts` name, and the names that match none."""
-    known: dict[Hashable, set[str]] = {}
-    for district in districts:
-        for text in (district.location, district.name):
-            known.setdefault(spelling(text), set()).add(district.location)
-    for one, other in aliases.items():
-        known[spelling(one)] = known[spelling(other)] = known.get(spelling(one), set()) | known.get(
-            spelling(other), set()
-        )
-    locations = frozenset(location for name in names for location in known.get(spelling(name), ()))
-    return locations, [name for name in names if not known.get(spelling(name))]
+    index = DistrictIndex(districts, aliases)
+    found = {name: index.called(name) for name in names}
+    return frozenset().union(*found.values()), [name for name in names if not found[name]]
 
 
 @dataclass(frozen=True)

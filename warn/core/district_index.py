@@ -1,4 +1,4 @@
-"""Recognising one district under the spellings of different sources and exports."""
+"""Finding a district from any spelling of its code or name. Sources, boundaries and channels all use it."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
@@ -7,17 +7,17 @@ from warn.core.districts import District, spelling
 
 
 class DistrictIndex:
-    """A list of districts, in which the first spelling met is the one kept."""
+    """A list of districts. When a district is met under several spellings, the first one is kept."""
 
     def __init__(self, districts: Iterable[District] = (), aliases: Mapping[str, str] | None = None) -> None:
         self.districts: list[District] = []
         self.by_location: dict[str, int] = {}
         self._by_key: dict[Hashable, set[int]] = {}
         self._by_name: dict[Hashable, set[int]] = {}
-        self._aliases: dict[Hashable, list[Hashable]] = {}
+        self._aliases: dict[Hashable, list[str]] = {}
         for one, other in (aliases or {}).items():
-            self._aliases.setdefault(spelling(one), []).append(spelling(other))
-            self._aliases.setdefault(spelling(other), []).append(spelling(one))
+            self._aliases.setdefault(spelling(one), []).append(other)
+            self._aliases.setdefault(spelling(other), []).append(one)
         for district in districts:
             self.add(district)
 
@@ -29,26 +29,47 @@ class DistrictIndex:
         self._by_name.setdefault(spelling(district.name), set()).add(row)
         return row
 
+    def aliases_of(self, *texts: str) -> list[str]:
+        """The other spellings that the job's [aliases] give for these codes or names."""
+        return [alias for text in texts for alias in self._aliases.get(spelling(text), ())]
+
     def by_spelling(self, district: District) -> int | None:
-        """A name identifies a place only against a bare name: two codes may share one."""
+        """Two names are never compared with each other, because districts with different codes may share a name."""
         key, name = spelling(district.location), spelling(district.name)
-        return _only([self._by_key.get(key), self._by_name.get(key), self._by_key.get(name)])
+        return _first_clear_match([self._by_key.get(key), self._by_name.get(key), self._by_key.get(name)])
 
     def by_alias(self, district: District) -> int | None:
-        aliases = [*self._aliases.get(spelling(district.location), ()), *self._aliases.get(spelling(district.name), ())]
-        return _only([index.get(alias) for alias in aliases for index in (self._by_key, self._by_name)])
+        aliases = map(spelling, self.aliases_of(district.location, district.name))
+        return _first_clear_match([index.get(alias) for alias in aliases for index in (self._by_key, self._by_name)])
+
+    def called(self, text: str) -> set[str]:
+        """The location of every district that has this code, name or alias. "Name (Parent)" works too."""
+        wanted = {spelling(each) for each in (text, *self.aliases_of(text))}
+        rows = {row for each in wanted for index in (self._by_key, self._by_name) for row in index.get(each, ())}
+        if not rows:
+            with_parents = (spelling(f"{d.name} ({d.parent_name or d.parent})") for d in self.districts)
+            rows = {row for row, written in enumerate(with_parents) if written in wanted}
+        return {self.districts[row].location for row in rows}
+
+    def parents_called(self, text: str) -> set[str]:
+        """The location of every parent that has this code, name or alias."""
+        wanted = {spelling(each) for each in (text, *self.aliases_of(text))}
+        parents = {district.parent: district.parent_name for district in self.districts if district.parent}
+        return {key for key, name in parents.items() if not wanted.isdisjoint(map(spelling, (key, name or key)))}
 
     def describe(self, row: int, other: District) -> None:
-        """Take the name or coordinates that another source has, and the first lacked."""
+        """Take the name, coordinates or parent from another source, where the first source gave none."""
         known = self.districts[row]
         if known.name == known.location and other.name != other.location:
             known = replace(known, name=other.name)
             self._by_name.setdefault(spelling(other.name), set()).add(row)
         if known.latitude is None and other.latitude is not None:
             known = replace(known, longitude=other.longitude, latitude=other.latitude)
+        if known.parent is None and other.parent is not None:
+            known = replace(known, parent=other.parent, parent_name=other.parent_name)
         self.districts[row] = known
 
 
-def _only(candidates: list[set[int] | None]) -> int | None:
-    """The first match that is not ambiguous."""
+def _first_clear_match(candidates: list[set[int] | None]) -> int | None:
+    """The row of the first candidate that holds exactly one district."""
     return next((min(rows) for rows in candidates if rows and len(rows) == 1), None)

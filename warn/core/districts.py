@@ -18,6 +18,10 @@ class District:
     name: str
     longitude: float | None = None
     latitude: float | None = None
+    parent: str | None = None
+    """The location of the area that it lies in, such as its province."""
+    parent_name: str | None = None
+    """Given only where `parent` is a code."""
 
 
 def fold(name: str) -> str:

@@ -14,6 +14,8 @@ class Geography:
     shapes: dict[str, BaseGeometry] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     """The boundary file's name for each matched location, where it has one."""
+    parents: dict[str, str] = field(default_factory=dict)
+    """Each matched location's parent, from the boundary property that `boundaries.parent` names."""
     unmatched: dict[str, str | None] = field(default_factory=dict)
     """Locations with no place on the map, each with its likely match."""
     unreported: dict[str, BaseGeometry] = field(default_factory=dict)

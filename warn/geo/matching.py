@@ -5,6 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
+from warn.core.district_index import DistrictIndex
 from warn.core.districts import District, fold, spelling
 from warn.errors import InputError
 from warn.geo.boundaries import TOP_LEVEL_ID
@@ -19,11 +20,8 @@ _NAME_LIKE = re.compile(r"nam[ae]|nom|^nm_|^adm\d_[a-z]{2}$", re.IGNORECASE)
 class Matcher:
     def __init__(self, districts: Sequence[District], aliases: Mapping[str, str]) -> None:
         self.districts = districts
-        others: defaultdict[Hashable, set[str]] = defaultdict(set)
-        for one, other in aliases.items():
-            others[spelling(one)].add(other)
-            others[spelling(other)].add(one)
-        self.aliases = {d.location: others[spelling(d.location)] | others[spelling(d.name)] for d in districts}
+        index = DistrictIndex(aliases=aliases)
+        self.aliases = {d.location: set(index.aliases_of(d.location, d.name)) for d in districts}
         self.codes = {d.location: {d.location, _LEADING_CODE.sub(r"\1", d.location)} for d in districts}
         self.spellings = [
             set(map(spelling, (*self.codes[d.location], d.name, *self.aliases[d.location]))) for d in districts

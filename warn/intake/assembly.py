@@ -40,17 +40,17 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     calendar = job.calendar.including(p for layer in current + former for by in layer.values.values() for p in by)
     finished = calendar.last_finished(today) if today else "9999"
 
-    roster = DistrictIndex(aliases=job.aliases)
+    known = DistrictIndex(aliases=job.aliases)
     with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
     # What is stored can be shown though it has no cases, and so cannot be forecast.
     leading = with_cases if today or with_cases else current
-    rows = {layer.source.id: _place(roster, layer, target, add=True) for layer in leading}
-    if today is None and not roster.districts:
-        roster.add(District(EVERY, EVERY))
+    rows = {layer.source.id: _place(known, layer, target, add=True) for layer in leading}
+    if today is None and not known.districts:
+        known.add(District(EVERY, EVERY))
     for layer in current + former:
         if layer.source.id not in rows:
-            rows[layer.source.id] = _place(roster, layer, target, add=False)
-    count = len(roster.districts)
+            rows[layer.source.id] = _place(known, layer, target, add=False)
+    count = len(known.districts)
     notes = [note for layer in current for note in _left_out(layer, rows[layer.source.id], target, finished)]
 
     placed = [(rows[layer.source.id], layer.values) for layer in current]
@@ -69,7 +69,7 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
         raise InputError(_no_cases(job, current, notes))
     periods = calendar.span(min(reported), max(reported))
     variables = {name: _spread(placed, name, count, periods) for name in names}
-    panel = Panel(calendar, tuple(roster.districts), tuple(periods), variables, target)
+    panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target)
     revisions = history(db, [layer.source for layer in current], target)
     return Assembly(replace(panel, vintages=_vintages(panel, revisions, rows)), tuple(notes))
 
@@ -91,10 +91,10 @@ def _layers(db: Database, job: Job) -> tuple[list[Layer], list[Layer]]:
     return current, [layer for layer in former if not any(layer is used for used in current)]
 
 
-def _place(roster: DistrictIndex, layer: Layer, target: str, *, add: bool) -> Ints:
+def _place(known: DistrictIndex, layer: Layer, target: str, *, add: bool) -> Ints:
     """The panel's row for each of the layer's districts. Only sources of cases `add` districts."""
     districts, by_period = layer.source.districts, layer.values.get(target, {})
-    rows = np.array([roster.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)
+    rows = np.array([known.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)
     cases = np.array(list(by_period.values())).reshape(len(by_period), len(districts))
     for index, district in enumerate(districts):
         if district.location == EVERY:
@@ -102,15 +102,15 @@ def _place(roster: DistrictIndex, layer: Layer, target: str, *, add: bool) -> In
             continue
         own = cases[:, [index]]
         # Two spellings that report side by side in one source are two places.
-        if rows[index] < 0 and (row := roster.by_spelling(district)) is not None:
+        if rows[index] < 0 and (row := known.by_spelling(district)) is not None:
             rows[index] = row if np.isnan(own + cases[:, rows == row]).all() else _UNMATCHED
         # So are two that an alias joins, unless one repeats the other, as when a district is renamed.
-        if rows[index] < 0 and (row := roster.by_alias(district)) is not None:
+        if rows[index] < 0 and (row := known.by_alias(district)) is not None:
             rows[index] = _UNMATCHED if _disagree(own, cases[:, rows == row]) else row
         if rows[index] >= 0:
-            roster.describe(rows[index], district)
+            known.describe(rows[index], district)
         elif add:
-            rows[index] = roster.add(district)
+            rows[index] = known.add(district)
     return rows
 
 

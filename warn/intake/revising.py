@@ -1,6 +1,6 @@
 """What a batch changes in a source's stored values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -109,7 +109,9 @@ def _merged(
                 districts.append(new)
         old = districts[places[location]]
         centre = new if new.latitude is not None else old
-        districts[places[location]] = replace(
-            centre, location=old.location, name=new.name if new.name != location else old.name
+        family = new if new.parent is not None else old
+        name = new.name if new.name != location else old.name
+        districts[places[location]] = District(
+            old.location, name, centre.longitude, centre.latitude, family.parent, family.parent_name
         )
     return districts, np.array([places[location] for location in locations], dtype=np.int64)

@@ -36,6 +36,7 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     if "parent" in roles.keys:
         facts = facts if "name" in facts else facts.assign(name=tidy["location"])
         parents = key_text(table, roles.keys["parent"])
+        facts = facts.assign(parent=pd.Series(parents, tidy.index).where(lambda parent: parent != ""))
         tidy = tidy.assign(location=pair(coded(tidy, "location"), parents, lambda a, b: f"{a} ({b})" if b else a))
     districts = {}
     if len(facts.columns):
@@ -43,7 +44,9 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
             point = [said.get("longitude", math.nan), said.get("latitude", math.nan)]
             name = said["name"] if isinstance(said.get("name"), str) else str(location)
             # Registers write 0, 0 for a place that was never located.
-            districts[str(location)] = District(str(location), name, *(point if np.hypot(*point) > 0 else []))
+            longitude, latitude = point if np.hypot(*point) > 0 else (None, None)
+            parent = said["parent"] if isinstance(said.get("parent"), str) else None
+            districts[str(location)] = District(str(location), name, longitude, latitude, parent)
     return tidy.drop(columns=list(COORDINATES), errors="ignore"), districts
 
 
