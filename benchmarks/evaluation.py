@@ -20,8 +20,7 @@ from warn.api import read_panel
 from warn.core.risk.settings import Risk
 from warn.evaluation.record import track_record
 from warn.forecasting import forecast_at
-from warn.models.baselines import Seasonal
-from warn.models.pooled import Pooled
+from warn.models.settings import Pooled, Seasonal
 from warn.plan import Plan
 
 ORIGINS = ("--from", "2003-12", "--to", "2009-09", "--every", "3")

@@ -31,16 +31,16 @@ from warn.core.periods import Calendar
 from warn.core.risk.scale import build_scale
 from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Truth
+from warn.evaluation.rolling import run_model
 from warn.evaluation.scores import score
-from warn.evaluation.trial import run_trial
 from warn.methods.bayes import NaiveBayes
 from warn.methods.filters import relieff
 from warn.methods.lags import LagSelector
 from warn.methods.nede import minimise
 from warn.methods.selection import AGGREGATIONS, CUT_OFFS, PAPER_FILTERS, EnsembleSelector, aggregate, cut_off
 from warn.methods.svr import BOUNDS, EXPONENTS, holdout_fitness, mape, mape_of_logs, scaled_svr
-from warn.models import MODELS
 from warn.models.papers.windows import Windows
+from warn.models.settings import MODELS
 from warn.plan import Plan
 
 DATA = Path(os.environ.get("WARN_SHARED", Path(__file__).resolve().parents[2] / "shared")) / "data"
@@ -59,7 +59,7 @@ def model(name, **settings):
 
 def backtest(panel, plan, origins):
     """The forecasts that have an outcome."""
-    cells = run_trial(Truth(panel, plan.risk), origins, plan).cells
+    cells = run_model(Truth(panel, plan.risk), origins, plan).cells
     return cells[cells.scorable]
 
 
@@ -92,7 +92,10 @@ def bandung_section():
             if target < 4:
                 tree = model("tree", window=window, family="A", min_leaf=1, features=tuple(panel.covariates))
                 cells = backtest(panel, Plan(tree, risk, (1,)), [panel.periods[target]])
-                forward = [f"{(said == cells.observed).mean():.0%}" for said in (cells.said, cells.before)]
+                forward = [
+                    f"{(said == cells.observed_ranks).mean():.0%}"
+                    for said in (cells.forecast_ranks, cells.origin_ranks)
+                ]
             years = f"{window}{ascii_uppercase[target - window]}: {', '.join(panel.periods[target - window : target])}"
             show(years, panel.periods[target], f"{papers_protocol(X, y):.0%}", f"{noise:.0%}", *forward)
 
@@ -101,9 +104,9 @@ def bandung_section():
     for name in ("tree", "naive-bayes", "binned-bayes", "forest", "svm", "persistence", "pooled"):
         settings = {"window": "horizon"} if "window" in MODELS[name].model_fields else {}
         cells = backtest(panel, Plan(model(name, **settings), risk, (1,)), ["2018", "2019", "2020"])
-        show(f"`{name}`", f"{(cells.said == cells.observed).mean():.0%}", f"{score(cells).rps:.3f}")
-    show("Last year's class", f"{(cells.before == cells.observed).mean():.0%}", "")
-    show("Always high", f"{(cells.observed == 2).mean():.0%}", "")
+        show(f"`{name}`", f"{(cells.forecast_ranks == cells.observed_ranks).mean():.0%}", f"{score(cells).rps:.3f}")
+    show("Last year's class", f"{(cells.origin_ranks == cells.observed_ranks).mean():.0%}", "")
+    show("Always high", f"{(cells.observed_ranks == 2).mean():.0%}", "")
 
 
 def bank():
@@ -232,7 +235,7 @@ def panels_section():
     def figures(name, panel):
         slow = name in ("forest", "nede-svr")
         clock = [time.process_time()]
-        cells = run_trial(
+        cells = run_model(
             Truth(panel, Risk()),
             origins[-4:] if slow else origins,
             Plan(model(name), Risk()),

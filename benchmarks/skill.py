@@ -29,8 +29,7 @@ from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Cells, Truth
 from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import forecast_at
-from warn.models.baselines import Persistence
-from warn.models.pooled import Pooled
+from warn.models.settings import Persistence, Pooled
 from warn.plan import Plan
 
 PANELS = SHARED / "data" / "panels"

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from warn.cycle import dispatch, run_cycle
 from warn.errors import InputError
 from warn.intake.pull import problems_of, pull
-from warn.job.loading import checked_job, explain
+from warn.job.loading import checked_job, describe_errors
 from warn.job.schedule import cron_trigger
 from warn.job.settings import Job
 from warn.sources.dataframe import FrameSource
@@ -79,7 +79,7 @@ def _frame_source(data: "pd.DataFrame", keys: Mapping[str, Any]) -> FrameSource:
     try:
         return FrameSource(function=lambda: data, **keys)
     except ValidationError as error:
-        raise InputError("; ".join(f"read.{fault}" for fault in explain(error))) from None
+        raise InputError("; ".join(f"read.{fault}" for fault in describe_errors(error))) from None
 
 
 def _retry(job: Job, state: Path) -> None:

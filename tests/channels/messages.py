@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from warn.channels import CHANNELS
 from warn.channels.message import MAP, TABLE, Message
+from warn.channels.settings import CHANNELS
 from warn.errors import DeliveryError
 
 BULLETIN = Message(

@@ -12,8 +12,7 @@ from warn.evaluation import forecast_file
 from warn.evaluation.backtest import run_backtest
 from warn.evaluation.rolling import choose_origins, roll
 from warn.evaluation.workers import Workers
-from warn.models.baselines import Persistence
-from warn.models.pooled import Pooled
+from warn.models.settings import Persistence, Pooled
 from warn.plan import Plan
 
 

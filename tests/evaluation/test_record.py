@@ -8,10 +8,10 @@ from warn.core.risk.settings import Risk
 from warn.evaluation import record
 from warn.evaluation.cells import Truth
 from warn.evaluation.record import track_record
+from warn.evaluation.rolling import run_model
 from warn.evaluation.scores import score
-from warn.evaluation.trial import run_trial
 from warn.forecasting import forecast_at
-from warn.models.baselines import Persistence, Seasonal
+from warn.models.settings import Persistence, Seasonal
 from warn.plan import Plan
 
 NOTHING = pd.DataFrame()
@@ -25,13 +25,13 @@ def unhurried(monkeypatch):
 
 @pytest.fixture
 def fits(monkeypatch):
-    made, attempt = [], record.attempt
+    made, forecast_from_past = [], record.forecast_from_past
 
     def counted(panel, plan, memory, origin):
         made.append((plan.model.name, origin))
-        return attempt(panel, plan, memory, origin)
+        return forecast_from_past(panel, plan, memory, origin)
 
-    monkeypatch.setattr(record, "attempt", counted)
+    monkeypatch.setattr(record, "forecast_from_past", counted)
     return made
 
 
@@ -39,7 +39,7 @@ def test_with_nothing_issued_it_is_a_backtest_of_the_last_year():
     panel, plan = simulated(districts=20), Plan(Persistence(), Risk())
     found = track_record(panel, "2005-11", plan, NOTHING, Seasonal(), {})
     truth = Truth(panel.until("2005-11"), plan.risk)
-    cells = run_trial(truth, ["2004-11", "2005-01", "2005-03", "2005-05", "2005-07", "2005-09"], plan).cells
+    cells = run_model(truth, ["2004-11", "2005-01", "2005-03", "2005-05", "2005-07", "2005-09"], plan).cells
     expected = score(cells[cells.scorable])
     assert (found.backtest, found.first_period, found.last_period) == (True, "2004-12", "2005-11")
     assert (found.forecasts, found.right_class) == (expected.cells, expected.accuracy)

@@ -5,9 +5,9 @@ from sklearn import metrics
 
 from tests.evaluation.toys import GAP, HIGH, LADDER, LOW, MEDIUM, panel_of
 from warn.core.risk.settings import Risk
-from warn.evaluation.anova import two_way_anova
 from warn.evaluation.cells import Truth
-from warn.evaluation.plots import cross_correlations, reliability
+from warn.evaluation.comparison import two_way_anova
+from warn.evaluation.comparison_page import cross_correlations, reliability
 from warn.evaluation.scores import confusion_matrix, score
 
 

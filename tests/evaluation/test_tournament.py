@@ -12,10 +12,9 @@ from warn.evaluation.cells import Truth
 from warn.evaluation.tournament import Candidate, run_tournament
 from warn.evaluation.workers import Workers
 from warn.forecasting import forecast_at
-from warn.models import MODELS, choosing
-from warn.models.auto import Auto
-from warn.models.candidates import candidates, variants
-from warn.models.pooled import Pooled
+from warn.models import auto
+from warn.models.candidates import variants, with_and_without_climate
+from warn.models.settings import MODELS, Auto, Pooled
 from warn.plan import Plan
 
 
@@ -25,15 +24,15 @@ def foretold(periods=60):
     return panel_of(np.array([LOW, HIGH, MEDIUM])[classes[:, :-1]], omen=np.array([0.0, 2, 1])[classes[:, 1:]])
 
 
-def standings(panel, models, origins, horizons=(1,)):
+def results(panel, models, origins, horizons=(1,)):
     field = [model if isinstance(model, Candidate) else Candidate(model.name, model) for model in models]
-    return run_tournament(Truth(panel, LADDER), origins, horizons, field, Workers()).standings
+    return run_tournament(Truth(panel, LADDER), origins, horizons, field, Workers()).results
 
 
 def test_each_horizon_has_its_own_winner_and_no_climate_hides_the_covariates():
     panel = foretold()
     field = [Scripted(), Oracle(), Candidate("oracle", Oracle(), climate=False)]
-    result = standings(panel, field, panel.periods[40:50], (1, 2))
+    result = results(panel, field, panel.periods[40:50], (1, 2))
     assert [each.choice("scripted") for each in result.values()] == ["oracle", "scripted"]
     assert result[1].ranking["oracle"].rps == 0
     assert result[1].ranking["oracle, no climate"] == result[1].ranking["scripted"]
@@ -42,18 +41,18 @@ def test_each_horizon_has_its_own_winner_and_no_climate_hides_the_covariates():
 def test_a_candidate_with_too_little_data_is_listed_and_the_rest_share_their_rows():
     panel = panel_of([LOW] * 11)
     field = [Scripted(), Scripted(name="late", needs=2), Scripted(name="later", needs=6), Scripted(name="x", needs=50)]
-    standing = standings(panel, field, panel.periods[:10])[1]
-    assert {name: scores.cells for name, scores in standing.ranking.items()} == {"scripted": 9, "late": 9}
-    assert standing.left_out == {"later": "from 2000-05: needs 6 periods", "x": "from 2000-10: needs 50 periods"}
+    result = results(panel, field, panel.periods[:10])[1]
+    assert {name: scores.cells for name, scores in result.ranking.items()} == {"scripted": 9, "late": 9}
+    assert result.left_out == {"later": "from 2000-05: needs 6 periods", "x": "from 2000-10: needs 50 periods"}
 
 
 @pytest.mark.parametrize(("right", "origins", "choice"), [(1, 10, "scripted"), (3, 3, "scripted"), (9, 10, "rival")])
 def test_a_challenger_must_win_at_many_origins_not_just_in_many_districts(right, origins, choice):
     panel = panel_of([[HIGH] * 11] * 500)
     rival = Scripted(name="rival", script=dict.fromkeys(panel.periods[:right], (2,)))
-    standing = standings(panel, [Scripted(), rival], panel.periods[:origins])[1]
-    assert next(iter(standing.ranking)) == "rival"
-    assert standing.choice("scripted") == choice
+    result = results(panel, [Scripted(), rival], panel.periods[:origins])[1]
+    assert next(iter(result.ranking)) == "rival"
+    assert result.choice("scripted") == choice
 
 
 def test_a_negligible_gain_is_no_clear_win():
@@ -62,17 +61,20 @@ def test_a_negligible_gain_is_no_clear_win():
             return Prediction(np.array([[[0.99, 0.01, 0]]]))
 
     panel = panel_of([LOW] * 11)
-    standing = standings(panel, [NearlySure(name="holder"), Scripted()], panel.periods[:10])[1]
-    assert (next(iter(standing.ranking)), standing.choice("holder")) == ("scripted", "holder")
+    result = results(panel, [NearlySure(name="default_model"), Scripted()], panel.periods[:10])[1]
+    assert (next(iter(result.ranking)), result.choice("default_model")) == ("scripted", "default_model")
 
 
 def test_the_field_holds_windows_families_and_feature_sets_once_each():
     panel, model = simulated(), MODELS["naive-bayes"]()
-    names = [each.name for each in candidates([model, *variants(model, panel, []), MODELS["seasonal"]()], panel)]
+    names = [
+        each.name
+        for each in with_and_without_climate([model, *variants(model, panel, []), MODELS["seasonal"]()], panel)
+    ]
     assert len(names) == len(set(names))
     assert {"naive-bayes", "naive-bayes window=2 family=B", "naive-bayes selection=none, no climate"} < set(names)
     assert "seasonal, no climate" not in names
-    assert [each.name for each in candidates([model], panel_of([1]))] == ["naive-bayes"]
+    assert [each.name for each in with_and_without_climate([model], panel_of([1]))] == ["naive-bayes"]
 
 
 def test_auto_keeps_pooled_when_nothing_wins_clearly():
@@ -96,13 +98,13 @@ def test_auto_takes_a_clear_winner_at_its_horizon_only_and_its_counts_fit_its_cl
 
 
 def test_auto_chooses_yearly_from_the_past_alone(monkeypatch):
-    seen, winners = [], choosing._winners
+    seen, winners = [], auto._winners
 
-    def spy(task, field, holder):
+    def spy(task, field, default_model):
         seen.append(task.panel.periods[-1])
-        return winners(task, field, holder)
+        return winners(task, field, default_model)
 
-    monkeypatch.setattr(choosing, "_winners", spy)
+    monkeypatch.setattr(auto, "_winners", spy)
     panel, plan, memory = simulated(), Plan(Auto(candidates=["seasonal"]), Risk()), {}
     for origin in ["2004-03", "2004-04", "2005-02", "2005-03", "2005-01"]:
         forecast_at(panel, origin, plan, memory)

@@ -15,7 +15,7 @@ from warn.forecasting import Forecast
 from warn.geo.geography import Geography
 from warn.geo.shapes import centre
 from warn.maps.words import MapWords
-from warn.models import MODELS
+from warn.models.settings import MODELS
 from warn.plan import Plan
 
 

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from warn.channels import CHANNELS
+from warn.channels.settings import CHANNELS
 from warn.errors import InputError
 from warn.job.loading import checked_job, load_job
 from warn.job.schedule import next_run
 from warn.job.settings import Job
-from warn.models import MODELS
+from warn.models.settings import MODELS
 from warn.sources import SOURCES
 
 SOURCE = '[[source]]\ntype = "file"\npath = "cases.csv"\n'

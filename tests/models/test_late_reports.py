@@ -7,8 +7,8 @@ from tests.models.simulated import panel_of, simulate
 from warn.core.panel import VINTAGE_DEPTH, Vintage
 from warn.core.risk.settings import Risk
 from warn.forecasting import forecast_at
-from warn.models.pooled import Pooled
 from warn.models.pooled.late import complete
+from warn.models.settings import Pooled
 from warn.plan import Plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -17,9 +17,9 @@ from warn.core.periods import Calendar
 from warn.core.risk.settings import Risk
 from warn.errors import InputError, TooLittleDataError
 from warn.forecasting import forecast_at
-from warn.models import MODELS
 from warn.models.papers.custom import SklearnModel
 from warn.models.papers.windows import Windows
+from warn.models.settings import MODELS
 from warn.plan import Plan
 
 CLASSIFIERS = ["naive-bayes", "binned-bayes", "tree", "forest", "svm"]

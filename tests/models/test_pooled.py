@@ -15,8 +15,7 @@ from warn.api import read_panel
 from warn.cli import chap
 from warn.core.risk.settings import Risk
 from warn.forecasting import forecast_at
-from warn.models.baselines import Persistence, Seasonal
-from warn.models.pooled import Pooled
+from warn.models.settings import Persistence, Pooled, Seasonal
 from warn.plan import Plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -9,13 +9,13 @@ import pytest
 import typer
 
 import warn
-from warn.channels import CHANNELS
+from warn.channels.settings import CHANNELS
 from warn.cli import build_app
 from warn.core.risk.settings import Risk
 from warn.geo.settings import Boundaries
 from warn.job.settings import Job
 from warn.maps.settings import MapSettings
-from warn.models import MODELS
+from warn.models.settings import MODELS
 from warn.sources import SOURCES
 
 ROOT = Path(__file__).parents[2]

@@ -21,6 +21,10 @@ class Clock:
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     clock = Clock()
-    for module in ("http", "sources.fetching", "sources.climate", "sources.climate_cache", "sources.open_meteo"):
+    for module in (
+        "net.http",
+        "net.retries",
+        *(f"sources.climate.{name}" for name in ("source", "cache", "open_meteo")),
+    ):
         monkeypatch.setattr(f"warn.{module}.time", clock)
     return clock

@@ -15,7 +15,7 @@ from warn.errors import InputError, WarnError
 from warn.forecasting import Forecast, forecast_at
 from warn.intake.assembly import assemble
 from warn.job.settings import Job
-from warn.models import MODELS
+from warn.models.settings import MODELS
 from warn.rule.changes import Change, ChangeKind
 from warn.rule.review import Ledger, Review, review
 from warn.store.forecasts import latest_forecast, load_handover

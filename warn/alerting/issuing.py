@@ -18,7 +18,7 @@ from warn.evaluation.record import TrackRecord, record_start, track_record
 from warn.geo.geography import Geography
 from warn.intake.pull import Pulled, find_geography
 from warn.job.settings import Job
-from warn.models import MODELS
+from warn.models.settings import MODELS
 from warn.store import forecasts, outbox
 from warn.store.database import transaction
 

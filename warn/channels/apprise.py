@@ -10,10 +10,11 @@ from pydantic import field_validator
 from warn.base.secrets import Secret
 from warn.base.text import plain
 from warn.channels.base import Channel
+from warn.channels.http_attempt import recipient_at
 from warn.channels.message import MAP, Message
-from warn.channels.posting import recipient_at
 from warn.errors import DeliveryError, InputError
-from warn.net.connections import Seconds, library_logs_withheld, quoted, within
+from warn.net.safeguards import library_logs_withheld, quoted, within
+from warn.net.settings import Seconds
 
 _NOT_INSTALLED = "Apprise is not installed; run: pip install 'warn-ews[apprise]'"
 _NOT_A_URL = "is not an Apprise URL, such as tgram://BOT_TOKEN/CHAT_ID"

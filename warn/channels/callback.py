@@ -7,7 +7,8 @@ from typing import Literal
 from warn.channels.base import Channel
 from warn.channels.message import Message
 from warn.errors import DeliveryError
-from warn.net.connections import Seconds, quoted, within
+from warn.net.safeguards import quoted, within
+from warn.net.settings import Seconds
 
 
 class CallbackChannel(Channel):

@@ -3,12 +3,12 @@
 from typing import Any, ClassVar, Literal
 
 from warn.channels.base import Channel
+from warn.channels.http_attempt import delivery_error, delivery_session
 from warn.channels.message import Message
-from warn.channels.posting import attempt, refusal
 from warn.errors import DeliveryError
-from warn.net.connections import Seconds
-from warn.net.dhis2 import Dhis2Server, Uid, dhis2_period, login_failure, reason_in
+from warn.net.dhis2 import dhis2_period, login_failure, reason_in
 from warn.net.http import Reply, Session
+from warn.net.settings import Dhis2Server, Seconds, Uid
 
 _FUTURE_PERIOD = "E7641"
 
@@ -32,7 +32,7 @@ class Dhis2Channel(Channel, Dhis2Server):
         )
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
-        with attempt(self.timeout) as session:
+        with delivery_session(self.timeout) as session:
             if message.type == "channel.test":
                 _require_success(
                     self.call(session, "GET", f"dataElements/{self.data_element}", params={"fields": "id"})
@@ -72,4 +72,4 @@ def _require_success(reply: Reply) -> None:
     if problem := login_failure(reply):
         raise DeliveryError(problem)
     if not reply.ok or not reply.fields:
-        raise refusal(reply, reason_in(reply))
+        raise delivery_error(reply, reason_in(reply))

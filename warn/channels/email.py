@@ -9,7 +9,7 @@ from warn.base.secrets import Secret
 from warn.base.settings import ONE_OR_MORE
 from warn.channels.base import Channel
 from warn.channels.message import Message
-from warn.net.connections import Seconds
+from warn.net.settings import Seconds
 
 _MAILBOX = r"(?a:[\w!#$%&'*+/=^`{|}~.-]+@[\w-]+(?:\.[\w-]+)*)"
 _ADDRESS = re.compile(rf"(?P<bare>{_MAILBOX})|(?P<name>[^<>@]*)<(?P<mailbox>{_MAILBOX})>")

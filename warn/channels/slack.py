@@ -10,11 +10,12 @@ from pydantic import model_validator
 
 from warn.base.secrets import Secret
 from warn.channels.base import Channel
+from warn.channels.http_attempt import delivery_error, delivery_session, recipient_at
 from warn.channels.message import MAP, TABLE, Message
-from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import DeliveryError, WarnError
-from warn.net.connections import Seconds, quoted
-from warn.net.http import BaseUrl, Reply, SecretUrl, Session
+from warn.net.http import Reply, Session
+from warn.net.safeguards import quoted
+from warn.net.settings import BaseUrl, Seconds, SecretUrl
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,7 @@ class SlackChannel(Channel):
         return None
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
-        with attempt(self.timeout) as session:
+        with delivery_session(self.timeout) as session:
             if self.url:
                 url = self.url.reveal()
                 _post_richest(_payloads(message, message.map_url), lambda payload: _post_to_hook(session, url, payload))
@@ -105,7 +106,7 @@ def _post_to_hook(session: Session, url: str, payload: dict[str, Any]) -> Reply:
     if reply.status == 400:
         raise _ContentRefusedError(reply.explain(), permanent=True)
     if not reply.ok:
-        raise refusal(reply)
+        raise delivery_error(reply)
     return reply
 
 
@@ -144,7 +145,7 @@ class _Bot:
             place = self._call("files.getUploadURLExternal", data=form).fields
             reply = self._session.request("POST", str(place.get("upload_url")), content=content)
             if not reply.ok:
-                raise refusal(reply)
+                raise delivery_error(reply)
             uploaded.append({"id": place.get("file_id"), "title": name})
         self._call("files.completeUploadExternal", data={"files": json.dumps(uploaded), "channel_id": channel_id})
 
@@ -154,7 +155,7 @@ class _Bot:
         if reply.ok and answer.get("ok") is True:
             return reply
         if not reply.ok or "error" not in answer:
-            raise refusal(reply, answer.get("error"))
+            raise delivery_error(reply, answer.get("error"))
         code = quoted(str(answer["error"]))  # Slack's failures come with status 200
         if code in _CONTENT_REFUSED:
             raise _ContentRefusedError(f"Slack answered {code}", permanent=True)

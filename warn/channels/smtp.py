@@ -18,7 +18,7 @@ from warn.base.secrets import Secret
 from warn.base.text import plain
 from warn.channels.message import Message
 from warn.errors import DeliveryError, InputError
-from warn.net.connections import quoted, trusted_certificates, within
+from warn.net.safeguards import quoted, trusted_certificates, within
 
 _LOGIN_NEEDED = (530, 534, 535, 538)
 _TOO_LARGE_OR_FULL = 552

@@ -10,11 +10,10 @@ from pydantic import Field, field_validator
 
 from warn.base.secrets import Secret
 from warn.channels.base import Channel
+from warn.channels.http_attempt import delivery_error, delivery_session, recipient_at
 from warn.channels.message import MAP, Message
-from warn.channels.posting import attempt, recipient_at, refusal
 from warn.errors import InputError
-from warn.net.connections import Seconds
-from warn.net.http import Headers, SecretUrl
+from warn.net.settings import Headers, Seconds, SecretUrl
 
 _KEY_PREFIX = "whsec_"
 
@@ -42,7 +41,7 @@ class WebhookChannel(Channel):
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
         body = json.dumps({"type": message.type, "timestamp": message.timestamp, "data": self._data(message)}).encode()
-        with attempt(self.timeout) as session:
+        with delivery_session(self.timeout) as session:
             now = int(time.time())
             headers = {name: value.reveal() for name, value in self.headers.items()}
             headers |= {"content-type": "application/json", "webhook-id": delivery_id, "webhook-timestamp": str(now)}
@@ -50,7 +49,7 @@ class WebhookChannel(Channel):
                 headers["webhook-signature"] = signature(self.secret.reveal(), delivery_id, now, body)
             reply = session.request("POST", self.url.reveal(), headers=headers, content=body)
         if not reply.ok:
-            raise refusal(reply)
+            raise delivery_error(reply)
 
     def _data(self, message: Message) -> dict[str, Any]:
         pictures = {name: base64.b64encode(content).decode() for name, content in message.files.items()}

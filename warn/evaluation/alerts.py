@@ -71,7 +71,7 @@ class AlertReplay:
 
     def _outcomes(self) -> list[bool]:
         """Whether each warning came true, leaving out those that the data cannot settle."""
-        classes, outcomes = self._truth.classes, []
+        classes, outcomes = self._truth.ranks, []
         for warned, (origin, last) in self._issued.items():
             highest = classes[self._rows[warned.location], origin + 1 : last + 1].max(initial=NO_CLASS)
             if warned.period <= self._truth.panel.periods[-1] and highest != NO_CLASS:
@@ -80,7 +80,7 @@ class AlertReplay:
 
     def _lead_times(self, step: int) -> list[int]:
         """For each rise, the periods of warning that it had: zero for none."""
-        classes = self._truth.classes
+        classes = self._truth.ranks
         latest = last_reported(np.where(classes == NO_CLASS, np.nan, 0.0))
         previous = np.roll(np.take_along_axis(classes, latest.clip(0), axis=1), 1, axis=1)
         rose = (previous != NO_CLASS) & (classes > previous)

@@ -11,9 +11,9 @@ from warn.core.panel import Panel
 from warn.errors import InputError, TooLittleDataError
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth, by_horizon, shared_rows
+from warn.evaluation.rolling import run_model
 from warn.evaluation.scores import Rises, Scores, count_rises, score, share
-from warn.evaluation.sheets import Sheet, figure, score_sheet
-from warn.evaluation.trial import run_trial
+from warn.evaluation.text_tables import TextTable, figure, score_table
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
@@ -49,13 +49,13 @@ class Backtest:
             "alerts": asdict(self.alerts),
         }
 
-    def sheets(self) -> list[Sheet]:
+    def sheets(self) -> list[TextTable]:
         name = self.plan.model.name
         compared = self.beside_baselines[name].cells
         origins = f"{len(self.origins)} origins, {self.origins[0]} to {self.origins[-1]}"
         by_horizon = {str(horizon): scores for horizon, scores in self.horizons.items()} | {"all": self.scores}
         return [
-            score_sheet(
+            score_table(
                 f"Backtest of {name}: {origins}",
                 "Model",
                 self.beside_baselines,
@@ -63,13 +63,13 @@ class Backtest:
                 f"Each on the same {compared:,} forecasts. Lower RPS and CRPS are better. "
                 "A rise is a class above the one at the origin.",
             ),
-            score_sheet(f"{name} by horizon", "Horizon", by_horizon, _SHOWN),
+            score_table(f"{name} by horizon", "Horizon", by_horizon, _SHOWN),
             self._trade_off_sheet(),
             self._alert_sheet(),
         ]
 
-    def _trade_off_sheet(self) -> Sheet:
-        return Sheet(
+    def _trade_off_sheet(self) -> TextTable:
+        return TextTable(
             "Rises caught against false alarms",
             ["risk.probability", "Warnings", "False alarms", "Rises caught", "Warnings true", "Rise F1"],
             [
@@ -86,9 +86,9 @@ class Backtest:
             "Counted for every district, origin and horizon.",
         )
 
-    def _alert_sheet(self) -> Sheet:
+    def _alert_sheet(self) -> TextTable:
         alerts = self.alerts
-        return Sheet(
+        return TextTable(
             "The alert rule, replayed",
             ["Measure", "Value"],
             [
@@ -124,7 +124,7 @@ def run_backtest(
         for level in levels:
             said[level].append(replace(forecast, plan=plans[level]).classes)
 
-    trial = run_trial(truth, origins, plan, workers, see)
+    trial = run_model(truth, origins, plan, workers, see)
     made = [origin for origin in origins if origin not in trial.skipped]
     if not made:
         raise InputError(f"no origin could be forecast. At {origins[-1]}: {trial.skipped[origins[-1]]}")
@@ -136,7 +136,7 @@ def run_backtest(
     rivals = {plan.model.name: cells}
     for model in baselines:
         if model.name not in rivals:
-            rival = run_trial(truth, made, replace(plan, model=model)).cells
+            rival = run_model(truth, made, replace(plan, model=model)).cells
             if shared_rows([rival, *rivals.values()]).any():
                 rivals[model.name] = rival
     shared = shared_rows(list(rivals.values()))

@@ -17,11 +17,11 @@ from warn.forecasting import Forecast
 class Cells:
     """Arrays of one shape, at first origins × districts × horizons. `probabilities` has a further axis, the classes."""
 
-    before: Ints
+    origin_ranks: Ints
     """The class observed at the origin."""
-    observed: Ints
+    observed_ranks: Ints
     value: Floats
-    said: Ints
+    forecast_ranks: Ints
     probabilities: Floats
     median: Floats
     """This and the next two are NaN for a model that gives only classes."""
@@ -39,7 +39,7 @@ class Cells:
     @property
     def scorable(self) -> Bools:
         """Whether there is both a forecast and an outcome."""
-        return np.asarray((self.said != NO_CLASS) & (self.observed != NO_CLASS))
+        return np.asarray((self.forecast_ranks != NO_CLASS) & (self.observed_ranks != NO_CLASS))
 
 
 def shared_rows(entrants: Sequence[Cells]) -> Bools:
@@ -60,7 +60,7 @@ class Truth:
         self.scale = build_scale(panel, risk)
         self.risk = risk.model_copy(update={"scheme": self.scale.scheme})
         """With the scheme stated: left unset, it could come out differently on the shorter data of an early origin."""
-        self.classes = self.scale.classify(panel.values)
+        self.ranks = self.scale.classify(panel.values)
 
     def judge(self, forecast: Forecast) -> Cells:
         prediction = forecast.prediction
@@ -89,8 +89,8 @@ class Truth:
         else:
             median = quantiles[..., quantiles.shape[-1] // 2].copy()
             crps, covered = _crps(quantiles, value), _covered(quantiles, value)
-        before = np.broadcast_to(self.classes[:, [start]], value.shape)
-        observed = np.where(ahead, NO_CLASS, self.classes[:, columns])
+        before = np.broadcast_to(self.ranks[:, [start]], value.shape)
+        observed = np.where(ahead, NO_CLASS, self.ranks[:, columns])
         return Cells(before, observed, value, said, probabilities, median, crps, covered)
 
 

@@ -16,7 +16,7 @@ from warn.base.fingerprints import fingerprint_of
 from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.cells import Cells, Truth, shared_rows
-from warn.evaluation.rolling import attempt
+from warn.evaluation.rolling import forecast_from_past
 from warn.evaluation.scores import count_rises, score
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
@@ -70,7 +70,7 @@ def track_record(
     """
     truth = Truth(panel.until(origin), plan.risk)
     start, calendar = record_start(panel, origin), panel.calendar
-    reported = (truth.classes != NO_CLASS).any(axis=0)
+    reported = (truth.ranks != NO_CLASS).any(axis=0)
     origins = [
         period
         for column, period in enumerate(truth.panel.periods[: -min(plan.horizons)])
@@ -110,7 +110,7 @@ def _issued_cells(truth: Truth, plan: Plan, issued: pd.DataFrame, origins: list[
         steps = pd.Index(plan.horizons).get_indexer(pd.Index(table.horizon))
         known = (rows >= 0) & (steps >= 0)
         cells = truth.unanswered(str(origin), plan.horizons)
-        cells.said[rows[known], steps[known]] = classes.get_indexer(pd.Index(table["class"]))[known]
+        cells.forecast_ranks[rows[known], steps[known]] = classes.get_indexer(pd.Index(table["class"]))[known]
         cells.probabilities[rows[known], steps[known]] = table[[f"p_{name}" for name in classes]].to_numpy()[known]
         if cells.scorable.any():
             judged[str(origin)] = cells
@@ -134,7 +134,7 @@ class _Reruns:
         # What the model tuned at a later origin has seen this one's outcomes.
         earlier = [period for period in self._origins if period < origin]
         remembered = self._origins[max(earlier)]["memory"] if earlier else json.dumps({})
-        result, remembered = attempt(self._truth.panel, self._plan, remembered, origin)
+        result, remembered = forecast_from_past(self._truth.panel, self._plan, remembered, origin)
         if not isinstance(result, Forecast):
             return False
         self._origins[origin] = {"memory": remembered, "forecast": _pack(result)}
@@ -174,8 +174,8 @@ def _summarise(
     shift = truth.panel.calendar.shift
     periods = [shift(origins[index], plan.horizons[step]) for index, step in np.argwhere(rows.any(axis=1))]
     ours, theirs = (cells[rows] for cells in both)
-    scores, rises = score(ours), count_rises(ours, ours.said)
-    baseline_scores, baseline_rises = score(theirs), count_rises(theirs, theirs.said)
+    scores, rises = score(ours), count_rises(ours, ours.forecast_ranks)
+    baseline_scores, baseline_rises = score(theirs), count_rises(theirs, theirs.forecast_ranks)
     return TrackRecord(
         backtest=backtest,
         first_period=min(periods),

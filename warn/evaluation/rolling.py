@@ -3,14 +3,17 @@
 import json
 import math
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS
 from warn.errors import InputError, TooLittleDataError
+from warn.evaluation.cells import Cells, Truth
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast, forecast_at
 from warn.plan import Plan
@@ -60,7 +63,7 @@ def _column(panel: Panel, option: str, text: str) -> int:
     return panel.periods.index(period)
 
 
-def attempt(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | InputError, str]:
+def forecast_from_past(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | InputError, str]:
     """The forecast from a past origin, and the memory after it. Memory passes as JSON, as it does between live runs."""
     remembered = json.loads(memory)
     try:
@@ -83,7 +86,7 @@ def roll(
     while done < len(origins):
         wave = origins[done : done + (1 if changed else workers.count)]
         began = time.perf_counter()
-        for result, after in list(workers.map(partial(attempt, panel, plan, memory), wave)):
+        for result, after in list(workers.map(partial(forecast_from_past, panel, plan, memory), wave)):
             if isinstance(result, Forecast):
                 # Only a second forecast is a guide to the rest: the first pays for imports.
                 seconds = time.perf_counter() - began
@@ -94,3 +97,39 @@ def roll(
             done, memory, changed = done + 1, after, after != memory
             if changed:
                 break
+
+
+@dataclass(frozen=True)
+class ModelRun:
+    cells: Cells
+    """Origins × districts × horizons."""
+    skipped: dict[str, str]
+    """The origins that could not be forecast, and why: mostly too little data before them."""
+    features: Counter[str]
+    """At how many origins each feature was selected."""
+    shortfall: str | None
+    """What the model said at the last origin where it forecast nothing for some horizon."""
+
+
+def run_model(
+    truth: Truth,
+    origins: Sequence[str],
+    plan: Plan,
+    workers: Workers | None = None,
+    watch: Callable[[Forecast], None] | None = None,
+) -> ModelRun:
+    """`watch` sees each forecast in turn; only its scores are kept: a nation's quantiles would fill the memory."""
+    cells, skipped, features = [], {}, Counter[str]()
+    shortfall = None
+    for origin, result in roll(truth.panel, origins, replace(plan, risk=truth.risk), workers or Workers()):
+        if isinstance(result, InputError):
+            skipped[origin], shortfall = str(result), f"from {origin}: {result}"
+            cells.append(truth.unanswered(origin, plan.horizons))
+            continue
+        cells.append(truth.judge(result))
+        features.update(dict.fromkeys(result.prediction.features, 1))
+        if (result.classes == NO_CLASS).all(axis=0).any() and result.prediction.notes:
+            shortfall = f"from {origin}: {'; '.join(result.prediction.notes)}"
+        if watch:
+            watch(result)
+    return ModelRun(Cells.stack(cells), skipped, features, shortfall)

@@ -40,21 +40,23 @@ class Rises:
 
 
 def count_rises(cells: Cells, said: Ints) -> Rises:
-    known = cells.before != NO_CLASS
-    rose, warned = known & (cells.observed > cells.before), known & (said > cells.before)
+    known = cells.origin_ranks != NO_CLASS
+    rose, warned = known & (cells.observed_ranks > cells.origin_ranks), known & (said > cells.origin_ranks)
     return Rises(int(rose.sum()), int(warned.sum()), int((rose & warned).sum()))
 
 
 def ranked_probability_scores(cells: Cells) -> Floats:
     """For each cell, the mean squared error of the probabilities of staying below each threshold."""
     below = cells.probabilities.cumsum(axis=-1)[..., :-1]
-    return np.asarray(((below - (cells.observed[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
+    return np.asarray(((below - (cells.observed_ranks[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
 
 
 def confusion_matrix(cells: Cells) -> Ints:
     """Observed class × forecast class."""
     classes = cells.probabilities.shape[-1]
-    return np.bincount(cells.observed * classes + cells.said, minlength=classes**2).reshape(classes, classes)
+    return np.bincount(cells.observed_ranks * classes + cells.forecast_ranks, minlength=classes**2).reshape(
+        classes, classes
+    )
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def score(cells: Cells) -> Scores:
     right, observed, said, total = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0), confusion.sum()
     # A class that happened but was never forecast has a precision of zero, so that avoiding it earns nothing.
     precision = _mean_ratio(right, said.clip(1), observed + said > 0)
-    rises = count_rises(cells, cells.said)
+    rises = count_rises(cells, cells.forecast_ranks)
     error, nonzero = cells.median - cells.value, cells.value != 0
     squared_error = _mean(error**2)
     return Scores(

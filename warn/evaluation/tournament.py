@@ -9,8 +9,8 @@ import numpy as np
 from warn.base.arrays import Bools
 from warn.core.panel import Panel
 from warn.evaluation.cells import Cells, Truth
+from warn.evaluation.rolling import ModelRun, run_model
 from warn.evaluation.scores import Scores, ranked_probability_scores, score
-from warn.evaluation.trial import Trial, run_trial
 from warn.evaluation.workers import Workers
 from warn.plan import Model, Plan
 
@@ -35,6 +35,12 @@ class Candidate:
     climate: bool = True
     """False hides every covariate from the model."""
 
+    @classmethod
+    def of(cls, model: Model, climate: bool = True) -> "Candidate":
+        """The label is the model's name and the keys that differ from its defaults, as a job file needs them."""
+        keys = model.model_dump(exclude_defaults=True, exclude={"name"})
+        return cls(" ".join([model.name, *(f"{key}={value}" for key, value in keys.items())]), model, climate)
+
     @property
     def name(self) -> str:
         return self.label if self.climate else f"{self.label}, no climate"
@@ -45,7 +51,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Standing:
+class HorizonResult:
     """The result for one horizon."""
 
     rows: Bools
@@ -64,23 +70,23 @@ class Standing:
     def cells(self, name: str) -> Cells:
         return self.entrants[name][self.rows]
 
-    def choice(self, holder: str) -> str:
-        """The holder, unless a challenger wins clearly."""
-        if holder not in self.entrants:
-            return holder
-        return next((name for name in self.ranking if self._wins_clearly(name, holder)), holder)
+    def choice(self, default_model: str) -> str:
+        """The default_model, unless a challenger wins clearly."""
+        if default_model not in self.entrants:
+            return default_model
+        return next((name for name in self.ranking if self._wins_clearly(name, default_model)), default_model)
 
-    def _wins_clearly(self, challenger: str, holder: str) -> bool:
+    def _wins_clearly(self, challenger: str, default_model: str) -> bool:
         """A paired t-test over origins, not cells: districts err together, so cells would overstate the evidence."""
         origins = np.nonzero(self.rows)[0]
         counts = np.bincount(origins)
         count = int((counts > 0).sum())
-        held = self.ranking[holder].rps
+        held = self.ranking[default_model].rps
         if count < LEAST_ORIGINS or held - self.ranking[challenger].rps < max(CLEAR_GAIN * held, LEAST_GAIN):
             return False
         from scipy.special import stdtrit
 
-        gain = ranked_probability_scores(self.cells(holder)) - ranked_probability_scores(self.cells(challenger))
+        gain = ranked_probability_scores(self.cells(default_model)) - ranked_probability_scores(self.cells(challenger))
         gains = np.bincount(origins, gain)[counts > 0] / counts[counts > 0]
         critical = stdtrit(count - 1, 1 - CLEAR_RISK / (len(self.entrants) - 1))
         return bool(gains.mean() > critical * gains.std(ddof=1) / count**0.5)
@@ -91,8 +97,8 @@ class Tournament:
     truth: Truth
     origins: Sequence[str]
     candidates: dict[str, Candidate]
-    trials: dict[str, Trial]
-    standings: dict[int, Standing]
+    runs: dict[str, ModelRun]
+    results: dict[int, HorizonResult]
 
 
 def run_tournament(
@@ -104,23 +110,23 @@ def run_tournament(
     advance: Callable[[], None] = lambda: None,
 ) -> Tournament:
     """`advance` is called as each candidate finishes."""
-    trials = {}
+    runs = {}
     workers.expect(len(candidates) * len(origins) * FIT_SECONDS)
-    results = workers.map(partial(_play, truth, origins, horizons), candidates)
-    for candidate, trial in zip(candidates, results, strict=True):
-        trials[candidate.name] = trial
+    finished = workers.map(partial(_play, truth, origins, horizons), candidates)
+    for candidate, run in zip(candidates, finished, strict=True):
+        runs[candidate.name] = run
         advance()
-    standings = {horizon: _standing(trials, step) for step, horizon in enumerate(horizons)}
-    return Tournament(truth, origins, {candidate.name: candidate for candidate in candidates}, trials, standings)
+    results = {horizon: _horizon_result(runs, step) for step, horizon in enumerate(horizons)}
+    return Tournament(truth, origins, {candidate.name: candidate for candidate in candidates}, runs, results)
 
 
-def _play(truth: Truth, origins: Sequence[str], horizons: tuple[int, ...], candidate: Candidate) -> Trial:
+def _play(truth: Truth, origins: Sequence[str], horizons: tuple[int, ...], candidate: Candidate) -> ModelRun:
     seen = Truth(candidate.sees(truth.panel), truth.risk)
-    return run_trial(seen, origins, Plan(candidate.model, truth.risk, horizons))
+    return run_model(seen, origins, Plan(candidate.model, truth.risk, horizons))
 
 
-def _standing(trials: dict[str, Trial], step: int) -> Standing:
-    cells = {name: trial.cells[:, :, step] for name, trial in trials.items()}
+def _horizon_result(runs: dict[str, ModelRun], step: int) -> HorizonResult:
+    cells = {name: run.cells[:, :, step] for name, run in runs.items()}
     cover = {name: int(each.scorable.sum()) for name, each in cells.items()}
     most = max(cover.values())
     rows = np.ones_like(next(iter(cells.values())).scorable)
@@ -130,7 +136,7 @@ def _standing(trials: dict[str, Trial], step: int) -> Standing:
         if most and shared.sum() >= LEAST_COVER * most:
             rows = shared
         elif most:
-            left_out[name] = trials[name].shortfall or f"it made only {cover[name]:,} of the {most:,} forecasts"
+            left_out[name] = runs[name].shortfall or f"it made only {cover[name]:,} of the {most:,} forecasts"
         else:
-            left_out[name] = trials[name].shortfall or "no forecast has an outcome yet"
-    return Standing(rows, {name: each for name, each in cells.items() if name not in left_out}, left_out)
+            left_out[name] = runs[name].shortfall or "no forecast has an outcome yet"
+    return HorizonResult(rows, {name: each for name, each in cells.items() if name not in left_out}, left_out)

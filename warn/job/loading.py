@@ -63,13 +63,13 @@ def checked_job(table: Mapping[str, Any], folder: Path, called: str, faults: Seq
     try:
         job = Job.model_validate(table, context={"folder": folder})
     except ValidationError as error:
-        faults = [*faults, *explain(error)]
+        faults = [*faults, *describe_errors(error)]
     if faults:
         raise InputError("\n  ".join([f"{called} has {len(faults)} error{'s' * (len(faults) > 1)}:", *faults]))
     return job
 
 
-def explain(error: ValidationError) -> list[str]:
+def describe_errors(error: ValidationError) -> list[str]:
     """One line per fault, starting with its key."""
     details = error.errors(include_url=False)
     # A list whose only item is wrong is also reported as empty, which would mislead.

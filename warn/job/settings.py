@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings, one_of
-from warn.channels import CHANNELS
 from warn.channels.base import Channel
+from warn.channels.settings import CHANNELS
 from warn.core.periods import Calendar, Frequency, WeekStart
 from warn.core.risk.settings import Risk
 from warn.geo.settings import Boundaries
 from warn.job.schedule import next_run
 from warn.maps.settings import MapSettings
-from warn.models import MODELS
-from warn.net.http import BaseUrl, SecretUrl
+from warn.models.settings import MODELS
+from warn.net.settings import BaseUrl, SecretUrl
 from warn.plan import Model, Plan
 from warn.sources import SOURCES
 from warn.sources.base import Source

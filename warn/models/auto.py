@@ -1,34 +1,110 @@
-"""The model that lets a yearly tournament choose, for each horizon, among other models."""
+"""How `auto` chooses its models, and joins their forecasts."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
-from pydantic import Field, PlainValidator, SerializeAsAny, ValidationInfo
+import numpy as np
 
-from warn.base.settings import one_of
-from warn.models.baselines import Persistence, Seasonal
-from warn.models.papers.classifiers import NaiveBayesModel
+from warn.base.arrays import Bools, Floats
+from warn.core.prediction import LEVELS, Prediction, Task
+from warn.core.risk.scale import are_counts
+from warn.errors import InputError
+from warn.evaluation.cells import Truth
+from warn.evaluation.rolling import choose_origins
+from warn.evaluation.tournament import SPACING, Candidate, run_tournament
+from warn.evaluation.workers import Workers
 from warn.plan import Model
 
-if TYPE_CHECKING:
-    from warn.core.prediction import Prediction, Task
+ORIGINS = 8
 
 
-def _challenger(entry: Any, info: ValidationInfo) -> Model:
-    from warn.models import MODELS
+def forecast_with_winners(task: Task, default_model: Model, challengers: Sequence[Model]) -> Prediction:
+    without_climate = [Candidate.of(default_model, climate=False)] if task.panel.covariates else []
+    entrants = [Candidate.of(default_model), *without_climate, *map(Candidate.of, challengers)]
+    field = {each.name: each for each in entrants}
+    choice = _remembered_choice(task, field, default_model.name)
+    memories = task.memory.get("memories", {})
+    task.memory["memories"] = {name: memories.get(name, {}) for name in (default_model.name, *choice)}
 
-    others = {name: kind for name, kind in MODELS.items() if kind is not Auto}
-    return one_of(others, "name", {"name": entry} if isinstance(entry, str) else entry, info)
+    def predict(name: str) -> Prediction:
+        candidate = field[name]
+        return candidate.model.predict(
+            replace(task, panel=candidate.sees(task.panel), memory=task.memory["memories"][name])
+        )
+
+    prediction = predict(default_model.name)
+    for name in dict.fromkeys(name for name in choice if name != default_model.name):
+        won = np.array([winner == name for winner in choice])
+        try:
+            prediction = _take_over(prediction, predict(name), won, task)
+            note = f"auto uses {name} at horizon {', '.join(map(str, np.array(task.horizons)[won]))}"
+        except InputError as error:
+            note = f"auto chose {name}, but uses {default_model.name}: {error}"
+        prediction = replace(prediction, notes=(*prediction.notes, note))
+    return prediction
 
 
-Challenger = Annotated[Model, PlainValidator(_challenger), SerializeAsAny()]
+def _remembered_choice(task: Task, field: dict[str, Candidate], default_model: str) -> list[str]:
+    """The candidate for each horizon, chosen again after a year or when the terms of the contest change."""
+    origin, calendar = task.panel.periods[-1], task.panel.calendar
+    terms = repr((list(field), task.horizons, task.risk))
+    kept: dict[str, Any] = task.memory.get("choice", {})
+    if kept.get("terms") != terms or not calendar.shift(origin, -calendar.per_year) < kept["origin"] <= origin:
+        kept = task.memory["choice"] = {
+            "terms": terms,
+            "origin": origin,
+            "winners": _winners(task, field, default_model),
+        }
+    return list(kept["winners"])
 
 
-class Auto(Model):
-    name: str = "auto"
-    candidates: tuple[Challenger, ...] = Field(default_factory=lambda: (Persistence(), Seasonal(), NaiveBayesModel()))
-    """The challengers of `pooled`: names, or tables like [model]."""
+def _winners(task: Task, field: dict[str, Candidate], default_model: str) -> list[str]:
+    panel = task.panel
+    try:
+        origins = choose_origins(panel, task.horizons, every=SPACING[panel.calendar.per_year])[-ORIGINS:]
+    except InputError:
+        return [default_model] * len(task.horizons)
+    tournament = run_tournament(Truth(panel, task.risk), origins, task.horizons, list(field.values()), Workers())
+    return [result.choice(default_model) for result in tournament.results.values()]
 
-    def predict(self, task: "Task") -> "Prediction":
-        from warn.models.choosing import predict_with_winners
 
-        return predict_with_winners(self.candidates, task)
+def _take_over(held: Prediction, winner: Prediction, won: Bools, task: Task) -> Prediction:
+    """The winner's forecasts at the horizons that it won, wherever it has one."""
+    taken = (won & ~np.isnan(winner.probabilities[..., 0]))[..., None]
+    quantiles = held.quantiles
+    if quantiles is not None:
+        theirs = (
+            _reweighted(held, quantiles, winner.probabilities, task) if winner.quantiles is None else winner.quantiles
+        )
+        quantiles = np.where(taken, theirs, quantiles)
+    # One model's reasons do not explain another's forecast.
+    contributions = {
+        name: np.where(taken[..., 0], winner.contributions[name], values)
+        for name, values in held.contributions.items()
+        if name in winner.contributions
+    }
+    probabilities = np.where(taken, winner.probabilities, held.probabilities)
+    notes = tuple(dict.fromkeys((*held.notes, *winner.notes)))
+    return Prediction(probabilities, quantiles, contributions, winner.features, notes)
+
+
+def _reweighted(held: Prediction, quantiles: Floats, probabilities: Floats, task: Task) -> Floats:
+    """Values for a classifier: the default's distribution within each class, given the classifier's probability."""
+    classes = (probabilities.cumsum(axis=-1)[..., None, :-1] < LEVELS[:, None]).sum(axis=-1)
+
+    def span(shares: Floats) -> tuple[Floats, Floats]:
+        starts = shares.cumsum(axis=-1) - shares
+        return np.take_along_axis(starts, classes, axis=-1), np.take_along_axis(shares, classes, axis=-1)
+
+    (start, width), (held_start, held_width) = span(probabilities), span(held.probabilities)
+    levels = held_start + held_width * (LEVELS - start) / np.maximum(width, 1e-12)
+    picked = (np.nan_to_num(levels) * len(LEVELS)).astype(int).clip(0, len(LEVELS) - 1)
+    # Where the default model gave a class no chance, its values are moved to that class's edge.
+    counts = are_counts(task.panel.values)
+    cuts = np.ceil(task.cuts) if counts else task.cuts
+    below = cuts - 1 if counts else np.nextafter(cuts, -np.inf)
+    edge = np.full((*cuts.shape[:-1], 1), np.inf)
+    least = np.take_along_axis(np.concatenate([-edge, cuts], axis=-1), classes, axis=-1)
+    most = np.take_along_axis(np.concatenate([below, edge], axis=-1), classes, axis=-1)
+    return np.take_along_axis(quantiles, picked, axis=-1).clip(least, most)

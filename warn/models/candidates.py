@@ -5,10 +5,8 @@ from typing import Any
 
 from warn.core.panel import Panel
 from warn.evaluation.tournament import Candidate
-from warn.models.baselines import Persistence, Seasonal
-from warn.models.papers.classifiers import WindowClassifier
-from warn.models.papers.regressors import TrendModel
-from warn.models.papers.windowed import WindowModel
+from warn.models.papers.settings import TrendModel, WindowClassifier, WindowModel
+from warn.models.settings import Persistence, Seasonal
 from warn.plan import Model
 
 VARIED = ("naive-bayes", "binned-bayes", "tree")
@@ -19,13 +17,13 @@ _FAMILIES = "AB"
 _SELECTIONS = ("none", "k-best", "function")
 
 
-def candidates(models: Sequence[Model], panel: Panel) -> list[Candidate]:
+def with_and_without_climate(models: Sequence[Model], panel: Panel) -> list[Candidate]:
     """Each model once, and again without climate where that can matter."""
     found = {}
     for model in models:
         has_twin = panel.covariates and not isinstance(model, Persistence | Seasonal | TrendModel)
         for climate in (True, False) if has_twin else (True,):
-            candidate = Candidate(label(model), model, climate)
+            candidate = Candidate.of(model, climate)
             found[candidate.name] = candidate
     return list(found.values())
 
@@ -40,9 +38,3 @@ def variants(model: Model, panel: Panel, windows: Sequence[int]) -> Iterator[Mod
         changes += [{"selection": selection} for selection in _SELECTIONS]
     for change in changes:
         yield model.model_copy(update=change)
-
-
-def label(model: Model) -> str:
-    """The name, and the keys that differ from its defaults: what a job file needs to use it."""
-    keys = model.model_dump(exclude_defaults=True, exclude={"name"})
-    return " ".join([model.name, *(f"{key}={value}" for key, value in keys.items())])

@@ -10,14 +10,11 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote, unquote, urlsplit
 
-from pydantic import AfterValidator, Field
-
-from warn.base.secrets import Secret
 from warn.errors import InputError, SourceDownError
-from warn.net.connections import library_logs_withheld, quoted, trusted_certificates, within
+from warn.net.safeguards import library_logs_withheld, quoted, trusted_certificates, within
 
 if TYPE_CHECKING:
     import httpx
@@ -38,32 +35,6 @@ def check_url(url: str) -> str:
     if not valid:
         raise ValueError("must be an address that starts with https:// or http://")
     return url
-
-
-def _check_base_url(url: str) -> str:
-    parts = urlsplit(check_url(url))
-    if "@" in parts.netloc or parts.query or parts.fragment:
-        raise ValueError("must be the service's address alone, with no password, ? or # in it")
-    return url.rstrip("/")
-
-
-def _check_secret_url(url: Secret) -> Secret:
-    if url.text is not None:
-        check_url(url.reveal())
-    return url
-
-
-Headers = dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")], Secret]
-BaseUrl = Annotated[str, AfterValidator(_check_base_url)]
-SecretUrl = Annotated[Secret, AfterValidator(_check_secret_url)]
-
-
-def public_name(url: Secret) -> str:
-    """What may be shown of a secret address, without reading it from where it is kept."""
-    if url.text is not None:
-        scheme = url.reveal().partition("://")[0]
-        return (urlsplit(url.reveal()).hostname or "") if scheme.lower() in ("http", "https") else scheme
-    return url.file.name if url.file else f"${url.env}"
 
 
 def basic_auth(username: str, password: str) -> str:

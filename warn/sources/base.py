@@ -1,10 +1,17 @@
 """The source protocol."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Annotated, ClassVar
+
+from pydantic import Field
 
 from warn.base.settings import Settings
 from warn.core.batch import Batch, Request
+from warn.core.periods import FIRST_YEAR, LAST_YEAR
+
+Year = Annotated[int, Field(ge=FIRST_YEAR, le=LAST_YEAR)]
+YEARS_OF_HISTORY = 10
+"""How far back a source fetches when the job does not say."""
 
 
 class Source(Settings):

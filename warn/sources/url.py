@@ -14,9 +14,10 @@ from pydantic import Field
 from warn.base.fingerprints import fingerprint_of
 from warn.core.batch import Batch, Request
 from warn.errors import InputError, SourceDownError
-from warn.net.http import MEGABYTE, Headers, Reply, SecretUrl, Session, public_name
+from warn.net.http import MEGABYTE, Reply, Session
+from warn.net.retries import source_error, with_retries
+from warn.net.settings import Headers, Minutes, SecretUrl, public_name
 from warn.sources.base import Source
-from warn.sources.fetching import Minutes, failure, patiently
 from warn.tables.limits import MAX_BYTES
 from warn.tables.settings import TableSettings
 
@@ -73,7 +74,7 @@ class UrlSource(Source, TableSettings):
             if reply.status == 304 and conditions:
                 return reply
             if not reply.ok:
-                raise failure(reply)
+                raise source_error(reply)
             if reply.status != 200 or not reply.body.strip():
                 raise SourceDownError(f"the download is empty or partial (HTTP {reply.status})")
             if _WEB_PAGE.match(reply.body):
@@ -81,7 +82,7 @@ class UrlSource(Source, TableSettings):
             return reply
 
         with Session(self.minutes * 60, max_bytes=round(self.max_megabytes * MEGABYTE)) as session:
-            return patiently(session, ask)
+            return with_retries(session, ask)
 
 
 def _saved_on(reply: Reply, request: Request) -> date | None:

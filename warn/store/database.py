@@ -20,7 +20,7 @@ DATABASE = "warn.db"
 _BUSY_SECONDS = 60
 
 
-class BusyError(WarnError):
+class LockedError(WarnError):
     """Another process holds a lock."""
 
 
@@ -88,7 +88,7 @@ def lock(state: Path, name: str, wait: float) -> Iterator[None]:
                 log.info("Waiting for another run to finish")
                 file_lock.acquire(timeout=wait)
         except Timeout:
-            raise BusyError(f"another warn process is using {state} ({name})") from None
+            raise LockedError(f"another warn process is using {state} ({name})") from None
     try:
         yield
     finally:

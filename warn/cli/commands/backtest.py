@@ -46,7 +46,7 @@ def backtest(
     from warn.evaluation.backtest import run_backtest
     from warn.evaluation.forecast_file import ForecastFile
     from warn.evaluation.rolling import choose_origins
-    from warn.evaluation.sheets import print_sheets
+    from warn.evaluation.text_tables import print_tables
     from warn.evaluation.workers import open_workers
 
     job = open_job(context, name)
@@ -75,5 +75,5 @@ def backtest(
     if as_json:
         typer.echo(json.dumps(result.as_json(), indent=2))
     else:
-        print_sheets(result.sheets())
+        print_tables(result.sheets())
     raise typer.Exit(status)

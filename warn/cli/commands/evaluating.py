@@ -9,8 +9,7 @@ import typer
 
 from warn.errors import InputError
 from warn.job.settings import Job
-from warn.models import MODELS
-from warn.models.baselines import Persistence, Seasonal
+from warn.models.settings import MODELS, Persistence, Seasonal
 from warn.plan import Model
 
 BASELINES = (Persistence(), Seasonal())

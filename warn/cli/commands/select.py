@@ -20,9 +20,8 @@ from warn.cli.commands.evaluating import (
 )
 from warn.errors import TooLittleDataError
 from warn.job.settings import Job
-from warn.models import MODELS
-from warn.models.papers.windowed import LONGEST_WINDOW, WindowModel
-from warn.models.pooled import Pooled
+from warn.models.papers.settings import LONGEST_WINDOW, WindowModel
+from warn.models.settings import MODELS, Pooled
 from warn.plan import Model
 
 if TYPE_CHECKING:
@@ -61,13 +60,13 @@ def select(
 ) -> None:
     """Compare models, windows and features forward in time. Pulls first; sends nothing."""
     from warn.evaluation.cells import Truth
-    from warn.evaluation.report import render_report
+    from warn.evaluation.comparison import Comparison
+    from warn.evaluation.comparison_page import render_page
     from warn.evaluation.rolling import choose_origins
-    from warn.evaluation.selection import Selection
-    from warn.evaluation.sheets import print_sheets
+    from warn.evaluation.text_tables import print_tables
     from warn.evaluation.tournament import SPACING, run_tournament
     from warn.evaluation.workers import open_workers
-    from warn.models.candidates import candidates
+    from warn.models.candidates import with_and_without_climate
 
     job = open_job(context, name)
     asked = [named_model(job, each) for each in models or ()]
@@ -75,22 +74,22 @@ def select(
         check_destination(out)
     panel, status = pulled_panel(context, job)
     origins = choose_origins(panel, job.horizons, first, last, every or SPACING[panel.calendar.per_year], YEARS)
-    field = candidates(_models(job, asked, panel, windows or []), panel)
+    field = with_and_without_climate(_models(job, asked, panel, windows or []), panel)
 
     with open_workers(workers, scheduler) as pool, progress("Candidates", len(field)) as advance:
         tournament = run_tournament(Truth(panel, job.risk), origins, job.horizons, field, pool, advance)
     windowed = [each.name for each in field if isinstance(each.model, WindowModel)]
-    selection = Selection(tournament, Pooled().name, [model.name for model in BASELINES], windowed)
-    if not selection.standings:
-        reason = tournament.standings[job.horizons[0]].left_out[selection.holder]
+    comparison = Comparison(tournament, Pooled().name, [model.name for model in BASELINES], windowed)
+    if not comparison.results:
+        reason = tournament.results[job.horizons[0]].left_out[comparison.default_model]
         raise TooLittleDataError(f"no candidate can be judged: {reason}")
 
     if as_json:
-        typer.echo(json.dumps(selection.as_json(), indent=2))
+        typer.echo(json.dumps(comparison.as_json(), indent=2))
     else:
-        print_sheets(selection.terminal_sheets())
+        print_tables(comparison.terminal_tables())
     path = out or state_folder(context) / f"{job.name}-select.html"
-    path.write_text(render_report(selection, job.heading), encoding="utf-8")
+    path.write_text(render_page(comparison, job.heading), encoding="utf-8")
     typer.echo(f"The full report, with plots: {path}", err=True)
     raise typer.Exit(status)
 

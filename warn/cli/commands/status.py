@@ -15,7 +15,7 @@ from warn.cli.logs import printable
 from warn.errors import InputError
 from warn.job.schedule import next_run
 from warn.job.settings import Job
-from warn.store.database import BusyError, lock, read_state
+from warn.store.database import LockedError, lock, read_state
 from warn.store.forecasts import latest_forecast
 from warn.store.outbox import open_deliveries
 from warn.store.runs import last_run
@@ -114,5 +114,5 @@ def _daemon_is_running(state: Path) -> bool:
     try:
         with lock(state, "daemon", wait=0):
             return False
-    except BusyError:
+    except LockedError:
         return True

@@ -11,8 +11,8 @@ from warn.core.prediction import Prediction, Task
 from warn.core.risk.scale import NO_CLASS
 from warn.methods.resampling import Resampled
 from warn.methods.selection import EnsembleSelector
-from warn.models.papers.classifiers import WindowClassifier
 from warn.models.papers.horizons import each_horizon
+from warn.models.papers.settings import WindowClassifier
 from warn.models.papers.windows import Rows, Windows, to_log
 
 SUBSAMPLES = 25

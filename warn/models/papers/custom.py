@@ -5,9 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import field_serializer, field_validator
 
-from warn.models.papers.classifiers import Selection, WindowClassifier
-from warn.models.papers.regressors import WindowRegressor
-from warn.models.papers.windowed import LONGEST_WINDOW, AnyWindow, Count, with_indicators
+from warn.models.papers.settings import (
+    LONGEST_WINDOW,
+    AnyWindow,
+    Count,
+    Selection,
+    WindowClassifier,
+    WindowRegressor,
+    with_indicators,
+)
 
 if TYPE_CHECKING:
     from warn.core.prediction import Prediction, Task

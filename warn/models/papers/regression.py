@@ -10,7 +10,7 @@ from warn.base.arrays import Floats
 from warn.core.prediction import Prediction, Task
 from warn.methods.lags import LagSelector
 from warn.models.papers.horizons import each_horizon, too_little
-from warn.models.papers.regressors import WindowRegressor
+from warn.models.papers.settings import WindowRegressor
 from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
 from warn.models.papers.windows import Rows, Windows, row_means, to_log
 

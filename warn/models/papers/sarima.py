@@ -13,10 +13,9 @@ from warn.methods.expansion import lagged
 from warn.methods.lags import LagSelector
 from warn.methods.series import Sarima
 from warn.models.papers.horizons import each_horizon, too_little
-from warn.models.papers.regressors import SarimaModel
+from warn.models.papers.settings import SEASON, SarimaModel
 from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
 from warn.models.papers.tuning import tuned
-from warn.models.papers.windowed import SEASON
 from warn.models.papers.windows import check_names, current_variables, row_means, to_log
 
 SEARCHED_DISTRICTS = 5

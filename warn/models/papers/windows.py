@@ -12,7 +12,7 @@ from warn.errors import InputError
 from warn.forecasting import SILENT_AFTER
 from warn.methods.expansion import lagged
 from warn.models.papers.horizons import too_little
-from warn.models.papers.windowed import SEASON, WindowModel
+from warn.models.papers.settings import SEASON, WindowModel
 
 LEAST_ROWS = 10
 

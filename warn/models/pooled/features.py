@@ -11,7 +11,7 @@ from warn.core.panel import carry_forward
 from warn.models.pooled.peers import Peers, mean_of_others
 from warn.models.pooled.seasons import activity, anomalies, seasonal_profile
 from warn.models.pooled.series import Grid, fading_mean, filled, lagged, present
-from warn.models.pooled.transform import Transform
+from warn.models.transform import Transform
 
 Reason = Literal["usual", "recent", "season", "nearby", "climate"]
 

@@ -8,14 +8,14 @@ from warn.core.prediction import LEVELS, Prediction, Task
 from warn.models.pooled.late import Completed, complete
 from warn.models.pooled.regression import logistic
 from warn.models.pooled.training import LONGEST_GAP, REASONS, Training
-from warn.models.pooled.transform import Transform
+from warn.models.transform import Transform
 
 POWER = 0.125
 """Nearly the logarithm. An outbreak grows more slowly as it gets large, and the logarithm would not allow for that."""
 LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 
 
-def predict(task: Task) -> Prediction:
+def forecast_pooled(task: Task) -> Prediction:
     panel, horizons = task.panel, np.array(task.horizons)
     transform = Transform.suiting(panel.values, POWER)
     completed = complete(panel) if transform.counts else Completed(panel.values, np.zeros(len(panel.districts)))

@@ -9,7 +9,7 @@ from warn.core.panel import Panel
 from warn.models.pooled.features import Features, Reason, Term, periods_per_month
 from warn.models.pooled.regression import Design, Outcomes, Slopes, fit, local_adjustments, spread_from
 from warn.models.pooled.series import Grid
-from warn.models.pooled.transform import Transform
+from warn.models.transform import Transform
 
 REASONS: tuple[Reason, ...] = get_args(Reason)
 LONGEST_GAP = 2

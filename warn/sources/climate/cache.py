@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from warn.errors import SourceDownError
-from warn.sources.fetching import BusyError
+from warn.net.retries import ServiceBusyError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ class ClimateCache:
             self._database.execute("replace into cells values (?, ?, ?, ?, ?)", [cell, *map(str, self.held[cell])])
             self._database.execute("replace into days values (?, ?)", [cell, days.to_parquet(compression="zstd")])
 
-    def pause(self, error: BusyError) -> None:
+    def pause(self, error: ServiceBusyError) -> None:
         with self._database:
             self._database.execute("delete from pause")
             self._database.execute("insert into pause values (?, ?)", [time.time() + error.wait, str(error)])

@@ -6,9 +6,10 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from warn.errors import SourceDownError
-from warn.net.http import BaseUrl, Session
+from warn.net.http import Session
+from warn.net.retries import source_error
+from warn.net.settings import BaseUrl
 from warn.sources.climate.source import Ask, ClimateSource, Series
-from warn.sources.fetching import failure
 
 _NAMES = {
     "rainfall": "PRECTOTCORR",
@@ -46,7 +47,7 @@ class NasaPowerSource(ClimateSource):
         reply = session.request("GET", f"{self.url}/api/temporal/daily/point", params=query)
         answer = reply.fields
         if not reply.ok:
-            raise failure(reply, answer.get("messages") or answer.get("detail"))
+            raise source_error(reply, answer.get("messages") or answer.get("detail"))
         try:
             given, missing = answer["properties"]["parameter"], answer["header"]["fill_value"]
             return {

@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 
 from warn.base.secrets import Secret
 from warn.errors import SourceDownError
-from warn.net.http import BaseUrl, Session
+from warn.net.http import Session
+from warn.net.retries import ServiceBusyError, source_error
+from warn.net.settings import BaseUrl
 from warn.sources.climate.source import Ask, ClimateSource, Series
-from warn.sources.fetching import BusyError, failure
 
 _NAMES = {
     "rainfall": "precipitation_sum",
@@ -61,8 +62,8 @@ class OpenMeteoSource(ClimateSource):
             reason = str(answer.get("reason", ""))
             for name, seconds in _QUOTA_SECONDS.items():
                 if reply.status == 429 and name in reason:  # there is no Retry-After: quotas clear on the UTC clock
-                    raise BusyError(reply.explain(reason), seconds - time.time() % seconds + 1)
-            raise failure(reply, reason)
+                    raise ServiceBusyError(reply.explain(reason), seconds - time.time() % seconds + 1)
+            raise source_error(reply, reason)
         try:
             daily = answer["daily"]
             return {name: dict(zip(daily["time"], daily[_NAMES[name]], strict=True)) for name in self.variables}

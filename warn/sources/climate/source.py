@@ -14,10 +14,10 @@ from warn.base.fingerprints import fingerprint_of
 from warn.core.batch import Batch, Request
 from warn.core.periods import Calendar, year_of
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.net.connections import Seconds
-from warn.net.http import MEGABYTE, BaseUrl, Session
-from warn.sources.base import Source
-from warn.sources.fetching import YEARS_OF_HISTORY, BusyError, Minutes, Year, patiently
+from warn.net.http import MEGABYTE, Session
+from warn.net.retries import ServiceBusyError, with_retries
+from warn.net.settings import BaseUrl, Minutes, Seconds
+from warn.sources.base import YEARS_OF_HISTORY, Source, Year
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,7 +137,9 @@ class ClimateSource(Source):
                 try:
                     for ask in due:
                         pace.spend(self.cost(ask), session.time_left)
-                        days = _as_days(patiently(session, partial(self.download, session, ask, request.timezone)), ask)
+                        days = _as_days(
+                            with_retries(session, partial(self.download, session, ask, request.timezone)), ask
+                        )
                         if days.notna().any(axis=None):
                             cache.add(ask.cell, days, ask.first, request.today)
                             waiting -= 1
@@ -145,7 +147,7 @@ class ClimateSource(Source):
                             problem = SourceDownError(f"no values came for longitude and latitude {ask.cell}")
                 except WarnError as error:
                     problem = error
-                    if isinstance(error, BusyError):
+                    if isinstance(error, ServiceBusyError):
                         cache.pause(error)
         if isinstance(problem, SourceDownError):
             return SourceDownError(f"{problem}; {waiting} of {len(due)} places are left for later pulls")

@@ -7,9 +7,10 @@ from typing import Any
 
 from warn.core.periods import WeekStart
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.net.dhis2 import Dhis2Server, dhis2_period, login_failure, reason_in
+from warn.net.dhis2 import dhis2_period, login_failure, reason_in
 from warn.net.http import Reply, Session
-from warn.sources.fetching import failure, patiently
+from warn.net.retries import source_error, with_retries
+from warn.net.settings import Dhis2Server
 
 Values = dict[str, dict[str, float]]
 """By period, then by organisation unit. A period with no row is left out; a cell that is not a number is NaN."""
@@ -61,12 +62,12 @@ class Dhis2Reader:
             if not reply.ok and reply.fields.get("errorCode") in _TOO_MUCH:
                 raise _TooMuchError(reply.explain(reason_in(reply)))
             if not reply.ok:
-                raise failure(reply, reason_in(reply))
+                raise source_error(reply, reason_in(reply))
             if not isinstance(reply.fields.get(listing), list):
                 raise SourceDownError(f"the reply to {path} was cut short, or is not from DHIS2")
             return reply
 
-        return patiently(self.session, ask)
+        return with_retries(self.session, ask)
 
     def _read(self, table: dict[str, Any], labels: dict[str, str]) -> Values:
         rows, about = table["rows"], table.get("metaData", {})

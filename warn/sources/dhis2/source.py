@@ -13,12 +13,10 @@ from warn.core.batch import Batch, Request
 from warn.core.districts import District
 from warn.core.periods import Calendar, year_of
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.net.connections import Seconds
-from warn.net.dhis2 import Dhis2Server, Uid
 from warn.net.http import MEGABYTE, Session
-from warn.sources.base import Source
+from warn.net.settings import Dhis2Server, Minutes, Seconds, Uid
+from warn.sources.base import YEARS_OF_HISTORY, Source, Year
 from warn.sources.dhis2.api import Dhis2Reader, Values
-from warn.sources.fetching import YEARS_OF_HISTORY, Minutes, Year
 
 if TYPE_CHECKING:
     import pandas as pd

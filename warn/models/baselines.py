@@ -5,7 +5,7 @@ import numpy as np
 from warn.base.arrays import Floats, Ints
 from warn.core.panel import last_reported
 from warn.core.prediction import LEVELS, Prediction, Task
-from warn.models.pooled.transform import Transform
+from warn.models.transform import Transform
 
 OWN_ERRORS = 24
 """A district with fewer past errors than this uses those of the whole area."""
@@ -14,7 +14,7 @@ ASSUMED_SPREAD = 0.35
 """The logistic scale of a one-period change, until the area has enough errors to go by."""
 
 
-def predict(task: Task, follows_season: bool) -> Prediction:
+def forecast_baseline(task: Task, follows_season: bool) -> Prediction:
     panel = task.panel
     transform = Transform.suiting(panel.values, power=0)
     levels, length = transform.forward(panel.values), len(panel.periods)

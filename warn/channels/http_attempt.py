@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 from warn.base.secrets import Secret
 from warn.errors import DeliveryError, InputError, SourceDownError
-from warn.net.http import Reply, Session, public_name
+from warn.net.http import Reply, Session
+from warn.net.settings import public_name
 
 # These refuse the message itself, or say that the address is gone. Every other status, a refused token or a
 # missing page included, is something that an operator can fix, and the alert should still arrive when they have.
@@ -17,7 +18,7 @@ def recipient_at(url: Secret) -> str:
 
 
 @contextmanager
-def attempt(timeout: float) -> Iterator[Session]:
+def delivery_session(timeout: float) -> Iterator[Session]:
     """One try at a delivery, in which no answer, or a secret that is not set, is a failure for now."""
     try:
         with Session(timeout) as session:
@@ -26,6 +27,6 @@ def attempt(timeout: float) -> Iterator[Session]:
         raise DeliveryError(str(error)) from None
 
 
-def refusal(reply: Reply, reason: object = None) -> DeliveryError:
+def delivery_error(reply: Reply, reason: object = None) -> DeliveryError:
     permanent = reply.status in _REFUSED_FOR_GOOD
     return DeliveryError(reply.explain(reason), permanent=permanent, retry_after=reply.retry_after)

@@ -1,5 +1,6 @@
-"""The plots of a tournament's report, as SVG. The browser draws their text, so any script shows."""
+"""The HTML page of `warn select`, and its plots."""
 
+import base64
 import io
 import warnings
 from collections.abc import Callable, Sequence
@@ -8,12 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from warn.base.arrays import Floats
 from warn.core.panel import Panel
-from warn.evaluation.selection import Selection
+from warn.evaluation.comparison import Comparison
 
 WIDTH = 9.5
 CALIBRATION_BINS = 10
@@ -39,9 +41,19 @@ class Plot:
     svg: bytes
 
 
-def draw_plots(selection: Selection) -> list[Plot]:
+def render_page(comparison: Comparison, title: str) -> str:
+    environment = Environment(
+        loader=PackageLoader("warn"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    return environment.get_template("select.html").render(
+        title=title, comparison=comparison, plots=draw_plots(comparison)
+    )
+
+
+def draw_plots(comparison: Comparison) -> list[Plot]:
     """Those that the data allows."""
-    drawers: list[tuple[str, Callable[[Selection, Figure], str | None]]] = [
+    drawers: list[tuple[str, Callable[[Comparison, Figure], str | None]]] = [
         ("Skill by horizon", _skill),
         ("Observed against predicted", _observed_against_predicted),
         ("Calibration", _calibration),
@@ -52,29 +64,29 @@ def draw_plots(selection: Selection) -> list[Plot]:
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         for title, draw in drawers:
             figure, svg = Figure((WIDTH, 3.8), layout="constrained"), io.BytesIO()
-            if note := draw(selection, figure):
+            if note := draw(comparison, figure):
                 figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
                 plots.append(Plot(title, note, svg.getvalue()))
     return plots
 
 
-def _leaders(selection: Selection) -> list[str]:
+def _leaders(comparison: Comparison) -> list[str]:
     """The default model, then the best candidate of each of the best other models at the first horizon."""
-    best = {selection.holder: selection.holder}
-    for name in next(iter(selection.standings.values())).ranking:
-        if name not in selection.baselines:
-            best.setdefault(selection.tournament.candidates[name].model.name, name)
+    best = {comparison.default_model: comparison.default_model}
+    for name in next(iter(comparison.results.values())).ranking:
+        if name not in comparison.baselines:
+            best.setdefault(comparison.tournament.candidates[name].model.name, name)
     return list(best.values())[: len(_COLOURS)]
 
 
-def _skill(selection: Selection, figure: Figure) -> str:
-    horizons = list(selection.standings)
-    looks = [(name, colour, "o-") for name, colour in zip(_leaders(selection), _COLOURS, strict=False)]
-    looks += [(name, "#666666", line) for name, line in zip(selection.baselines, ("s--", "^:"), strict=False)]
+def _skill(comparison: Comparison, figure: Figure) -> str:
+    horizons = list(comparison.results)
+    looks = [(name, colour, "o-") for name, colour in zip(_leaders(comparison), _COLOURS, strict=False)]
+    looks += [(name, "#666666", line) for name, line in zip(comparison.baselines, ("s--", "^:"), strict=False)]
     titles = {"rps": "RPS (lower is better)", "rise_f1": "Rise F1 (higher is better)"}
     for axes, (key, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
         for name, colour, line in looks:
-            scores = [getattr(each.ranking.get(name), key, None) for each in selection.standings.values()]
+            scores = [getattr(each.ranking.get(name), key, None) for each in comparison.results.values()]
             axes.plot(horizons, np.array(scores, dtype=float), line, color=colour, label=name, clip_on=False)
         axes.set(title=title, xlabel="Horizon", xticks=horizons)
         axes.set_ylim(bottom=0)
@@ -82,28 +94,28 @@ def _skill(selection: Selection, figure: Figure) -> str:
     return "The leading models, and the baselines in grey."
 
 
-def _observed_against_predicted(selection: Selection, figure: Figure) -> str | None:
-    horizon, standing = next(iter(selection.standings.items()))
-    valued = (name for name in (standing.choice(selection.holder), *standing.ranking) if name in standing.ranking)
-    name = next((name for name in valued if standing.ranking[name].rmse is not None), None)
+def _observed_against_predicted(comparison: Comparison, figure: Figure) -> str | None:
+    horizon, result = next(iter(comparison.results.items()))
+    valued = (name for name in (result.choice(comparison.default_model), *result.ranking) if name in result.ranking)
+    name = next((name for name in valued if result.ranking[name].rmse is not None), None)
     if name is None:
         return None
-    panel, cells = selection.tournament.truth.panel, standing.entrants[name]
+    panel, cells = comparison.tournament.truth.panel, result.entrants[name]
     timeline, scatter = figure.subplots(1, 2, width_ratios=(3, 2))
 
-    scored = np.flatnonzero(standing.rows.any(axis=1)).tolist()
-    periods = [panel.calendar.shift(selection.tournament.origins[index], horizon) for index in scored]
+    scored = np.flatnonzero(result.rows.any(axis=1)).tolist()
+    periods = [panel.calendar.shift(comparison.tournament.origins[index], horizon) for index in scored]
     places = [panel.periods.index(period) for period in periods]
     combine, combined = (np.sum, "Total") if panel.counts_cases else (np.mean, "Mean")
     for label, values, colour in (("Observed", cells.value, "#1b232c"), ("Predicted", cells.median, _COLOURS[0])):
-        heights = [combine(values[index, standing.rows[index]]) for index in scored]
+        heights = [combine(values[index, result.rows[index]]) for index in scored]
         timeline.plot(places, heights, "o:", color=colour, label=label, linewidth=1)
     step = -(-len(periods) // 6)
     timeline.set_xticks(places[::step], periods[::step])
     timeline.set(title=f"{combined} over districts", ylabel=panel.target)
     timeline.legend()
 
-    observed, predicted = cells.value[standing.rows], cells.median[standing.rows]
+    observed, predicted = cells.value[result.rows], cells.median[result.rows]
     # As a bitmap, so that a nation's points do not swell the file.
     scatter.plot(observed, predicted, ".", color=_COLOURS[0], alpha=0.35, markeredgewidth=0, rasterized=True)
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
@@ -118,14 +130,14 @@ def _observed_against_predicted(selection: Selection, figure: Figure) -> str | N
     return f"The median forecast of {name} at horizon {horizon}, in the periods that were forecast."
 
 
-def _calibration(selection: Selection, figure: Figure) -> str:
-    classes = selection.tournament.truth.scale.classes
+def _calibration(comparison: Comparison, figure: Figure) -> str:
+    classes = comparison.tournament.truth.scale.classes
     for rank, axes in enumerate(figure.subplots(1, len(classes) - 1, squeeze=False, sharey=True)[0], 1):
         axes.plot([0, 1], [0, 1], color="#666666", linewidth=1)
-        for name, colour in zip(_leaders(selection), _COLOURS, strict=False):
-            cells = [each.cells(name) for each in selection.standings.values() if name in each.entrants]
+        for name, colour in zip(_leaders(comparison), _COLOURS, strict=False):
+            cells = [each.cells(name) for each in comparison.results.values() if name in each.entrants]
             said = np.concatenate([[], *(each.probabilities[:, rank:].sum(axis=1) for each in cells)])
-            happened = np.concatenate([[], *(each.observed >= rank for each in cells)])
+            happened = np.concatenate([[], *(each.observed_ranks >= rank for each in cells)])
             axes.plot(*reliability(said, happened), "o-", color=colour, label=name, markersize=4)
         title = classes[rank] + (" or above" if rank < len(classes) - 1 else "")
         axes.set(title=title, xlabel="Forecast probability")
@@ -142,8 +154,8 @@ def reliability(said: Floats, happened: Floats) -> tuple[Floats, Floats]:
     return np.bincount(bins, said)[full] / counts[full], np.bincount(bins, happened)[full] / counts[full]
 
 
-def _cross_correlations(selection: Selection, figure: Figure) -> str:
-    panel = selection.tournament.truth.panel
+def _cross_correlations(comparison: Comparison, figure: Figure) -> str:
+    panel = comparison.tournament.truth.panel
     lags = range(min(max(panel.calendar.per_year // 2, 12), len(panel.periods) // 2) + 1)
     table = cross_correlations(panel, lags)
     figure.set_figheight(1.1 + 0.36 * len(table))

@@ -6,9 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TYPE_CHECKING, Annotated, TypeVar
-
-from pydantic import Field
+from typing import TYPE_CHECKING, TypeVar
 
 from warn.base.secrets import redact
 from warn.base.text import clipped, plain
@@ -16,7 +14,6 @@ from warn.base.text import clipped, plain
 if TYPE_CHECKING:
     import ssl
 
-Seconds = Annotated[float, Field(gt=0, le=600)]
 Result = TypeVar("Result")
 
 _LOGGERS_OF_URLS = ("apprise", "httpx", "httpcore.http11", "urllib3.connectionpool")

@@ -31,7 +31,7 @@ SCORE_COLUMNS = {
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -39,7 +39,7 @@ class Sheet:
     text_columns: int = 1
     """How many columns, from the left, hold words rather than figures."""
 
-    def head(self, count: int) -> "Sheet":
+    def head(self, count: int) -> "TextTable":
         more = f" The report has {len(self.rows) - count} more." if len(self.rows) > count else ""
         return replace(self, rows=self.rows[:count], note=(self.note + more).strip())
 
@@ -48,9 +48,9 @@ def figure(value: float | None, style: str) -> str:
     return "–" if value is None else format(value, style)
 
 
-def score_sheet(title: str, subject: str, rows: Mapping[str, Scores], keys: Sequence[str], note: str = "") -> Sheet:
+def score_table(title: str, subject: str, rows: Mapping[str, Scores], keys: Sequence[str], note: str = "") -> TextTable:
     """A row for each subject, and a column for each of these scores."""
-    return Sheet(
+    return TextTable(
         title,
         [subject, *(SCORE_COLUMNS[key][0] for key in keys)],
         [[name, *(figure(getattr(row, key), SCORE_COLUMNS[key][1]) for key in keys)] for name, row in rows.items()],
@@ -58,21 +58,21 @@ def score_sheet(title: str, subject: str, rows: Mapping[str, Scores], keys: Sequ
     )
 
 
-def print_sheets(sheets: Iterable[Sheet]) -> None:
+def print_tables(tables: Iterable[TextTable]) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
-    for sheet in sheets:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
-        for index, name in enumerate(sheet.header):
+    for table in tables:
+        grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+        for index, name in enumerate(table.header):
             # Headings wrap to the width of their column; a figure is never cut short.
-            width = max(len(text) for text in [*name.split(), *(row[index] for row in sheet.rows)])
-            if index < sheet.text_columns:
-                table.add_column(Text(name), overflow="fold")
+            width = max(len(text) for text in [*name.split(), *(row[index] for row in table.rows)])
+            if index < table.text_columns:
+                grid.add_column(Text(name), overflow="fold")
             else:
-                table.add_column(Text(name), justify="right", width=width, no_wrap=False, min_width=width)
-        for row in sheet.rows:
-            table.add_row(*map(Text, row))
-        console.print(sheet.title, style="bold")
-        console.print(table, crop=False)
-        if sheet.note:
-            console.print(sheet.note, style="dim")
+                grid.add_column(Text(name), justify="right", width=width, no_wrap=False, min_width=width)
+        for row in table.rows:
+            grid.add_row(*map(Text, row))
+        console.print(table.title, style="bold")
+        console.print(grid, crop=False)
+        if table.note:
+            console.print(table.note, style="dim")
         console.print()
