@@ -19,13 +19,13 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.geo.simulated import collection, country, feature, field, forecast_of, named, words_for
 from tests.shared import SHARED
 from warn.base.arrays import Floats
-from warn.geo.boundaries import read_layer
+from warn.geo.boundaries import read_boundaries
 from warn.geo.kriging import Kriging, Variogram
 from warn.geo.locate import locate
 from warn.geo.settings import Boundaries
-from warn.maps.atlas import prepare_map
 from warn.maps.draw import draw_map
 from warn.maps.settings import MapSettings
+from warn.maps.surfaces import prepare_map
 
 REAL = {
     "Vietnam": ("panels/vietnam.geojson", "shapeISO"),
@@ -55,7 +55,7 @@ def compare(model: str, side: int) -> None:
 
     def ours() -> Floats:
         kriging = Kriging(points, values, variogram)
-        kriging.doubt(cells[::4, ::4].reshape(-1, 2))
+        kriging.relative_variance(cells[::4, ::4].reshape(-1, 2))
         return kriging.estimate(cells.reshape(-1, 2)).reshape(side, side)
 
     expected, peer_seconds, peer_peak = measure(lambda: peer.execute("grid", axis, axis)[0])
@@ -67,17 +67,17 @@ def compare(model: str, side: int) -> None:
 
 
 def whole_map(label: str, path: Path, key: str) -> None:
-    districts = named(*(str(properties[key]) for properties in read_layer(path).properties))
+    districts = named(*(str(properties[key]) for properties in read_boundaries(path).properties))
     times = [time.process_time()]
     geography = locate(districts, Boundaries(path=path), {})
     times.append(time.process_time())
     levels = field(np.array(list(geography.centres.values()))) - 0.5
     forecast = forecast_of(named(*geography.centres), levels)
-    atlas = prepare_map(forecast, geography, MapSettings())
-    assert atlas
+    data = prepare_map(forecast, geography, MapSettings())
+    assert data
     times.append(time.process_time())
-    worst = [atlas.locations[row] for row in np.argsort(-levels.max(axis=1))[: len(levels) // 10]]
-    png = draw_map(atlas, worst, words_for(forecast))
+    worst = [data.locations[row] for row in np.argsort(-levels.max(axis=1))[: len(levels) // 10]]
+    png = draw_map(data, worst, words_for(forecast))
     times.append(time.process_time())
     steps = " | ".join(f"{seconds:.2f}" for seconds in np.diff(times))
     print(f"| {label} | {len(districts):,} | {steps} | {len(png) // 1000} |")

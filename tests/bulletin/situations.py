@@ -18,7 +18,7 @@ from warn.core.prediction import LEVELS, Prediction, Task
 from warn.core.risk.scale import build_scale
 from warn.evaluation.record import TrackRecord
 from warn.forecasting import SILENT_AFTER, Forecast
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.job.settings import Job
 from warn.rule.review import review
 

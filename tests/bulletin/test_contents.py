@@ -20,7 +20,7 @@ from tests.bulletin.situations import (
 from warn.bulletin.situation import StaleSource
 from warn.core.districts import District
 from warn.forecasting import forecast_at
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.rule.changes import Change
 
 pytestmark = pytest.mark.usefixtures("no_pictures")

@@ -12,7 +12,7 @@ from warn.core.prediction import Prediction, Task
 from warn.core.risk.scale import Scale
 from warn.core.risk.settings import Risk
 from warn.forecasting import Forecast
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.geo.shapes import centre
 from warn.maps.words import MapWords
 from warn.models.settings import MODELS

@@ -10,11 +10,12 @@ import shapely
 
 from tests.geo.simulated import collection, feature, forecast_of, named, square
 from warn.errors import InputError
+from warn.geo import boundaries
 from warn.geo.geojson import to_geojson
 from warn.geo.locate import locate
-from warn.geo.settings import Boundaries, reader
-from warn.maps.atlas import prepare_map
+from warn.geo.settings import Boundaries
 from warn.maps.settings import MapSettings
+from warn.maps.surfaces import prepare_map
 
 SHAPES = {"São João": square(106.7, -6.2, 0.1), "Ubá": square(106.8, -6.2, 0.1)}
 DISTRICTS = named(*SHAPES)
@@ -173,11 +174,11 @@ def test_a_missing_file(tmp_path, name):
 
 
 def test_limits_apply_to_the_unpacked_size_and_the_features(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "MAX_BYTES", 5000)
+    monkeypatch.setattr(boundaries, "MAX_BYTES", 5000)
     for path in (saved(tmp_path, TEXT + " " * 5000), zipped(tmp_path, {"b.json": "b.geojson"})):
         with pytest.raises(InputError, match="MB, and the limit is"):
             read(path)
-    monkeypatch.setattr(reader, "MAX_FEATURES", 1)
+    monkeypatch.setattr(boundaries, "MAX_FEATURES", 1)
     for path in (saved(tmp_path, TEXT), save_shapefile(tmp_path)):
         with pytest.raises(InputError, match="2 features, and the limit is 1"):
             read(path)
@@ -189,8 +190,8 @@ def usable_or_refused(path):
         found = read(path)
         assert all(abs(x) <= 180 and abs(y) <= 90 for x, y in found.centres.values())
         json.loads(to_geojson([{"location": name} for name in SHAPES], found).encode())
-        atlas = prepare_map(forecast_of(DISTRICTS, [[0], [1]]), found, MapSettings())
-        assert all(((s.values >= 0) & (s.values <= 1)).all() for s in atlas.surfaces[0])
+        data = prepare_map(forecast_of(DISTRICTS, [[0], [1]]), found, MapSettings())
+        assert all(((s.values >= 0) & (s.values <= 1)).all() for s in data.surfaces[0])
         return True
     return False
 

@@ -3,8 +3,8 @@ import json
 import shapely
 
 from tests.geo.simulated import forecast_of, named, square
-from warn.geo.geography import Geography
 from warn.geo.geojson import to_geojson
+from warn.geo.locate import Geography
 
 
 def test_every_row_is_a_feature_with_its_shape_its_point_or_no_geometry():

@@ -5,9 +5,9 @@ from pykrige.core import great_circle_distance
 from scipy.spatial.distance import pdist
 
 from tests.geo.simulated import field
+from warn.geo import kriging as module
 from warn.geo.kriging import GLOBAL_LIMIT, NEIGHBOURS, Kriging, Variogram, candidates
-from warn.geo.settings import kriging as module
-from warn.maps.frame import EARTH_RADIUS, project
+from warn.maps.layout import EARTH_RADIUS, project
 
 VARIOGRAMS = [
     *(Variogram(model, 300, nugget) for model in ("spherical", "exponential", "gaussian") for nugget in (0.02, 0.5)),
@@ -79,7 +79,7 @@ def test_noise_gets_a_large_nugget_and_a_smooth_field_a_small_one():
 def test_equal_values_give_a_flat_surface(count):
     kriging = Kriging(scattered(count), np.full((count, 1), 0.02))
     np.testing.assert_allclose(kriging.estimate(scattered(50, seed=1)), 0.02)
-    assert np.isfinite(kriging.doubt(scattered(50, seed=1))).all()
+    assert np.isfinite(kriging.relative_variance(scattered(50, seed=1))).all()
 
 
 def test_two_points_give_a_slope_between_them():
@@ -108,10 +108,10 @@ def test_a_lone_district_at_high_risk_is_not_smoothed_away():
     assert kriging.risk_surface(points[:1] + 3) > 0.9
 
 
-def test_doubt_grows_away_from_the_points():
+def test_variance_grows_away_from_the_points():
     points = scattered(60)
     kriging = Kriging(points, field(points, noise=0))
-    beside, outside = kriging.doubt(np.array([points[0] + 1, (3000, 3000)]))
+    beside, outside = kriging.relative_variance(np.array([points[0] + 1, (3000, 3000)]))
     assert beside < 0.2 and outside > 1
 
 

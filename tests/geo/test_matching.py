@@ -6,8 +6,7 @@ from tests.geo.simulated import collection, feature, named, square
 from tests.shared import shared
 from warn.core.districts import District
 from warn.errors import InputError
-from warn.geo.geography import Geography
-from warn.geo.locate import locate, propose_id
+from warn.geo.locate import Geography, locate, propose_id
 from warn.geo.settings import Boundaries
 
 

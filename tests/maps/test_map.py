@@ -12,16 +12,15 @@ from PIL import Image, ImageColor
 from tests.geo.simulated import country, field, forecast_of, geography_of, named, square, words_for
 from warn.core.districts import District
 from warn.core.risk.scale import NO_CLASS
-from warn.geo.geography import Geography
-from warn.geo.settings import fonts
-from warn.maps.atlas import prepare_map
+from warn.geo.locate import Geography
+from warn.maps import fonts
 from warn.maps.canvas import Canvas
 from warn.maps.draw import draw_map
-from warn.maps.labels import FEW_NAMES
+from warn.maps.labels import FEW_NAMES, place_labels
+from warn.maps.layout import lay_out
 from warn.maps.palette import class_colours
-from warn.maps.placement import place_labels
 from warn.maps.settings import MapSettings
-from warn.maps.sheet import lay_out
+from warn.maps.surfaces import prepare_map
 
 # A missing glyph is only a warning to matplotlib.
 pytestmark = pytest.mark.filterwarnings("error")
@@ -73,10 +72,10 @@ def test_the_large_map_shows_the_highest_class_of_any_horizon():
 
 def test_a_reported_class_is_not_painted_over_by_a_forecast():
     forecast = forecast_of(named("North", "South"), [[-3, -3], [3, -3]])
-    atlas = prepare_map(forecast, NORTH_AND_SOUTH, MapSettings(), np.array([[2, NO_CLASS, NO_CLASS], [0, 0, NO_CLASS]]))
-    assert (atlas.highest.tolist(), atlas.classes.tolist()) == ([2, 0], [[0, 0], [0, 0]])
-    assert atlas.surfaces[0][0].values.max() < 0.01
-    assert tuple(pixels(draw_map(atlas, ["North"], words_for(forecast)))[150, 600]) == ImageColor.getrgb(RED)
+    data = prepare_map(forecast, NORTH_AND_SOUTH, MapSettings(), np.array([[2, NO_CLASS, NO_CLASS], [0, 0, NO_CLASS]]))
+    assert (data.highest.tolist(), data.ranks.tolist()) == ([2, 0], [[0, 0], [0, 0]])
+    assert data.surfaces[0][0].values.max() < 0.01
+    assert tuple(pixels(draw_map(data, ["North"], words_for(forecast)))[150, 600]) == ImageColor.getrgb(RED)
 
 
 def test_an_all_low_month_is_all_green(written):
@@ -178,13 +177,13 @@ def test_there_is_no_map_without_a_placed_forecast():
 
 def test_far_off_islands_go_to_an_inset_clear_of_the_land():
     shapes = country(30, square(0, 0, 2)).shapes | {"Isle": square(9, 1, 0.05), "Rock": square(-7, 9, 0.05)}
-    sheet = lay_out(list(shapes), geography_of(shapes))
-    boxes = [shapely.box(*view.sheet.ravel()) for view in sheet.views[1:]]
-    assert len(boxes) == 2 and sheet.size.max() < 400
+    layout = lay_out(list(shapes), geography_of(shapes))
+    boxes = [shapely.box(*view.on_map.ravel()) for view in layout.views[1:]]
+    assert len(boxes) == 2 and layout.size.max() < 400
     assert boxes[0].intersection(boxes[1]).area == 0
-    holds = np.array([shapely.contains_xy(box, *sheet.centres.T) for box in boxes])
+    holds = np.array([shapely.contains_xy(box, *layout.centres.T) for box in boxes])
     assert holds.sum(axis=0).tolist() == [0] * 30 + [1, 1]
-    assert np.hypot(*(sheet.ground_centres[-2] - sheet.ground_centres[0])) > 700
+    assert np.hypot(*(layout.ground_centres[-2] - layout.ground_centres[0])) > 700
 
 
 def test_an_even_archipelago_keeps_one_view():
@@ -217,10 +216,9 @@ import sys, matplotlib
 before = repr(dict.items(matplotlib.rcParams))
 from tests.geo.simulated import *
 from warn.maps.settings import MapSettings
-from warn.geo.settings import atlas
-from warn.geo.settings import map
+from warn.maps import draw, surfaces
 forecast = forecast_of(named("A"), [[0]])
-map.draw_map(atlas.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings()), ["A"], words_for(forecast))
+draw.draw_map(surfaces.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings()), ["A"], words_for(forecast))
 assert "matplotlib.pyplot" not in sys.modules and repr(dict.items(matplotlib.rcParams)) == before
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -3,8 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from warn.maps.painter import surface_colours
 from warn.maps.palette import NO_DATA, class_colours, ink_on
-from warn.maps.stencil import surface_colours
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.

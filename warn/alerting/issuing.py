@@ -15,7 +15,7 @@ from warn.base.problems import Problem, exit_code
 from warn.bulletin.situation import Edition, Situation, StaleSource
 from warn.channels.message import Message
 from warn.evaluation.record import TrackRecord, record_start, track_record
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.intake.pull import Pulled, find_geography
 from warn.job.settings import Job
 from warn.models.settings import MODELS

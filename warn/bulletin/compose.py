@@ -25,7 +25,7 @@ from warn.errors import WarnError
 from warn.rule.changes import Change
 
 if TYPE_CHECKING:
-    from warn.maps.atlas import Atlas
+    from warn.maps.surfaces import MapData
 
 log = logging.getLogger(__name__)
 
@@ -122,8 +122,8 @@ class _Composer:
         return message
 
     @cached_property
-    def _atlas(self) -> "Atlas | None":
-        from warn.maps.atlas import prepare_map
+    def _atlas(self) -> "MapData | None":
+        from warn.maps.surfaces import prepare_map
 
         situation = self._situation
         return prepare_map(situation.forecast, situation.geography, situation.job.map, self._figures.reported_levels())

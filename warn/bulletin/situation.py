@@ -10,7 +10,7 @@ from warn.core.panel import Panel
 from warn.core.risk.scale import Scale
 from warn.evaluation.record import TrackRecord
 from warn.forecasting import Forecast
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.job.settings import Job
 from warn.rule.changes import Change, Reason
 

@@ -36,7 +36,7 @@ _BAD_SHAPEFILE = (*_MALFORMED, struct.error, shapefile.ShapefileException, shape
 
 
 @dataclass(frozen=True)
-class Layer:
+class BoundaryFile:
     """The features that have a geometry."""
 
     properties: list[dict[str, str | int]]
@@ -46,7 +46,7 @@ class Layer:
     """The coordinate system, as the file states it."""
 
 
-def read_layer(path: Path, encoding: str | None = None) -> Layer:
+def read_boundaries(path: Path, encoding: str | None = None) -> BoundaryFile:
     try:
         if path.suffix.lower() in (".zip", ".shz"):
             return _read_zip(path, encoding)
@@ -63,7 +63,7 @@ def read_layer(path: Path, encoding: str | None = None) -> Layer:
         raise InputError(f"cannot be read ({error.strerror}); check boundaries.path") from None
 
 
-def parse_geojson(content: str | bytes, encoding: str | None = None) -> Layer:
+def parse_geojson(content: str | bytes, encoding: str | None = None) -> BoundaryFile:
     try:
         text = content.decode(encoding) if encoding and isinstance(content, bytes) else content
         document = json.loads(text, object_hook=_with_geometry)
@@ -80,7 +80,7 @@ def parse_geojson(content: str | bytes, encoding: str | None = None) -> Layer:
         raise InputError(f"is not a GeoJSON FeatureCollection; {_SAVE_AS}")
     _check_count(len(features))
     code = re.search(r"EPSG\D+(?:[\d.]+:)?(\d+)", str(document.get("crs")), re.IGNORECASE)
-    return _layer(features, f"EPSG:{code[1]}" if code else None)
+    return _boundary_file(features, f"EPSG:{code[1]}" if code else None)
 
 
 def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
@@ -94,18 +94,18 @@ def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
     return member
 
 
-def _read_zip(path: Path, encoding: str | None) -> Layer:
+def _read_zip(path: Path, encoding: str | None) -> BoundaryFile:
     try:
         with zipfile.ZipFile(path) as archive:
             # macOS adds a hidden "._" twin of every file.
             names = [name for name in map(PurePosixPath, archive.namelist()) if not name.name.startswith(".")]
-            layers = [name for name in names if name.suffix.lower() == ".shp"]
-            layers = layers or [name for name in names if name.suffix.lower() in _JSON_SUFFIXES]
-            if len(layers) != 1:
-                found = ", ".join(layer.name for layer in layers[:10]) or "none"
+            files = [name for name in names if name.suffix.lower() == ".shp"]
+            files = files or [name for name in names if name.suffix.lower() in _JSON_SUFFIXES]
+            if len(files) != 1:
+                found = ", ".join(file.name for file in files[:10]) or "none"
                 raise InputError(f"must hold one shapefile or GeoJSON file, and holds {found}; unpack the one to use")
-            is_json = layers[0].suffix.lower() in _JSON_SUFFIXES
-            parts = {".json": layers[0]} if is_json else _parts_beside(layers[0], names)
+            is_json = files[0].suffix.lower() in _JSON_SUFFIXES
+            parts = {".json": files[0]} if is_json else _parts_beside(files[0], names)
             _check_size(sum(archive.getinfo(str(name)).file_size for name in parts.values()))
             content = {suffix: archive.read(str(name)) for suffix, name in parts.items()}
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
@@ -121,7 +121,7 @@ def _parts_beside(main: AnyPath, others: Iterable[AnyPath]) -> dict[str, AnyPath
     }
 
 
-def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> Layer:
+def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> BoundaryFile:
     for needed in (".shp", ".dbf"):
         if needed not in parts:
             raise InputError(f"has no {needed} file beside it; a shapefile's .shp, .dbf and .prj belong together")
@@ -138,21 +138,21 @@ def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> Layer:
         if re.search("decod|encoding", str(error)):
             raise _wrong_encoding(encoding) from None
         raise InputError(f"is a damaged shapefile ({str(error)[:200]}); export it again") from None
-    return _layer(features, parts.get(".prj", b"").decode("utf-8-sig", "replace") or None)
+    return _boundary_file(features, parts.get(".prj", b"").decode("utf-8-sig", "replace") or None)
 
 
-def _layer(features: list[dict[str, Any]], crs: str | None) -> Layer:
-    layer = Layer([], [], crs)
+def _boundary_file(features: list[dict[str, Any]], crs: str | None) -> BoundaryFile:
+    file = BoundaryFile([], [], crs)
     for number, feature in enumerate(features, 1):
         geometry = feature.get("geometry")
         if isinstance(geometry, Exception):
             raise InputError(f"feature {number} has a damaged geometry ({str(geometry)[:200]}); export the file again")
         if isinstance(geometry, BaseGeometry) and not geometry.is_empty:
-            layer.geometries.append(geometry)
-            layer.properties.append(_identifiers(feature))
-    if not layer.geometries:
+            file.geometries.append(geometry)
+            file.properties.append(_identifiers(feature))
+    if not file.geometries:
         raise InputError(f"has no GeoJSON feature with a geometry; {_SAVE_AS}")
-    return layer
+    return file
 
 
 def _identifiers(feature: dict[str, Any]) -> dict[str, str | int]:

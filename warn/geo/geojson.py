@@ -8,7 +8,7 @@ from typing import Any
 
 import shapely
 
-from warn.geo.geography import Geography
+from warn.geo.locate import Geography
 from warn.geo.shapes import cut_at_antimeridian
 
 

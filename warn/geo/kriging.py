@@ -101,7 +101,7 @@ class Kriging:
         """The kriging variance from the nearest points, in the variogram's units."""
         return np.concatenate([variance for _, _, variance in self._locally(cells)])
 
-    def doubt(self, cells: Floats) -> Floats:
+    def relative_variance(self, cells: Floats) -> Floats:
         """The kriging variance, against that of knowing nothing of where the points are."""
         apart = self.variogram(pdist(self.points[self._sample()]))
         return self.variance(cells) / (np.median(apart) if len(apart) else np.inf)

@@ -1,18 +1,38 @@
-"""Placing the districts, from a boundary file, a source's boundaries or their own coordinates."""
+"""Finding where the districts are, from a boundary file, a source's boundaries or their own coordinates."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from shapely.geometry.base import BaseGeometry
 
 from warn.core.districts import District
 from warn.errors import InputError
-from warn.geo.boundaries import TOP_LEVEL_ID, Layer, parse_geojson, read_layer
-from warn.geo.geography import Geography
+from warn.geo.boundaries import TOP_LEVEL_ID, BoundaryFile, parse_geojson, read_boundaries
 from warn.geo.matching import Matcher, likely_matches
 from warn.geo.settings import Boundaries
 from warn.geo.shapes import centre, in_degrees, merge
+
+
+@dataclass(frozen=True)
+class Geography:
+    centres: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Longitude and latitude by location. With none, there is no map."""
+    shapes: dict[str, BaseGeometry] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)
+    """The boundary file's name for each matched location, where it has one."""
+    parents: dict[str, str] = field(default_factory=dict)
+    """Each matched location's parent, from the boundary property that `boundaries.parent` names."""
+    unmatched: dict[str, str | None] = field(default_factory=dict)
+    """Locations with no place on the map, each with its likely match."""
+    unreported: dict[str, BaseGeometry] = field(default_factory=dict)
+    """Boundaries that no district matched. They are drawn as "no data"."""
+
+    def name_of(self, district: District) -> str:
+        """What readers call it: the data's name for it or, where the data has only a code, the boundary file's."""
+        return district.name if district.name != district.location else self.names.get(district.location, district.name)
 
 
 def locate(
@@ -22,8 +42,8 @@ def locate(
     found = Geography()
     if districts and boundaries:
         with _errors_of(str(boundaries.path)):
-            layer = read_layer(boundaries.path, boundaries.encoding)
-            found = _match(Matcher(districts, aliases), replace(layer, crs=boundaries.crs or layer.crs), boundaries.id)
+            file = read_boundaries(boundaries.path, boundaries.encoding)
+            found = _match(Matcher(districts, aliases), replace(file, crs=boundaries.crs or file.crs), boundaries.id)
     elif districts and fetched:
         with _errors_of("the source's boundaries"):
             found = _match(Matcher(districts, aliases), parse_geojson(fetched), None)
@@ -36,7 +56,7 @@ def propose_id(districts: Sequence[District], path: Path) -> str:
     """The value for boundaries.id that matches these districts best."""
     with _errors_of(str(path)):
         matcher = Matcher(districts, {})
-        best = matcher.id_property(matcher.with_short_codes(read_layer(path).properties))
+        best = matcher.id_property(matcher.with_short_codes(read_boundaries(path).properties))
     return "id" if best == TOP_LEVEL_ID else best
 
 
@@ -48,13 +68,13 @@ def _errors_of(label: str) -> Iterator[None]:
         raise InputError(f"{label}: {error}") from None
 
 
-def _match(matcher: Matcher, layer: Layer, stated_id: str | None) -> Geography:
-    features = matcher.with_short_codes(layer.properties)
+def _match(matcher: Matcher, file: BoundaryFile, stated_id: str | None) -> Geography:
+    features = matcher.with_short_codes(file.properties)
     id_property = matcher.id_property(features, stated_id)
     rows: defaultdict[str, list[int]] = defaultdict(list)
     for row, properties in enumerate(features):
         rows[str(properties.get(id_property, ""))].append(row)
-    geometries = in_degrees(layer.geometries, layer.crs)
+    geometries = in_degrees(file.geometries, file.crs)
     shapes = {key: shape for key, group in rows.items() if (shape := merge(geometries[group]))}
     if not shapes:
         raise InputError("has only lines; districts must be polygons or points")

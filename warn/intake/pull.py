@@ -19,7 +19,7 @@ from warn.store.sources import StoredSource, add_source, fetched_boundaries, fir
 
 if TYPE_CHECKING:
     from warn.core.panel import Panel
-    from warn.geo.geography import Geography
+    from warn.geo.locate import Geography
 
 log = logging.getLogger(__name__)
 

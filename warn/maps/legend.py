@@ -3,10 +3,10 @@
 import numpy as np
 
 from warn.base.arrays import Floats
-from warn.maps.atlas import Atlas
 from warn.maps.canvas import LEADING, TEXT, WIDTH, Canvas, rectangle
+from warn.maps.painter import BORDER, fill_no_data, surface_colours
 from warn.maps.palette import INK, NO_DATA, class_colours
-from warn.maps.stencil import BORDER, fill_no_data, surface_colours
+from warn.maps.surfaces import MapData
 from warn.maps.words import MapWords
 
 MARGIN = 8
@@ -42,14 +42,14 @@ def draw_key(canvas: Canvas, top: float, words: MapWords, no_data: bool, escalat
     return top + row
 
 
-def draw_colour_scale(canvas: Canvas, top: float, atlas: Atlas, words: MapWords) -> float:
+def draw_colour_scale(canvas: Canvas, top: float, data: MapData, words: MapWords) -> float:
     """The surface's colours, and the reminder of what it is. Returns the end."""
-    if atlas.alert_probability is None:
+    if data.alert_probability is None:
         names = words.class_names or words.classes
         ticks = dict(zip(np.linspace(0, 1, len(names)).tolist(), names, strict=True))
     else:
-        ticks = {share: words.percent(share) for share in (0, 1, atlas.alert_probability)}
-    colours = surface_colours(np.linspace(0, 1, ROOM), atlas.alert_probability)
+        ticks = {share: words.percent(share) for share in (0, 1, data.alert_probability)}
+    colours = surface_colours(np.linspace(0, 1, ROOM), data.alert_probability)
     canvas.image(colours[None].astype(np.uint8), [(MARGIN, top), (MARGIN + ROOM, top + 12)])
     written: list[tuple[float, float]] = []
     for share, text in ticks.items():

@@ -15,7 +15,7 @@ from warn.errors import InputError
 
 if TYPE_CHECKING:
     from warn.core.panel import Panel
-    from warn.geo.geography import Geography
+    from warn.geo.locate import Geography
 
 
 def check(context: typer.Context, name: JobName) -> None:

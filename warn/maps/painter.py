@@ -13,10 +13,10 @@ from PIL import Image
 
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.risk.scale import NO_CLASS
-from warn.maps.atlas import Surface
 from warn.maps.canvas import DENSITY, Canvas, rectangle
+from warn.maps.layout import MapLayout
 from warn.maps.palette import INK, NO_DATA, class_colours
-from warn.maps.sheet import Sheet
+from warn.maps.surfaces import Surface
 
 BORDER = "#5d656d"
 _FADED = (236, 236, 236)
@@ -43,36 +43,36 @@ def fill_no_data(canvas: Canvas, path: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Stencil:
-    """The sheet at one size. Several panels are drawn from it, each given its top left corner."""
+class Painter:
+    """The layout at one size. Several panels are drawn from it, each given its top left corner."""
 
-    sheet: Sheet
+    layout: MapLayout
     scale: float
     """The reader's pixels to a kilometre."""
 
     @cached_property
     def size(self) -> Floats:
-        return self.sheet.size * self.scale
+        return self.layout.size * self.scale
 
     def place(self, points: Floats) -> Floats:
-        (west, _), (_, north) = self.sheet.bounds
+        (west, _), (_, north) = self.layout.bounds
         placed: Floats = (points - (west, north)) * (self.scale, -self.scale)
         return placed
 
     @cached_property
     def centres(self) -> Floats:
-        return self.place(self.sheet.centres)
+        return self.place(self.layout.centres)
 
     @cached_property
     def boxes(self) -> list[Floats]:
         """Each view's top left and bottom right corners."""
-        return [np.sort(self.place(view.sheet), axis=0) for view in self.sheet.views]
+        return [np.sort(self.place(view.on_map), axis=0) for view in self.layout.views]
 
     @cached_property
     def grain(self) -> float:
         """The width of a typical district, which lines and dots must stay well under."""
-        sizes = self.sheet.sizes[self.sheet.sizes > 0]
-        return self.scale * (float(np.median(sizes)) if len(sizes) else self.sheet.reach)
+        sizes = self.layout.sizes[self.layout.sizes > 0]
+        return self.scale * (float(np.median(sizes)) if len(sizes) else self.layout.reach)
 
     @property
     def border_width(self) -> float:
@@ -81,7 +81,7 @@ class Stencil:
     @cached_property
     def dotted(self) -> Bools:
         """Points, and districts that would be lost beside the others at this size."""
-        return self.sheet.sizes * self.scale < min(4, self.grain / 5)
+        return self.layout.sizes * self.scale < min(4, self.grain / 5)
 
     @cached_property
     def dot_radius(self) -> float:
@@ -91,14 +91,14 @@ class Stencil:
     def vertices(self) -> tuple[Floats, Ints]:
         """Every ring's points, and the ring of each."""
         # Neighbours are simplified apart, so the tolerance is also the width of the cracks between them.
-        rings = shapely.simplify(self.sheet.rings, min(0.25, self.grain / 60) / self.scale, preserve_topology=False)
+        rings = shapely.simplify(self.layout.rings, min(0.25, self.grain / 60) / self.scale, preserve_topology=False)
         points, ring_of = shapely.get_coordinates(rings, return_index=True)
         return self.place(points), ring_of
 
     def outlines(self, places: Bools, corner: Floats, least: float = 0) -> Path:
         """The rings of these places that are at least `least` pixels round."""
         points, ring_of = self.vertices
-        chosen = (places[self.sheet.owners] & (shapely.length(self.sheet.rings) * self.scale >= least))[ring_of]
+        chosen = (places[self.layout.owners] & (shapely.length(self.layout.rings) * self.scale >= least))[ring_of]
         codes = np.where(np.diff(ring_of[chosen], prepend=-1), Path.MOVETO, Path.LINETO)
         return Path(points[chosen] + corner, codes)
 
@@ -121,11 +121,11 @@ class Stencil:
         self, canvas: Canvas, corner: Floats, classes: Ints, surfaces: Sequence[Surface], alert: float | None
     ) -> None:
         self._draw_coast(canvas, corner)
-        known, points = classes != NO_CLASS, self.sheet.sizes == 0
+        known, points = classes != NO_CLASS, self.layout.sizes == 0
         areas = self.outlines(known, corner)
         dots = self.circles(known & self.dotted, corner, self.dot_radius)
         if points.all():
-            dots = self.circles(known, corner, np.maximum(self.sheet.reach * self.scale * self.sheet.zooms[known], 2))
+            dots = self.circles(known, corner, np.maximum(self.layout.reach * self.scale * self.layout.zooms[known], 2))
         for box, surface in zip(self.boxes, surfaces, strict=False):
             pixels = _painted(surface, np.ptp(box, axis=0), alert)
             # Apart, because circles run the other way round from outlines, and would cut holes in them.
@@ -149,7 +149,7 @@ class Stencil:
         """Every outline, of which only the outer half of the coast shows once the districts are filled."""
         for box in self.boxes[1:]:
             canvas.shape(rectangle(*(box[0] + corner), *np.ptp(box, axis=0)), "white", "#aab0b6", 0.7)
-        canvas.shape(self.outlines(self.sheet.sizes > 0, corner), edge=BORDER, width=1.1 + self.border_width)
+        canvas.shape(self.outlines(self.layout.sizes > 0, corner), edge=BORDER, width=1.1 + self.border_width)
 
     def _draw_borders(self, canvas: Canvas, corner: Floats, classes: Ints, strength: float) -> None:
         if (classes == NO_CLASS).any():
@@ -172,5 +172,5 @@ def _painted(surface: Surface, size: Floats, alert: float | None) -> NDArray[np.
     def enlarged(grid: Floats) -> Floats:
         return np.asarray(Image.fromarray(grid.astype(np.float32)).resize((width, height), Image.Resampling.BICUBIC))
 
-    fade = _MOST_FADE * enlarged(np.interp(surface.doubt, (0.65, 1.15), (0, 1))).clip(0, 1)[..., None]
+    fade = _MOST_FADE * enlarged(np.interp(surface.variance, (0.65, 1.15), (0, 1))).clip(0, 1)[..., None]
     return np.asarray((1 - fade) * surface_colours(enlarged(surface.values), alert) + fade * _FADED, dtype=np.uint8)
