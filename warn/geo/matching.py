@@ -1,6 +1,5 @@
 """Which boundary belongs to which district."""
 
-import difflib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
@@ -119,24 +118,15 @@ def _sole_pairs(
 
 def likely_matches(districts: Iterable[District], names: Mapping[str, str]) -> dict[str, str | None]:
     """For each district, the name of the most similar of these boundaries; their keys, if several have that name."""
+    from rapidfuzz import fuzz, process
+
     folded = {key: fold(name) for key, name in names.items()}
-    # Comparing every pair would be quadratic, so shared runs of letters pick a shortlist first.
-    index: defaultdict[str, list[str]] = defaultdict(list)
-    for key, name in folded.items():
-        for run in _runs(name):
-            index[run].append(key)
     likely: dict[str, str | None] = {}
     for district in districts:
-        ours = fold(district.name)
-        shortlist = Counter(key for run in _runs(ours) if len(index[run]) <= 200 for key in index[run]).most_common(5)
-        scores = {key: difflib.SequenceMatcher(None, ours, folded[key]).ratio() for key, _ in shortlist}
-        best = [key for key, score in scores.items() if score >= max(0.6, *scores.values())]
+        found = process.extract(fold(district.name), folded, scorer=fuzz.ratio, score_cutoff=60)
+        best = [key for _, score, key in found if score == found[0][1]]
         likely[district.location] = names[best[0]] if len(best) == 1 else " or ".join(best) or None
     return likely
-
-
-def _runs(name: str) -> list[str]:
-    return [f" {name} "[start : start + 3] for start in range(min(len(name), 100))]
 
 
 def _columns(features: Properties) -> dict[str, list[str | int]]:

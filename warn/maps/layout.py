@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+import pyproj
 import shapely
 
 from warn.base.arrays import Bools, Floats, Ints
@@ -22,13 +23,9 @@ def project(degrees: Floats, around: Floats) -> Floats:
     longitudes, latitudes = np.radians(around).T
     middle_longitude = np.arctan2(np.sin(longitudes).sum(), np.cos(longitudes).sum())
     middle = (latitudes.min() + latitudes.max()) / 2
-    east, north = np.radians(degrees[:, 0]) - middle_longitude, np.radians(degrees[:, 1])
-    towards = np.cos(north) * np.cos(east)
-    # The floor keeps a point on the far side of the earth finite.
-    closeness = np.maximum(1 + np.sin(middle) * np.sin(north) + np.cos(middle) * towards, 1e-6)
-    flat = np.column_stack([np.cos(north) * np.sin(east), np.cos(middle) * np.sin(north) - np.sin(middle) * towards])
-    kilometres: Floats = EARTH_RADIUS * np.sqrt(2 / closeness)[:, None] * flat
-    return kilometres
+    projection = pyproj.Proj(proj="laea", lon_0=np.degrees(middle_longitude), lat_0=np.degrees(middle), R=EARTH_RADIUS)
+    # The point on the opposite side of the earth has no projection, and comes back as infinity.
+    return np.asarray(np.nan_to_num(np.column_stack(projection(*degrees.T)), posinf=2 * EARTH_RADIUS))
 
 
 @dataclass(frozen=True)
