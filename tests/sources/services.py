@@ -8,6 +8,7 @@ from tests.servers import Answer, HttpServer
 
 CASES, PEOPLE, TOKEN = "dengueCases", "population1", "d2pat_secret123"
 UNITS = {"districtAAA": "Alto", "districtBBB": "Bajo", "districtCCC": "Centro"}
+PARENTS = dict(zip(UNITS, [("provinceAAA", "Upper"), ("provinceAAA", "Upper"), ("provinceBBB", "Lower")], strict=True))
 
 
 def dhis2_error(code, message="refused"):
@@ -37,6 +38,9 @@ class Dhis2(HttpServer):
                 for unit, shape in zip(UNITS, shapes, strict=False)
             ]
             return Answer(body={"type": "FeatureCollection", "features": features})
+        if request.path == "/api/organisationUnits.json":
+            units = [{"id": unit, "parent": {"id": key, "name": name}} for unit, (key, name) in PARENTS.items()]
+            return Answer(body={"organisationUnits": units if request.query["paging"] == ["false"] else units[:1]})
         asked = self.asked(request)
         rows = [
             [item, unit, period, str(value)]

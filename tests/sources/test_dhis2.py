@@ -7,7 +7,7 @@ from pydantic import ValidationError
 from tests.servers import Answer
 from tests.shared import shared
 from tests.sources.pulling import Puller
-from tests.sources.services import CASES, PEOPLE, TOKEN, UNITS, Dhis2, dhis2_error
+from tests.sources.services import CASES, PARENTS, PEOPLE, TOKEN, UNITS, Dhis2, dhis2_error
 from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
 
@@ -48,6 +48,40 @@ def test_an_absent_row_is_zero_only_if_stated_and_some_district_reported(puller,
     assert [puller.values.get((unit, "2024", "population")) for unit in UNITS] == [1000, 2000, None]
     assert {district.location: district.name for district in batch.districts} == UNITS
     assert [feature["id"] for feature in json.loads(batch.boundaries)["features"]] == [A, B]
+
+
+def parents_in(batch):
+    return {district.location: (district.parent, district.parent_name) for district in batch.districts}
+
+
+@pytest.mark.parametrize("boundaries", [True, False])
+def test_every_unit_gets_its_parent(puller, boundaries):
+    puller.keys["boundaries"] = boundaries
+    assert parents_in(puller.pull()) == PARENTS
+
+
+@pytest.mark.parametrize("bad_cell", [False, True])
+def test_a_source_stored_without_parents_gains_them_though_no_value_changed(dhis2, puller, bad_cell):
+    if bad_cell:
+        dhis2.data[CASES, "202403", C] = -1
+    puller.pull()
+    released = {key: puller.request.memory[key] for key in ("reading", "years", "boundaries_due")}
+    before = dict(puller.values)
+    dhis2.requests.clear()
+    assert parents_in(puller.pull(memory=released)) == PARENTS
+    assert (puller.values, years_asked(dhis2)) == (before, [2023, 2024])
+
+
+@pytest.mark.parametrize("answer", [403, 503, Answer(body={"organisationUnits": [{"parent": 1}]})])
+def test_the_values_are_kept_when_the_parents_fail_and_the_next_pull_gets_them(dhis2, puller, answer):
+    usual = dhis2.respond
+    dhis2.respond = lambda request: answer if request.path.endswith("Units.json") else usual(request)
+    batch = puller.pull()
+    assert ["the parents were not fetched" in str(problem) for problem in batch.problems] == [True]
+    assert cases(puller, "2024-03") == [3, 84, 0] and batch.boundaries
+    dhis2.respond = usual
+    assert parents_in(puller.pull()) == PARENTS
+    assert puller.pull() is None
 
 
 def test_absent_must_be_stated(puller):
@@ -113,6 +147,7 @@ def test_too_many_records_split_the_request(dhis2, puller):
     assert not puller.pull().problems
     assert (cases(puller, "2024-03"), cases(puller, "2020-04")) == ([3, 84, 0], [4, 0, 0])
     assert dhis2.asked(dhis2.requests[0])["ou"] == ["LEVEL-2", "provinceAAA"]
+    assert dhis2.requests[-2].query["filter"] == ["level:eq:2", "path:like:provinceAAA"]
     assert dhis2.requests[-1].query == {"level": ["2"], "parent": ["provinceAAA"]}
 
 

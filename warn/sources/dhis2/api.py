@@ -1,4 +1,4 @@
-"""Reading analytics values and boundaries from DHIS2."""
+"""Reading analytics values, parents and boundaries from DHIS2."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from warn.net.settings import Dhis2Server
 Values = dict[str, dict[str, float]]
 """By period, then by organisation unit. A period with no row is left out; a cell that is not a number is NaN."""
 
-_TOO_MUCH = ("E7128", "E7131")  # too many records; the query timed out
+_TOO_MUCH = ("E7128", "E7131")
+"""DHIS2's codes for a reply with too many records, and for a query that timed out."""
 
 
 class _TooMuchError(WarnError):
@@ -30,7 +31,7 @@ class Dhis2Reader:
     parent: str | None
     week_start: WeekStart
     names: dict[str, str] = field(default_factory=dict)
-    """Every unit that was asked about, with or without values."""
+    """The name of every unit that was asked about, whether or not it has values."""
 
     def values(self, item: str, periods: Sequence[str]) -> Values:
         labels = {dhis2_period(period, self.week_start): period for period in periods}
@@ -48,8 +49,19 @@ class Dhis2Reader:
         except (AttributeError, LookupError, TypeError, ValueError):
             raise SourceDownError("the reply is not a whole analytics table") from None
 
+    def parents(self) -> dict[str, tuple[str, str | None]]:
+        """The id and the name of each unit's parent. The boundaries would not do, as some units have none."""
+        filters = [f"level:eq:{self.level}", *([f"path:like:{self.parent}"] if self.parent else [])]
+        query = {"filter": filters, "fields": "id,parent[id,name]", "paging": "false"}
+        units = self._get("organisationUnits.json", query, "organisationUnits").fields["organisationUnits"]
+        try:
+            found = {unit["id"]: unit["parent"] for unit in units if unit.get("parent")}
+            return {unit: (str(p["id"]), str(p.get("name") or "") or None) for unit, p in found.items()}
+        except (AttributeError, LookupError, TypeError):
+            raise SourceDownError("the reply is not a list of organisation units") from None
+
     def boundaries(self) -> str | None:
-        """GeoJSON, which leaves out the units that have no geometry. None when none has any."""
+        """GeoJSON of the units that have a geometry, or None if no unit has one."""
         query = {"level": self.level} | ({"parent": self.parent} if self.parent else {})
         reply = self._get("organisationUnits.geojson", query, "features")
         return reply.body.decode(errors="replace") if reply.fields["features"] else None
@@ -79,7 +91,7 @@ class Dhis2Reader:
         period_at, unit_at, value_at = map(columns.index, ("pe", "ou", "value"))
         values: Values = {}
         for row in rows:
-            # A yearly figure, such as population, may be dated to a day of its year.
+            # A yearly figure, such as population, may come back with a date in that year as its period.
             if period := labels.get(row[period_at]) or labels.get(row[period_at][:4]):
                 values.setdefault(period, {})[row[unit_at]] = _number(row[value_at])
         for unit in sorted({*about.get("dimensions", {}).get("ou", ()), *(row[unit_at] for row in rows)}):

@@ -1,9 +1,9 @@
-"""The `dhis2` source: analytics values, a year at a time, and the organisation units' boundaries."""
+"""The `dhis2` source: analytics values, a year at a time, and the organisation units' parents and boundaries."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, model_validator
 
@@ -28,28 +28,44 @@ DataItem = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]{10}(\.\w+){0,2}$"
 Variable = Annotated[str, Field(pattern=r"^\w+$")]
 
 
+Detail = TypeVar("Detail")
+
+
 @dataclass
 class _Progress:
+    """What one pull has read so far."""
+
     years: dict[str, Any]
-    """For each year that was read: the year in which it was, and a digest of each variable that had values."""
+    """For each year of data: the year in which it was last read, and a fingerprint of each variable's values."""
     values: dict[str, Values] = field(default_factory=dict)
     changed: bool = False
     problems: list[WarnError] = field(default_factory=list)
+    failed: set[str] = field(default_factory=set)
+    """The details of the units that could not be fetched. The next pull asks for them again."""
 
-    def note(self, year: int, this_year: int, found: dict[str, Values], names: dict[str, str]) -> None:
+    def add_year(self, year: int, this_year: int, found: dict[str, Values], names: dict[str, str]) -> None:
         stored = self.years.get(str(year), {}).get("digests", {})
-        digests = {name: fingerprint_of(values) for name, values in found.items() if values}
+        fingerprints = {name: fingerprint_of(values) for name, values in found.items() if values}
         problems: list[WarnError] = [
-            SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in digests
+            SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in fingerprints
         ]
-        if faults := [fault for name, values in found.items() for fault in _blank_faults(name, values, names)]:
-            problems.append(InputError(f"left out {some(faults, 1)}; correct this in DHIS2"))
-        # A year with a problem is read, and reported, until it is fixed.
-        self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | digests}
+        if removed := [cell for name, values in found.items() for cell in _remove_impossible(name, values, names)]:
+            problems.append(InputError(f"left out {some(removed, 1)}; correct this in DHIS2"))
+        # A year with a problem is read and reported again at every pull, until the problem is fixed.
+        self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | fingerprints}
         self.problems += problems
-        self.changed |= stored | digests != stored
-        for name in digests:
+        self.changed |= stored | fingerprints != stored
+        for name in fingerprints:
             self.values.setdefault(name, {}).update(found[name])
+
+    def try_to_fetch(self, detail: str, fetch: Callable[[], Detail]) -> Detail | None:
+        """A failure is noted and not raised, so that the values that were read are still stored."""
+        try:
+            return fetch()
+        except WarnError as error:
+            self.problems.append(_not_fetched(f"the {detail} were", error))
+            self.failed.add(detail)
+            return None
 
 
 class Dhis2Source(Source, Dhis2Server):
@@ -84,41 +100,47 @@ class Dhis2Source(Source, Dhis2Server):
 
     def fetch(self, request: Request) -> Batch | None:
         calendar = request.calendar
-        reading = fingerprint_of(
+        fingerprint = fingerprint_of(
             self.identity, self.url, self.absent, self.boundaries, calendar.frequency, calendar.week_start
         )
-        known = request.memory if request.memory.get("reading") == reading else {}
+        # What earlier pulls remembered holds only while the settings stay the same.
+        known = request.memory if request.memory.get("reading") == fingerprint else {}
         progress = _Progress(dict(known.get("years", {})))
-        boundaries, boundaries_due = None, False
         with Session(self.timeout, total=self.minutes * 60, max_bytes=_LARGEST_REPLY) as session:
             reader = Dhis2Reader(self, session, self.level, self.parent, calendar.week_start)
             self._read_years(reader, calendar, calendar.last_finished(request.today), progress)
-            if progress.problems and not progress.changed:
-                raise progress.problems[0]
-            if not progress.changed:
-                if not known:
-                    raise InputError(
-                        f"DHIS2 has no {calendar.frequency} values for these `columns` and `level`; check them, "
-                        "`start`, the job's frequency and week_start, and that the analytics tables have been built"
-                    )
-                if not (known["boundaries_due"] and progress.values):
+            details_due = known.get("boundaries_due") or known.get("parents_due", True)
+            if not (progress.changed or (details_due and progress.values)):
+                if progress.problems:
+                    raise progress.problems[0]
+                if known:
                     return None
-            try:
-                boundaries = reader.boundaries() if self.boundaries else None
-            except WarnError as error:
-                progress.problems.append(_about("the boundaries were", error))
-                boundaries_due = True
+                raise InputError(
+                    f"DHIS2 has no {calendar.frequency} values for these `columns` and `level`; check them, "
+                    "`start`, the job's frequency and week_start, and that the analytics tables have been built"
+                )
+            parents = progress.try_to_fetch("parents", reader.parents) if self.level > 1 else None
+            boundaries = progress.try_to_fetch("boundaries", reader.boundaries) if self.boundaries else None
+        districts = []
+        for unit, name in reader.names.items():
+            parent, parent_name = (parents or {}).get(unit, (None, None))
+            districts.append(District(unit, name, parent=parent, parent_name=parent_name))
         return Batch(
             self._table(progress.values, list(reader.names), request.target),
-            tuple(District(unit, name) for unit, name in reader.names.items()),
+            tuple(districts),
             absent_is_zero=self.absent == "zero",
-            memory={"reading": reading, "years": progress.years, "boundaries_due": boundaries_due},
+            memory={
+                "reading": fingerprint,
+                "years": progress.years,
+                "parents_due": "parents" in progress.failed,
+                "boundaries_due": "boundaries" in progress.failed,
+            },
             boundaries=boundaries,
             problems=tuple(progress.problems),
         )
 
     def _read_years(self, reader: Dhis2Reader, calendar: Calendar, last: str, progress: _Progress) -> None:
-        """The newest first, so that what is kept when time runs out is what the alerts need."""
+        """Read the newest year first. If time runs out, the years that the alerts need are then already read."""
         this_year = year_of(last)
         for year in range(this_year, (self.start or this_year - YEARS_OF_HISTORY) - 1, -1):
             before = progress.years.get(str(year))
@@ -132,13 +154,13 @@ class Dhis2Source(Source, Dhis2Server):
                 }
             except WarnError as error:
                 progress.problems.append(
-                    error if year == this_year else _about(f"{year} and earlier years were", error)
+                    error if year == this_year else _not_fetched(f"{year} and earlier years were", error)
                 )
                 return
-            progress.note(year, this_year, found, reader.names)
+            progress.add_year(year, this_year, found, reader.names)
 
     def _table(self, found: dict[str, Values], units: list[str], target: str) -> "pd.DataFrame":
-        """Every unit has a cell in each reported period, so that a value which was corrected away is overwritten."""
+        """Give every unit a cell in each reported period, so that a value deleted in DHIS2 is removed here too."""
         import pandas as pd
 
         from warn.tables.vocabulary import is_count
@@ -151,13 +173,14 @@ class Dhis2Source(Source, Dhis2Server):
             if zero and name == target:
                 implied = [(unit, period) for period, given in values.items() for unit in units if unit not in given]
         table = pd.DataFrame(columns).rename_axis(["location", "time_period"])
-        # The store fills in absent rows itself, and so can tell a few corrections from a reply that lost its rows.
-        spare = table.drop(columns=target, errors="ignore").isna().all(axis="columns") & table.index.isin(implied)
-        return table[~spare | spare.groupby("location").transform("all")].reset_index()
+        # Rows that only stand for a zero are left out, and the store fills them in. It can then tell the difference
+        # between a few corrections and a reply that lost many rows. Each unit keeps at least one row.
+        only_zero = table.drop(columns=target, errors="ignore").isna().all(axis="columns") & table.index.isin(implied)
+        return table[~only_zero | only_zero.groupby("location").transform("all")].reset_index()
 
 
-def _blank_faults(name: str, values: Values, names: dict[str, str]) -> Iterator[str]:
-    """One clerk's slip must not hold back every other district's alert, so only the impossible value is left out."""
+def _remove_impossible(name: str, values: Values, names: dict[str, str]) -> Iterator[str]:
+    """Replace each impossible value with NaN, and describe it. One typing error must not stop the other alerts."""
     for period, reported in values.items():
         for unit, value in reported.items():
             if not math.isfinite(value) or (name == _CASES and value < 0) or (name == _POPULATION and value <= 0):
@@ -165,5 +188,5 @@ def _blank_faults(name: str, values: Values, names: dict[str, str]) -> Iterator[
                 yield f"{name} of {names[unit]} in {period} ({'not a number' if math.isnan(value) else f'{value:g}'})"
 
 
-def _about(part: str, error: WarnError) -> WarnError:
+def _not_fetched(part: str, error: WarnError) -> WarnError:
     return (InputError if isinstance(error, InputError) else SourceDownError)(f"{part} not fetched: {error}")
