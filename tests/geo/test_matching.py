@@ -70,6 +70,41 @@ def test_a_near_miss_is_suggested_and_not_used(place):
     assert list(found.unreported) == ["Brasópolis"]
 
 
+def test_a_boundary_is_offered_only_to_the_district_most_like_it(place):
+    found = place(named("Ubá", "Santa Rosal", "Santa Rosario"), {"n": "Ubá"}, {"n": "Santa Rosa"})
+    assert found.unmatched == {"Santa Rosal": "Santa Rosa", "Santa Rosario": None}
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "likely"),
+    [
+        ("MALUKU UTARA", "SULAWESI UTARA", False),
+        ("Jawa Barat", "Jawa Timur", False),
+        ("East Lombok", "West Lombok", False),
+        ("North Kivu", "South Kivu", False),
+        ("Ward 101", "Ward 102", False),
+        ("Kep. Seribu Utara", "Kepulauan Seribu Utara", True),
+        ("Bandung", "Kota Bandung", True),
+        ("Dac Lac", "Đắk Lắk", True),
+        ("Jogyakarta", "Yogyakarta", True),
+        ("KALIMANTAN SELATA", "Kalimantan Selatan", True),
+    ],
+)
+def test_a_shared_word_alone_does_not_make_a_likely_match(place, ours, theirs, likely):
+    assert place(named("Ubá", ours), {"n": "Ubá"}, {"n": theirs}).unmatched == {ours: theirs if likely else None}
+
+
+def test_parents_come_from_the_named_property(place):
+    villages = [("A", "Lower Vale"), ("B", "LOWER VALE"), ("C", "Lower Vale"), ("C", 7), ("C", 7), ("D", None)]
+    found = place(named(*"ABCDE"), *({"n": n, "Region": region} for n, region in villages), parent="region")
+    assert found.parents == {"A": "Lower Vale", "B": "Lower Vale", "C": "7"}
+
+
+def test_a_missing_parent_property_lists_those_there_are(place):
+    with pytest.raises(InputError, match=r"no property 'region'; set boundaries\.parent to one of .*state \('MG'\)"):
+        place(named("A"), {"n": "A", "state": "MG"}, parent="region")
+
+
 def test_names_that_differ_only_by_accents_match_exactly_or_not_at_all(place):
     boundaries = {"n": "Tân An"}, {"n": "Tần An"}, {"n": "Huế"}
     assert squares_of(place(named("Tần An", "Tân An"), *boundaries)) == {"Tân An": 0, "Tần An": 1}

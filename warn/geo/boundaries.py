@@ -1,4 +1,4 @@
-"""Reading GeoJSON and shapefiles, as they are."""
+"""Reading the features of a GeoJSON file, a TopoJSON file or a shapefile."""
 
 import io
 import json
@@ -18,32 +18,47 @@ from shapely.errors import ShapelyError
 from shapely.geometry.base import BaseGeometry
 
 from warn.errors import InputError
+from warn.geo.topojson import topojson_features
 
 MAX_BYTES = 300_000_000
 MAX_FEATURES = 200_000
 TOP_LEVEL_ID = "@id"
-"""Where a feature's own id is kept when its properties have an "id" as well."""
+"""The property name for a feature's top-level id, when its properties also have one called "id"."""
 
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 _SHAPEFILE_PARTS = (".shp", ".dbf", ".cpg", ".prj")
-_JSON_SUFFIXES = (".geojson", ".json")
+_JSON_SUFFIXES = (".geojson", ".topojson", ".json")
 _SAVE_AS = "save it as GeoJSON or a shapefile, with QGIS or mapshaper for instance"
 _SIMPLIFY = "keep only the districts, and simplify their outlines with QGIS or mapshaper"
-# What shapely and pyshp raise on damaged shapes.
+# These are the errors that shapely, pyshp and numpy raise for damaged shapes.
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, ShapelyError, TypeError, ValueError)
 _BAD_SHAPEFILE = (*_MALFORMED, struct.error, shapefile.ShapefileException, shapefile.GeoJSON_Error)
 
 
 @dataclass(frozen=True)
 class BoundaryFile:
-    """The features that have a geometry."""
+    """The features of a file that have a geometry. The lists have one entry for each feature."""
 
     properties: list[dict[str, str | int]]
-    """Only what could identify a district: text and whole numbers."""
+    """Only the values that could identify a district are kept: text and whole numbers."""
     geometries: list[BaseGeometry]
+    layers: list[str]
+    """A TopoJSON file can hold several named layers, such as provinces and districts. In other files the name is ""."""
     crs: str | None
     """The coordinate system, as the file states it."""
+
+    def by_layer(self) -> list["BoundaryFile"]:
+        """Each layer, as if it were a file of its own."""
+        files = {layer: BoundaryFile([], [], [], self.crs) for layer in dict.fromkeys(self.layers)}
+        for properties, geometry, layer in zip(self.properties, self.geometries, self.layers, strict=True):
+            files[layer].add(properties, geometry, layer)
+        return list(files.values())
+
+    def add(self, properties: dict[str, str | int], geometry: BaseGeometry, layer: str) -> None:
+        self.properties.append(properties)
+        self.geometries.append(geometry)
+        self.layers.append(layer)
 
 
 def read_boundaries(path: Path, encoding: str | None = None) -> BoundaryFile:
@@ -58,12 +73,13 @@ def read_boundaries(path: Path, encoding: str | None = None) -> BoundaryFile:
         if path.suffix.lower() in (".gpkg", ".kml", ".kmz", ".gml", ".gdb", ".rar", ".7z"):
             raise InputError(f"{path.suffix} files cannot be read; {_SAVE_AS}")
         _check_size(path.stat().st_size)
-        return parse_geojson(path.read_bytes(), encoding)
+        return parse_json(path.read_bytes(), encoding)
     except OSError as error:
         raise InputError(f"cannot be read ({error.strerror}); check boundaries.path") from None
 
 
-def parse_geojson(content: str | bytes, encoding: str | None = None) -> BoundaryFile:
+def parse_json(content: str | bytes, encoding: str | None = None) -> BoundaryFile:
+    """Read GeoJSON or TopoJSON."""
     try:
         text = content.decode(encoding) if encoding and isinstance(content, bytes) else content
         document = json.loads(text, object_hook=_with_geometry)
@@ -73,18 +89,30 @@ def parse_geojson(content: str | bytes, encoding: str | None = None) -> Boundary
         raise InputError(f"is not valid JSON ({error}); {_SAVE_AS}") from None
     if isinstance(document, list):
         document = {"features": document}
-    if isinstance(document, dict) and (document.get("type") == "Topology" or "geometryType" in document):
-        raise InputError(f"is TopoJSON or Esri JSON; {_SAVE_AS}")
+    if isinstance(document, dict) and "geometryType" in document:
+        raise InputError(f"is Esri JSON; {_SAVE_AS}")
+    layers = None
+    if isinstance(document, dict) and document.get("type") == "Topology":
+        layers, document["features"] = _read_topology(document)
     features = document.get("features", [document]) if isinstance(document, dict) else None
     if not isinstance(features, list) or not all(isinstance(feature, dict) for feature in features):
         raise InputError(f"is not a GeoJSON FeatureCollection; {_SAVE_AS}")
     _check_count(len(features))
     code = re.search(r"EPSG\D+(?:[\d.]+:)?(\d+)", str(document.get("crs")), re.IGNORECASE)
-    return _boundary_file(features, f"EPSG:{code[1]}" if code else None)
+    return _boundary_file(features, f"EPSG:{code[1]}" if code else None, layers)
+
+
+def _read_topology(topology: dict[str, Any]) -> tuple[list[str], list[dict[str, Any]]]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = topojson_features(topology)
+    except _MALFORMED as error:
+        raise InputError(f"is damaged TopoJSON ({repr(error)[:200]}); export it again") from None
+    return [layer for layer, _ in found], [_with_geometry(feature) for _, feature in found]
 
 
 def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
-    """Convert each geometry as soon as it is parsed: as Python lists, a large file's would not fit in memory."""
+    """Convert a geometry as soon as it is parsed. A large file would not fit in memory as Python lists."""
     if member.get("geometry") and isinstance(member["geometry"], dict):
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -97,20 +125,20 @@ def _with_geometry(member: dict[str, Any]) -> dict[str, Any]:
 def _read_zip(path: Path, encoding: str | None) -> BoundaryFile:
     try:
         with zipfile.ZipFile(path) as archive:
-            # macOS adds a hidden "._" twin of every file.
+            # macOS adds a hidden copy of every file, with a name that starts with "._".
             names = [name for name in map(PurePosixPath, archive.namelist()) if not name.name.startswith(".")]
             files = [name for name in names if name.suffix.lower() == ".shp"]
             files = files or [name for name in names if name.suffix.lower() in _JSON_SUFFIXES]
             if len(files) != 1:
                 found = ", ".join(file.name for file in files[:10]) or "none"
-                raise InputError(f"must hold one shapefile or GeoJSON file, and holds {found}; unpack the one to use")
+                raise InputError(f"must hold one boundary file, and holds {found}; unpack the one to use")
             is_json = files[0].suffix.lower() in _JSON_SUFFIXES
             parts = {".json": files[0]} if is_json else _parts_beside(files[0], names)
             _check_size(sum(archive.getinfo(str(name)).file_size for name in parts.values()))
             content = {suffix: archive.read(str(name)) for suffix, name in parts.items()}
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
         raise InputError(f"cannot be unpacked ({error}); zip it again, without a password") from None
-    return parse_geojson(content[".json"], encoding) if is_json else _read_shapefile(content, encoding)
+    return parse_json(content[".json"], encoding) if is_json else _read_shapefile(content, encoding)
 
 
 def _parts_beside(main: AnyPath, others: Iterable[AnyPath]) -> dict[str, AnyPath]:
@@ -141,17 +169,16 @@ def _read_shapefile(parts: Mapping[str, bytes], encoding: str | None) -> Boundar
     return _boundary_file(features, parts.get(".prj", b"").decode("utf-8-sig", "replace") or None)
 
 
-def _boundary_file(features: list[dict[str, Any]], crs: str | None) -> BoundaryFile:
-    file = BoundaryFile([], [], crs)
+def _boundary_file(features: list[dict[str, Any]], crs: str | None, layers: list[str] | None = None) -> BoundaryFile:
+    file = BoundaryFile([], [], [], crs)
     for number, feature in enumerate(features, 1):
         geometry = feature.get("geometry")
         if isinstance(geometry, Exception):
             raise InputError(f"feature {number} has a damaged geometry ({str(geometry)[:200]}); export the file again")
         if isinstance(geometry, BaseGeometry) and not geometry.is_empty:
-            file.geometries.append(geometry)
-            file.properties.append(_identifiers(feature))
+            file.add(_identifiers(feature), geometry, layers[number - 1] if layers else "")
     if not file.geometries:
-        raise InputError(f"has no GeoJSON feature with a geometry; {_SAVE_AS}")
+        raise InputError(f"has no feature with a geometry; {_SAVE_AS}")
     return file
 
 
@@ -160,7 +187,7 @@ def _identifiers(feature: dict[str, Any]) -> dict[str, str | int]:
     found: dict[str, str | int] = {}
     for name, value in {TOP_LEVEL_ID if "id" in properties else "id": feature.get("id"), **properties}.items():
         if isinstance(value, str) and value.strip():
-            # JSON can spell half of a surrogate pair, which no output could then encode.
+            # JSON can hold half of a surrogate pair. That is not valid text, and could not be written out later.
             found[name] = value.strip().encode(errors="replace").decode()
         elif type(value) is int or (isinstance(value, float) and value.is_integer()):
             found[name] = int(value)

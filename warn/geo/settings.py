@@ -10,7 +10,9 @@ from warn.base.settings import JobPath, Settings
 class Boundaries(Settings):
     path: JobPath
     id: str | None = None
-    """The property that identifies a district. Unset: the one that matches the data best."""
+    """The property that identifies a district. By default, it is the one that matches the data best."""
+    parent: str | None = None
+    """The property that names the area that each district lies in, such as its province."""
     crs: Annotated[str, Field(pattern=r"^(?i:EPSG):\d+$")] | None = None
     """For projected coordinates in a file that does not name their system."""
     encoding: str | None = None

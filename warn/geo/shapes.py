@@ -1,4 +1,4 @@
-"""Turning a file's geometries into sound shapes in degrees."""
+"""Turning a file's geometries into valid shapes, in degrees."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ Geometries = NDArray[np.object_]
 
 
 def in_degrees(geometries: Sequence[BaseGeometry], crs: str | None) -> Geometries:
-    """Longitude and latitude. An area across the antimeridian is kept whole, with longitudes beyond 180."""
+    """Convert to longitude and latitude. An area across the antimeridian stays whole, with longitudes above 180."""
     flat: Geometries = shapely.force_2d(np.array(geometries, dtype=object))
     points = shapely.get_coordinates(flat)
     if not np.isfinite(points).all():
@@ -51,7 +51,7 @@ def _converted(points: Floats, crs: str | None) -> Floats:
 
 
 def merge(parts: Geometries) -> BaseGeometry | None:
-    """One valid shape from a district's features: their area, or else a point. None if they have neither."""
+    """Join a district's features into one valid area, or else one point. Returns None if they are only lines."""
     if len(parts) == 1 and parts[0].geom_type in ("Polygon", "MultiPolygon") and parts[0].is_valid:
         return parts[0]  # type: ignore[no-any-return]
     pieces = shapely.get_parts(shapely.get_parts(parts))
@@ -66,7 +66,7 @@ def merge(parts: Geometries) -> BaseGeometry | None:
 
 
 def centre(shape: BaseGeometry) -> tuple[float, float]:
-    """A point inside the shape's largest part, so that far-off islands do not pull it into the sea."""
+    """A point inside the shape's largest part, so that distant islands do not move it into the sea."""
     parts = shapely.get_parts(shape)
     largest = parts[shapely.area(parts).argmax()]
     point = largest.centroid
@@ -76,7 +76,7 @@ def centre(shape: BaseGeometry) -> tuple[float, float]:
 
 
 def cut_at_antimeridian(shape: BaseGeometry) -> BaseGeometry:
-    """The shape with every longitude within 180, as GeoJSON asks."""
+    """The shape with every longitude between -180 and 180, as GeoJSON requires."""
     if shape.bounds[2] <= 180:
         return shape
     west = shape.intersection(shapely.box(-180, -90, 180, 90))
