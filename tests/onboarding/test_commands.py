@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.tables.reading import TODAY
+from tests.tables.shorthand import TODAY
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from tests.tables.reading import TODAY, cases, read, refusal, values, workbook
+from tests.tables.shorthand import TODAY, cases, read, refusal, values, workbook
 from warn.onboarding.job_text import job_text
 from warn.onboarding.propose import propose
 

@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from tests.tables.reading import HEADER, TODAY, values
+from tests.tables.shorthand import HEADER, TODAY, values
 from warn.core.batch import Request
 from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError

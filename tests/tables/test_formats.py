@@ -7,7 +7,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tests.tables.reading import HEADER, TODAY, cases, read, refusal, values, workbook
+from tests.tables.shorthand import HEADER, TODAY, cases, read, refusal, values, workbook
 from warn.core.batch import Request
 from warn.core.districts import District
 from warn.core.periods import Calendar

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from tests.tables.reading import TODAY, read
+from tests.tables.shorthand import TODAY, read
 from tests.tables.test_formats import CLEAN, SAVED
 from warn.errors import InputError
 from warn.onboarding.propose import propose

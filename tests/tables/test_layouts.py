@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.tables.reading import HEADER, cases, read, refusal, values
+from tests.tables.shorthand import HEADER, cases, read, refusal, values
 
 PANEL = {("A", "2024-01"): 1, ("A", "2024-02"): 2, ("B", "2024-01"): 3, ("B", "2024-02"): 9}
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tables.reading import HEADER, cases, read, refusal
+from tests.tables.shorthand import HEADER, cases, read, refusal
 
 
 def column(variable, cells, separator=";", **keys):

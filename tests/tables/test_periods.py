@@ -4,9 +4,9 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
-from tests.tables.reading import HEADER, cases, read, refusal, values
+from tests.tables.shorthand import HEADER, cases, read, refusal, values
 from warn.core.periods import Calendar
-from warn.tables.rollup import roll_up
+from warn.tables.combine.rollup import roll_up
 
 
 def table(periods):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from tests.shared import shared
-from tests.tables.reading import TODAY, values
 from tests.tables.real_jobs import write_job
+from tests.tables.shorthand import TODAY, values
 from warn.core.batch import Request
 from warn.job.loading import load_job
 from warn.onboarding.propose import propose

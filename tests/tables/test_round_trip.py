@@ -7,7 +7,7 @@ from datetime import date
 
 import pytest
 
-from tests.tables.reading import cases, workbook
+from tests.tables.shorthand import cases, workbook
 from tests.tables.test_fuzz import TRIES
 from warn.core.periods import Calendar
 

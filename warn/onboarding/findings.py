@@ -10,7 +10,7 @@ from warn.base.arrays import Bools, Floats
 from warn.base.text import some
 from warn.core.panel import ORIGIN_LOOKBACK, Panel, carry_forward
 from warn.core.periods import year_of
-from warn.tables.vocabulary import is_rain
+from warn.tables.cells.vocabulary import is_rain
 
 _SHOWN = 8
 _JUMP = 100

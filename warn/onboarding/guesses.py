@@ -4,13 +4,13 @@ import re
 from collections.abc import Collection
 
 from warn.core.districts import fold
-from warn.tables import vocabulary
-from warn.tables.grid import present
-from warn.tables.header import Table, names_period
-from warn.tables.numbers import BLANKS
-from warn.tables.roles import holds_numbers, usual_time_columns
+from warn.tables.cells import vocabulary
+from warn.tables.cells.dates import part_of_year
+from warn.tables.cells.grid import present
+from warn.tables.cells.numbers import BLANKS
+from warn.tables.layouts.header import Table, names_period
+from warn.tables.layouts.roles import holds_numbers, usual_time_columns
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import part_of_year
 
 CASES = "disease_cases"
 # Tried in order against each heading; the first variable that fits takes it.

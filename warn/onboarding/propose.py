@@ -13,19 +13,18 @@ from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.onboarding import guesses
 from warn.onboarding.guesses import CASES
-from warn.tables import vocabulary
-from warn.tables.faults import in_file
-from warn.tables.formats import open_grids
-from warn.tables.grid import Grid, coded, present
-from warn.tables.header import Table, find_table, names_period
-from warn.tables.headings import measures_of
-from warn.tables.numbers import CODES
-from warn.tables.parse import UnnamedSheetsError, read_grids
-from warn.tables.roles import is_numbering, is_time
+from warn.tables.cells import vocabulary
+from warn.tables.cells.dates import spell, unit_of
+from warn.tables.cells.grid import CellGrid, coded, present
+from warn.tables.cells.numbers import CODES, COORDINATES
+from warn.tables.cells.time_units import step_of
+from warn.tables.files.formats import open_grids
+from warn.tables.layouts.header import Table, find_table, names_period
+from warn.tables.layouts.measures import measures_of
+from warn.tables.layouts.roles import is_numbering, is_time
+from warn.tables.messages import in_file
+from warn.tables.one_file import UnnamedSheetsError, read_grids
 from warn.tables.settings import SHEET_NAME, TableSettings
-from warn.tables.spellings import spell, unit_of
-from warn.tables.steps import step_of
-from warn.tables.variables import COORDINATES
 
 _DASHES = {"-", "–", "—", "--"}
 _NONE = {"nil", "nihil", "néant"}
@@ -60,7 +59,7 @@ def propose(content: bytes, name: str, today: date) -> Proposal:
     return proposal
 
 
-def _propose_keys(grid: Grid) -> Proposal:
+def _propose_keys(grid: CellGrid) -> Proposal:
     wide, table = find_table(grid, TableSettings(layout="wide")), find_table(grid, TableSettings())
     periods = [at for at, cell in enumerate(wide.header) if names_period(cell) or spell(cell)[0] == "YY"]
     if len(wide.above) == len(table.above):
@@ -221,7 +220,7 @@ def _marks(table: Table, variables: dict[str, int], counts: list[int]) -> dict[s
     return {key: sorted(marks) for key, marks in (("missing", missing), ("zero", zero)) if marks}
 
 
-def _refine(proposal: Proposal, grids: list[Grid], name: str, request: Request) -> None:
+def _refine(proposal: Proposal, grids: list[CellGrid], name: str, request: Request) -> None:
     """Read the file as proposed, and add what its periods and values show."""
     settings = TableSettings(**proposal.source)
     try:

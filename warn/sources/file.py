@@ -10,7 +10,7 @@ from warn.base.fingerprints import fingerprint_of
 from warn.base.settings import JobPath
 from warn.core.batch import Batch, Request
 from warn.sources.base import Source
-from warn.tables.files import find_files
+from warn.tables.files.discovery import find_files
 from warn.tables.settings import TableSettings
 
 

@@ -1,1 +1,5 @@
-"""Reading tables as offices keep them: bytes, a grid of cells, its header and layout, tidy rows, the job's periods."""
+"""Reads tables as offices keep them.
+
+`read` (bytes and data frames) and `folder` (files on disk) are the ways in. The steps are in this order: `files` opens
+grids of cells, `layouts` makes a tidy table of each with the help of `cells`, and `combine` joins those into a batch.
+"""

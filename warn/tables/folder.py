@@ -9,27 +9,27 @@ import pyarrow as pa
 
 from warn.core.batch import EVERY, Batch, Request
 from warn.errors import InputError, SourceDownError, WarnError
-from warn.tables.faults import in_file
-from warn.tables.files import File
-from warn.tables.formats import open_grids
-from warn.tables.grid import Grid, coded, present, where
-from warn.tables.join import join, settle_units
+from warn.tables.cells.grid import CellGrid, coded, present, where
+from warn.tables.cells.time_units import first_day, last_day
+from warn.tables.combine.join import join, settle_units
+from warn.tables.files.discovery import FoundFile
+from warn.tables.files.formats import open_grids
 from warn.tables.limits import check_bytes
-from warn.tables.parse import read_grids
-from warn.tables.reading import Reading
+from warn.tables.messages import in_file
+from warn.tables.one_file import read_grids
 from warn.tables.settings import TableSettings
-from warn.tables.steps import first_day, last_day
+from warn.tables.tidy import TidyTable
 
-Record = dict[str, Any]
+FileMemory = dict[str, Any]
 """What is remembered of a file's last good reading."""
 
 _SETTLING_SECONDS = 0.5
 _PIECES = 20
 
 
-def read_files(files: list[File], settings: TableSettings, request: Request) -> Batch:
+def read_files(files: list[FoundFile], settings: TableSettings, request: Request) -> Batch:
     """Files come oldest first. The batch's memory has a record of each under "files"."""
-    known: dict[str, Record] = request.memory.get("files", {})
+    known: dict[str, FileMemory] = request.memory.get("files", {})
     records, readings = {}, []
     problems: dict[str, WarnError] = {}
     for file in files:
@@ -54,7 +54,9 @@ def read_files(files: list[File], settings: TableSettings, request: Request) -> 
     return replace(batch, memory={"files": records}, problems=tuple(problems.values()))
 
 
-def _read(file: File, known: dict[str, Record], settings: TableSettings, request: Request) -> tuple[Reading, Record]:
+def _read(
+    file: FoundFile, known: dict[str, FileMemory], settings: TableSettings, request: Request
+) -> tuple[TidyTable, FileMemory]:
     with in_file(file.name):
         grids, record = _open(file, known, settings)
         reading = read_grids(grids, file.name, settings, request)
@@ -65,7 +67,7 @@ def _read(file: File, known: dict[str, Record], settings: TableSettings, request
     return replace(reading, saved_on=believable), record | {"span": [min(times), max(times)]}
 
 
-def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tuple[list[Grid], Record]:
+def _open(file: FoundFile, known: dict[str, FileMemory], settings: TableSettings) -> tuple[list[CellGrid], FileMemory]:
     check_bytes(file.size)
     try:
         content = file.path.read_bytes()
@@ -85,7 +87,7 @@ def _open(file: File, known: dict[str, Record], settings: TableSettings) -> tupl
             f"row {grids[0].cells.index[-1]}: the file ends without the line break it had before, so its last cell "
             "may be cut short; copy it again or, if it is whole, add a line break at its end"
         )
-    record: Record = {"line_break": bool(grids[0].separator) and not open_ended}
+    record: FileMemory = {"line_break": bool(grids[0].separator) and not open_ended}
     if settings.absent_is_zero:
         _refuse_cut(content, known.get(file.name, {}))
         piece = len(content) // _PIECES + 1
@@ -97,7 +99,7 @@ def _checksums(content: bytes, piece: int) -> list[int]:
     return [zlib.crc32(content[start : start + piece]) for start in range(0, len(content) - piece + 1, piece)]
 
 
-def _refuse_cut(content: bytes, record: Record) -> None:
+def _refuse_cut(content: bytes, record: FileMemory) -> None:
     """Where no row means no case, a copy that stopped at the end of a line would read as fewer cases."""
     if "sums" in record:
         sums = _checksums(content, record["piece"])

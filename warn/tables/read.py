@@ -3,13 +3,13 @@
 import pandas as pd
 
 from warn.core.batch import Batch, Request
-from warn.tables.faults import in_file
-from warn.tables.formats import open_grids
-from warn.tables.grid import grid_of
-from warn.tables.join import join, settle_units
-from warn.tables.parse import read_grids
-from warn.tables.reading import Reading
+from warn.tables.cells.grid import grid_of
+from warn.tables.combine.join import join, settle_units
+from warn.tables.files.formats import open_grids
+from warn.tables.messages import in_file
+from warn.tables.one_file import read_grids
 from warn.tables.settings import TableSettings
+from warn.tables.tidy import TidyTable
 
 
 def read_table(content: bytes, name: str, settings: TableSettings, request: Request) -> Batch:
@@ -25,7 +25,7 @@ def read_frame(frame: pd.DataFrame, settings: TableSettings, request: Request, n
     return _batch(reading, settings, request)
 
 
-def _batch(reading: Reading, settings: TableSettings, request: Request) -> Batch:
+def _batch(reading: TidyTable, settings: TableSettings, request: Request) -> Batch:
     readings, faults = settle_units([reading], settings, request)
     for fault in faults.values():
         raise fault

@@ -57,7 +57,7 @@ def init(
 
 def _propose(path: Path) -> "Proposal":
     from warn.onboarding.propose import propose
-    from warn.tables.files import find_files
+    from warn.tables.files.discovery import find_files
     from warn.tables.limits import check_bytes
 
     try:

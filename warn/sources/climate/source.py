@@ -203,7 +203,7 @@ def _as_days(series: Series, ask: Ask) -> "pd.DataFrame":
 def _rolled_up(cache: "ClimateCache", cells: Mapping[str, str], calendar: Calendar) -> "pd.DataFrame":
     import pandas as pd
 
-    from warn.tables.rollup import roll_up
+    from warn.tables.combine.rollup import roll_up
 
     distinct = sorted(set(cells.values()))
     parts = []

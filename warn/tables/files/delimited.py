@@ -11,13 +11,13 @@ import pyarrow.csv
 from bs4 import UnicodeDammit
 
 from warn.errors import InputError
-from warn.tables.grid import Grid
+from warn.tables.cells.grid import CellGrid
 from warn.tables.limits import check_shape
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 300
 
 
-def read_delimited(content: bytes) -> Grid:
+def read_delimited(content: bytes) -> CellGrid:
     encoding = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
     sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore")
     if "\0" in sample:
@@ -35,7 +35,7 @@ def read_delimited(content: bytes) -> Grid:
     if b'"' in content:
         _check_quotes(cells, separator, width)
     open_ended = not content[-4:].rstrip(b"\0").endswith((b"\n", b"\r"))
-    return Grid(cells, separator=separator, lengths=lengths, ends_in_mid_line=open_ended)
+    return CellGrid(cells, separator=separator, lengths=lengths, ends_in_mid_line=open_ended)
 
 
 def _separator(sample: str) -> tuple[str, int]:

@@ -10,14 +10,14 @@ from python_calamine import CalamineSheet, CalamineWorkbook, CellError, SheetTyp
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import Grid, cell_text
+from warn.tables.cells.grid import CellGrid, cell_text
 from warn.tables.limits import MAX_SHEET_CELLS, check_bytes, check_shape
+from warn.tables.messages import quote
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
 
 
-def read_workbook(content: bytes, wanted: str | None) -> list[Grid]:
+def read_workbook(content: bytes, wanted: str | None) -> list[CellGrid]:
     if content.startswith(b"PK"):
         _check_size(content)
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
@@ -31,14 +31,14 @@ def read_workbook(content: bytes, wanted: str | None) -> list[Grid]:
     return [_grid(workbook.get_sheet_by_name(name, load_merged_cells=False)) for name in names]
 
 
-def _grid(sheet: CalamineSheet) -> Grid:
+def _grid(sheet: CalamineSheet) -> CellGrid:
     last_row, last_column = sheet.end or (0, 0)
     check_shape(last_row + 1, last_column + 1, MAX_SHEET_CELLS)
     rows = [
         [cell.value if isinstance(cell, CellError) else cell_text(cell) for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
-    return Grid(pd.DataFrame(rows, range(1, len(rows) + 1), dtype=str), sheet=sheet.name)
+    return CellGrid(pd.DataFrame(rows, range(1, len(rows) + 1), dtype=str), sheet=sheet.name)
 
 
 def _check_size(content: bytes) -> None:

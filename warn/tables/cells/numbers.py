@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from warn.base.arrays import Floats
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import labels
+from warn.tables.cells.grid import labels
+from warn.tables.cells.vocabulary import is_count
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-
-Floats = NDArray[np.float64]
 
 BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "None", "#N/A", "n.a.", "<NA>", "\\N", ".", "..", "...", "…")
 CODES = (8888, 9999, 99999, -99, -999, -9999, 999.9, 9999.9, -99.9, -999.9)
@@ -29,6 +29,9 @@ _WRITTEN = {
 }
 _OTHER = {".": ",", ",": "."}
 _SAMPLE = 500
+COORDINATES = {"latitude": 90, "longitude": 180}
+_CODE_MARGIN = 5
+_THOUSANDS = re.compile(r"(?i)(x ?|\(|in )1[ ,.]?000\b|['’(]000s?\b|thousands|ribu|\b(miles|milliers|milhares)\b")
 
 
 def looks_numeric(text: str) -> bool:
@@ -152,3 +155,29 @@ def fault(column: "pd.Series", heading: "str | pd.Categorical", position: int, p
     name = heading if isinstance(heading, str) else heading[position]
     cell = str(column.iloc[position]).strip()
     return InputError(f"row {column.index[position]}: {quote(cell)} under {quote(name)} {problem}")
+
+
+def read_variable(name: str, column: "pd.Series", heading: "str | pd.Categorical", reader: NumberReader) -> Floats:
+    whole = is_count(name) or name == "population"
+    if name == "population" and isinstance(heading, str) and _THOUSANDS.search(heading):
+        values = 1000 * reader.read(column, heading, whole=False)
+    else:
+        values = reader.read(column, heading, whole)
+    checks = []
+    if name == "population":
+        checks.append((values <= 0, "cannot be a population; correct it, or leave the cell empty"))
+    elif whole:
+        checks.append((values < 0, "is a negative count; correct it, or list it under missing"))
+    elif name in COORDINATES:
+        checks.append((np.abs(values) > COORDINATES[name], f"is not a {name} in degrees; correct it"))
+    elif (coded := np.isin(values, CODES)).any() and (others := np.abs(values[~coded & ~np.isnan(values)])).size:
+        far = coded & (np.abs(values) > _CODE_MARGIN * others.max())
+        codes = ", ".join(f'"{code:g}"' for code in np.unique(values[far]))
+        checks.append((far, f"looks like a code for no measurement; list it with missing = [{codes}]"))
+    if name == "disease_cases":
+        fix = "is not a whole number of cases; correct it or, if it is a rate, give the variable another name"
+        checks.append((np.abs(values - values.round()) > 1e-6, fix))
+    for wrong, problem in checks:
+        if wrong.any():
+            raise fault(column, heading, int(wrong.argmax()), problem)
+    return values

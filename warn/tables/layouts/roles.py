@@ -8,10 +8,10 @@ import pandas as pd
 
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables import vocabulary
-from warn.tables.grid import cell_text
-from warn.tables.header import Table
-from warn.tables.numbers import BLANKS, looks_numeric
+from warn.tables.cells import vocabulary
+from warn.tables.cells.grid import cell_text
+from warn.tables.cells.numbers import BLANKS, looks_numeric
+from warn.tables.layouts.header import Table
 from warn.tables.settings import TableSettings
 
 TIME_KEYS = {

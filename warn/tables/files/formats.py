@@ -9,23 +9,23 @@ from pathlib import PurePosixPath
 
 from warn.base.text import some
 from warn.errors import InputError
-from warn.tables.delimited import read_delimited
-from warn.tables.faults import quote
-from warn.tables.files import is_table
-from warn.tables.grid import Grid, grid_of
+from warn.tables.cells.grid import CellGrid, grid_of
+from warn.tables.files.delimited import read_delimited
+from warn.tables.files.discovery import is_table
 from warn.tables.limits import MAX_BYTES, check_bytes, check_shape
+from warn.tables.messages import quote
 
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
-def open_grids(content: bytes, sheet: str | None = None) -> list[Grid]:
+def open_grids(content: bytes, sheet: str | None = None) -> list[CellGrid]:
     """One grid, or one for each visible sheet of a workbook."""
     check_bytes(len(content))
     content = _unpack(content)
     if not content or content.isspace():
         raise InputError("it is empty; export it again")
     if content.startswith((_ZIP, _OLD_EXCEL)):
-        from warn.tables.workbooks import read_workbook
+        from warn.tables.files.workbooks import read_workbook
 
         with _opening("workbook"):
             return read_workbook(content, sheet)
@@ -64,7 +64,7 @@ def _only_table(names: list[str]) -> str:
     return tables[0]
 
 
-def _read_parquet(content: bytes) -> Grid:
+def _read_parquet(content: bytes) -> CellGrid:
     import pyarrow as pa
     import pyarrow.parquet
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from warn.errors import InputError
-from warn.tables.grid import coded, present, where
-from warn.tables.reading import KEYS, cell_ids, stack, variables_of
+from warn.tables.cells.grid import coded, present, where
 from warn.tables.settings import TableSettings
+from warn.tables.tidy import KEYS, cell_ids, stack, variables_of
 
 
 def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings) -> tuple[pd.DataFrame, list[str]]:

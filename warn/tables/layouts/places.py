@@ -12,15 +12,15 @@ import pandas as pd
 from warn.core import districts
 from warn.core.districts import District, fold
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import coded, pair, present, relabel
-from warn.tables.header import Table
-from warn.tables.reading import cell_ids
-from warn.tables.roles import Roles
-from warn.tables.rows import key_text
+from warn.tables.cells.grid import coded, pair, present, relabel
+from warn.tables.cells.numbers import COORDINATES
+from warn.tables.cells.vocabulary import PARENT, is_unknown, words_in
+from warn.tables.layouts.header import Table
+from warn.tables.layouts.roles import Roles
+from warn.tables.layouts.rows import key_text
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.variables import COORDINATES
-from warn.tables.vocabulary import PARENT, is_unknown, words_in
+from warn.tables.tidy import cell_ids
 
 _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
 

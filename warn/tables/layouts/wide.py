@@ -1,22 +1,26 @@
 """Tables with a row for each district and a column for each period."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Bools
+from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.errors import InputError
-from warn.tables.grid import Mask, cell_text, constant, labels, pair, relabel, tidy_text, where
-from warn.tables.header import Table
-from warn.tables.headings import find_period_columns
-from warn.tables.melt import add_parts, melt
-from warn.tables.numbers import looks_numeric
-from warn.tables.places import describe_places, refuse_namesakes
-from warn.tables.reading import WHOLE_AREA, Reading
-from warn.tables.roles import Roles
-from warn.tables.rows import (
+from warn.tables.cells.dates import TimeUnit, label_of, part_of_year, read_periods, spell, unit_of
+from warn.tables.cells.grid import cell_text, constant, labels, pair, relabel, tidy_text, where
+from warn.tables.cells.numbers import looks_numeric, read_variable
+from warn.tables.cells.vocabulary import is_total, words_in
+from warn.tables.layouts.header import Table, names_period
+from warn.tables.layouts.measures import add_parts, chosen_columns, measures_of, melt
+from warn.tables.layouts.periods import BARE_UNITS, NOT_A_PERIOD, read_year, table_year
+from warn.tables.layouts.places import describe_places, refuse_namesakes
+from warn.tables.layouts.roles import Roles
+from warn.tables.layouts.rows import (
     NO_DISTRICT,
     after_last,
     key_text,
@@ -26,16 +30,16 @@ from warn.tables.rows import (
     repeats_header,
     total_rows,
 )
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import Unit, label_of, part_of_year, unit_of
-from warn.tables.times import BARE_UNITS, read_year, table_year
-from warn.tables.variables import read_variable
-from warn.tables.vocabulary import words_in
+from warn.tables.tidy import WHOLE_AREA, TidyTable
+
+_QUARTER = {"q", "t", "tw", "trim", "triwulan", "trimestre", "quarter", "semester", "semestre"}
 
 
-def read_period_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
+def read_period_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
     variable = settings.variable or request.target
-    periods, parts, notes = find_period_columns(table, roles, settings, request)
+    periods, parts, notes = _period_columns(table, roles, settings, request)
     positions = sorted(periods or parts)
     table, places, omitted = _district_rows(table, roles, positions, settings, variable == request.target)
     reader, values, rows, columns = melt(table, positions, variable, settings)
@@ -53,7 +57,7 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
     by_row, districts = describe_places(by_row, table, roles)
     tidy = by_row.iloc[rows].assign(time_period=times, **{variable: values})
     refuse_namesakes(tidy, replace(table, cells=table.cells.iloc[rows, : positions[0]]), roles, settings)
-    return Reading(add_parts(tidy, variable, settings), notes + omitted, districts)
+    return TidyTable(add_parts(tidy, variable, settings), notes + omitted, districts)
 
 
 def _within_years(table: Table, roles: Roles, years: pd.Categorical, rows: np.ndarray) -> pd.Categorical:
@@ -108,17 +112,17 @@ def _location_column(table: Table, roles: Roles, labelling: list[int]) -> int | 
     return None
 
 
-def _notes(table: Table, positions: list[int], settings: TableSettings, named: Mask) -> Mask:
+def _notes(table: Table, positions: list[int], settings: TableSettings, named: Bools) -> Bools:
     """Rows with no value under the periods that are empty there, have no district, or lie above or below all values."""
     cells = labels(pd.concat([table.cells[position] for position in positions], ignore_index=True))
 
-    def any_cell(test: Callable[[str], object]) -> Mask:
+    def any_cell(test: Callable[[str], object]) -> Bools:
         return np.asarray(where(cells, test).reshape(len(positions), -1).any(axis=0))
 
     marks = {*settings.zero, *settings.missing}
     valued = any_cell(lambda cell: cell and (cell in marks or looks_numeric(cell) or not any(map(str.isalpha, cell))))
     # Where an empty cell is zero, a district with no case looks like a note. Those below the table are taken for notes.
-    empty: Mask = ~any_cell(bool) & ("" not in marks)
+    empty: Bools = ~any_cell(bool) & ("" not in marks)
     outside = after_last(valued) | after_last(valued[::-1])[::-1]
     return (~valued & (empty | outside)) | (~named & ~any_cell(looks_numeric))
 
@@ -127,7 +131,7 @@ def _years(
     table: Table,
     roles: Roles,
     positions: list[int],
-    parts: dict[int, tuple[Unit, int]],
+    parts: dict[int, tuple[TimeUnit, int]],
     settings: TableSettings,
     rows: np.ndarray,
     columns: np.ndarray,
@@ -168,3 +172,55 @@ def _years_of_blocks(table: Table, positions: list[int], settings: TableSettings
         elif sum(map(bool, cells)) <= 2:
             titles = [*titles, cells] if row - 1 in others.index else [cells]
     return labels(years)
+
+
+def _period_columns(
+    table: Table, roles: Roles, settings: TableSettings, request: Request
+) -> tuple[dict[int, str], dict[int, tuple[TimeUnit, int]], list[str]]:
+    """Those headed by a whole period, or else by a month or week with no year; and notes on the rest."""
+    variable = settings.variable or request.target
+    headings = {at: table.header[at] for at in roles.unread(table) if not is_total(table.header[at])}
+    periods, parts = _period_headings(headings, settings, request)
+    passed: set[int] = set()
+    if table.measures or not (periods or parts):
+        measures = measures_of(table, roles.unread(table))
+        headings = chosen_columns(measures, settings.headings(variable), variable)
+        passed = {position for columns in measures.values() for position in columns} - set(headings)
+        periods, parts = _period_headings(headings, settings, request)
+    elif settings.headings(variable):
+        raise InputError(f"it has one column for each period; remove {variable} from columns")
+    if not periods and not parts:
+        raise table.lacks("there are no periods", 'if the districts are the columns, set layout = "districts"')
+    return periods, parts, _other_columns(table, sorted(periods or parts), roles, passed)
+
+
+def _period_headings(
+    headings: dict[int, str], settings: TableSettings, request: Request
+) -> tuple[dict[int, str], dict[int, tuple[TimeUnit, int]]]:
+    bare = [int(heading) for heading in headings.values() if spell(heading)[0] == "n" and heading.isdecimal()]
+    unit: TimeUnit = "weekly" if request.calendar.frequency == "weekly" or max(bare, default=0) > 31 else "monthly"
+    parts = {at: part for at, heading in headings.items() if (part := part_of_year(heading, unit))}
+    read = read_periods(Counter(headings.values()), request, settings.date_order)
+    periods = {position: read[heading] for position, heading in headings.items() if heading in read}
+    if len(periods) > len(parts):
+        return periods, {}
+    for position, (unit, number) in parts.items():
+        if not label_of(2000, number, unit):
+            raise InputError(f"the heading {quote(headings[position])} is not a month or a week; correct it")
+    return {}, parts
+
+
+def _other_columns(table: Table, positions: list[int], roles: Roles, passed: set[int]) -> list[str]:
+    """Numbers among the periods under some other heading are a mistyped period or a second header row."""
+    read, unread = {*positions, *passed, *roles.keys.values(), *roles.variables.values()}, []
+    for position, heading in enumerate(table.header):
+        if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():
+            continue
+        summary = is_total(heading) or _QUARTER & set(words_in(heading)) or spell(heading)[0] == "Y"
+        misspelt = names_period(heading) or spell(heading)[0] == "5"
+        if not summary and (positions[0] < position < positions[-1] or misspelt):
+            if not heading:
+                raise InputError(f"column {position + 1} has numbers but no heading; keep one column for each period")
+            raise InputError(f"the heading {quote(heading)} {NOT_A_PERIOD}")
+        unread.append(quote(heading) if heading else f"column {position + 1}")
+    return [f"Not read as periods: {some(unread)}."] if unread else []

@@ -15,7 +15,7 @@ WHOLE_AREA = "Whole area"
 
 
 @dataclass(frozen=True)
-class Reading:
+class TidyTable:
     table: pd.DataFrame
     """The keys as categories, then a float column per variable. The index is the row in the file."""
     notes: list[str] = field(default_factory=list)

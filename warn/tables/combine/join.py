@@ -10,24 +10,24 @@ import pandas as pd
 from warn.base.text import some
 from warn.core.batch import EVERY, Batch, Request
 from warn.errors import InputError
-from warn.tables.faults import in_file
-from warn.tables.grid import coded, present, relabel, where
-from warn.tables.numbers import BLANKS
-from warn.tables.parse import merge
-from warn.tables.reading import KEYS, Reading
-from warn.tables.repeats import one_row_each
-from warn.tables.retime import retime
-from warn.tables.revisions import revise
+from warn.tables.cells.dates import TimeUnit, unit_of
+from warn.tables.cells.grid import coded, present, relabel, where
+from warn.tables.cells.numbers import BLANKS
+from warn.tables.cells.time_units import calendar_of, check_unit, last_day, step_of
+from warn.tables.cells.vocabulary import is_count, is_unknown
+from warn.tables.combine.later_files import revise
+from warn.tables.combine.repeats import one_row_each
+from warn.tables.combine.rollup import retime
+from warn.tables.combine.totals import named_totals
+from warn.tables.messages import in_file
+from warn.tables.one_file import merge
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import Unit, unit_of
-from warn.tables.steps import calendar_of, check_unit, last_day, step_of
-from warn.tables.totals import named_totals
-from warn.tables.vocabulary import is_count, is_unknown
+from warn.tables.tidy import KEYS, TidyTable
 
 
 def settle_units(
-    readings: list[Reading], settings: TableSettings, request: Request
-) -> tuple[list[Reading], dict[str, InputError]]:
+    readings: list[TidyTable], settings: TableSettings, request: Request
+) -> tuple[list[TidyTable], dict[str, InputError]]:
     """The readings with dates turned into the periods they stand for, and the fault of each that the job cannot use."""
     # One file of a folder may hold a single date, so all of them show the step together.
     dates = {label for reading in readings if _unit(reading) == "daily" for label in _times(reading)}
@@ -45,7 +45,7 @@ def settle_units(
     return settled, faults
 
 
-def join(readings: list[Reading], settings: TableSettings, request: Request) -> Batch:
+def join(readings: list[TidyTable], settings: TableSettings, request: Request) -> Batch:
     """Readings come oldest first, with their units settled."""
     saved_on = _saved_on(readings, request)
     readings = [_without_unfinished(reading, saved_on, request) for reading in readings]
@@ -82,15 +82,15 @@ def join(readings: list[Reading], settings: TableSettings, request: Request) -> 
     )
 
 
-def _times(reading: Reading) -> list[str]:
+def _times(reading: TidyTable) -> list[str]:
     return list(present(coded(reading.table, "time_period")))
 
 
-def _unit(reading: Reading) -> Unit:
+def _unit(reading: TidyTable) -> TimeUnit:
     return unit_of(reading.table["time_period"].iloc[0])
 
 
-def _stepped(reading: Reading, step: Unit, settings: TableSettings, request: Request) -> Reading:
+def _stepped(reading: TidyTable, step: TimeUnit, settings: TableSettings, request: Request) -> TidyTable:
     if step == "daily":
         return reading
     calendar = calendar_of(step, request.calendar)
@@ -103,10 +103,10 @@ def _stepped(reading: Reading, step: Unit, settings: TableSettings, request: Req
     return replace(reading, table=table, notes=[*reading.notes, note, *notes])
 
 
-def _saved_on(readings: list[Reading], request: Request) -> date | None:
+def _saved_on(readings: list[TidyTable], request: Request) -> date | None:
     """When the newest period was last saved. A correction to an older one does not finish it."""
 
-    def end(reading: Reading) -> date:
+    def end(reading: TidyTable) -> date:
         """Blank rows and population projections say nothing of how far the cases go."""
         table = reading.table
         if any(request.target in other.table for other in readings):
@@ -119,7 +119,7 @@ def _saved_on(readings: list[Reading], request: Request) -> date | None:
     return max(dates, default=None)
 
 
-def _without_unfinished(reading: Reading, newest: date | None, request: Request) -> Reading:
+def _without_unfinished(reading: TidyTable, newest: date | None, request: Request) -> TidyTable:
     """A newer file does not finish a period that was still running when an older one was saved."""
     saved_on = reading.saved_on
     if (

@@ -8,16 +8,16 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
 from warn.errors import InputError
-from warn.tables.grid import constant, labels, pair, present, relabel
-from warn.tables.header import Table
-from warn.tables.rows import key_text
+from warn.tables.cells.dates import TimeUnit, label_of, part_of_year, read_periods, spell, split_heading
+from warn.tables.cells.grid import constant, labels, pair, present, relabel
+from warn.tables.layouts.header import Table
+from warn.tables.layouts.rows import key_text
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import Unit, label_of, part_of_year, read_periods, spell, split_heading
 
 NOT_A_PERIOD = (
     f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
 )
-BARE_UNITS: dict[str, Unit] = {"week": "weekly", "month": "monthly"}
+BARE_UNITS: dict[str, TimeUnit] = {"week": "weekly", "month": "monthly"}
 
 
 def read_times(

@@ -9,20 +9,19 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import labels, where
-from warn.tables.header import Table
-from warn.tables.headings import chosen_columns
-from warn.tables.melt import add_parts, melt
-from warn.tables.reading import Reading
-from warn.tables.roles import Roles, holds_numbers, is_numbering, is_time
-from warn.tables.rows import has_numbers, left_out, refuse, total_rows
+from warn.tables.cells.grid import labels, where
+from warn.tables.cells.vocabulary import is_total
+from warn.tables.layouts.header import Table
+from warn.tables.layouts.measures import add_parts, chosen_columns, melt
+from warn.tables.layouts.periods import NOT_A_PERIOD, read_times
+from warn.tables.layouts.roles import Roles, holds_numbers, is_numbering, is_time
+from warn.tables.layouts.rows import has_numbers, left_out, refuse, total_rows
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.times import NOT_A_PERIOD, read_times
-from warn.tables.vocabulary import is_total
+from warn.tables.tidy import TidyTable
 
 
-def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
+def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
     # SE and MG are words for a week, but here more likely states.
     time = {key: at for key, at in roles.time.items() if key in settings.columns or len(table.folded[at]) > 2}
     time = time or {"time_period": 0}
@@ -49,7 +48,7 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
     names = _district_names(table, positions, settings, notes)
     _, values, rows, columns = melt(table, positions, variable, settings)
     tidy = {"location": labels(pd.Series(names))[columns], "time_period": times[kept][rows], variable: values}
-    return Reading(add_parts(pd.DataFrame(tidy, table.cells.index[rows]), variable, settings), notes)
+    return TidyTable(add_parts(pd.DataFrame(tidy, table.cells.index[rows]), variable, settings), notes)
 
 
 def district_measures(table: Table, positions: list[int]) -> dict[str, dict[int, str]]:

@@ -13,12 +13,12 @@ from zoneinfo import ZoneInfo
 from warn.core.batch import Request
 from warn.core.periods import FIRST_YEAR, LAST_YEAR, Calendar
 from warn.errors import InputError
-from warn.tables.faults import quote
+from warn.tables.cells.vocabulary import MONTH, MONTHS, WEEK, YEAR, words_in
+from warn.tables.messages import quote
 from warn.tables.settings import DateOrder
-from warn.tables.vocabulary import MONTH, MONTHS, WEEK, YEAR, words_in
 
-Unit = Literal["daily", "weekly", "monthly", "yearly"]
-UNITS: tuple[Unit, ...] = ("daily", "weekly", "monthly", "yearly")
+TimeUnit = Literal["daily", "weekly", "monthly", "yearly"]
+UNITS: tuple[TimeUnit, ...] = ("daily", "weekly", "monthly", "yearly")
 Spelling = tuple[str, list[int]]
 """A letter for each token, and its number. Y: a year; n: up to two digits; M: a month's name; W, m: "week", "month"."""
 
@@ -33,7 +33,7 @@ _ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy"}
 _EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(29221, 73051)  # 1980 to 2099
 
 
-def unit_of(label: str) -> Unit:
+def unit_of(label: str) -> TimeUnit:
     return "weekly" if "W" in label else "daily" if len(label) == 10 else "monthly" if len(label) == 7 else "yearly"
 
 
@@ -60,14 +60,14 @@ def split_heading(text: str) -> tuple[str, str]:
     return " ".join(other), " ".join(word for word in words if word not in other)
 
 
-def label_of(year: int, number: int, unit: Unit) -> str:
+def label_of(year: int, number: int, unit: TimeUnit) -> str:
     """Empty if there is no such period. Any year may have a week 53."""
     if unit == "daily" or not FIRST_YEAR <= year <= LAST_YEAR or not 1 <= number <= (53 if unit == "weekly" else 12):
         return ""
     return Calendar(unit).label(year, number)
 
 
-def part_of_year(text: str, bare: Unit | None = None) -> tuple[Unit, int] | None:
+def part_of_year(text: str, bare: TimeUnit | None = None) -> tuple[TimeUnit, int] | None:
     """A month or week that is written without its year. `bare` is the unit of a number on its own."""
     shape, numbers = spell(text)
     if shape in ("M", "mn") or (shape in ("nM", "Mn") and numbers[0] == numbers[1]):
@@ -87,7 +87,7 @@ def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | 
     labels = {text: read[day] for text, day in local.items() if read[day]}
     if not labels:
         return {}
-    units: Counter[Unit] = Counter()
+    units: Counter[TimeUnit] = Counter()
     for text, label in labels.items():
         units[unit_of(label)] += texts[text]
     unit = units.most_common(1)[0][0]
@@ -109,7 +109,7 @@ def _local_day(text: str, timezone: str) -> str:
     return _CLOCK.sub(" ", text) if ":" in text else text
 
 
-def _unit_of_bare_numbers(spellings: list[Spelling], calendar: Calendar) -> Unit:
+def _unit_of_bare_numbers(spellings: list[Spelling], calendar: Calendar) -> TimeUnit:
     """Whether 202403 is a month or a week. One mistyped 13 does not turn months into weeks."""
     pairs = [sorted(numbers) for shape, numbers in spellings if shape in ("Yn", "nY")]
     late = {number for number, _ in pairs if 12 < number <= 53}
@@ -172,7 +172,7 @@ def _is_even(days: set[date], calendar: Calendar) -> bool:
     return len(days) > 3 and len({day.weekday() for day in days}) == 1
 
 
-def _label(spelling: Spelling, bare: Unit, fields: str, calendar: Calendar) -> str:
+def _label(spelling: Spelling, bare: TimeUnit, fields: str, calendar: Calendar) -> str:
     shape, numbers = spelling
     values = dict(zip(shape, numbers, strict=True))
     if shape == "Y" or (shape == "YY" and numbers[0] == numbers[1]):  # The World Bank writes 2012 [YR2012].

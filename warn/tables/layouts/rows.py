@@ -5,14 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import Mask, labels, present, relabel, where
-from warn.tables.header import Table
-from warn.tables.numbers import looks_numeric
-from warn.tables.vocabulary import is_total
+from warn.tables.cells.grid import labels, present, relabel, where
+from warn.tables.cells.numbers import looks_numeric
+from warn.tables.cells.vocabulary import is_total
+from warn.tables.layouts.header import Table
+from warn.tables.messages import quote
 
 NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
@@ -29,7 +30,7 @@ def key_text(table: Table, position: int) -> pd.Categorical:
     return cells[np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))]
 
 
-def read_places(table: Table, position: int, counts: list[int], fill: bool) -> tuple[pd.Categorical, Mask]:
+def read_places(table: Table, position: int, counts: list[int], fill: bool) -> tuple[pd.Categorical, Bools]:
     """Each row's district, and the subtotals that head indented ones. `counts` are the columns to add."""
     places = relabel(key_text(table, position) if fill else table.text(position), _without_guard)
     raw = labels(table.cells[position], tidy=False)
@@ -46,7 +47,7 @@ def read_places(table: Table, position: int, counts: list[int], fill: bool) -> t
     return places, np.zeros(len(depth), dtype=bool)
 
 
-def _rough_sum(table: Table, rows: Mask, positions: list[int]) -> int:
+def _rough_sum(table: Table, rows: Bools, positions: list[int]) -> int:
     cells = present(labels(pd.Series(table.cells.loc[rows, positions].to_numpy().ravel())))
     return sum(int(re.sub(r"[.,]0$|[^0-9]", "", cell)[:18] or 0) * count for cell, count in cells.items())
 
@@ -57,15 +58,15 @@ def _without_guard(cell: str) -> str:
     return next(filter(None, code.groups())) if code else cell
 
 
-def total_rows(*keys: pd.Categorical) -> Mask:
+def total_rows(*keys: pd.Categorical) -> Bools:
     return np.asarray(np.any([where(key, is_total) for key in keys], axis=0))
 
 
-def after_last(rows: Mask) -> Mask:
+def after_last(rows: Bools) -> Bools:
     return ~np.logical_or.accumulate(rows[::-1])[::-1]
 
 
-def has_numbers(table: Table, rows: Mask, positions: list[int]) -> Mask:
+def has_numbers(table: Table, rows: Bools, positions: list[int]) -> Bools:
     """Which of these rows have a number in any of these columns."""
     found = np.zeros(len(rows), dtype=bool)
     if rows.any():
@@ -74,11 +75,11 @@ def has_numbers(table: Table, rows: Mask, positions: list[int]) -> Mask:
     return found
 
 
-def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Mask:
+def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Bools:
     return where(cells, lambda cell: cell and fold(cell) == table.folded[position])
 
 
-def refuse(table: Table, rows: Mask, problem: str, written: pd.Categorical | None = None) -> None:
+def refuse(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> None:
     """Raise for the first of these rows, if there is one."""
     if rows.any():
         first = int(rows.argmax())
@@ -87,5 +88,5 @@ def refuse(table: Table, rows: Mask, problem: str, written: pd.Categorical | Non
         raise InputError(f"row {table.cells.index[first]}: {cell}{problem}{others}")
 
 
-def left_out(table: Table, rows: Mask, what: str) -> list[str]:
+def left_out(table: Table, rows: Bools, what: str) -> list[str]:
     return [f"Left out {what}: row {some(table.cells.index[rows])}."] if rows.any() else []

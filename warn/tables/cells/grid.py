@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Mask = NDArray[np.bool_]
+from warn.base.arrays import Bools
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     cells: pd.DataFrame
     """Columns by position, rows by the number that a spreadsheet shows. Text, unless `header` is known."""
     header: list[str] | None = None
@@ -28,11 +28,11 @@ class Grid:
     ends_in_mid_line: bool = False
 
 
-def grid_of(frame: pd.DataFrame) -> Grid:
+def grid_of(frame: pd.DataFrame) -> CellGrid:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(drop=any(name in frame for name in frame.index.names))
     cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(pd.RangeIndex(1, len(frame) + 1))
-    return Grid(cells, [cell_text(name) for name in frame.columns])
+    return CellGrid(cells, [cell_text(name) for name in frame.columns])
 
 
 def cell_text(value: object) -> str:
@@ -77,7 +77,7 @@ def constant(label: str, count: int) -> pd.Categorical:
     return _coded(np.zeros(count, dtype=np.int8), [label])
 
 
-def where(column: pd.Categorical, test: Callable[[str], object]) -> Mask:
+def where(column: pd.Categorical, test: Callable[[str], object]) -> Bools:
     return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool).take(column.codes)
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from warn.core.periods import Calendar
 from warn.errors import InputError
-from warn.tables.spellings import UNITS, Unit, unit_of
+from warn.tables.cells.dates import UNITS, TimeUnit, unit_of
 
 _MOST = 0.8
 
 
-def calendar_of(unit: Unit, calendar: Calendar) -> Calendar:
+def calendar_of(unit: TimeUnit, calendar: Calendar) -> Calendar:
     assert unit != "daily"
     return Calendar(unit, calendar.week_start)
 
@@ -27,7 +27,7 @@ def last_day(label: str, calendar: Calendar) -> date:
     return date.fromisoformat(label) if unit == "daily" else calendar_of(unit, calendar).last_day(label)
 
 
-def step_of(labels: Collection[str], calendar: Calendar) -> Unit:
+def step_of(labels: Collection[str], calendar: Calendar) -> TimeUnit:
     """The unit that these dates stand for, told from how far apart they are."""
     days = np.array(sorted(labels), dtype="datetime64[D]")
     gaps = np.diff(days).astype(int)
@@ -48,7 +48,7 @@ def step_of(labels: Collection[str], calendar: Calendar) -> Unit:
     return "monthly" if len(np.unique(months)) == len(days) > 2 else "daily"
 
 
-def check_unit(unit: Unit, calendar: Calendar, has_cases: bool) -> None:
+def check_unit(unit: TimeUnit, calendar: Calendar, has_cases: bool) -> None:
     """A year's population holds for each of its periods, but cases and weather cannot be split."""
     if UNITS.index(unit) > UNITS.index(calendar.frequency) and (has_cases or unit != "yearly"):
         fix = f'set frequency = "{unit}"' + (", or map them as columns.week" if unit == "monthly" else "")

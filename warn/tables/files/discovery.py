@@ -14,21 +14,20 @@ _TOGETHER_NS = 2 * 10**9
 
 
 @dataclass(frozen=True)
-class File:
+class FoundFile:
     path: Path
     name: str
     """The path below the folder that was searched."""
     size: int
     modified_ns: int
     changed_ns: int
+    """This changes even when a copy keeps the size and date of the original."""
 
     def saved_on(self, timezone: str) -> date:
         return datetime.fromtimestamp(max(self.modified_ns, 0) / 1e9, ZoneInfo(timezone)).date()
 
-    """Moves even when a copy keeps the original's size and date."""
-
     @classmethod
-    def at(cls, path: Path, folder: Path) -> "File":
+    def at(cls, path: Path, folder: Path) -> "FoundFile":
         status = path.stat()
         return cls(path, path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
@@ -42,11 +41,11 @@ def is_table(path: PurePath) -> bool:
     return path.suffix.lower() in _SUFFIXES and not _is_litter(path) and path.stem.lower() != "readme"
 
 
-def find_files(path: Path) -> list[File]:
+def find_files(path: Path) -> list[FoundFile]:
     """Oldest first."""
     try:
         folder, paths = _search(path)
-        files = [File.at(found, folder) for found in paths if found.is_file()]
+        files = [FoundFile.at(found, folder) for found in paths if found.is_file()]
     except OSError as error:
         raise SourceDownError(f"{path.name} cannot be read ({error.strerror}); check its permissions") from None
     if not files:
@@ -65,7 +64,7 @@ def _search(path: Path) -> tuple[Path, list[Path]]:
     return folder, [found for found in folder.glob(pattern) if not _is_litter(found)]
 
 
-def _in_order(files: list[File]) -> list[File]:
+def _in_order(files: list[FoundFile]) -> list[FoundFile]:
     """By when they were saved. Files saved together, as when a folder is copied, go by name, with 9 before 10."""
     keys, batch, previous = {}, 0, 0
     for file in sorted(files, key=lambda file: file.modified_ns):

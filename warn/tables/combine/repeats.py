@@ -5,10 +5,10 @@ import pandas as pd
 
 from warn.core.batch import EVERY
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.reading import KEYS, WHOLE_AREA, cell_ids, variables_of
+from warn.tables.cells.vocabulary import is_count
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.vocabulary import is_count
+from warn.tables.tidy import KEYS, WHOLE_AREA, cell_ids, variables_of
 
 
 def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> tuple[pd.DataFrame, list[str]]:

@@ -8,16 +8,17 @@ from itertools import pairwise
 
 import pandas as pd
 
+from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import Grid, Mask, labels, tidy_text, where
+from warn.tables.cells.dates import part_of_year, spell
+from warn.tables.cells.grid import CellGrid, labels, tidy_text, where
+from warn.tables.cells.numbers import looks_numeric
+from warn.tables.cells.vocabulary import MONTH, WEEK, YEAR, words_in
 from warn.tables.limits import HEADER_ROWS
-from warn.tables.numbers import looks_numeric
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import part_of_year, spell
-from warn.tables.vocabulary import MONTH, WEEK, YEAR, words_in
 
 _USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *MONTH, *WEEK)
 
@@ -32,7 +33,7 @@ class Table:
     cells: pd.DataFrame
     above: list[list[str]]
     """The rows above the header."""
-    grid: Grid
+    grid: CellGrid
     measures: tuple[str, ...] = ()
     """A second header row, which divides periods or districts into cases and deaths or the like."""
 
@@ -43,7 +44,7 @@ class Table:
     def text(self, position: int) -> pd.Categorical:
         return labels(self.cells[position])
 
-    def only(self, rows: Mask) -> "Table":
+    def only(self, rows: Bools) -> "Table":
         return self if rows.all() else replace(self, cells=self.cells[rows])
 
     def find(self, *names: str) -> int | None:
@@ -98,7 +99,7 @@ def loosely(value: str) -> str:
     return "".join(fold(character) for character in value.removesuffix(".0") if character not in " _")
 
 
-def find_table(grid: Grid, settings: TableSettings) -> Table:
+def find_table(grid: CellGrid, settings: TableSettings) -> Table:
     if grid.header is not None:
         return Table(list(map(tidy_text, grid.header)), _without_empty_rows(grid.cells), [], grid)
     rows = [list(map(tidy_text, row)) for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]

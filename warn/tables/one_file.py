@@ -11,21 +11,21 @@ from warn.core.batch import EVERY, Request
 from warn.core.districts import District
 from warn.core.periods import year_of
 from warn.errors import InputError
-from warn.tables.district_columns import read_district_columns
-from warn.tables.faults import quote
-from warn.tables.grid import Grid, coded, constant, present, relabel, tidy_text, where
-from warn.tables.header import NoTableError, Table, find_table, names_period
+from warn.tables.cells.dates import unit_of
+from warn.tables.cells.grid import CellGrid, coded, constant, present, relabel, tidy_text, where
+from warn.tables.cells.time_units import first_day
+from warn.tables.cells.vocabulary import is_total
+from warn.tables.combine.repeats import one_row_each
+from warn.tables.layouts.by_district import read_district_columns
+from warn.tables.layouts.header import NoTableError, Table, find_table, names_period
+from warn.tables.layouts.long import read_long
+from warn.tables.layouts.places import one_spelling_each
+from warn.tables.layouts.roles import Roles, assign_roles
+from warn.tables.layouts.wide import read_period_columns
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
-from warn.tables.long import read_long
-from warn.tables.places import one_spelling_each
-from warn.tables.reading import KEYS, WHOLE_AREA, Reading, cell_ids, stack, variables_of
-from warn.tables.repeats import one_row_each
-from warn.tables.roles import Roles, assign_roles
+from warn.tables.messages import quote
 from warn.tables.settings import SHEET_NAME, TableSettings
-from warn.tables.spellings import unit_of
-from warn.tables.steps import first_day
-from warn.tables.vocabulary import is_total
-from warn.tables.wide import read_period_columns
+from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, stack, variables_of
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)
@@ -35,7 +35,7 @@ class UnnamedSheetsError(InputError):
     """Several sheets cover the same periods and name no district."""
 
 
-def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: Request) -> Reading:
+def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, request: Request) -> TidyTable:
     """Sheets that hold the table for other periods or districts are joined."""
     readings, absences = {}, []
     read = _read_district_sheet if settings.columns.get("location") == SHEET_NAME else _read_grid
@@ -58,17 +58,17 @@ def read_grids(grids: list[Grid], name: str, settings: TableSettings, request: R
     return replace(reading, name=name, notes=notes + reading.notes)
 
 
-def merge(readings: list[Reading]) -> Reading:
+def merge(readings: list[TidyTable]) -> TidyTable:
     """All their rows, with none left out and one spelling for each district."""
     if len(readings) == 1:
         return readings[0]
     districts = {location: district for reading in readings for location, district in reading.districts.items()}
     return _respell(
-        Reading(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
+        TidyTable(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
     )
 
 
-def _respell(reading: Reading) -> Reading:
+def _respell(reading: TidyTable) -> TidyTable:
     better = one_spelling_each(reading.table)
     if not better:
         return reading
@@ -81,14 +81,14 @@ def _respell(reading: Reading) -> Reading:
     return replace(reading, table=table, districts=districts, notes=[*reading.notes, note])
 
 
-def _read_district_sheet(grid: Grid, settings: TableSettings, request: Request) -> Reading:
+def _read_district_sheet(grid: CellGrid, settings: TableSettings, request: Request) -> TidyTable:
     if not grid.sheet or is_total(grid.sheet):
         raise NoTableError("it has no sheet named after a district; map columns.location to a column")
     reading = _read_grid(grid, settings.model_copy(update={"columns": settings.columns | {"location": ""}}), request)
     return replace(reading, table=reading.table.assign(location=constant(tidy_text(grid.sheet), len(reading.table))))
 
 
-def _read_grid(grid: Grid, settings: TableSettings, request: Request) -> Reading:
+def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> TidyTable:
     check_shape(*grid.cells.shape)
     table = find_table(grid, settings)
     roles = assign_roles(table, settings, request.target, request.calendar.frequency)

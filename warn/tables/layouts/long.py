@@ -5,17 +5,19 @@ from pathlib import PurePath
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.errors import InputError
-from warn.tables.faults import quote
-from warn.tables.grid import Mask, constant, present, where
-from warn.tables.header import Table, names_period
-from warn.tables.numbers import NumberReader
-from warn.tables.places import describe_places, refuse_namesakes
-from warn.tables.reading import WHOLE_AREA, Reading, cell_ids
-from warn.tables.roles import Roles
-from warn.tables.rows import (
+from warn.tables.cells.dates import unit_of
+from warn.tables.cells.grid import constant, present, where
+from warn.tables.cells.numbers import NumberReader, read_variable
+from warn.tables.cells.vocabulary import LOCATION, RESOLUTION, is_count, is_total
+from warn.tables.layouts.header import Table, names_period
+from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
+from warn.tables.layouts.places import describe_places, refuse_namesakes
+from warn.tables.layouts.roles import Roles
+from warn.tables.layouts.rows import (
     NO_DISTRICT,
     after_last,
     has_numbers,
@@ -25,17 +27,15 @@ from warn.tables.rows import (
     repeats_header,
     total_rows,
 )
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.spellings import unit_of
-from warn.tables.times import NOT_A_PERIOD, period_named, read_times
-from warn.tables.variables import read_variable
-from warn.tables.vocabulary import LOCATION, RESOLUTION, is_count, is_total
+from warn.tables.tidy import WHOLE_AREA, TidyTable, cell_ids
 
 _MOST_UNPLACED = 0.1
 _FEW_ROWS = 3
 
 
-def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> Reading:
+def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
     listed = settings.layout == "line-list"
     has_cases = listed or request.target in roles.variables
     period = "" if roles.time or listed or not has_cases else _period_of_return(table, roles, settings, request)
@@ -82,7 +82,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     if (settings.combine == "sum" or listed) and (counts := [name for name in roles.variables if is_count(name)]):
         totals = _totals_of_groups(table, roles, settings, cell_ids(tidy), np.nan_to_num(values[counts[0]]))
         tidy, notes = tidy[~totals], notes + left_out(table, totals, "totals of groups")
-    return Reading(tidy, notes, districts)
+    return TidyTable(tidy, notes, districts)
 
 
 def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:
@@ -121,7 +121,7 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
             raise InputError(f"no column is mapped as the district; {fix}")
 
 
-def _lost_a_cell(table: Table, roles: Roles, kept: Mask) -> Mask:
+def _lost_a_cell(table: Table, roles: Roles, kept: Bools) -> Bools:
     """Lone short rows, whose numbers may have moved left. Many short rows are a habit of dropping empty ends."""
     short = np.zeros(len(kept), dtype=bool)
     if len(roles.variables) > 1 and not table.grid.lengths.empty:
@@ -129,7 +129,7 @@ def _lost_a_cell(table: Table, roles: Roles, kept: Mask) -> Mask:
     return has_numbers(table, short & (short.sum() <= _FEW_ROWS), list(roles.variables.values()))
 
 
-def _totals_elsewhere(table: Table, incomplete: Mask) -> Mask:
+def _totals_elsewhere(table: Table, incomplete: Bools) -> Bools:
     """Rows that lack a key and say "Total" in some other column."""
     found = np.zeros(len(incomplete), dtype=bool)
     if incomplete.any():
@@ -140,7 +140,7 @@ def _totals_elsewhere(table: Table, incomplete: Mask) -> Mask:
 
 def _totals_of_groups(
     table: Table, roles: Roles, settings: TableSettings, cells: np.ndarray, counts: np.ndarray
-) -> Mask:
+) -> Bools:
     """Rows such as sex = Total beside the rows that they add up, which would count each case twice."""
     totals = np.zeros(len(cells), dtype=bool)
     for position in roles.unread(table):
@@ -163,10 +163,10 @@ def _not_cases(
     roles: Roles,
     places: pd.Categorical,
     written: pd.Categorical,
-    no_place: Mask,
-    no_time: Mask,
-    totals: Mask,
-) -> tuple[Mask, list[str]]:
+    no_place: Bools,
+    no_time: Bools,
+    totals: Bools,
+) -> tuple[Bools, list[str]]:
     """The rows of a line list that cannot be counted: notes, repeated headers and a few cases with a blank key."""
     no_date = where(written, lambda cell: not cell)
     below = after_last(~no_time) & (~no_time).any()

@@ -1,0 +1,1 @@
+"""Reads what one cell or column says: numbers, dates and known words."""

@@ -1,0 +1,1 @@
+"""Turns tidy tables into one value for each district and period of the job."""

@@ -1,0 +1,1 @@
+"""Finds a source's files, and opens each one as grids of cells."""

@@ -1,0 +1,63 @@
+"""One variable that is spread over many columns, as a single column."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from warn.base.text import some
+from warn.errors import InputError
+from warn.tables.cells.dates import spell, split_heading
+from warn.tables.cells.grid import labels
+from warn.tables.cells.numbers import NumberReader, read_variable
+from warn.tables.cells.vocabulary import is_total
+from warn.tables.layouts.header import Table, loosely
+from warn.tables.messages import quote
+from warn.tables.settings import TableSettings
+from warn.tables.tidy import cell_ids
+
+
+def measures_of(table: Table, positions: Iterable[int]) -> dict[str, dict[int, str]]:
+    """What is counted under each period, from a second header row or as in "Cases Jan"; with its columns' periods."""
+    measures: defaultdict[str, dict[int, str]] = defaultdict(dict)
+    for position in positions:
+        heading = table.header[position]
+        words, period = (table.measures[position], heading) if table.measures else split_heading(heading)
+        if words and spell(period)[0].strip("Wm?") and not is_total(period):
+            measures[words][position] = period
+    return {words: columns for words, columns in measures.items() if len(columns) > 1}
+
+
+def chosen_columns(measures: dict[str, dict[int, str]], wanted: tuple[str, ...], variable: str) -> dict[int, str]:
+    """The heading of each column of the wanted measures, or of the only one."""
+    known = {loosely(words): columns for words, columns in measures.items()}
+    chosen = list(map(loosely, wanted)) or list(known)
+    if measures and (set(chosen) - set(known) or (not wanted and len(known) > 1)):
+        fix = f"map columns.{variable} to one of them, or to a list of those to add up"
+        raise InputError(f"it has columns for each of {some(map(quote, measures))}; {fix}")
+    return {position: period for words in chosen for position, period in known.get(words, {}).items()}
+
+
+def add_parts(tidy: pd.DataFrame, variable: str, settings: TableSettings) -> pd.DataFrame:
+    """One value for each row, district and period, where several measures are mapped to be added up."""
+    if len(settings.headings(variable)) < 2:
+        return tidy
+    cells = tidy[variable].groupby([tidy.index.to_numpy(), cell_ids(tidy)])
+    return tidy.assign(**{variable: cells.transform("sum", min_count=1).to_numpy()}).loc[cells.cumcount() == 0]
+
+
+def melt(
+    table: Table, positions: list[int], variable: str, settings: TableSettings
+) -> tuple[NumberReader, np.ndarray, np.ndarray, np.ndarray]:
+    """The value, row and column of each cell. An empty cell is left out, as a long table would have no row for it."""
+    rows, columns = np.indices((len(table.cells), len(positions))).reshape(2, -1)
+    block = pd.concat([table.cells[position] for position in positions], ignore_index=True)
+    cells = block.iloc[columns * len(table.cells) + rows].set_axis(table.cells.index[rows])
+    filled = cells.notna().to_numpy()
+    if cells.dtype == "str" and "" not in (*settings.zero, *settings.missing):
+        filled = filled & (cells.str.strip() != "").to_numpy()
+    cells, rows, columns = cells[filled], rows[filled], columns[filled]
+    reader = NumberReader.of([cells], settings, table.grid.separator)
+    headings = labels(pd.Series([table.header[position] for position in positions]))[columns]
+    return reader, read_variable(variable, cells, headings, reader), rows, columns
