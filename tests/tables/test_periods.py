@@ -209,3 +209,12 @@ def test_roll_up_agrees_with_pandas(seed):
         rolled = roll_up(daily.assign(location="A", day=index), Calendar(frequency))
         assert list(rolled["rainfall"][1:-1]) == pytest.approx(list(daily["rainfall"].resample(rule).sum()[1:-1]))
         assert list(rolled["wind"][1:-1]) == pytest.approx(list(daily["wind"].resample(rule).mean()[1:-1]))
+
+
+@pytest.mark.parametrize(
+    ("name", "monthly"),
+    [("terrain_height", 2), ("drainage_index", 2), ("rain_mm", 62), ("total_rain", 62), ("TotalRainfall", 62)],
+)
+def test_only_rain_is_added_over_days(name, monthly):
+    text = "date,x\n" + "".join(f"2024-01-{day:02d},2\n" for day in range(1, 32))
+    assert values(read(text, columns={name: "x"}), name) == {("*", "2024-01"): monthly}

@@ -10,7 +10,7 @@ from warn.base.arrays import Bools, Floats
 from warn.base.text import some
 from warn.core.panel import ORIGIN_LOOKBACK, Panel, carry_forward
 from warn.core.periods import year_of
-from warn.tables.cells.vocabulary import is_rain
+from warn.core.variables import VariableKind, kind_of
 
 _SHOWN = 8
 _JUMP = 100
@@ -75,7 +75,7 @@ def _likely_unit(name: str, values: Floats, days: float) -> str | None:
         return "kelvin" if mean > 200 else "°F" if mean > 45 else "°C"
     if "humid" in name:
         return "a fraction" if values.max() <= 1 else "per cent"
-    if is_rain(name):
+    if kind_of(name) is VariableKind.RAIN:
         return "metres" if values.max() < 1 else "mm a day" if mean < 0.5 * days else "mm"
     return None
 

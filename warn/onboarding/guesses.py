@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from warn.core.districts import fold
+from warn.core.variables import RAIN_WORDS
 from warn.tables.cells import vocabulary
 from warn.tables.cells.dates import part_of_year
 from warn.tables.cells.grid import present
@@ -18,7 +19,7 @@ _VARIABLES = {
     "": r"death|meninggal|kematian|obito|muerte|defunc|deces|^cfr|propor|label|density|kepadatan",
     "incidence": r"inciden|insiden|^ir$",
     "population": r"popula|poblac|penduduk|habitant|^pop$",
-    "rainfall": r"rain|precip|prect|prcp|hujan|chuva|lluvia|pluie|pluvio|^rr$",
+    "rainfall": RAIN_WORDS + r"|prect|^rr$",
     "mean_temperature": r"^(?!.*(min|max))(.*temp(?!at|o)|suhu|tavg$|tmean$|t2m$)",
     "mean_relative_humidity": r"humid|humed|umidade|kelemba|^rh",
     "latitude": r"^(lat|latitud|latitude|lintang)$",

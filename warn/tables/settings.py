@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from warn.base.settings import Settings
-from warn.tables.cells.vocabulary import is_count
+from warn.core.variables import is_count
 
 
 def _as_text(value: Any) -> Any:

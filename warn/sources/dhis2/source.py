@@ -163,7 +163,7 @@ class Dhis2Source(Source, Dhis2Server):
         """Give every unit a cell in each reported period, so that a value deleted in DHIS2 is removed here too."""
         import pandas as pd
 
-        from warn.tables.cells.vocabulary import is_count
+        from warn.core.variables import is_count
 
         columns, implied = {}, []
         for name, values in found.items():

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warn.base.arrays import Floats
+from warn.core.variables import kind_of
 from warn.errors import InputError
 from warn.tables.cells.grid import labels
-from warn.tables.cells.vocabulary import is_count
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 
@@ -158,7 +158,7 @@ def fault(column: "pd.Series", heading: "str | pd.Categorical", position: int, p
 
 
 def read_variable(name: str, column: "pd.Series", heading: "str | pd.Categorical", reader: NumberReader) -> Floats:
-    whole = is_count(name) or name == "population"
+    whole = kind_of(name).is_whole
     if name == "population" and isinstance(heading, str) and _THOUSANDS.search(heading):
         values = 1000 * reader.read(column, heading, whole=False)
     else:

@@ -74,21 +74,3 @@ def is_total(label: str) -> bool:
 def is_unknown(label: str) -> bool:
     words = words_in(label)
     return any(word in _UNKNOWN for word in (*words, "".join(words)))
-
-
-_RAIN = re.compile(r"rain|precip|prcp|hujan|chuva|lluvia|pluie|pluvio", re.IGNORECASE)
-_COUNT = re.compile(r"(^|_)(cases|deaths|count|admissions|tests|kasus|casos|cas)($|_)", re.IGNORECASE)
-_MEASUREMENT = re.compile(r"mean|avg|average|temp|humid", re.IGNORECASE)
-_RATE = re.compile(r"(^|_)(per|rate|ratio|share|percent)($|_)", re.IGNORECASE)
-
-
-def is_rain(variable: str) -> bool:
-    return bool(_RAIN.search(variable))
-
-
-def is_measurement(variable: str) -> bool:
-    return bool(_MEASUREMENT.search(variable))
-
-
-def is_count(variable: str) -> bool:
-    return bool(_COUNT.search(variable)) and not _RATE.search(variable)

@@ -9,12 +9,13 @@ import pandas as pd
 
 from warn.base.text import some
 from warn.core.batch import EVERY, Batch, Request
+from warn.core.variables import is_count
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, unit_of
 from warn.tables.cells.grid import coded, present, relabel, where
 from warn.tables.cells.numbers import BLANKS
 from warn.tables.cells.time_units import calendar_of, check_unit, last_day, step_of
-from warn.tables.cells.vocabulary import is_count, is_unknown
+from warn.tables.cells.vocabulary import is_unknown
 from warn.tables.combine.later_files import revise
 from warn.tables.combine.repeats import one_row_each
 from warn.tables.combine.rollup import retime

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from warn.core.batch import EVERY
+from warn.core.variables import kind_of
 from warn.errors import InputError
-from warn.tables.cells.vocabulary import is_count
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, WHOLE_AREA, cell_ids, variables_of
@@ -26,7 +26,7 @@ def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> t
     for name in variables if combine == "sum" else []:
         # A population repeated on every row of a district is the district's; one that varies is that of its parts.
         parts = name == "population" and differing[name].any() and settings.layout != "line-list"
-        if parts or is_count(name) or name in (target, settings.variable, *settings.summed):
+        if parts or kind_of(name, (target, settings.variable or target, *settings.summed)).is_added:
             values[name] = groups[name].sum(min_count=1)
     merged = table.loc[~repeated, KEYS].assign(**{name: values[name].to_numpy() for name in variables})
     if settings.layout == "line-list":

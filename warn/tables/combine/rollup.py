@@ -9,11 +9,11 @@ import pandas as pd
 
 from warn.core.batch import EVERY, Request
 from warn.core.periods import Calendar, year_of
+from warn.core.variables import VariableKind, is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
 from warn.tables.cells.grid import coded, labels, present
 from warn.tables.cells.time_units import calendar_of
-from warn.tables.cells.vocabulary import is_count, is_measurement, is_rain
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import variables_of
 
@@ -68,13 +68,13 @@ def gather(
     labels = known.index.get_level_values("time_period")
     size = np.asarray(labels.map(sizes), dtype=float)
     for name in totals.columns:
-        share = known[name] / size
-        if is_count(name) or name in summed:
+        share, kind = known[name] / size, kind_of(name, summed)
+        if kind.is_added:
             complete = share >= 1 if covered is None else labels.isin(covered) & (known[name] == groups.size())
             totals[name] = totals[name].where(complete)
         else:
-            totals[name] = totals[name] / (share if is_rain(name) else known[name])
-            totals[name] = totals[name].where(share >= (0 if name == "population" else coverage))
+            totals[name] = totals[name] / (share if kind is VariableKind.RAIN else known[name])
+            totals[name] = totals[name].where(share >= (0 if kind is VariableKind.POPULATION else coverage))
     return totals.reset_index()
 
 
@@ -92,7 +92,7 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
     listed = settings.layout == "line-list"
     summed = [*settings.summed, *([settings.variable or request.target] if listed else [])]
     target = request.target
-    if target in table and not (target in summed or is_count(target) or is_rain(target) or is_measurement(target)):
+    if target in table and kind_of(target, summed) is VariableKind.UNSTATED:
         raise InputError(
             f"its {unit} values of {target} could be added or averaged to give {calendar.frequency} ones; set "
             f'summed = ["{target}"], or to average them call the variable mean_{target}'

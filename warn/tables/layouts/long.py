@@ -8,11 +8,12 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
+from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
 from warn.tables.cells.grid import constant, present, where
 from warn.tables.cells.numbers import NumberReader, read_variable
-from warn.tables.cells.vocabulary import LOCATION, RESOLUTION, is_count, is_total
+from warn.tables.cells.vocabulary import LOCATION, RESOLUTION, is_total
 from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
 from warn.tables.layouts.places import describe_places, refuse_namesakes
@@ -44,7 +45,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     places, subtotals = constant(WHOLE_AREA if has_cases else EVERY, count), np.zeros(count, dtype=bool)
     times = written = constant(period or EVERY, count)
     if "location" in roles.keys:
-        added = [at for name, at in roles.variables.items() if is_count(name) or name == "population"]
+        added = [at for name, at in roles.variables.items() if kind_of(name).is_whole]
         places, subtotals = read_places(table, roles.keys["location"], added[:1], fill=not listed)
     if roles.time:
         times, written = read_times(table, roles.time, settings, request)

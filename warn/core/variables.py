@@ -1,0 +1,53 @@
+"""The kinds of variable, and how each kind is combined over time and over the parts of a district."""
+
+import re
+from collections.abc import Collection
+from enum import Enum, auto
+
+
+class VariableKind(Enum):
+    COUNT = auto()
+    """Whole events, such as cases. They are added over time and over parts, and every part is needed."""
+    AMOUNT = auto()
+    """Listed under the source's `summed`. It is added like a count, but may be a fraction."""
+    RAIN = auto()
+    """Added over time, and averaged over the stations of a district."""
+    POPULATION = auto()
+    """Averaged over time, and added over parts that have their own populations."""
+    MEASUREMENT = auto()
+    """Averaged, such as a temperature."""
+    UNSTATED = auto()
+    """The name does not say. A covariate is averaged, and a target is refused if it has to be rolled up."""
+
+    @property
+    def is_added(self) -> bool:
+        return self in (VariableKind.COUNT, VariableKind.AMOUNT)
+
+    @property
+    def is_whole(self) -> bool:
+        return self in (VariableKind.COUNT, VariableKind.POPULATION)
+
+
+RAIN_WORDS = r"(^|[^a-z]|total|sum|cum|daily|weekly|monthly)rain|rainfall|precip|prcp|hujan|chuva|lluvia|pluie|pluvio"
+"""A pattern for lower-case names. "Rain" must start a word, so that terrain and drainage are not rain."""
+_COUNT = re.compile(r"(^|_)(cases|deaths|count|admissions|tests|kasus|casos|cas)($|_)")
+_RATE = re.compile(r"(^|_)(per|rate|ratio|share|percent)($|_)")
+_MEASUREMENT = re.compile(r"mean|avg|average|temp|humid")
+
+
+def kind_of(variable: str, summed: Collection[str] = ()) -> VariableKind:
+    """A variable states its kind by its name, or by being listed under `summed`."""
+    name = variable.lower()
+    if _COUNT.search(name) and not _RATE.search(name):
+        return VariableKind.COUNT
+    if variable in summed:
+        return VariableKind.AMOUNT
+    if name == "population":
+        return VariableKind.POPULATION
+    if re.search(RAIN_WORDS, name):
+        return VariableKind.RAIN
+    return VariableKind.MEASUREMENT if _MEASUREMENT.search(name) else VariableKind.UNSTATED
+
+
+def is_count(variable: str) -> bool:
+    return kind_of(variable) is VariableKind.COUNT
