@@ -197,7 +197,7 @@ def leishmaniasis_section():
 def nede_section():
     panel, split = leishmaniasis()
     logs = np.log1p(panel.values)
-    rows = Windows(model("svr"), panel, logs, logs).rows(1)
+    rows = Windows(model("svr").window_options(), panel, logs, logs).rows(1)
     train = rows.periods < split
     rows = rows.columns(LagSelector(rows.variables).fit(rows.X[train], rows.y[train]).get_support())
     fitness = holdout_fitness(rows.X[train], rows.y[train], mape_of_logs)

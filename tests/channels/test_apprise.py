@@ -52,4 +52,4 @@ def test_a_silent_service_or_an_unknown_one_fails_for_now(server):
 
 def test_without_the_extra_it_says_what_to_install(server, monkeypatch):
     monkeypatch.setattr("warn.channels.apprise.find_spec", lambda name: None)
-    assert "warn-ews[apprise]" in str(failure(apprise(server)))
+    assert "pip install '.[apprise]'" in str(failure(apprise(server)))

@@ -172,7 +172,7 @@ def test_each_mailbox_is_one_recipient():
         ({"to": ["a@example.org\nBcc: b@example.org"]}, "not one address"),
         ({"from": "warn"}, "not one address"),
         ({"from": "warn@example..org"}, "not one address"),
-        ({"username": "warn"}, "go together"),
+        ({"username": "warn"}, "give both"),
         ({"username": "warn", "password": "hunter22", "host": "mail.example.org"}, "cross the network"),
     ],
 )

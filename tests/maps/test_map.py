@@ -216,7 +216,8 @@ import sys, matplotlib
 before = repr(dict.items(matplotlib.rcParams))
 from tests.geo.simulated import *
 from warn.maps.settings import MapSettings
-from warn.maps import draw, surfaces
+from warn.maps import draw
+from warn.maps import surfaces
 forecast = forecast_of(named("A"), [[0]])
 draw.draw_map(surfaces.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings()), ["A"], words_for(forecast))
 assert "matplotlib.pyplot" not in sys.modules and repr(dict.items(matplotlib.rcParams)) == before

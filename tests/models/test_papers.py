@@ -59,7 +59,9 @@ def assert_sound(result, districts=slice(None)):
 def numbered_rows(horizon, back=None, **settings):
     """Each value is its own period's column."""
     values = np.tile(np.arange(8.0), (10, 1)) + np.arange(10)[:, None] / 100
-    return Windows(model("tree", **settings), panel_of(values, "yearly"), values, values).rows(horizon, back=back)
+    return Windows(model("tree", **settings).window_options(), panel_of(values, "yearly"), values, values).rows(
+        horizon, back=back
+    )
 
 
 def test_a_window_of_k_periods_learns_the_period_h_after_it():

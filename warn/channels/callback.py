@@ -14,9 +14,9 @@ from warn.net.settings import Seconds
 class CallbackChannel(Channel):
     type: Literal["callback"] = "callback"
     function: Callable[[Message, str], object]
-    """Called in a thread of its own with the message and the delivery id. To return is to accept."""
+    """It is called in its own thread, with the message and the delivery id. If it returns, the message is delivered."""
     name: str = "callback"
-    """Tells a job's callbacks apart, from one run to the next."""
+    """Each callback of a job needs its own name, which must stay the same from one run to the next."""
     timeout: Seconds = 60
 
     def recipients(self) -> list[str]:
@@ -29,6 +29,6 @@ class CallbackChannel(Channel):
             raise
         except Exception as error:
             raise DeliveryError(f"the callback failed: {quoted(repr(error))}") from error
-        if iscoroutine(outcome):  # its body never ran
+        if iscoroutine(outcome):  # An async function has not run yet.
             outcome.close()
             raise DeliveryError("the callback must be a plain function, not an async one")

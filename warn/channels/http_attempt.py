@@ -1,4 +1,4 @@
-"""What the channels that send over HTTP share."""
+"""One attempt to deliver a message over HTTP, and what its failure means."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,9 +8,9 @@ from warn.errors import DeliveryError, InputError, SourceDownError
 from warn.net.http import Reply, Session
 from warn.net.settings import public_name
 
-# These refuse the message itself, or say that the address is gone. Every other status, a refused token or a
-# missing page included, is something that an operator can fix, and the alert should still arrive when they have.
-_REFUSED_FOR_GOOD = (400, 410, 413, 415, 422)
+# These statuses refuse the message itself, or say that the address is gone. The operator can fix any other failure,
+# such as a wrong token or a missing page, and the alert should still arrive after that.
+_PERMANENT_STATUSES = (400, 410, 413, 415, 422)
 
 
 def recipient_at(url: Secret) -> str:
@@ -19,7 +19,7 @@ def recipient_at(url: Secret) -> str:
 
 @contextmanager
 def delivery_session(timeout: float) -> Iterator[Session]:
-    """One try at a delivery, in which no answer, or a secret that is not set, is a failure for now."""
+    """Open a session for one attempt. If no answer comes, or a secret is not set, the delivery is tried again."""
     try:
         with Session(timeout) as session:
             yield session
@@ -28,5 +28,5 @@ def delivery_session(timeout: float) -> Iterator[Session]:
 
 
 def delivery_error(reply: Reply, reason: object = None) -> DeliveryError:
-    permanent = reply.status in _REFUSED_FOR_GOOD
+    permanent = reply.status in _PERMANENT_STATUSES
     return DeliveryError(reply.explain(reason), permanent=permanent, retry_after=reply.retry_after)

@@ -1,21 +1,18 @@
-"""The `slack` channel: an incoming webhook, or a bot, which can also upload the map."""
+"""Posting a message to Slack, through an incoming webhook or as a bot. Only a bot can upload the map."""
 
 import json
 import logging
 from collections.abc import Callable, Iterator
+from functools import partial
 from html import escape
-from typing import Any, Literal, Self
-
-from pydantic import model_validator
+from typing import Any
 
 from warn.base.secrets import Secret
-from warn.channels.base import Channel
-from warn.channels.http_attempt import delivery_error, delivery_session, recipient_at
+from warn.channels.http_attempt import delivery_error, delivery_session
 from warn.channels.message import MAP, TABLE, Message
 from warn.errors import DeliveryError, WarnError
 from warn.net.http import Reply, Session
 from warn.net.safeguards import quoted
-from warn.net.settings import BaseUrl, Seconds, SecretUrl
 
 log = logging.getLogger(__name__)
 
@@ -31,45 +28,21 @@ _FIXES = {
 
 
 class _ContentRefusedError(DeliveryError):
-    """A plainer form of the message may still be taken."""
+    """Slack refused this form of the message. It may still accept a plainer one."""
 
 
-class SlackChannel(Channel):
-    type: Literal["slack"] = "slack"
-    url: SecretUrl | None = None
-    token: Secret | None = None
-    channel: str | None = None
-    api_url: BaseUrl = "https://slack.com/api"
-    timeout: Seconds = 60
+def post_to_webhook(message: Message, url: Secret, timeout: float) -> None:
+    with delivery_session(timeout) as session:
+        _post_richest(_payloads(message, message.map_url), partial(_post_payload, session, url.reveal()))
 
-    @model_validator(mode="after")
-    def _is_webhook_or_bot(self) -> Self:
-        if (bool(self.url), bool(self.token), bool(self.channel)) not in ((True, False, False), (False, True, True)):
-            raise ValueError("give either url, for an incoming webhook, or token and channel, for a bot")
-        return self
 
-    def recipients(self) -> list[str]:
-        return [recipient_at(self.url) if self.url else str(self.channel)]
-
-    def advice(self, public_url: str | None) -> str | None:
-        if self.url and not public_url:
-            return (
-                "A Slack incoming webhook cannot upload the map, so bulletins come without it. "
-                "A bot token is needed for it (`token` and `channel`), or a `public_url` that Slack can reach."
-            )
-        return None
-
-    def send(self, message: Message, recipient: str, delivery_id: str) -> None:
-        with delivery_session(self.timeout) as session:
-            if self.url:
-                url = self.url.reveal()
-                _post_richest(_payloads(message, message.map_url), lambda payload: _post_to_hook(session, url, payload))
-            elif self.token:
-                _Bot(session, self.api_url, self.token.reveal()).post(message, recipient)
+def post_as_bot(message: Message, channel: str, api_url: str, token: Secret, timeout: float) -> None:
+    with delivery_session(timeout) as session:
+        _Bot(session, api_url, token.reveal()).post(message, channel)
 
 
 def _payloads(message: Message, map_url: str | None) -> Iterator[dict[str, Any]]:
-    """The forms of a message, richest first. Slack refuses a whole message for one picture that it cannot fetch."""
+    """Give the forms of a message, richest first. Slack refuses a whole message if it cannot fetch one picture."""
     summary = _as_text(message.subject)
     if map_url and len(map_url) <= _LONGEST_IMAGE_URL:
         yield summary | {
@@ -81,7 +54,7 @@ def _payloads(message: Message, map_url: str | None) -> Iterator[dict[str, Any]]
 
 
 def _as_text(text: str) -> dict[str, Any]:
-    safe = escape(text, quote=False)  # or a name such as <!channel> would be a mention
+    safe = escape(text, quote=False)  # Otherwise a name such as <!channel> would notify everyone.
     if len(safe) > _LONGEST_TEXT:
         safe = safe[: _LONGEST_TEXT - 2].rsplit(maxsplit=1)[0] + " …"
     return {"text": safe, "mrkdwn": False, "unfurl_links": False}
@@ -101,7 +74,7 @@ def _post_richest(payloads: Iterator[dict[str, Any]], post: Callable[[dict[str, 
     return post(plainest)
 
 
-def _post_to_hook(session: Session, url: str, payload: dict[str, Any]) -> Reply:
+def _post_payload(session: Session, url: str, payload: dict[str, Any]) -> Reply:
     reply = session.request("POST", url, json=payload)
     if reply.status == 400:
         raise _ContentRefusedError(reply.explain(), permanent=True)
@@ -117,17 +90,18 @@ class _Bot:
         self._headers = {"Authorization": f"Bearer {token}"}
 
     def post(self, message: Message, channel: str) -> None:
-        """The words go first and alone decide success: no fault of the file service may hold or repeat an alert."""
+        """Post the text, then the files. Only the text must succeed, so a failed upload never repeats an alert."""
         posted = _post_richest(
             _payloads(message, None),
             lambda payload: self._call("chat.postMessage", json=payload | {"channel": channel}),
         )
         files = {name: message.files[name] for name in (MAP, TABLE) if name in message.files}
-        if message.type == "channel.test" and not files:  # so that a missing scope shows before a bulletin needs it
+        # A test uploads a file too, so that a missing permission is found before a bulletin needs it.
+        if message.type == "channel.test" and not files:
             files = {"test.txt": message.text.encode()}
         for tries_left in reversed(range(_UPLOAD_TRIES if files else 0)):
             try:
-                # Uploads need the channel's id, which the reply gives even where the job has its name.
+                # An upload needs the channel's id. The job may give only its name, so the id is taken from the reply.
                 return self._share(files, _alt(message), posted.fields.get("channel", channel))
             except WarnError as error:
                 if tries_left:
@@ -142,11 +116,11 @@ class _Bot:
         uploaded = []
         for name, content in files.items():
             form = {"filename": name, "length": len(content)} | ({"alt_txt": map_alt} if name == MAP else {})
-            place = self._call("files.getUploadURLExternal", data=form).fields
-            reply = self._session.request("POST", str(place.get("upload_url")), content=content)
+            upload = self._call("files.getUploadURLExternal", data=form).fields
+            reply = self._session.request("POST", str(upload.get("upload_url")), content=content)
             if not reply.ok:
                 raise delivery_error(reply)
-            uploaded.append({"id": place.get("file_id"), "title": name})
+            uploaded.append({"id": upload.get("file_id"), "title": name})
         self._call("files.completeUploadExternal", data={"files": json.dumps(uploaded), "channel_id": channel_id})
 
     def _call(self, method: str, **body: Any) -> Reply:
@@ -156,7 +130,7 @@ class _Bot:
             return reply
         if not reply.ok or "error" not in answer:
             raise delivery_error(reply, answer.get("error"))
-        code = quoted(str(answer["error"]))  # Slack's failures come with status 200
+        code = quoted(str(answer["error"]))  # Slack reports failures with status 200.
         if code in _CONTENT_REFUSED:
             raise _ContentRefusedError(f"Slack answered {code}", permanent=True)
         fix = f": {_FIXES[code]}" if code in _FIXES else ""

@@ -10,7 +10,7 @@ from warn.base.arrays import Floats
 from warn.methods.base import AcceptsGaps, Transformer
 
 
-def lagged(rows: Floats, window: int) -> Floats:
+def lag_windows(rows: Floats, window: int) -> Floats:
     """Periods × columns × lags from 0, as a read-only view, so that a long window costs no memory."""
     padded = np.pad(rows, ((window - 1, 0), (0, 0)), constant_values=np.nan)
     return sliding_window_view(padded, window, axis=0)[..., ::-1]
@@ -31,4 +31,4 @@ class TimeExpansion(AcceptsGaps, Transformer):
 
     def transform(self, X: ArrayLike) -> Floats:
         rows = self._new_rows(X, ensure_all_finite="allow-nan")
-        return lagged(rows, self.window).swapaxes(1, 2).reshape(len(rows), -1).copy()
+        return lag_windows(rows, self.window).swapaxes(1, 2).reshape(len(rows), -1).copy()

@@ -1,1 +1,1 @@
-"""The five papers' models, as job settings."""
+"""The five papers' models. They apply the estimators in `warn.methods` to a panel."""

@@ -1,5 +1,6 @@
-"""Forecasting with a classifier: select, scale, oversample and fit, once for each horizon."""
+"""Forecasting with a classifier. For each horizon it selects features, scales them, oversamples and fits."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,40 +10,43 @@ from sklearn.preprocessing import MinMaxScaler
 from warn.base.arrays import Floats
 from warn.core.prediction import Prediction, Task
 from warn.core.risk.scale import NO_CLASS
-from warn.methods.resampling import Resampled
-from warn.methods.selection import EnsembleSelector
-from warn.models.papers.horizons import each_horizon
-from warn.models.papers.settings import WindowClassifier
-from warn.models.papers.windows import Rows, Windows, to_log
+from warn.models.papers.common import each_horizon, to_log
+from warn.models.papers.windows import Rows, WindowOptions, Windows
 
-SUBSAMPLES = 25
 CALIBRATION_FOLDS = 3
 
 
-def classify(model: WindowClassifier, task: Task) -> Prediction:
+def forecast_classes(
+    task: Task,
+    options: WindowOptions,
+    family: str,
+    make_selector: Callable[[Rows], Any],
+    make_classifier: Callable[[Rows], Any],
+) -> Prediction:
+    """Both functions give an unfitted estimator for a horizon's rows. A selector of None keeps every feature."""
     panel, classes = task.panel, task.scale.classes
-    # Measured from the district's own thresholds, a value means the same in a village and in a city.
-    standing = to_log(panel.values) - to_log(task.scale.cuts[:, : len(panel.periods)]).mean(axis=-1)
-    windows = Windows(model, panel, standing, np.where(task.observed == NO_CLASS, np.nan, task.observed))
-    back = None if model.family == "all" else ord(model.family) - ord("A")
+    # A value is measured from the district's own thresholds, so that it means the same in a village and in a city.
+    scaled = to_log(panel.values) - to_log(task.scale.cuts[:, : len(panel.periods)]).mean(axis=-1)
+    windows = Windows(options, panel, scaled, np.where(task.observed == NO_CLASS, np.nan, task.observed))
+    back = None if family == "all" else ord(family) - ord("A")
 
     features: list[str] = []
     unseen: dict[str, list[str]] = {}
 
     def forecast(horizon: int) -> Floats:
         rows = windows.rows(horizon, back=back)
-        if model.selection != "none":
-            rows = rows.columns(_selector(model, rows).fit(rows.X, rows.y).get_support())
+        if (selector := make_selector(rows)) is not None:
+            rows = rows.columns(selector.fit(rows.X, rows.y).get_support())
             features.extend(rows.names)
-        for index, name in enumerate(classes):
-            if index not in rows.y:
+        for rank, name in enumerate(classes):
+            if rank not in rows.y:
                 unseen.setdefault(name, []).append(str(horizon))
-        return _probabilities(model, rows, len(classes))
+        return _probabilities(make_classifier(rows), rows, len(classes))
 
     probabilities = np.full((len(panel.districts), len(task.horizons), len(classes)), np.nan)
     each_horizon(task, forecast, probabilities, windows.notes)
     windows.notes += [
-        f"At horizon {', '.join(horizons)}, the {model.name} model has no example of {name}, so it cannot forecast it"
+        f"At horizon {', '.join(horizons)}, the {options.name} model has no example of {name}, so it cannot forecast it"
         for name, horizons in unseen.items()
     ]
     probabilities[~windows.known[:, -1]] = np.nan
@@ -50,32 +54,20 @@ def classify(model: WindowClassifier, task: Task) -> Prediction:
     return Prediction(probabilities, features=tuple(dict.fromkeys(features)), notes=tuple(windows.notes))
 
 
-def _selector(model: WindowClassifier, rows: Rows) -> Any:
-    rankings: dict[str, dict[str, Any]] = {
-        "k-best": {"filters": ["f-test"]},
-        "data": {"filters": [model.filter], "subsamples": SUBSAMPLES},
-        "function": {},
-    }
-    return EnsembleSelector(
-        **rankings[model.selection], aggregation=model.aggregation, keep=model.keep, categorical=rows.coded
-    )
-
-
-def _probabilities(model: WindowClassifier, rows: Rows, classes: int) -> Floats:
-    labels = rows.y.astype(int)
-    sizes = np.bincount(labels, minlength=classes)
+def _probabilities(classifier: Any, rows: Rows, classes: int) -> Floats:
+    ranks = rows.y.astype(int)
+    sizes = np.bincount(ranks, minlength=classes)
     probabilities = np.zeros((len(rows.latest), classes))
     if np.count_nonzero(sizes) == 1 or not np.ptp(rows.X):
-        probabilities[:] = sizes / len(labels)
+        probabilities[:] = sizes / len(ranks)
     else:
-        classifier = Resampled(model.classifier(rows.coded, len(labels)), model.resampling, rows.coded)
         scaler = MinMaxScaler().fit(rows.X)
         X = scaler.transform(rows.X)
         if not hasattr(classifier, "predict_proba"):
-            # Oversampling stays inside the folds, and each fold needs a row of every class.
-            repeats = np.where(sizes[labels] < CALIBRATION_FOLDS, CALIBRATION_FOLDS, 1)
-            X, labels = X.repeat(repeats, axis=0), labels.repeat(repeats)
+            # Each calibration fold needs a row of every class, so the rows of a very rare class are repeated.
+            repeats = np.where(sizes[ranks] < CALIBRATION_FOLDS, CALIBRATION_FOLDS, 1)
+            X, ranks = X.repeat(repeats, axis=0), ranks.repeat(repeats)
             classifier = CalibratedClassifierCV(classifier, cv=CALIBRATION_FOLDS)
-        probabilities[:, sizes > 0] = classifier.fit(X, labels).predict_proba(scaler.transform(rows.latest))
-    # Laplace's rule: so many rows cannot show that a class is impossible.
-    return (probabilities * len(labels) + 1) / (len(labels) + classes)
+        probabilities[:, sizes > 0] = classifier.fit(X, ranks).predict_proba(scaler.transform(rows.latest))
+    # One row is added to each class (Laplace's rule), because no sample can show that a class is impossible.
+    return (probabilities * len(ranks) + 1) / (len(ranks) + classes)

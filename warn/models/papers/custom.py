@@ -7,12 +7,11 @@ from pydantic import field_serializer, field_validator
 
 from warn.models.papers.settings import (
     LONGEST_WINDOW,
-    AnyWindow,
-    Count,
-    Selection,
+    PositiveCount,
+    SelectionMethod,
     WindowClassifier,
+    WindowLength,
     WindowRegressor,
-    with_indicators,
 )
 
 if TYPE_CHECKING:
@@ -25,14 +24,14 @@ class SklearnModel(WindowClassifier, WindowRegressor):
 
     name: str = "scikit-learn"
     estimator: Any
-    window: AnyWindow = 3
-    selection: Selection = "none"
-    lags: Count = LONGEST_WINDOW
+    window: WindowLength = 3
+    selection: SelectionMethod = "none"
+    lags: PositiveCount = LONGEST_WINDOW
 
     @field_validator("estimator")
     @classmethod
     def _seeded_copy(cls, estimator: Any) -> Any:
-        """A forecast must repeat exactly, so every unset seed is fixed."""
+        """A forecast must repeat exactly, so every random seed that is not set becomes 0."""
         from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
         if not isinstance(estimator, BaseEstimator) or not (is_classifier(estimator) or is_regressor(estimator)):
@@ -42,13 +41,17 @@ class SklearnModel(WindowClassifier, WindowRegressor):
 
     @field_serializer("estimator", when_used="json")
     def _fingerprint(self, estimator: Any) -> str:
-        """Lets a cycle notice that the estimator's settings have changed. Memory addresses are no change."""
+        """Describe the estimator, so that a cycle notices when its settings change. Memory addresses are removed."""
         return re.sub(r" at 0x\w+", "", f"{type(estimator).__name__}({sorted(estimator.get_params().items())})")
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
-        return with_indicators(self.estimator, categorical)
+    def classifier(self, rows: "Rows") -> Any:
+        from warn.models.papers.windows import with_indicators
+
+        return with_indicators(self.estimator, rows.coded)
 
     def regressor(self, rows: "Rows", task: "Task", horizon: int) -> Any:
+        from warn.models.papers.windows import with_indicators
+
         return with_indicators(self.estimator, rows.coded)
 
     def predict(self, task: "Task") -> "Prediction":

@@ -8,16 +8,20 @@ from pydantic import Field, PlainValidator
 
 from warn.plan import Model
 
-Count = Annotated[int, Field(ge=1, strict=True)]
-RowLimit = Annotated[int, Field(ge=100, strict=True)]
-Window = int | Literal["horizon"]
+if TYPE_CHECKING:
+    from warn.core.prediction import Prediction, Task
+    from warn.models.papers.windows import Rows, WindowOptions
 
-SEASON = "season"
+PositiveCount = Annotated[int, Field(ge=1, strict=True)]
+RowLimit = Annotated[int, Field(ge=100, strict=True)]
+
 LONGEST_WINDOW = 104
+SUBSAMPLES = 25
+"""How many random halves of the rows `selection = "data"` ranks the features on."""
 
 
 def number_or(*words: str, most: int) -> PlainValidator:
-    """Gives one message for a wrong value, where a union would give one for each of its members."""
+    """Accept a number or one of the words. A union type would give several messages for one wrong value."""
 
     def check(value: Any) -> Any:
         if value in words or (type(value) is int and 1 <= value <= most):
@@ -27,142 +31,153 @@ def number_or(*words: str, most: int) -> PlainValidator:
     return PlainValidator(check)
 
 
-AnyWindow = Annotated[Window, number_or("horizon", most=LONGEST_WINDOW)]
+WindowLength = Annotated[int | Literal["horizon"], number_or("horizon", most=LONGEST_WINDOW)]
+SelectionMethod = Literal["none", "k-best", "data", "function"]
+Resampling = Literal["smote", "random", "none"]
+FeatureCount = Annotated[int | str, number_or("log2", "10%", "50%", "auto", most=1000)]
+ArimaDegree = Annotated[int, Field(ge=0, le=3, strict=True)]
 
 
 class FeatureModel(Model):
     features: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
-    """Variables by name, and "season". Unset: all of them."""
+    """The names of the variables to use, which may include "season". By default all are used."""
 
 
 class WindowModel(FeatureModel):
     """Learns period t + h from periods t − k + 1 … t of all districts together, with one fit for each horizon h."""
 
-    window: AnyWindow = 3
+    window: WindowLength = 3
     categorical: tuple[str, ...] = ()
     max_rows: RowLimit = 50_000
 
+    def window_options(self) -> "WindowOptions":
+        from warn.models.papers.windows import WindowOptions
 
-def with_indicators(estimator: Any, categorical: list[int]) -> Any:
-    """The estimator behind one column for each category, since codes have no order."""
-    from sklearn.compose import make_column_transformer
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import OneHotEncoder
-
-    if not categorical:
-        return estimator
-    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=50)
-    return make_pipeline(make_column_transformer((encoder, categorical), remainder="passthrough"), estimator)
-
-
-if TYPE_CHECKING:
-    from warn.core.prediction import Prediction, Task
-
-Selection = Literal["none", "k-best", "data", "function"]
-Resampling = Literal["smote", "random", "none"]
-Keep = Annotated[int | str, number_or("log2", "10%", "50%", "auto", most=1000)]
+        return WindowOptions(self.name, self.window, self.features, self.categorical, self.max_rows)
 
 
 class WindowClassifier(WindowModel):
+    """A model that learns the class itself."""
+
     family: Annotated[str, Field(pattern=r"^(all|[A-Z])$")] = "all"
     """"all" learns from every target period; "A" from the latest alone, "B" from the one before it, and so on."""
-    selection: Selection = "k-best"
+    selection: SelectionMethod = "k-best"
     filter: Literal["chi-square", "relieff", "information-gain", "gain-ratio", "symmetrical-uncertainty"] = "gain-ratio"
     aggregation: Literal["mean", "geomean", "min", "median"] = "mean"
-    keep: Keep = "auto"
+    keep: FeatureCount = "auto"
     resampling: Resampling = "none"
 
     @abstractmethod
-    def classifier(self, categorical: list[int], rows: int) -> Any:
-        """An unfitted scikit-learn classifier for that many rows, with category codes in those columns."""
+    def classifier(self, rows: "Rows") -> Any:
+        """Give an unfitted scikit-learn classifier for these rows."""
+
+    def selector(self, rows: "Rows") -> Any:
+        """Give an unfitted feature selector for these rows, or None to keep every feature."""
+        from warn.methods.selection import EnsembleSelector
+
+        if self.selection == "none":
+            return None
+        rankings: dict[str, dict[str, Any]] = {
+            "k-best": {"filters": ["f-test"]},
+            "data": {"filters": [self.filter], "subsamples": SUBSAMPLES},
+            "function": {},
+        }
+        return EnsembleSelector(
+            **rankings[self.selection], aggregation=self.aggregation, keep=self.keep, categorical=rows.coded
+        )
 
     def predict(self, task: "Task") -> "Prediction":
-        from warn.models.papers.classification import classify
+        from warn.methods.resampling import Resampled
+        from warn.models.papers.classification import forecast_classes
 
-        return classify(self, task)
+        def resampled(rows: "Rows") -> Any:
+            return Resampled(self.classifier(rows), self.resampling, rows.coded)
+
+        return forecast_classes(task, self.window_options(), self.family, self.selector, resampled)
 
 
 class NaiveBayesModel(WindowClassifier):
     name: str = "naive-bayes"
     resampling: Resampling = "smote"
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
+    def classifier(self, rows: "Rows") -> Any:
         from warn.methods.bayes import NaiveBayes
 
-        return NaiveBayes(categorical)
+        return NaiveBayes(rows.coded)
 
 
 class BinnedBayesModel(WindowClassifier):
     name: str = "binned-bayes"
     bins: Annotated[int | Literal["auto"], number_or("auto", most=100)] = "auto"
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
+    def classifier(self, rows: "Rows") -> Any:
         from warn.methods.bayes import BinnedBayes
 
-        return BinnedBayes(categorical=categorical) if self.bins == "auto" else BinnedBayes([self.bins], categorical)
+        return BinnedBayes(categorical=rows.coded) if self.bins == "auto" else BinnedBayes([self.bins], rows.coded)
 
 
 class TreeModel(WindowClassifier):
     name: str = "tree"
-    keep: Keep = 8
+    keep: FeatureCount = 8
     resampling: Resampling = "random"
-    min_leaf: Count | None = None
-    """Unset: the square root of the number of rows. The paper's 1 makes every probability 0 or 1."""
+    min_leaf: PositiveCount | None = None
+    """By default it is the square root of the number of rows. The paper's value, 1, makes every probability 0 or 1."""
 
     def leaf(self, rows: int) -> int:
         return self.min_leaf or math.isqrt(rows)
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
+    def classifier(self, rows: "Rows") -> Any:
         from sklearn.tree import DecisionTreeClassifier
 
-        tree = DecisionTreeClassifier(criterion="gini", min_samples_leaf=self.leaf(rows), random_state=0)
-        return with_indicators(tree, categorical)
+        from warn.models.papers.windows import with_indicators
+
+        tree = DecisionTreeClassifier(criterion="gini", min_samples_leaf=self.leaf(len(rows.y)), random_state=0)
+        return with_indicators(tree, rows.coded)
 
 
 class ForestModel(TreeModel):
     name: str = "forest"
-    selection: Selection = "none"
+    selection: SelectionMethod = "none"
     max_rows: RowLimit = 10_000
-    trees: Annotated[Count, Field(le=2000)] = 50
+    trees: Annotated[PositiveCount, Field(le=2000)] = 50
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
+    def classifier(self, rows: "Rows") -> Any:
         from sklearn.ensemble import RandomForestClassifier
 
-        # Averaging smooths the probabilities, so the leaves can be a third as large as a lone tree's.
-        forest = RandomForestClassifier(self.trees, min_samples_leaf=self.leaf(rows // 9), random_state=0)
-        return with_indicators(forest, categorical)
+        from warn.models.papers.windows import with_indicators
+
+        # Averaging many trees smooths the probabilities, so the leaves can be a third as large as a single tree's.
+        forest = RandomForestClassifier(self.trees, min_samples_leaf=self.leaf(len(rows.y) // 9), random_state=0)
+        return with_indicators(forest, rows.coded)
 
 
 class SvmModel(WindowClassifier):
     name: str = "svm"
-    keep: Keep = 8
+    keep: FeatureCount = 8
     max_rows: RowLimit = 2000
 
-    def classifier(self, categorical: list[int], rows: int) -> Any:
+    def classifier(self, rows: "Rows") -> Any:
         from sklearn.svm import SVC
 
-        return with_indicators(SVC(), categorical)
+        from warn.models.papers.windows import with_indicators
 
-
-if TYPE_CHECKING:
-    from warn.core.prediction import Prediction, Task
-    from warn.models.papers.windows import Rows
-
-Degree = Annotated[int, Field(ge=0, le=3, strict=True)]
+        return with_indicators(SVC(), rows.coded)
 
 
 class WindowRegressor(WindowModel):
-    window: AnyWindow = 6
-    lags: Count = 2
+    """A model that learns the value, and gets the probability of each class from its past errors."""
+
+    window: WindowLength = 6
+    lags: PositiveCount = 2
 
     @abstractmethod
     def regressor(self, rows: "Rows", task: "Task", horizon: int) -> Any:
-        """An unfitted scikit-learn regressor for these rows."""
+        """Give an unfitted scikit-learn regressor for these rows."""
 
     def predict(self, task: "Task") -> "Prediction":
-        from warn.models.papers.regression import regress
+        from warn.models.papers.regression import forecast_values
 
-        return regress(self, task)
+        return forecast_values(task, self.window_options(), self.lags, self.regressor)
 
 
 class SvrModel(WindowRegressor):
@@ -171,6 +186,7 @@ class SvrModel(WindowRegressor):
 
     def regressor(self, rows: "Rows", task: "Task", horizon: int) -> Any:
         from warn.methods.svr import scaled_svr
+        from warn.models.papers.windows import with_indicators
 
         return with_indicators(scaled_svr(), rows.coded)
 
@@ -178,30 +194,32 @@ class SvrModel(WindowRegressor):
 class NedeSvrModel(SvrModel):
     name: str = "nede-svr"
     population: Annotated[int, Field(ge=4, le=200, strict=True)] = 20
-    generations: Annotated[Count, Field(le=1000)] = 100
+    generations: Annotated[PositiveCount, Field(le=1000)] = 100
 
     def regressor(self, rows: "Rows", task: "Task", horizon: int) -> Any:
         from warn.methods.svr import NedeSVR, mape_of_logs, scaled_svr
-        from warn.models.papers.tuning import tuned
+        from warn.models.papers.common import tuned
+        from warn.models.papers.windows import with_indicators
 
         def search() -> Any:
             svr = NedeSVR(mape_of_logs, self.population, self.generations)
             with_indicators(svr, rows.coded).fit(rows.X, rows.y)
             return svr.best_params_
 
-        return with_indicators(scaled_svr(**tuned(self, task, search, horizon, rows.variables)), rows.coded)
+        parameters = tuned(self.model_dump_json(), task, search, horizon, rows.variables)
+        return with_indicators(scaled_svr(**parameters), rows.coded)
 
 
 class SarimaModel(FeatureModel):
     name: str = "sarima"
-    order: tuple[Degree, Degree, Degree] = (1, 0, 1)
-    seasonal_order: tuple[Degree, Degree, Degree] | None = None
-    """Unset: (0, 1, 1) for months, and none otherwise."""
+    order: tuple[ArimaDegree, ArimaDegree, ArimaDegree] = (1, 0, 1)
+    seasonal_order: tuple[ArimaDegree, ArimaDegree, ArimaDegree] | None = None
+    """By default it is (0, 1, 1) for monthly data. Other data has no seasonal term."""
 
     def predict(self, task: "Task") -> "Prediction":
         from warn.models.papers.sarima import forecast_sarima
 
-        return forecast_sarima(self, task)
+        return forecast_sarima(task, self.order, self.seasonal_order, self.features, self.model_dump_json())
 
 
 class TrendModel(Model):

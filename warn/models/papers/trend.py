@@ -5,9 +5,15 @@ import numpy as np
 from warn.base.arrays import Floats
 from warn.core.prediction import Prediction, Task
 from warn.methods.series import Trend
-from warn.models.papers.horizons import each_horizon, too_little
-from warn.models.papers.spread import LEAST_ERRORS, empty_quantiles, log_quantiles, prediction_from
-from warn.models.papers.windows import to_log
+from warn.models.papers.common import (
+    LEAST_ERRORS,
+    each_horizon,
+    empty_quantiles,
+    log_quantiles,
+    prediction_from,
+    to_log,
+    too_little,
+)
 
 ERROR_YEARS = 3
 
@@ -16,7 +22,7 @@ def forecast_trend(task: Task) -> Prediction:
     values = task.panel.values
     periods = values.shape[1]
     lowest = None if (values < 0).any() else 0
-    # Each earlier line is fitted to the periods before its key.
+    # Lines fitted at earlier origins give the past errors. `earlier[end]` has seen only the periods before `end`.
     first = max(periods - max(task.horizons) - max(ERROR_YEARS * task.panel.calendar.per_year, 10), 2)
     earlier = {end: Trend().fit(values[:, :end].T) for end in range(first, periods)}
     trend = Trend().fit(values.T)

@@ -1,48 +1,47 @@
-"""Lag windows: a panel turned into the rows that a t−k model learns from and forecasts with."""
+"""Lag windows: turning a panel into the rows that a t−k model learns from, and forecasts from."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
+from sklearn.compose import make_column_transformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.panel import Panel, carry_forward, last_reported
 from warn.errors import InputError
 from warn.forecasting import SILENT_AFTER
-from warn.methods.expansion import lagged
-from warn.models.papers.horizons import too_little
-from warn.models.papers.settings import SEASON, WindowModel
+from warn.methods.expansion import lag_windows
+from warn.models.papers.common import too_little
 
+SEASON = "season"
+"""The name of the time of year in `features`."""
 LEAST_ROWS = 10
+MOST_CATEGORIES = 50
 
 
-def to_log(values: Floats) -> Floats:
-    """log(1 + value), mirrored below zero for targets such as temperature."""
-    logs: Floats = np.sign(values) * np.log1p(np.abs(values))
-    return logs
+@dataclass(frozen=True)
+class WindowOptions:
+    """The keys of a [model] table that decide its rows."""
 
-
-def from_log(logs: Floats) -> Floats:
-    values: Floats = np.sign(logs) * np.expm1(np.abs(logs))
-    return values
-
-
-def row_means(values: Floats) -> Floats:
-    """Districts × 1. NaN, without a warning, for a district with no value."""
-    counts = (~np.isnan(values)).sum(axis=1, keepdims=True)
-    means: Floats = np.nansum(values, axis=1, keepdims=True) / np.where(counts, counts, np.nan)
-    return means
+    name: str
+    window: int | Literal["horizon"]
+    features: tuple[str, ...] | None
+    categorical: tuple[str, ...]
+    max_rows: int
 
 
 def bridge_gaps(values: Floats) -> Floats:
-    """A late value is taken to be the last one reported, until the series counts as silent."""
+    """Fill a short gap with the last reported value. A gap of SILENT_AFTER periods or more stays missing."""
     age = np.arange(values.shape[1]) - last_reported(values)
     return np.where(age < SILENT_AFTER, carry_forward(values), np.nan)
 
 
 def current_variables(panel: Panel, names: tuple[str, ...] | None, notes: list[str]) -> dict[str, Floats]:
-    """The named variables, or all, with short gaps bridged, less those that have stopped arriving."""
+    """Give the named variables, or all, with short gaps filled. One that has stopped arriving is left out."""
     variables = {}
     for name, values in panel.variables.items():
         if names is None or name in names:
@@ -62,7 +61,7 @@ def check_names(panel: Panel, **keys: tuple[str, ...] | None) -> None:
 
 @dataclass(frozen=True)
 class Rows:
-    """One horizon's training rows, oldest first, and every district's row at the origin. No value is missing."""
+    """One horizon's training rows, oldest first. No value is missing."""
 
     X: Floats
     y: Floats
@@ -70,15 +69,16 @@ class Rows:
     periods: Ints
     """The panel column of each training row's outcome."""
     latest: Floats
+    """Each district's row at the origin, from which it is forecast."""
     variables: tuple[str, ...]
     """The variable behind each column."""
     names: tuple[str, ...]
-    """Such as "rainfall[t-2]", where t is the origin."""
+    """Each column's name, such as "rainfall[t-2]", where t is the origin."""
     categorical: Bools
 
     @property
     def coded(self) -> list[int]:
-        """The categorical columns."""
+        """The indices of the columns that hold category codes."""
         return [int(column) for column in np.flatnonzero(self.categorical)]
 
     def columns(self, kept: Bools) -> "Rows":
@@ -94,20 +94,20 @@ class Rows:
 
 
 class Windows:
-    """Makes each horizon's rows. `own` stands in for the target as a feature, and `outcome` is what is learnt."""
+    """Makes each horizon's rows. `target` holds the target's values as a feature, and `outcome` what is learnt."""
 
-    def __init__(self, model: WindowModel, panel: Panel, own: Floats, outcome: Floats) -> None:
-        check_names(panel, features=model.features, categorical=model.categorical)
-        self.model, self.panel, self.outcome = model, panel, outcome
+    def __init__(self, options: WindowOptions, panel: Panel, target: Floats, outcome: Floats) -> None:
+        check_names(panel, features=options.features, categorical=options.categorical)
+        self.options, self.panel, self.outcome = options, panel, outcome
         self.notes: list[str] = []
-        self.known = ~np.isnan(bridge_gaps(own))
-        prepared = replace(panel, variables=panel.variables | {panel.target: own})
-        self.variables = current_variables(prepared, model.features, self.notes)
+        self.known = ~np.isnan(bridge_gaps(target))
+        prepared = replace(panel, variables=panel.variables | {panel.target: target})
+        self.variables = current_variables(prepared, options.features, self.notes)
 
     def rows(self, horizon: int, *, spare: int = 0, back: int | None = None) -> Rows:
-        """Rows for every target period, or only for the one that lies `back` periods before the origin.
+        """Give rows for every target period, or only for the one that lies `back` periods before the origin.
 
-        The history must have `spare` periods more than the least that can be learnt from.
+        `spare` is how many periods of history the caller needs, beyond those that the rows need.
         """
         window = self._window(horizon, spare + (back or 0), single=back is not None)
         first = int(self.known.any(axis=0).argmax()) + window - 1
@@ -118,36 +118,36 @@ class Windows:
         origins, districts = np.nonzero(usable.T)
         if len(origins) < LEAST_ROWS:
             raise too_little(
-                self.model.name, horizon, f"{LEAST_ROWS} reports that each follow an earlier one", len(origins)
+                self.options.name, horizon, f"{LEAST_ROWS} reports that each follow an earlier one", len(origins)
             )
-        if len(origins) > self.model.max_rows:
-            kept = np.sort(np.random.default_rng(0).choice(len(origins), self.model.max_rows, replace=False))
+        if len(origins) > self.options.max_rows:
+            kept = np.sort(np.random.default_rng(0).choice(len(origins), self.options.max_rows, replace=False))
             origins, districts = origins[kept], districts[kept]
 
-        # The rows at the origin ride along after the training rows.
+        # The rows at the origin are added after the training rows, so that both get their columns in the same way.
         everyone = np.arange(len(self.outcome))
         cells = np.append(districts, everyone), np.append(origins, np.full(len(everyone), len(self.panel.periods) - 1))
         variables, names, columns = zip(*self._columns(window, horizon, *cells), strict=True)
         table = np.column_stack(columns)
-        categorical = np.isin(variables, self.model.categorical)
+        categorical = np.isin(variables, self.options.categorical)
         informative = _fill_gaps(table, len(origins), categorical)
         X, latest = np.split(table, [len(origins)])
         targets = origins + horizon
         rows = Rows(X, self.outcome[districts, targets], districts, targets, latest, variables, names, categorical)
-        # With nothing that varies, the constant column lets a model learn the base rate.
+        # If no column varies, only the constant one is kept, so that the model still learns the average outcome.
         return rows.columns(informative if informative.any() else np.arange(len(names)) == len(names) - 1)
 
     def _window(self, horizon: int, spare: int, single: bool) -> int:
         history = len(self.panel.periods) - int(np.append(self.known.any(axis=0), True).argmax())
         districts = max(int(self.known.any(axis=1).sum()), 1)
         if single and districts < LEAST_ROWS:
-            raise too_little(self.model.name, horizon, f'{LEAST_ROWS} districts, or else family = "all"', districts)
+            raise too_little(self.options.name, horizon, f'{LEAST_ROWS} districts, or else family = "all"', districts)
         besides_window = horizon + spare + math.ceil(LEAST_ROWS / districts) - 1
-        wanted = horizon if self.model.window == "horizon" else self.model.window
-        window = max(min(wanted, history - besides_window), 1) if self.model.window == "horizon" else wanted
+        wanted = horizon if self.options.window == "horizon" else self.options.window
+        window = max(min(wanted, history - besides_window), 1) if self.options.window == "horizon" else wanted
         if history < window + besides_window:
             needed = f"{window + besides_window} periods of history for a window of {window}"
-            raise too_little(self.model.name, horizon, needed, history)
+            raise too_little(self.options.name, horizon, needed, history)
         if window < wanted:
             self.notes.append(
                 f"Horizon {horizon} uses a window of {window}: "
@@ -157,10 +157,10 @@ class Windows:
 
     def _columns(self, window: int, horizon: int, districts: Ints, origins: Ints) -> Iterator[tuple[str, str, Floats]]:
         for variable, values in self.variables.items():
-            lags = lagged(values.T, window)
+            lags = lag_windows(values.T, window)
             for lag in range(window):
                 yield variable, f"{variable}[t-{lag}]" if lag else f"{variable}[t]", lags[origins, districts, lag]
-        if self.panel.calendar.per_year > 1 and SEASON in (self.model.features or (SEASON,)):
+        if self.panel.calendar.per_year > 1 and SEASON in (self.options.features or (SEASON,)):
             angle = 2 * np.pi * self.panel.seasons(horizon)[origins + horizon] / self.panel.calendar.per_year
             yield SEASON, f"{SEASON}[sin]", np.sin(angle)
             yield SEASON, f"{SEASON}[cos]", np.cos(angle)
@@ -168,7 +168,7 @@ class Windows:
 
 
 def _fill_gaps(table: Floats, training: int, categorical: Bools) -> Bools:
-    """Fills each column's gaps with its usual training value, in place. Returns the columns that vary in training."""
+    """Fill each column's gaps, in place, with its median or commonest code. Give the columns that vary in training."""
     varies = []
     for column, has_codes in zip(table.T, categorical, strict=True):
         missing = np.isnan(column)
@@ -178,3 +178,11 @@ def _fill_gaps(table: Floats, training: int, categorical: Bools) -> Bools:
             codes, counts = np.unique(seen, return_counts=True)
             column[missing] = codes[counts.argmax()] if has_codes else np.median(seen)
     return np.array(varies)
+
+
+def with_indicators(estimator: Any, categorical: list[int]) -> Any:
+    """Give the estimator one 0-or-1 column for each category, because category codes have no order."""
+    if not categorical:
+        return estimator
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=MOST_CATEGORIES)
+    return make_pipeline(make_column_transformer((encoder, categorical), remainder="passthrough"), estimator)
