@@ -24,7 +24,7 @@ def clock(monkeypatch):
     for module in (
         "net.http",
         "net.retries",
-        *(f"sources.climate.{name}" for name in ("source", "cache", "open_meteo")),
+        *(f"sources.climate.{name}" for name in ("pulling", "cache", "open_meteo")),
     ):
         monkeypatch.setattr(f"warn.{module}.time", clock)
     return clock

@@ -12,7 +12,7 @@ from tests.sources.services import NasaPower, OpenMeteo
 from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
 from warn.net.http import Session
-from warn.sources.climate.source import Ask
+from warn.sources.climate.pulling import DaysRequest
 
 CENTRES = {"A": (105.0, 21.0), "B": (105.01, 21.01), "C": (-47.5, -15.5)}  # A and B share a cell
 MANY = {f"D{n}": (100.0, float(n)) for n in range(8)}
@@ -207,7 +207,7 @@ def test_the_recorded_open_meteo_reply(service, puller):
     service.respond = lambda request: Answer(body=recorded)
     puller.keys["variables"] = ["rainfall", "min_temperature"]
     with Session(10) as session:
-        series = puller.source.download(session, Ask("-80.2 25.8", date(2025, 1, 1), date(2025, 1, 5)), "UTC")
+        series = puller.source.download(session, DaysRequest("-80.2 25.8", date(2025, 1, 1), date(2025, 1, 5)), "UTC")
     assert (series["min_temperature"]["2025-01-04"], series["rainfall"]["2025-01-04"]) == (12.3, 0)
     assert puller.pull(today=date(2025, 2, 9)).table.empty  # five dry days are not a dry month
 

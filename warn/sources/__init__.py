@@ -1,8 +1,7 @@
 """The sources that a job can name. Each is a `warn.sources.base.Source`."""
 
 from warn.sources.base import Source
-from warn.sources.climate.nasa_power import NasaPowerSource
-from warn.sources.climate.open_meteo import OpenMeteoSource
+from warn.sources.climate.settings import NasaPowerSource, OpenMeteoSource
 from warn.sources.dhis2.source import Dhis2Source
 from warn.sources.file import FileSource
 from warn.sources.url import UrlSource

@@ -1,4 +1,7 @@
-"""Daily climate for each grid cell, kept between pulls so that nothing is asked for twice."""
+"""Daily climate for each grid cell, kept between pulls so that nothing is fetched twice.
+
+The cache is a separate SQLite file and is safe to delete, so its SQL is not in `warn.store`.
+"""
 
 import hashlib
 import io
@@ -23,22 +26,25 @@ create table if not exists pause (until real, reason text);
 """
 
 
-class Held(NamedTuple):
+class CachedCell(NamedTuple):
     first: date
     """The earliest day that was asked for."""
     last: date
     """The latest day with every variable."""
     read_on: date
-    version: str
+    fingerprint: str
+    """It changes when a value does. It is stored in the column `version`."""
 
 
 class ClimateCache:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         database.executescript(_SCHEMA)
-        self.held = {
-            cell: Held(date.fromisoformat(first), date.fromisoformat(last), date.fromisoformat(read_on), version)
-            for cell, first, last, read_on, version in database.execute("select * from cells")
+        self.cached_cells = {
+            cell: CachedCell(
+                date.fromisoformat(first), date.fromisoformat(last), date.fromisoformat(read_on), fingerprint
+            )
+            for cell, first, last, read_on, fingerprint in database.execute("select * from cells")
         }
 
     def days(self, cell: str) -> "pd.DataFrame":
@@ -48,16 +54,18 @@ class ClimateCache:
         return pd.read_parquet(io.BytesIO(parquet))
 
     def add(self, cell: str, days: "pd.DataFrame", first: date, today: date) -> None:
-        """New values replace old ones; a gap in a reply never does."""
-        if cell in self.held:
-            days, first = days.combine_first(self.days(cell)), min(first, self.held[cell].first)
+        """Store a reply. Its values replace the old ones, but where it has a gap the old value is kept."""
+        if cell in self.cached_cells:
+            days, first = days.combine_first(self.days(cell)), min(first, self.cached_cells[cell].first)
         days = days.sort_index().sort_index(axis="columns")
         whole = days.dropna().index
         last = whole[-1].date() if len(whole) else first - timedelta(1)
-        version = hashlib.sha256(days.dropna(how="all").to_numpy().tobytes()).hexdigest()[:16]
-        self.held[cell] = Held(first, last, today, version)
+        fingerprint = hashlib.sha256(days.dropna(how="all").to_numpy().tobytes()).hexdigest()[:16]
+        self.cached_cells[cell] = CachedCell(first, last, today, fingerprint)
         with self._database:
-            self._database.execute("replace into cells values (?, ?, ?, ?, ?)", [cell, *map(str, self.held[cell])])
+            self._database.execute(
+                "replace into cells values (?, ?, ?, ?, ?)", [cell, *map(str, self.cached_cells[cell])]
+            )
             self._database.execute("replace into days values (?, ?)", [cell, days.to_parquet(compression="zstd")])
 
     def pause(self, error: ServiceBusyError) -> None:
@@ -66,14 +74,14 @@ class ClimateCache:
             self._database.execute("insert into pause values (?, ?)", [time.time() + error.wait, str(error)])
 
     def paused(self) -> SourceDownError | None:
-        """Why the service is still to be left alone, if it is."""
+        """Give the reason, if the service asked for a pause that has not ended yet."""
         row = self._database.execute("select reason from pause where until > ?", [time.time()]).fetchone()
         return SourceDownError(row[0]) if row else None
 
 
 @contextmanager
 def open_cache(path: Path | None) -> Iterator[ClimateCache]:
-    """With no path, nothing is written."""
+    """With no path, the cache is kept in memory only."""
     try:
         if path:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,15 +1,11 @@
-"""The `nasa-power` source. It reads days: the monthly endpoint is months late, and defines its variables otherwise."""
+"""Requests for NASA POWER's daily data. Its monthly data is months late and has other definitions."""
 
-from datetime import date
-from typing import Annotated, ClassVar, Literal
-
-from pydantic import Field
+from collections.abc import Sequence
 
 from warn.errors import SourceDownError
 from warn.net.http import Session
 from warn.net.retries import source_error
-from warn.net.settings import BaseUrl
-from warn.sources.climate.source import Ask, ClimateSource, Series
+from warn.sources.climate.pulling import DailySeries, DaysRequest
 
 _NAMES = {
     "rainfall": "PRECTOTCORR",
@@ -20,39 +16,23 @@ _NAMES = {
 }
 
 
-class NasaPowerSource(ClimateSource):
-    type: Literal["nasa-power"] = "nasa-power"
-    url: BaseUrl = "https://power.larc.nasa.gov"
-    calls_per_minute: Annotated[float, Field(gt=0)] = 60
-
-    credit: ClassVar[tuple[str, str]] = (
-        "Climate data from the POWER project, NASA Langley Research Center (Daily API)",
-        "https://power.larc.nasa.gov/",
-    )
-    earliest: ClassVar[date] = date(1981, 1, 1)
-    grid: ClassVar[tuple[float, float]] = (0.625, 0.5)
-
-    @property
-    def label(self) -> str:
-        return "NASA POWER"
-
-    def download(self, session: Session, ask: Ask, timezone: str) -> Series:
-        query = ask.query | {
-            "start": f"{ask.first:%Y%m%d}",
-            "end": f"{ask.last:%Y%m%d}",
-            "parameters": ",".join(_NAMES[variable] for variable in self.variables),
-            "community": "AG",
-            "format": "JSON",
+def download(session: Session, wanted: DaysRequest, url: str, variables: Sequence[str]) -> DailySeries:
+    query = wanted.query | {
+        "start": f"{wanted.first:%Y%m%d}",
+        "end": f"{wanted.last:%Y%m%d}",
+        "parameters": ",".join(_NAMES[variable] for variable in variables),
+        "community": "AG",
+        "format": "JSON",
+    }
+    reply = session.request("GET", f"{url}/api/temporal/daily/point", params=query)
+    answer = reply.fields
+    if not reply.ok:
+        raise source_error(reply, answer.get("messages") or answer.get("detail"))
+    try:
+        given, missing = answer["properties"]["parameter"], answer["header"]["fill_value"]
+        return {
+            name: {day: None if value == missing else value for day, value in given[_NAMES[name]].items()}
+            for name in variables
         }
-        reply = session.request("GET", f"{self.url}/api/temporal/daily/point", params=query)
-        answer = reply.fields
-        if not reply.ok:
-            raise source_error(reply, answer.get("messages") or answer.get("detail"))
-        try:
-            given, missing = answer["properties"]["parameter"], answer["header"]["fill_value"]
-            return {
-                name: {day: None if value == missing else value for day, value in given[_NAMES[name]].items()}
-                for name in self.variables
-            }
-        except (AttributeError, KeyError, TypeError):
-            raise SourceDownError("the reply was cut short, or lacks a variable") from None
+    except (AttributeError, KeyError, TypeError):
+        raise SourceDownError("the reply was cut short, or lacks a variable") from None

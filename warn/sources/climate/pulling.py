@@ -1,14 +1,11 @@
-"""What the climate sources share: one daily series for each grid cell, backfilled over as many pulls as it takes."""
+"""Pulling one daily series for each grid cell. A long history is fetched over as many pulls as it needs."""
 
 import time
-from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
-
-from pydantic import AfterValidator, Field
+from typing import TYPE_CHECKING, Any
 
 from warn.base.fingerprints import fingerprint_of
 from warn.core.batch import Batch, Request
@@ -16,28 +13,26 @@ from warn.core.periods import Calendar, year_of
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.net.http import MEGABYTE, Session
 from warn.net.retries import ServiceBusyError, with_retries
-from warn.net.settings import BaseUrl, Minutes, Seconds
-from warn.sources.base import YEARS_OF_HISTORY, Source, Year
+from warn.sources.base import YEARS_OF_HISTORY
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from warn.sources.climate.cache import ClimateCache, Held
+    from warn.sources.climate.cache import CachedCell, ClimateCache
 
-Variable = Literal["rainfall", "mean_temperature", "min_temperature", "max_temperature", "mean_relative_humidity"]
-Series = dict[str, Mapping[str, Any]]
-"""By variable, then by day, as a service gave them. None is missing."""
+DailySeries = dict[str, Mapping[str, Any]]
+"""The values that a service gave, by variable and then by day. A missing value is None."""
 
-_TRAILING = timedelta(92)  # both services replace their provisional days within about three months
+_REVISED_DAYS = timedelta(92)  # Both services replace their provisional values within about three months.
 _REREAD_AFTER = timedelta(7)
 _SAMPLE_PERIODS = 3
-_CELLS_AT_ONCE = 100  # bounds the memory that daily rows take
+_CELLS_AT_ONCE = 100  # This limits the memory that daily rows take.
 _LARGEST_REPLY = 20 * MEGABYTE
 
 
 @dataclass(frozen=True)
-class Ask:
-    """One request: a cell's days, both ends included."""
+class DaysRequest:
+    """A request for one grid cell's days, from `first` to `last` inclusive."""
 
     cell: str
     first: date
@@ -48,53 +43,43 @@ class Ask:
         return dict(zip(("longitude", "latitude"), self.cell.split(), strict=True))
 
 
-class ClimateSource(Source):
-    url: BaseUrl
-    variables: Annotated[tuple[Variable, ...], Field(min_length=1), AfterValidator(lambda v: tuple(sorted(set(v))))] = (
-        "mean_relative_humidity",
-        "mean_temperature",
-        "rainfall",
-    )
-    start: Year | None = None
-    calls_per_minute: Annotated[float, Field(gt=0)]
-    timeout: Seconds = 60
-    minutes: Minutes = 3
+@dataclass(frozen=True)
+class ClimateService:
+    """How to get daily weather from one service. The fields are explained in `ClimateSource`."""
 
-    needs_districts: ClassVar[bool] = True
-    earliest: ClassVar[date]
-    grid: ClassVar[tuple[float, float]]
-    """A cell's width and height in degrees. Districts in one cell share a series."""
-
-    @abstractmethod
-    def download(self, session: Session, ask: Ask, timezone: str) -> Series:
-        """Raises InputError or SourceDownError."""
-
-    def cost(self, ask: Ask) -> float:
-        """How many calls the service counts for a request."""
-        return 1
+    type: str
+    variables: tuple[str, ...]
+    start: int | None
+    calls_per_minute: float
+    timeout: float
+    minutes: float
+    earliest: date
+    grid: tuple[float, float]
+    download: Callable[[Session, DaysRequest, str], DailySeries]
+    cost: Callable[[DaysRequest], float]
 
     def fetch(self, request: Request) -> Batch | None:
         from warn.sources.climate.cache import open_cache
 
         calendar = request.calendar
-        series = fingerprint_of(self.type, self.variables, request.timezone)
-        reading = fingerprint_of(series, calendar.frequency, calendar.week_start)
-        known = request.memory if request.memory.get("reading") == reading else {}
+        series_fingerprint = fingerprint_of(self.type, self.variables, request.timezone)
+        fingerprint = fingerprint_of(series_fingerprint, calendar.frequency, calendar.week_start)
+        known = request.memory if request.memory.get("reading") == fingerprint else {}
         stored: dict[str, list[str | None]] = known.get("districts", {})
         first, last = self._span(request)
-        with open_cache(request.cache and request.cache / f"climate-{series}.sqlite") as cache:
+        with open_cache(request.cache and request.cache / f"climate-{series_fingerprint}.sqlite") as cache:
             cells = {location: str(cell) for location, (cell, _) in stored.items()}
-            due = _due(cells.values(), cache.held, first, last, request.today)
-            if stored and not due and _versions(cells, cache.held) == stored:
+            due = _due(cells.values(), cache.cached_cells, first, last, request.today)
+            if stored and not due and _cell_fingerprints(cells, cache.cached_cells) == stored:
                 return None
             cells = self._cells(request)
-            due = _due(cells.values(), cache.held, first, last, request.today)
+            due = _due(cells.values(), cache.cached_cells, first, last, request.today)
             problem = self._fill(cache, due if request.cache else due[:1], request)
-            versions = _versions(cells, cache.held)
+            fingerprints = _cell_fingerprints(cells, cache.cached_cells)
             changed = {
                 location: cell
                 for location, cell in cells.items()
-                if cell in cache.held and versions[location] != stored.get(location)
+                if cell in cache.cached_cells and fingerprints[location] != stored.get(location)
             }
             if not changed:
                 if problem:
@@ -103,13 +88,13 @@ class ClimateSource(Source):
             table = _rolled_up(cache, changed, calendar)
         return Batch(
             table,
-            memory={"reading": reading, "districts": versions},
+            memory={"reading": fingerprint, "districts": fingerprints},
             notes=() if request.cache else (f"a sample only: the last {_SAMPLE_PERIODS} periods at one place",),
             problems=(problem,) if problem else (),
         )
 
     def _span(self, request: Request) -> tuple[date, date]:
-        """Finished periods only."""
+        """Give the first and last day to fetch. A period that has not finished is left out."""
         calendar = request.calendar
         last = calendar.last_finished(request.today)
         year = self.start or (
@@ -121,30 +106,32 @@ class ClimateSource(Source):
     def _cells(self, request: Request) -> dict[str, str]:
         centres = request.centres()
         if not centres:
-            raise InputError("no district has a place; give the job [boundaries], or latitude and longitude columns")
+            raise InputError(
+                "no district has a known position; give the job [boundaries], or latitude and longitude columns"
+            )
         return {
             location: " ".join(f"{round(x / step) * step:g}" for x, step in zip(centre, self.grid, strict=True))
             for location, centre in centres.items()
         }
 
-    def _fill(self, cache: "ClimateCache", due: list[Ask], request: Request) -> WarnError | None:
-        """Fetch what time and quota allow. Returns why the rest must wait, if any must."""
+    def _fill(self, cache: "ClimateCache", due: list[DaysRequest], request: Request) -> WarnError | None:
+        """Fetch as much as the time limit and the quota allow. If some requests must wait, give the reason."""
         waiting = len(due)
         problem: WarnError | None = cache.paused() if due else None
         if due and not problem:
             pace = _Pace(self.calls_per_minute)
             with Session(self.timeout, total=self.minutes * 60, max_bytes=_LARGEST_REPLY) as session:
                 try:
-                    for ask in due:
-                        pace.spend(self.cost(ask), session.time_left)
+                    for wanted in due:
+                        pace.spend(self.cost(wanted), session.time_left)
                         days = _as_days(
-                            with_retries(session, partial(self.download, session, ask, request.timezone)), ask
+                            with_retries(session, partial(self.download, session, wanted, request.timezone)), wanted
                         )
                         if days.notna().any(axis=None):
-                            cache.add(ask.cell, days, ask.first, request.today)
+                            cache.add(wanted.cell, days, wanted.first, request.today)
                             waiting -= 1
                         else:
-                            problem = SourceDownError(f"no values came for longitude and latitude {ask.cell}")
+                            problem = SourceDownError(f"no values came for longitude and latitude {wanted.cell}")
                 except WarnError as error:
                     problem = error
                     if isinstance(error, ServiceBusyError):
@@ -154,25 +141,36 @@ class ClimateSource(Source):
         return problem
 
 
-def _due(cells: Iterable[str], held: Mapping[str, "Held"], first: date, last: date, today: date) -> list[Ask]:
-    """Most useful first: the newest period, then history, then a look for revisions; the longest unread of each."""
-    ranked = []
+def _due(
+    cells: Iterable[str], cached_cells: Mapping[str, "CachedCell"], first: date, last: date, today: date
+) -> list[DaysRequest]:
+    """Give the requests that are due, the most useful first.
+
+    The newest period comes first, then missing history, then a check for revised values. Within each group, the cell
+    that was read longest ago comes first.
+    """
+    by_priority = []
     for cell in set(cells):
-        has = held.get(cell)
-        if not has or has.first > first:
-            ranked.append((1, date.min, cell, first))
-        elif has.read_on < today and (has.last < last or has.read_on + _REREAD_AFTER <= today):
-            since = max(first, min(has.last, last) - _TRAILING)
-            ranked.append((0 if has.last < last else 2, has.read_on, cell, since))
-    return [Ask(cell, since, last) for _, _, cell, since in sorted(ranked)]
+        cached = cached_cells.get(cell)
+        if not cached or cached.first > first:
+            by_priority.append((1, date.min, cell, first))
+        elif cached.read_on < today and (cached.last < last or cached.read_on + _REREAD_AFTER <= today):
+            since = max(first, min(cached.last, last) - _REVISED_DAYS)
+            by_priority.append((0 if cached.last < last else 2, cached.read_on, cell, since))
+    return [DaysRequest(cell, since, last) for _, _, cell, since in sorted(by_priority)]
 
 
-def _versions(cells: Mapping[str, str], held: Mapping[str, "Held"]) -> dict[str, list[str | None]]:
-    return {location: [cell, held[cell].version if cell in held else None] for location, cell in cells.items()}
+def _cell_fingerprints(
+    cells: Mapping[str, str], cached_cells: Mapping[str, "CachedCell"]
+) -> dict[str, list[str | None]]:
+    return {
+        location: [cell, cached_cells[cell].fingerprint if cell in cached_cells else None]
+        for location, cell in cells.items()
+    }
 
 
 class _Pace:
-    """Keeps within a quota for each minute of the clock, which is how Open-Meteo counts."""
+    """Waits when the calls of this minute would pass the quota. Open-Meteo counts calls by the minute of the clock."""
 
     def __init__(self, calls_per_minute: float) -> None:
         self._allowed = calls_per_minute
@@ -189,13 +187,13 @@ class _Pace:
         self._minute = minute
 
 
-def _as_days(series: Series, ask: Ask) -> "pd.DataFrame":
+def _as_days(series: DailySeries, wanted: DaysRequest) -> "pd.DataFrame":
     import pandas as pd
 
     try:
         days = pd.DataFrame(series, dtype=float)
         days.index = pd.to_datetime(days.index, format="ISO8601")
-        return days.sort_index().loc[pd.Timestamp(ask.first) : pd.Timestamp(ask.last)]
+        return days.sort_index().loc[pd.Timestamp(wanted.first) : pd.Timestamp(wanted.last)]
     except (TypeError, ValueError):
         raise SourceDownError("the reply does not hold a number for each day") from None
 
