@@ -59,4 +59,4 @@ def test_a_real_fall_is_left_alone_without_a_habit_of_lateness():
     for panel in (prompt, brief):
         completed = complete(panel)
         assert (completed.values == panel.values).all()
-        assert not completed.doubt.any() and not completed.notes
+        assert not completed.deviation.any() and not completed.notes

@@ -1,25 +1,28 @@
-"""The scale on which values are modelled."""
+"""The scale on which `pooled` and the baselines model values. A value on this scale is called "scaled"."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from warn.base.arrays import Floats
+from warn.base.arrays import AnyFloats, Floats
 from warn.core.risk.scale import are_counts
-from warn.models.pooled.series import Grid
 
 TYPICAL_AMOUNT = 20
 """Rates and amounts are rescaled to about this size, so that their units do not matter."""
-MEASUREMENT_LEVEL = 6
-"""Measurements are centred this many standard deviations above zero, clear of all that applies to few cases."""
+MEASUREMENT_CENTRE = 6
+"""A measurement's mean is put this many standard deviations above zero, so the terms for few cases do not apply."""
 MEASUREMENT_PERIODS = 8
-"""Fewer periods than this can stay far from zero by chance, and would then be given far too narrow a range."""
+"""A shorter series can stay far from zero by chance. Taken for a measurement, it would get too narrow a range."""
+MEASUREMENT_LEAST_SHARE = 0.5
+"""A series that falls below this share of its median is an amount, such as rainfall, and not a measurement."""
+LEAST_UNIT_SHARE = 1e-3
+"""This share of a measurement's size is added to its unit, so that a constant series does not get a unit of zero."""
 
 
 @dataclass(frozen=True)
 class Transform:
-    """A Box-Cox power of 1 + value for counts and amounts; a straight line for measurements such as temperature."""
+    """Counts and amounts get a Box-Cox power of 1 + value. Measurements, such as temperature, get a straight line."""
 
     power: float
     """0 is the logarithm, and 1 the straight line."""
@@ -30,15 +33,16 @@ class Transform:
 
     @classmethod
     def suiting(cls, values: Floats, power: float) -> Self:
+        """Choose the transform by whether the values look like counts, amounts or measurements."""
         if are_counts(values):
             return cls(power, counts=True)
         seen = values[~np.isnan(values)]
         if seen.min() >= 0:
             typical, periods = float(np.median(seen[seen > 0])), (~np.isnan(values)).any(axis=0).sum()
-            if seen.min() < typical / 2 or periods < MEASUREMENT_PERIODS:
+            if seen.min() < typical * MEASUREMENT_LEAST_SHARE or periods < MEASUREMENT_PERIODS:
                 return cls(power, counts=False, unit=typical / TYPICAL_AMOUNT)
-        unit = float(seen.std() + 1e-3 * np.abs(seen).mean())
-        return cls(1, False, float(seen.mean()) - MEASUREMENT_LEVEL * unit, unit, 0 if seen.min() >= 0 else -np.inf)
+        unit = float(seen.std() + LEAST_UNIT_SHARE * np.abs(seen).mean())
+        return cls(1, False, float(seen.mean()) - MEASUREMENT_CENTRE * unit, unit, 0 if seen.min() >= 0 else -np.inf)
 
     def forward(self, values: Floats) -> Floats:
         scaled = (values - self.zero) / self.unit
@@ -47,26 +51,26 @@ class Transform:
         logged: Floats = np.log1p(np.maximum(scaled, 0))
         return np.expm1(self.power * logged) / self.power if self.power else logged
 
-    def back(self, levels: Floats) -> Floats:
+    def back(self, scaled: Floats) -> Floats:
         if self.power != 1:
-            levels = np.maximum(levels, 0)
-            levels = np.expm1(np.log1p(self.power * levels) / self.power if self.power else levels)
-        return np.maximum(levels * self.unit + self.zero, self.least)
+            scaled = np.maximum(scaled, 0)
+            scaled = np.expm1(np.log1p(self.power * scaled) / self.power if self.power else scaled)
+        return np.maximum(scaled * self.unit + self.zero, self.least)
 
-    def outcomes(self, levels: Floats) -> Floats:
-        """The values that would be reported."""
-        values = self.back(levels)
+    def outcomes(self, scaled: Floats) -> Floats:
+        """Give the values that would be reported, so counts are whole numbers."""
+        values = self.back(scaled)
         return values.round() if self.counts else values
 
     def reaching(self, values: Floats) -> Floats:
-        """The least level that is reported as this value or more. Every level reaches the least value there is."""
+        """Give the lowest scaled value that is reported as this value or more. For zero, that is minus infinity."""
         return np.where(values <= self.least, -np.inf, self.forward(np.ceil(values) - 0.5 if self.counts else values))
 
     def exceeding(self, values: Floats) -> Floats:
-        """The least level that is reported as more than this value."""
+        """Give the lowest scaled value that is reported as more than this value."""
         return self.forward(values + 0.5 if self.counts else values)
 
-    def stretch(self, levels: Grid) -> Grid:
-        """How far a given relative change moves the level here, against how far it does near zero."""
-        stretch: Grid = 1 + (self.power if self.power < 1 else 0) * np.maximum(levels, 0)
+    def stretch(self, scaled: AnyFloats) -> AnyFloats:
+        """Give how far a relative change, such as 10%, moves this scaled value, compared with one near zero."""
+        stretch: AnyFloats = 1 + (self.power if self.power < 1 else 0) * np.maximum(scaled, 0)
         return stretch

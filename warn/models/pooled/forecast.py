@@ -1,4 +1,7 @@
-"""From a task to a prediction: fit each lead, then read off quantiles, class probabilities and reasons."""
+"""The default model's forecast: it fits each lead, then works out quantiles, class probabilities and reasons.
+
+A lead is the number of periods from a district's last report to the forecast period.
+"""
 
 import numpy as np
 
@@ -6,22 +9,19 @@ from warn.base.arrays import Floats
 from warn.core.panel import last_reported
 from warn.core.prediction import LEVELS, Prediction, Task
 from warn.models.pooled.late import Completed, complete
+from warn.models.pooled.parameters import PARAMS
 from warn.models.pooled.regression import logistic
-from warn.models.pooled.training import LONGEST_GAP, REASONS, Training
+from warn.models.pooled.training import REASONS, Training
 from warn.models.transform import Transform
-
-POWER = 0.125
-"""Nearly the logarithm. An outbreak grows more slowly as it gets large, and the logarithm would not allow for that."""
-LOGISTIC_DEVIATION = np.pi / np.sqrt(3)
 
 
 def forecast_pooled(task: Task) -> Prediction:
     panel, horizons = task.panel, np.array(task.horizons)
-    transform = Transform.suiting(panel.values, POWER)
+    transform = Transform.suiting(panel.values, PARAMS.power)
     completed = complete(panel) if transform.counts else Completed(panel.values, np.zeros(len(panel.districts)))
     last = last_reported(panel.values)[:, -1]
     gaps = len(panel.periods) - 1 - last
-    gaps = np.where((last < 0) | (gaps > LONGEST_GAP), 0, gaps)
+    gaps = np.where((last < 0) | (gaps > PARAMS.longest_gap), 0, gaps)
 
     # A late district is forecast from its last report, over a longer lead.
     leads = gaps[:, None] + horizons
@@ -34,7 +34,7 @@ def forecast_pooled(task: Task) -> Prediction:
         spread[district, step] = lead_spread[-1 - gaps[district], district]
 
     centre = parts.sum(axis=0)
-    spread = np.hypot(spread, completed.doubt[:, None] * transform.stretch(centre) / LOGISTIC_DEVIATION)
+    spread = np.hypot(spread, completed.deviation[:, None] * transform.stretch(centre) / PARAMS.logistic_deviation)
     quantiles = transform.outcomes(centre[..., None] + spread[..., None] * np.log(LEVELS / (1 - LEVELS)))
     reached = logistic((centre[..., None] - transform.reaching(task.cuts)) / spread[..., None])
     probabilities = np.abs(np.diff(reached, axis=-1, prepend=1.0, append=0.0), dtype=np.float64)
@@ -42,13 +42,13 @@ def forecast_pooled(task: Task) -> Prediction:
 
 
 def _contributions(parts: Floats, transform: Transform) -> dict[str, Floats]:
-    """The parts, rescaled in proportion so that they add up to log(1 + the median)."""
+    """Rescale the parts of the centre, in proportion, so that they add up to log(1 + the median)."""
 
-    def logged(levels: Floats) -> Floats:
-        values = transform.back(levels)
+    def logged(scaled: Floats) -> Floats:
+        values = transform.back(scaled)
         return np.copysign(np.log1p(np.abs(values)), values)
 
     usual, departure = parts[0], parts[1:].sum(axis=0)
-    departure = np.where(np.abs(departure) < 1e-9, 1e-9, departure)
+    departure = np.where(np.abs(departure) < PARAMS.least_departure, PARAMS.least_departure, departure)
     rate = (logged(usual + departure) - logged(usual)) / departure
     return dict(zip(REASONS, [logged(usual), *(parts[1:] * rate)], strict=True))

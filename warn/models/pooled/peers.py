@@ -1,45 +1,42 @@
-"""Which districts move together. Learned from the cases, so that it needs no map."""
+"""A district's peers are the districts that move with it. They are learnt from the cases, so no map is needed."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from warn.base.arrays import Ints
-from warn.models.pooled.series import Grid, filled
-
-MOST_CANDIDATES = 400
-"""Peers are sought among this many districts, so that the cost grows in step with their number and no faster."""
-SHARPNESS = 6
+from warn.base.arrays import AnyFloats, Ints
+from warn.models.pooled.parameters import PARAMS
+from warn.models.pooled.series import zero_if_missing
 
 
 @dataclass(frozen=True)
 class Peers:
     candidates: Ints
-    weights: Grid
-    """Candidates × districts: 1 for a district's closest peer, falling quickly with the correlation."""
+    weights: AnyFloats
+    """Candidates × districts. A district's closest peer has 1, and the weight falls quickly with the correlation."""
 
     @classmethod
-    def alike_in(cls, movements: Grid, size: Grid) -> Self:
-        candidates = np.argsort(-size, kind="stable")[:MOST_CANDIDATES]
-        unit = filled(movements)
-        unit /= np.sqrt((unit * unit).sum(axis=0) + 1e-3)
+    def alike_in(cls, movements: AnyFloats, size: AnyFloats) -> Self:
+        candidates = np.argsort(-size, kind="stable")[: PARAMS.most_peer_candidates]
+        unit = zero_if_missing(movements)
+        unit /= np.sqrt((unit * unit).sum(axis=0) + PARAMS.least_movement)
         likeness = unit[:, candidates].T @ unit
         likeness[np.arange(len(candidates)), candidates] = 0
-        likeness /= np.maximum(likeness.max(axis=0), 1e-6)
-        # Weights too small to matter are slow to multiply.
-        return cls(candidates, np.where(likeness > 0.1, likeness, 0) ** SHARPNESS)
+        likeness /= np.maximum(likeness.max(axis=0), PARAMS.tiny)
+        # Very small weights are set to zero, because tiny floating-point numbers are slow to multiply.
+        return cls(candidates, np.where(likeness > PARAMS.least_likeness, likeness, 0) ** PARAMS.likeness_power)
 
-    def total(self, grid: Grid) -> Grid:
+    def total(self, grid: AnyFloats) -> AnyFloats:
         return grid[:, self.candidates] @ self.weights
 
-    def mean(self, grid: Grid, weights: Grid) -> Grid:
-        return self.total(grid * weights) / (self.total(weights) + 0.1)
+    def mean(self, grid: AnyFloats, weights: AnyFloats) -> AnyFloats:
+        return self.total(grid * weights) / (self.total(weights) + PARAMS.weight_of_zero)
 
 
-def mean_of_others(grid: Grid, weights: Grid) -> Grid:
-    """For each district, the mean over the rest of the area; 0 when there is no other."""
+def mean_of_others(grid: AnyFloats, weights: AnyFloats) -> AnyFloats:
+    """Give each district the weighted mean of all the others, or 0 if there is no other."""
     weighted = grid * weights
-    others: Grid = weights.sum(axis=1, keepdims=True) - weights
-    mean: Grid = (weighted.sum(axis=1, keepdims=True) - weighted) / (others + 0.1)
+    others: AnyFloats = weights.sum(axis=1, keepdims=True) - weights
+    mean: AnyFloats = (weighted.sum(axis=1, keepdims=True) - weighted) / (others + PARAMS.weight_of_zero)
     return mean

@@ -1,7 +1,7 @@
 """Regression with logistic errors, for outcomes that are known only to lie between two bounds.
 
-A count of 7 means a level between those of 6.5 and 7.5, and a count of 0 any level below that of 0.5. So a district
-can be far below zero, and be forecast to stay at zero, without its zeros narrowing the range of the others.
+A count of 7 means a scaled value between those of 6.5 and 7.5. A count of 0 means any scaled value below that of 0.5.
+So the centre of a district with no cases can lie far below zero, and its zeros do not narrow the others' ranges.
 """
 
 from dataclasses import dataclass
@@ -9,30 +9,27 @@ from typing import Self
 
 import numpy as np
 
-from warn.base.arrays import Ints
-from warn.models.pooled.series import Grid
-
-STEPS = 4
-LOG_SPREAD_RANGE = (-5, 4)
+from warn.base.arrays import AnyFloats, Ints
+from warn.models.pooled.parameters import PARAMS
 
 
-def logistic(x: Grid) -> Grid:
-    share: Grid = 0.5 + 0.5 * np.tanh(0.5 * x)
+def logistic(x: AnyFloats) -> AnyFloats:
+    share: AnyFloats = 0.5 + 0.5 * np.tanh(0.5 * x)
     return share
 
 
-def spread_from(logarithm: Grid) -> Grid:
-    spread: Grid = np.exp(logarithm.clip(*LOG_SPREAD_RANGE))
+def spread_from(logarithm: AnyFloats) -> AnyFloats:
+    spread: AnyFloats = np.exp(logarithm.clip(*PARAMS.log_spread_range))
     return spread
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    lower: Grid
-    upper: Grid
-    floor: Grid
-    """The level below which all outcomes look alike."""
-    weight: Grid
+    lower: AnyFloats
+    upper: AnyFloats
+    floor: AnyFloats
+    """All scaled values below this are reported as the same outcome, such as a count of zero."""
+    weight: AnyFloats
 
     def take(self, cells: Ints) -> "Outcomes":
         return Outcomes(*(grid.take(cells) for grid in (self.lower, self.upper, self.floor, self.weight)))
@@ -42,58 +39,62 @@ class Outcomes:
 class Slopes:
     """For each outcome, the likelihood's slope and expected curvature, in the centre and in the log of the spread."""
 
-    centre: Grid
-    centre_curvature: Grid
-    spread: Grid
-    spread_curvature: Grid
+    centre: AnyFloats
+    centre_curvature: AnyFloats
+    spread: AnyFloats
+    spread_curvature: AnyFloats
 
     @classmethod
-    def at(cls, centre: Grid, spread: Grid, outcomes: Outcomes) -> Self:
-        low = ((outcomes.lower - centre) / spread).clip(-30, 12)
-        high = ((outcomes.upper - centre) / spread).clip(-12, 30)
+    def at(cls, centre: AnyFloats, spread: AnyFloats, outcomes: Outcomes) -> Self:
+        low = ((outcomes.lower - centre) / spread).clip(*PARAMS.lower_bound_range)
+        high = ((outcomes.upper - centre) / spread).clip(*PARAMS.upper_bound_range)
         below, through = logistic(low), logistic(high)
-        width = (high - low).clip(1e-3, 40)
+        width = (high - low).clip(*PARAMS.interval_width_range)
         hidden = logistic((outcomes.floor - centre) / spread)
+        # `hidden` is the chance of an outcome below the floor. Such an outcome says less, so it lowers the curvature.
+        centre_information = 1 + PARAMS.least_centre_curvature - hidden * hidden * hidden
+        spread_slope = low * below + high * (through - 1) - width / np.expm1(width)
         return cls(
             outcomes.weight * (below + through - 1) / spread,
-            outcomes.weight * (1.03 - hidden * hidden * hidden) / (3 * spread * spread),
-            # Capped, so that one mistyped value cannot widen every range.
-            outcomes.weight * (low * below + high * (through - 1) - width / np.expm1(width)).clip(-2, 6),
-            outcomes.weight * (1.43 * np.sqrt(1 - hidden) + 0.1),
+            outcomes.weight * centre_information / (PARAMS.centre_information_divisor * spread * spread),
+            outcomes.weight * spread_slope.clip(*PARAMS.spread_slope_range),
+            outcomes.weight * (PARAMS.spread_information * np.sqrt(1 - hidden) + PARAMS.least_spread_curvature),
         )
 
 
 @dataclass(frozen=True)
 class Design:
-    inputs: Grid
+    """The inputs and priors of one regression."""
+
+    inputs: AnyFloats
     """Terms × outcomes."""
-    prior: Grid
-    penalty: Grid
+    prior: AnyFloats
+    penalty: AnyFloats
     """How firmly each coefficient is held to its prior."""
 
-    def improve(self, coefficients: Grid, slope: Grid, curvature: Grid) -> Grid:
-        """One step of Fisher scoring."""
+    def improve(self, coefficients: AnyFloats, slope: AnyFloats, curvature: AnyFloats) -> AnyFloats:
+        """Take one step of Fisher scoring."""
         rooted = self.inputs * np.sqrt(curvature)
         information = (rooted @ rooted.T).astype(np.float64) + np.diag(self.penalty)
         step = np.linalg.solve(information, self.inputs @ slope - self.penalty * (coefficients - self.prior))
         return coefficients + step.astype(np.float32)
 
 
-def fit(centre: Design, spread: Design, outcomes: Outcomes) -> tuple[Grid, Grid]:
-    """The coefficients of the centre and of the log of the spread. With no outcomes, the priors."""
-    # Least squares first: from far off, the bounded slopes of the logistic would take many steps.
+def fit(centre: Design, spread: Design, outcomes: Outcomes) -> tuple[AnyFloats, AnyFloats]:
+    """Give the coefficients of the centre and of the log of the spread. With no outcomes, they are the priors."""
+    # The first step is least squares. From a poor start, the logistic's limited slopes would need many steps.
     target = np.maximum(outcomes.lower, outcomes.floor) / 2 + outcomes.upper / 2
     beta = centre.improve(centre.prior, outcomes.weight * (target - centre.prior @ centre.inputs), outcomes.weight)
     gamma = spread.prior
-    for _ in range(STEPS):
+    for _ in range(PARAMS.fitting_steps):
         slopes = Slopes.at(beta @ centre.inputs, spread_from(gamma @ spread.inputs), outcomes)
         beta = centre.improve(beta, slopes.centre, slopes.centre_curvature)
         gamma = spread.improve(gamma, slopes.spread, slopes.spread_curvature)
     return beta, gamma
 
 
-def local_adjustments(inputs: Grid, slopes: Slopes, penalty: float) -> Grid:
-    """From terms × periods × districts, each district's own change to those coefficients: terms × districts."""
+def local_adjustments(inputs: AnyFloats, slopes: Slopes, penalty: float) -> AnyFloats:
+    """Give each district's own change to some coefficients, as terms × districts, from terms × periods × districts."""
     by_district = np.ascontiguousarray(inputs.transpose(2, 0, 1))
     information = (by_district * slopes.centre_curvature.T[:, None]) @ by_district.transpose(0, 2, 1)
     steps = np.linalg.solve(information + penalty * np.eye(len(inputs)), by_district @ slopes.centre.T[..., None])

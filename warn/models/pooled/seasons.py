@@ -1,70 +1,68 @@
-"""What the time of year does, to cases and to climate."""
+"""The effect of the time of year on cases and on climate."""
 
 import numpy as np
 
-from warn.base.arrays import Ints
+from warn.base.arrays import AnyFloats, Ints
+from warn.models.pooled.parameters import PARAMS
 from warn.models.pooled.peers import Peers
-from warn.models.pooled.series import Grid, centred_mean, filled, present
-
-HALF_LIFE_YEARS = 5
-PEER_YEARS = 3
-"""A district's peers count for as much as this many years of its own."""
-AREA_YEARS = 0.3
-BLUR = {12: 0.35, 52: 3.0}
-"""By periods in a year: the standard deviation, in periods, of the smoothing across the seasons."""
+from warn.models.pooled.series import centred_mean, one_if_known, zero_if_missing
 
 
-def activity(level: Grid) -> Grid:
-    """From 0 to 1: how much of a seasonal swing can show. A district with no cases has no season."""
-    level = np.maximum(level, 0)
-    return level / (level + 0.7)
+def activity(mean: AnyFloats) -> AnyFloats:
+    """Give the share of the seasonal swing that a district with this mean shows. One with no cases shows none."""
+    mean = np.maximum(mean, 0)
+    return mean / (mean + PARAMS.half_active_at)
 
 
-def seasonal_profile(levels: Grid, seasons: Ints, per_year: int) -> Grid:
-    """The seasonal swing of a fully active district, for each of `seasons`, which may run past the levels.
+def seasonal_profile(scaled: AnyFloats, seasons: Ints, per_year: int) -> AnyFloats:
+    """Give each district's full seasonal swing for each of `seasons`, which may go on past the data.
 
-    Each year's profile comes from the other years, so that in training it knows as little of the outcome as it will
-    in a forecast.
+    Each year's swing is learnt from the other years only. It then knows as little about the outcome in training as it
+    does in a real forecast.
     """
     if per_year == 1:
-        return np.zeros((len(seasons), levels.shape[1]), dtype=np.float32)
+        return np.zeros((len(seasons), scaled.shape[1]), dtype=np.float32)
     years = np.cumsum(np.diff(seasons, prepend=0) < 0)
     apart = np.abs(np.subtract.outer(*[np.arange(years[-1] + 1)] * 2))
-    year_weights = np.where(apart > 0, 0.5 ** (apart / HALF_LIFE_YEARS), 0).astype(np.float32)
-    blur = _blur(per_year)
+    year_weights = np.where(apart > 0, 0.5 ** (apart / PARAMS.season_half_life_years), 0).astype(np.float32)
+    smoothing = _smoothing(per_year)
 
-    def over_other_years(grid: Grid) -> Grid:
+    def over_other_years(grid: AnyFloats) -> AnyFloats:
         table = np.zeros((len(apart), per_year, grid.shape[1]), dtype=np.float32)
         table[years[: len(grid)], seasons[: len(grid)]] = grid
-        summed: Grid = np.tensordot(year_weights, blur @ table, axes=1)[years, seasons]
+        summed: AnyFloats = np.tensordot(year_weights, smoothing @ table, axes=1)[years, seasons]
         return summed
 
-    annual = centred_mean(levels, per_year)
-    swing, active = filled(levels - annual), activity(annual) * present(levels)
+    annual = centred_mean(scaled, per_year)
+    swing, active = zero_if_missing(scaled - annual), activity(annual) * one_if_known(scaled)
     evidence, weight = over_other_years(swing * active), over_other_years(active * active)
-    area = evidence.sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + AREA_YEARS)
+    area = evidence.sum(axis=1, keepdims=True) / (weight.sum(axis=1, keepdims=True) + PARAMS.area_years)
     peers = Peers.alike_in(swing, active.sum(axis=0))
-    count = peers.weights.sum(axis=0) + 1e-6
-    shared = (peers.total(evidence) / count + AREA_YEARS * area) / (peers.total(weight) / count + AREA_YEARS)
-    profile: Grid = (evidence + PEER_YEARS * shared) / (weight + PEER_YEARS)
+    count = peers.weights.sum(axis=0) + PARAMS.tiny
+    shared = (peers.total(evidence) / count + PARAMS.area_years * area) / (
+        peers.total(weight) / count + PARAMS.area_years
+    )
+    profile: AnyFloats = (evidence + PARAMS.peer_years * shared) / (weight + PARAMS.peer_years)
     return profile
 
 
-def _blur(per_year: int) -> Grid:
+def _smoothing(per_year: int) -> AnyFloats:
+    """Give the matrix that smooths values across the times of year."""
     apart = np.abs(np.subtract.outer(*[np.arange(per_year)] * 2))
-    distance = np.minimum(apart, per_year - apart) / BLUR[per_year]
-    weights = np.where(distance < 4, np.exp(-(distance**2) / 2), 0)
-    blur: Grid = (weights / weights[0].sum()).astype(np.float32)
-    return blur
+    deviation = {12: PARAMS.smoothing_months, 52: PARAMS.smoothing_weeks}[per_year]
+    distance = np.minimum(apart, per_year - apart) / deviation
+    weights = np.where(distance < PARAMS.smoothing_reach, np.exp(-(distance**2) / 2), 0)
+    smoothing: AnyFloats = (weights / weights[0].sum()).astype(np.float32)
+    return smoothing
 
 
-def anomalies(grid: Grid, seasons: Ints) -> Grid:
-    """Departures from each district's mean for the time of year, in standard deviations. Missing counts as usual."""
+def anomalies(grid: AnyFloats, seasons: Ints) -> AnyFloats:
+    """Give the departures from each district's mean for the time of year, in standard deviations. A gap gives 0."""
     member = (seasons == np.arange(seasons.max() + 1)[:, None]).astype(np.float32)
-    seen = present(grid)
-    departure = filled(grid - (member @ filled(grid) / np.maximum(member @ seen, 1))[seasons])
+    seen = one_if_known(grid)
+    departure = zero_if_missing(grid - (member @ zero_if_missing(grid) / np.maximum(member @ seen, 1))[seasons])
     deviation = np.sqrt((departure**2).sum(axis=0) / np.maximum(seen.sum(axis=0), 1))
-    # The margin keeps the rounding error of a constant from passing for a signal.
-    margin = 1e-4 * np.abs(filled(grid)).max(axis=0) + 1e-20
-    scaled: Grid = (departure / (deviation + margin)).clip(-3, 3)
+    # Without the margin, the rounding errors of a constant covariate would look like real changes.
+    margin = PARAMS.rounding_share * np.abs(zero_if_missing(grid)).max(axis=0) + PARAMS.rounding_floor
+    scaled: AnyFloats = (departure / (deviation + margin)).clip(-PARAMS.largest_anomaly, PARAMS.largest_anomaly)
     return scaled

@@ -1,43 +1,44 @@
-"""Arithmetic on grids of periods × districts. Single precision halves the time and memory of the whole model."""
-
-from typing import Any
+"""Arithmetic on grids of periods × districts. They use single precision, which halves the model's time and memory."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Grid = NDArray[np.floating[Any]]
+from warn.base.arrays import AnyFloats
+from warn.models.pooled.parameters import PARAMS
 
 
-def filled(grid: Grid) -> Grid:
+def zero_if_missing(grid: AnyFloats) -> AnyFloats:
     return np.where(np.isnan(grid), np.float32(0), grid)
 
 
-def present(grid: Grid) -> Grid:
+def one_if_known(grid: AnyFloats) -> AnyFloats:
     return (~np.isnan(grid)).astype(np.float32)
 
 
-def lagged(grid: Grid) -> Grid:
+def previous(grid: AnyFloats) -> AnyFloats:
+    """Give each period the row of the period before it. The first period keeps its own."""
     return np.concatenate([grid[:1], grid[:-1]])
 
 
-def fading_mean(grid: Grid, half_life: float, start: float = 0.0, start_weight: float = 1e-6) -> Grid:
-    """The exponentially weighted mean up to each period. It holds still through gaps, and is `start` until a value."""
+def fading_mean(grid: AnyFloats, half_life: float, start: float = 0.0, start_weight: float = PARAMS.tiny) -> AnyFloats:
+    """Give the exponentially weighted mean up to each period. It begins at `start`, and does not change in a gap."""
     keep = 0.5 ** (1 / half_life)
-    seen = present(grid)
+    seen = one_if_known(grid)
     fade = 1 - (1 - keep) * seen
-    sums = np.stack([filled(grid), seen], axis=1)
-    previous = np.array([[start * start_weight], [start_weight]], dtype=np.float32)
+    sums = np.stack([zero_if_missing(grid), seen], axis=1)
+    last_row = np.array([[start * start_weight], [start_weight]], dtype=np.float32)
     for row, kept in zip(sums, fade, strict=True):
-        row += kept * previous
-        previous = row
-    mean: Grid = sums[:, 0] / sums[:, 1]
+        row += kept * last_row
+        last_row = row
+    mean: AnyFloats = sums[:, 0] / sums[:, 1]
     return mean
 
 
-def centred_mean(grid: Grid, width: int) -> Grid:
-    """The mean of the `width` periods around each one. At either end the window stops moving, and keeps its width."""
+def centred_mean(grid: AnyFloats, width: int) -> AnyFloats:
+    """Give the mean of the `width` periods around each one. Near either end the window stops, and keeps its width."""
     first = (np.arange(len(grid)) - width // 2).clip(0, max(len(grid) - width, 0))
     last = (first + width).clip(max=len(grid))
-    total, count = (np.pad(part.cumsum(axis=0), ((1, 0), (0, 0))) for part in (filled(grid), present(grid)))
-    mean: Grid = (total[last] - total[first]) / np.maximum(count[last] - count[first], 1)
+    total, count = (
+        np.pad(part.cumsum(axis=0), ((1, 0), (0, 0))) for part in (zero_if_missing(grid), one_if_known(grid))
+    )
+    mean: AnyFloats = (total[last] - total[first]) / np.maximum(count[last] - count[first], 1)
     return mean
