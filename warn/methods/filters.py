@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from scipy.special import entr
+from scipy.stats import chi2_contingency, entropy
 from sklearn.feature_selection import f_classif
 
 from warn.base.arrays import Bools, Floats, Ints
@@ -16,6 +16,7 @@ Filter = Callable[[Floats, Ints, Bools], Floats]
 """Takes the rows, their classes as 0, 1, 2…, and which columns are categorical."""
 
 QUANTILE_BINS = 10
+LEAST_ROWS_IN_CELL = 5
 RELIEF_SAMPLES = 250
 RELIEF_CELLS = 1_000_000
 """The most distances held at once."""
@@ -30,42 +31,48 @@ def f_test(X: Floats, labels: Ints, categorical: Bools) -> Floats:
     return scores
 
 
-def _by_table(score: Callable[[Floats], float]) -> Filter:
-    """A filter from a score of the values × classes table. Numeric columns are cut into equally filled bins."""
-
-    def scores(X: Floats, labels: Ints, categorical: Bools) -> Floats:
-        bins = int(np.clip(np.sqrt(len(X) / 5), 2, QUANTILE_BINS))
-        result = []
-        for column, has_codes in zip(X.T, categorical, strict=True):
-            ordered = np.sort(column)
-            edges = np.unique(ordered if has_codes else ordered[(np.arange(1, bins) * (len(X) - 1)) // bins])
-            # Values equal to an edge get a bin of their own, so that a column of mostly one value is still split.
-            codes = np.searchsorted(edges, column) + np.searchsorted(edges, column, side="right")
-            result.append(score(contingency(codes, labels)))
-        return np.array(result)
-
-    return scores
-
-
-def _entropy(counts: Floats) -> float:
-    return float(entr(counts / counts.sum()).sum() / np.log(2))
+def _tables(X: Floats, labels: Ints, categorical: Bools) -> Floats:
+    """Count the rows, as columns × values × classes. A numeric column is cut into bins with equally many rows."""
+    bins = int(np.clip(np.sqrt(len(X) / LEAST_ROWS_IN_CELL), 2, QUANTILE_BINS))
+    tables = []
+    for column, has_codes in zip(X.T, categorical, strict=True):
+        ordered = np.sort(column)
+        edges = np.unique(ordered if has_codes else ordered[(np.arange(1, bins) * (len(X) - 1)) // bins])
+        # Values equal to an edge get a bin of their own, so that a column of mostly one value is still split.
+        codes = np.searchsorted(edges, column) + np.searchsorted(edges, column, side="right")
+        tables.append(contingency(codes, labels))
+    padded = np.zeros((len(tables), max(map(len, tables)), labels.max() + 1))
+    for index, table in enumerate(tables):
+        padded[index, : len(table)] = table
+    return padded
 
 
-def _chi_square(table: Floats) -> float:
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    return float(((table - expected)[expected > 0] ** 2 / expected[expected > 0]).sum())
+def chi_square(X: Floats, labels: Ints, categorical: Bools) -> Floats:
+    # SciPy refuses a table that has an empty row or column.
+    tables = (table[np.ix_(table.any(axis=1), table.any(axis=0))] for table in _tables(X, labels, categorical))
+    return np.array([chi2_contingency(table, correction=False).statistic for table in tables])
 
 
-def _information_gain(table: Floats) -> float:
-    return _entropy(table.sum(axis=1)) + _entropy(table.sum(axis=0)) - _entropy(table)
+def _information(X: Floats, labels: Ints, categorical: Bools) -> tuple[Floats, Floats, Floats]:
+    """For each column, give the information gain, the entropy of its values and that of the classes, in bits."""
+    tables = _tables(X, labels, categorical)
+    counts = (tables.sum(axis=2), tables.sum(axis=1), tables.reshape(len(tables), -1))
+    of_values, of_classes, of_pairs = (entropy(each, base=2, axis=1) for each in counts)
+    return of_values + of_classes - of_pairs, of_values, of_classes
 
 
-def _gain_ratio(table: Floats) -> float:
-    return _information_gain(table) / (_entropy(table.sum(axis=1)) or np.inf)
+def information_gain(X: Floats, labels: Ints, categorical: Bools) -> Floats:
+    return _information(X, labels, categorical)[0]
 
 
-def _symmetrical_uncertainty(table: Floats) -> float:
-    return 2 * _information_gain(table) / (_entropy(table.sum(axis=1)) + _entropy(table.sum(axis=0)) or np.inf)
+def gain_ratio(X: Floats, labels: Ints, categorical: Bools) -> Floats:
+    gain, of_values, _ = _information(X, labels, categorical)
+    return gain / np.where(of_values > 0, of_values, np.inf)
+
+
+def symmetrical_uncertainty(X: Floats, labels: Ints, categorical: Bools) -> Floats:
+    gain, of_values, of_classes = _information(X, labels, categorical)
+    return 2 * gain / np.where(of_values + of_classes > 0, of_values + of_classes, np.inf)
 
 
 def relieff(X: Floats, labels: Ints, categorical: Bools, neighbours: int = 10, samples: int | None = None) -> Floats:
@@ -98,9 +105,9 @@ def relieff(X: Floats, labels: Ints, categorical: Bools, neighbours: int = 10, s
 
 FILTERS: dict[str, Filter] = {
     "f-test": f_test,
-    "chi-square": _by_table(_chi_square),
+    "chi-square": chi_square,
     "relieff": partial(relieff, samples=RELIEF_SAMPLES),
-    "information-gain": _by_table(_information_gain),
-    "gain-ratio": _by_table(_gain_ratio),
-    "symmetrical-uncertainty": _by_table(_symmetrical_uncertainty),
+    "information-gain": information_gain,
+    "gain-ratio": gain_ratio,
+    "symmetrical-uncertainty": symmetrical_uncertainty,
 }
