@@ -165,7 +165,7 @@ def test_the_daemon_keeps_nothing_of_a_connection_once_it_has_sent(office, hook)
     before = contexts()
     gc.disable()
     try:
-        Runner(job, office.state, threading.Event()).send(after_cycle=True, settled=True)
+        Runner(job, office.state, threading.Event()).send(after_cycle=True, cycle_pending=False)
         assert (len(hook.accepted), contexts()) == (1, before)
     finally:
         gc.enable()

@@ -1,4 +1,4 @@
-"""Writing files that other programs will open."""
+"""Writing CSV files that are safe to open in a spreadsheet."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
@@ -10,7 +10,7 @@ _FORMULA_START = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def write_csv(frame: "pd.DataFrame", destination: Path | TextIO) -> None:
-    """Write CSV in which whole numbers have no decimals, and a spreadsheet runs no text as a formula."""
+    """Write whole numbers without decimals. Text that a spreadsheet would run as a formula gets a ' before it."""
     import pandas as pd
 
     def safe(column: "pd.Series") -> "pd.Series":

@@ -1,4 +1,4 @@
-"""Telling later whether something has changed. Digests are stored, so their form is part of the state's format."""
+"""A fingerprint is a short hash that shows whether something has changed. They are stored, so keep their form."""
 
 import hashlib
 import json

@@ -10,11 +10,11 @@ from warn.errors import WarnError
 @dataclass(frozen=True)
 class Problem:
     topic: str
-    """What it is about, such as a source. The operator hears of each topic once."""
+    """What the problem is about, such as a source. The operator is told about each topic once."""
     message: str
     exit_code: int = 1
     stops_warnings: bool = False
-    """Not so for a missing map or stale climate, with which bulletins still go out."""
+    """False if bulletins still go out, as they do with a missing map or with old climate data."""
 
     @classmethod
     def of(cls, topic: str, error: Exception, *, stops_warnings: bool = False) -> "Problem":

@@ -1,4 +1,4 @@
-"""Secrets in job files: read when they are needed, and kept out of everything that is shown or stored."""
+"""Secrets in job files. They are read when they are needed, and kept out of everything that is shown or stored."""
 
 import os
 from pathlib import PurePath
@@ -10,12 +10,12 @@ from warn.base.fingerprints import fingerprint_of
 from warn.base.settings import JobPath, Settings
 from warn.errors import InputError
 
-_SHORTEST_REDACTED = 4  # anything shorter would blank out ordinary words
+_SHORTEST_REDACTED = 4  # Hiding anything shorter would damage ordinary words.
 _hidden: set[str] = set()
 
 
 def hide(text: str) -> None:
-    """Have `redact` remove this text from now on."""
+    """Make `redact` remove this text from now on."""
     if len(text) >= _SHORTEST_REDACTED:
         _hidden.add(text)
 
@@ -27,7 +27,7 @@ def redact(text: str) -> str:
 
 
 class Secret(Settings):
-    """Written as plain text, as { env = "NAME" } or as { file = "PATH" }."""
+    """A secret is written as plain text, as { env = "NAME" } or as { file = "PATH" }."""
 
     text: SecretStr | None = None
     env: str | None = None
@@ -40,7 +40,8 @@ class Secret(Settings):
     def _read_table_or_text(cls, value: Any, validate: ModelWrapValidatorHandler["Secret"]) -> "Secret":
         secret = validate({"text": value} if isinstance(value, str) else value)
         if isinstance(value, dict) and secret.file:
-            secret._written_file = PurePath(value["file"]).as_posix()  # which survives moving the job
+            # The path is kept as it was written, so that the fingerprint stays the same when the job's folder moves.
+            secret._written_file = PurePath(value["file"]).as_posix()
         return secret
 
     @field_validator("text")
@@ -51,8 +52,8 @@ class Secret(Settings):
         return text
 
     @model_validator(mode="after")
-    def _has_one_origin(self) -> Self:
-        if sum(origin is not None for origin in (self.text, self.env, self.file)) != 1:
+    def _is_given_one_way(self) -> Self:
+        if sum(way is not None for way in (self.text, self.env, self.file)) != 1:
             raise ValueError('must be text, { env = "NAME" } or { file = "PATH" }')
         return self
 
@@ -70,7 +71,7 @@ class Secret(Settings):
 
     @property
     def fingerprint(self) -> str:
-        """Tells secrets apart without reading or showing them."""
+        """It tells secrets apart. It does not show the secret, and does not read its file or variable."""
         return fingerprint_of(
             self.text.get_secret_value() if self.text is not None else self.env or self._written_file
         )[:8]

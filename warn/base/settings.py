@@ -25,7 +25,7 @@ JobPath = Annotated[Path, AfterValidator(beside_job)]
 """A path written relative to the job file."""
 
 ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-"""Lets one text stand for a list of one."""
+"""It lets a job file give one text in place of a list."""
 OneOrMore = Annotated[tuple[str, ...], ONE_OR_MORE]
 
 Kind = TypeVar("Kind", bound=Settings)

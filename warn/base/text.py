@@ -1,14 +1,14 @@
-"""Other people's text, made fit to show."""
+"""Making text from files and servers safe and short enough to show."""
 
 import re
 from collections.abc import Iterable
 
-# Line breaks and other controls, the marks that would reverse the text after a name, and halves of characters.
+# Spaces, line breaks, other control characters, marks that reverse the direction of text, and Unicode surrogates.
 _CONTROLS = re.compile(r"[\x00-\x20\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
 
 
 def plain(text: str) -> str:
-    """Unable to start a line or a mail header of its own, or to steer a terminal."""
+    """Give the text on one line, so that it cannot add a mail header or send commands to a terminal."""
     return _CONTROLS.sub(" ", text).strip()
 
 
@@ -17,5 +17,6 @@ def clipped(text: str, limit: int) -> str:
 
 
 def some(items: Iterable[object], most: int = 5) -> str:
+    """List the first few items, and say how many more there are."""
     names = list(map(str, items))
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

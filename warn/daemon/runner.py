@@ -1,4 +1,4 @@
-"""One job under the daemon: its cycles, each in a child process with a deadline, and its retries."""
+"""Running one job under the daemon. Each cycle runs in a child process, which has a deadline."""
 
 import gc
 import logging
@@ -26,14 +26,15 @@ _PAUSE_SECONDS = 15
 class Runner:
     def __init__(self, job: Job, state: Path, stop: threading.Event) -> None:
         self.job = job
-        """The last version of the file that was valid, so that a broken one can still be reported."""
+        """The last valid version of the job file. Its channels can still tell the operator that the file is broken."""
         self._state, self._stop = state, stop
         self._paused_until = 0.0
         self._unrecorded = False
+        """True if the last cycle failed before its result was stored."""
 
     @property
     def paused(self) -> bool:
-        """After the state could not be written, such as on a full disk."""
+        """True for a short time after the state could not be written, for example because the disk is full."""
         return time.monotonic() < self._paused_until
 
     def retry_due(self, run: LastRun) -> bool:
@@ -47,16 +48,20 @@ class Runner:
         except Exception as error:
             self._pause(error)
 
-    def send(self, *, after_cycle: bool, settled: bool) -> None:
-        """Until a job is `settled`, a cycle is on its way that may end its troubles, so they are not announced."""
+    def send(self, *, after_cycle: bool, cycle_pending: bool) -> None:
+        """Send the job's waiting messages.
+
+        While a cycle is running or due, its problems are not announced, because that cycle may fix them.
+        """
         try:
             self._reload()
-            dispatch(self.job, self._state, notices=after_cycle or settled, stop=self._stop)
+            dispatch(self.job, self._state, notices=after_cycle or not cycle_pending, stop=self._stop)
             if after_cycle and not self._unrecorded and not self._stop.is_set():
                 beat(self.job, self._state)
         except Exception as error:
             self._pause(error)
-        gc.collect()  # each closed connection holds a megabyte of certificates, which Python takes for one object
+        # Each closed connection holds a megabyte of certificates. Python sees one small object, so it frees it late.
+        gc.collect()
 
     def _pause(self, error: Exception) -> None:
         report(self.job.name, [Problem.of("the service", error)])
@@ -75,7 +80,7 @@ class Runner:
             runs_before = last_run(db, self.job.name).runs
         problem = self._reload() or self._run_child()
         with open_state(self._state) as db:
-            # A child that lived to the end has recorded its own problems.
+            # A child that ran to its end has recorded its own problems.
             if problem and not self._stop.is_set() and last_run(db, self.job.name).runs == runs_before:
                 report(self.job.name, [problem])
                 record_run(db, self.job.name, [replace(problem, stops_warnings=True)], time.time())
@@ -86,12 +91,12 @@ class Runner:
         with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
             while child.poll() is None:
                 if self._stop.wait(0.05) or time.monotonic() > deadline:
-                    child.kill()  # safe at any moment: it sends nothing, and commits all or nothing
+                    child.kill()  # This is always safe: the child sends nothing, and stores all or nothing.
                     return Problem(
                         "the run", f"the run was stopped after deadline_minutes ({self.job.deadline_minutes:g})"
                     )
         if child.returncode < 0:
             return Problem(
-                "the run", f"the run was killed by {signal.Signals(-child.returncode).name}; is memory short?"
+                "the run", f"the run was killed by {signal.Signals(-child.returncode).name}; memory may have run out"
             )
         return Problem("the run", "the run ended with no result; see the service's log") if child.returncode else None

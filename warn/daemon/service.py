@@ -30,10 +30,11 @@ _CYCLES_AT_ONCE, _JOBS_SENDING_AT_ONCE = 2, 4
 
 @dataclass
 class _Slot:
-    """A job's runner, and its work in hand. Only the main thread starts work."""
+    """A job's runner, and the work that it is doing. Only the main thread starts work."""
 
     runner: Runner
     wanted: bool = True
+    """A cycle should start as soon as possible."""
     cycle: Future[None] | None = None
     sending: Future[None] | None = None
     unsent: bool = False
@@ -60,7 +61,8 @@ class Service:
         if not self._slots:
             raise InputError(f"no job in {self._jobs} is valid")
         with lock(self._state, "daemon", wait=2):
-            with open_state(self._state):  # refuses a newer database before systemd hears of success
+            # A database from a newer release is refused here, before systemd is told that the start succeeded.
+            with open_state(self._state):
                 self._scheduler.start()
             self._ready()
             try:
@@ -83,7 +85,7 @@ class Service:
             now = time.monotonic()
             clock_jumped = abs(time.time() - now - clock_offset) > _CLOCK_JUMP_SECONDS
             clock_offset = time.time() - now
-            if clock_jumped:  # the scheduler would wait for times that now mean something else
+            if clock_jumped:  # The scheduler's waiting times are now wrong.
                 log.warning("the clock jumped; checking every job")
             if signals or clock_jumped:
                 self._reload()
@@ -98,7 +100,7 @@ class Service:
             time.sleep(_TICK_SECONDS)
 
     def _look(self) -> list[str]:
-        """Mark the failed runs that are due another try, and give the jobs that have deliveries due."""
+        """Ask for a cycle for each failed job that is due to be tried again. Give the jobs with deliveries due."""
         try:
             with open_state(self._state) as db:
                 for name, slot in self._slots.items():
@@ -113,14 +115,14 @@ class Service:
         runner = slot.runner
         if slot.cycle and slot.cycle.done():
             slot.cycle, slot.unsent = None, True
-            self._schedule(slot)  # the cycle read the file again
+            self._schedule(slot)  # The cycle read the job file again, and its schedule may have changed.
         if slot.sending and slot.sending.done():
             slot.sending = None
         if runner.paused:
             return
         if slot.sending is None and (slot.unsent or deliveries_due):
             slot.sending = self._senders.submit(
-                runner.send, after_cycle=slot.unsent, settled=not (slot.cycle or slot.wanted)
+                runner.send, after_cycle=slot.unsent, cycle_pending=bool(slot.cycle or slot.wanted)
             )
             slot.unsent = False
         if slot.wanted and slot.cycle is None:
@@ -135,7 +137,7 @@ class Service:
         self._ready()
 
     def _load(self) -> None:
-        """Read the jobs folder, and have every job catch up. A job whose file has broken keeps its last settings."""
+        """Read the jobs folder, and start a cycle of every job. A job whose file is broken keeps its last settings."""
         files = job_files(self._jobs)
         for name in self._slots.keys() - {file.stem for file in files}:
             del self._slots[name]

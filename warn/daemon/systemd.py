@@ -19,6 +19,6 @@ def notify(*lines: str) -> None:
 
 
 def watchdog_interval() -> float | None:
-    """The seconds between pings, when systemd expects them."""
+    """Give the seconds between pings, or None if systemd expects no pings."""
     microseconds = int(os.environ.get("WATCHDOG_USEC", 0))
     return microseconds / 1e6 / 3 if microseconds else None

@@ -1,4 +1,4 @@
-"""Forecasts laid beside what then happened. A cell is one district at one origin and horizon."""
+"""Forecasts, together with what then happened. A cell is one district at one origin and horizon."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,12 +15,16 @@ from warn.forecasting import Forecast
 
 @dataclass(frozen=True)
 class Cells:
-    """Arrays of one shape, at first origins × districts × horizons. `probabilities` has a further axis, the classes."""
+    """Arrays of one shape, which is origins × districts × horizons until some cells are picked out.
+
+    `probabilities` has one more axis, for the classes.
+    """
 
     origin_ranks: Ints
-    """The class observed at the origin."""
+    """The rank of the class that was observed at the origin."""
     observed_ranks: Ints
     value: Floats
+    """The observed value."""
     forecast_ranks: Ints
     probabilities: Floats
     median: Floats
@@ -42,24 +46,24 @@ class Cells:
         return np.asarray((self.forecast_ranks != NO_CLASS) & (self.observed_ranks != NO_CLASS))
 
 
-def shared_rows(entrants: Sequence[Cells]) -> Bools:
-    """The cells that every entrant can be scored on: scores from different cells cannot be compared."""
-    return np.asarray(np.logical_and.reduce([cells.scorable for cells in entrants]))
+def shared_rows(models: Sequence[Cells]) -> Bools:
+    """Give the cells on which every model can be scored. Scores from different cells cannot be compared."""
+    return np.asarray(np.logical_and.reduce([cells.scorable for cells in models]))
 
 
 def by_horizon(rows: Bools, horizons: Sequence[int]) -> dict[int, Bools]:
-    """The rows split by horizon, less the horizons that have none."""
+    """Split a mask of cells by horizon. A horizon with no cell is left out."""
     return {horizon: some for horizon in horizons if (some := rows & np.equal(horizons, horizon)).any()}
 
 
 class Truth:
-    """What was observed, to judge forecasts from any origin of the panel."""
+    """The observed values and classes of a panel. Forecasts from any of its origins are judged against them."""
 
     def __init__(self, panel: Panel, risk: Risk) -> None:
         self.panel = panel
         self.scale = build_scale(panel, risk)
         self.risk = risk.model_copy(update={"scheme": self.scale.scheme})
-        """With the scheme stated: left unset, it could come out differently on the shorter data of an early origin."""
+        """Its scheme is always set. Otherwise an early origin, which has less data, might choose another scheme."""
         self.ranks = self.scale.classify(panel.values)
 
     def judge(self, forecast: Forecast) -> Cells:
@@ -69,16 +73,16 @@ class Truth:
         )
 
     def unanswered(self, origin: str, horizons: Sequence[int]) -> Cells:
-        """The cells of an origin with no forecast."""
+        """Give the cells of an origin at which no forecast was made."""
         shape = (len(self.panel.districts), len(horizons))
         return self.cells(
             origin, horizons, np.full(shape, NO_CLASS), np.full((*shape, len(self.scale.classes)), np.nan)
         )
 
     def cells(
-        self, origin: str, horizons: Sequence[int], said: Ints, probabilities: Floats, quantiles: Floats | None = None
+        self, origin: str, horizons: Sequence[int], ranks: Ints, probabilities: Floats, quantiles: Floats | None = None
     ) -> Cells:
-        """Districts × horizons."""
+        """Give one origin's cells, as districts × horizons."""
         start = self.panel.periods.index(origin)
         columns = start + np.array(horizons)
         ahead = columns >= len(self.panel.periods)
@@ -91,7 +95,7 @@ class Truth:
             crps, covered = _crps(quantiles, value), _covered(quantiles, value)
         before = np.broadcast_to(self.ranks[:, [start]], value.shape)
         observed = np.where(ahead, NO_CLASS, self.ranks[:, columns])
-        return Cells(before, observed, value, said, probabilities, median, crps, covered)
+        return Cells(before, observed, value, ranks, probabilities, median, crps, covered)
 
 
 def _crps(quantiles: Floats, value: Floats) -> Floats:
@@ -102,7 +106,10 @@ def _crps(quantiles: Floats, value: Floats) -> Floats:
 
 
 def _covered(quantiles: Floats, value: Floats) -> Floats:
-    """Counts tie, so an outcome spans a range of levels. Its share between 10% and 90% averages 0.8 if calibrated."""
+    """Give the share of each outcome that lies between the levels 10% and 90%. Honest forecasts average 0.8.
+
+    A count often equals several quantiles, and then it covers a range of levels.
+    """
     low, high = (quantiles < value[..., None]).mean(axis=-1), (quantiles <= value[..., None]).mean(axis=-1)
     overlap = high.clip(0.1, 0.9) - low.clip(0.1, 0.9)
     untied = ((low >= 0.1) & (low <= 0.9)).astype(float)

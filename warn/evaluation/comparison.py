@@ -31,26 +31,29 @@ _FULL = ("rps", *_CLASSIFIER, "rise_f1", "rmse", "mape")
 
 
 @dataclass(frozen=True)
-class Effect:
+class AnovaEffect:
     sum_of_squares: float
     degrees: int
     f: float | None = None
-    """None for the error term, and when there is no error to compare with."""
+    """F and p are None for the error term itself, and when the error is zero."""
     p: float | None = None
 
 
-def two_way_anova(table: Floats) -> tuple[Effect, Effect, Effect]:
-    """The effects of the rows and of the columns, and the error. Needs two or more of each."""
+def two_way_anova(table: Floats) -> tuple[AnovaEffect, AnovaEffect, AnovaEffect]:
+    """Give the effect of the rows, that of the columns, and the error. There must be two or more rows and columns.
+
+    This is the papers' two-way analysis of variance, without replication.
+    """
     centred = table - table.mean()
     rows, columns = centred.mean(axis=1, keepdims=True), centred.mean(axis=0, keepdims=True)
-    error = Effect(float(((centred - rows - columns) ** 2).sum()), (rows.size - 1) * (columns.size - 1))
+    error = AnovaEffect(float(((centred - rows - columns) ** 2).sum()), (rows.size - 1) * (columns.size - 1))
 
-    def effect(means: Floats) -> Effect:
+    def effect(means: Floats) -> AnovaEffect:
         squares, degrees = float((means**2).mean() * table.size), means.size - 1
         if error.sum_of_squares < 1e-20:
-            return Effect(squares, degrees)
+            return AnovaEffect(squares, degrees)
         f = squares / degrees / (error.sum_of_squares / error.degrees)
-        return Effect(squares, degrees, f, float(fdtrc(degrees, error.degrees, f)))
+        return AnovaEffect(squares, degrees, f, float(fdtrc(degrees, error.degrees, f)))
 
     return effect(rows), effect(columns), error
 
@@ -66,14 +69,14 @@ class Comparison:
 
     @property
     def results(self) -> dict[int, HorizonResult]:
-        """The horizons at which anything could be scored."""
+        """The results of the horizons at which at least one candidate could be scored."""
         return {horizon: each for horizon, each in self.tournament.results.items() if each.entrants}
 
     def terminal_tables(self) -> list[TextTable]:
         best = {str(horizon): next(iter(each.ranking.values())) for horizon, each in self.results.items()}
         tables = [
             *(self.ranking(horizon, _BRIEF, leaders=True) for horizon in self.results),
-            score_table("The first of each horizon, as a classifier", "Horizon", best, _CLASSIFIER),
+            score_table("The best candidate at each horizon, as a classifier", "Horizon", best, _CLASSIFIER),
             *(table.head(TERMINAL_ROWS) for table in (self.climate(), self.features(), self.left_out())),
             self.verdict(),
         ]
@@ -105,9 +108,9 @@ class Comparison:
         rows = []
         for horizon, result in self.results.items():
             best, scores = next(iter(result.ranking.items()))
-            held = result.ranking[self.default_model].rps if self.default_model in result.ranking else None
+            default_rps = result.ranking[self.default_model].rps if self.default_model in result.ranking else None
             choice = result.choice(self.default_model)
-            rows.append([str(horizon), choice, best, figure(scores.rps, ".4f"), figure(held, ".4f")])
+            rows.append([str(horizon), choice, best, figure(scores.rps, ".4f"), figure(default_rps, ".4f")])
         return TextTable(
             "Which model to use",
             ["Horizon", "Use", "Lowest RPS", "Its RPS", f"RPS of {self.default_model}"],
@@ -157,7 +160,7 @@ class Comparison:
             "Features chosen most often",
             ["Feature", "Share of fits"],
             [[name, f"{share:.0%}"] for name, share in shares],
-            "Over the candidates that select features, with climate; t is the origin.",
+            "Counted over the candidates that select features and use climate. t is the origin.",
         )
 
     def anova(self, horizon: int) -> TextTable:
@@ -168,7 +171,7 @@ class Comparison:
                 [source, f"{each.sum_of_squares:.4f}", str(each.degrees), figure(each.f, ",.2f"), figure(each.p, ".2g")]
                 for source, each in self._effects(self.results[horizon]).items()
             ],
-            "As in the papers. Accuracy and F1 come from the same forecasts, so p overstates the evidence.",
+            "The papers use this test. Accuracy and F1 come from the same forecasts, so p overstates the evidence.",
         )
 
     def left_out(self) -> TextTable:
@@ -180,7 +183,7 @@ class Comparison:
         note = "A later --from lets in the candidates that need more history."
         return TextTable("Left out", ["Candidate", "Horizons", "Reason"], rows, note, text_columns=3)
 
-    def _effects(self, result: HorizonResult) -> dict[str, Effect]:
+    def _effects(self, result: HorizonResult) -> dict[str, AnovaEffect]:
         table = [(each.accuracy, each.macro_f1) for name, each in result.ranking.items() if name in self.windowed]
         if len(table) < 2:
             return {}

@@ -1,4 +1,4 @@
-"""The HTML page of `warn select`, and its plots."""
+"""The HTML report of `warn select`, as one file. Its plots are SVG, so the browser draws their text in any script."""
 
 import base64
 import io
@@ -52,7 +52,7 @@ def render_page(comparison: Comparison, title: str) -> str:
 
 
 def draw_plots(comparison: Comparison) -> list[Plot]:
-    """Those that the data allows."""
+    """Draw every plot for which there is data."""
     drawers: list[tuple[str, Callable[[Comparison, Figure], str | None]]] = [
         ("Skill by horizon", _skill),
         ("Observed against predicted", _observed_against_predicted),
@@ -71,7 +71,7 @@ def draw_plots(comparison: Comparison) -> list[Plot]:
 
 
 def _leaders(comparison: Comparison) -> list[str]:
-    """The default model, then the best candidate of each of the best other models at the first horizon."""
+    """Give the default model, then the other models that lead at the first horizon, each with its best settings."""
     best = {comparison.default_model: comparison.default_model}
     for name in next(iter(comparison.results.values())).ranking:
         if name not in comparison.baselines:
@@ -116,7 +116,7 @@ def _observed_against_predicted(comparison: Comparison, figure: Figure) -> str |
     timeline.legend()
 
     observed, predicted = cells.value[result.rows], cells.median[result.rows]
-    # As a bitmap, so that a nation's points do not swell the file.
+    # The points are drawn as a bitmap, because a nation's points would make an SVG file very large.
     scatter.plot(observed, predicted, ".", color=_COLOURS[0], alpha=0.35, markeredgewidth=0, rasterized=True)
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     scatter.plot(ends, ends, color="#666666", linewidth=1)
@@ -136,9 +136,9 @@ def _calibration(comparison: Comparison, figure: Figure) -> str:
         axes.plot([0, 1], [0, 1], color="#666666", linewidth=1)
         for name, colour in zip(_leaders(comparison), _COLOURS, strict=False):
             cells = [each.cells(name) for each in comparison.results.values() if name in each.entrants]
-            said = np.concatenate([[], *(each.probabilities[:, rank:].sum(axis=1) for each in cells)])
+            forecast = np.concatenate([[], *(each.probabilities[:, rank:].sum(axis=1) for each in cells)])
             happened = np.concatenate([[], *(each.observed_ranks >= rank for each in cells)])
-            axes.plot(*reliability(said, happened), "o-", color=colour, label=name, markersize=4)
+            axes.plot(*reliability(forecast, happened), "o-", color=colour, label=name, markersize=4)
         title = classes[rank] + (" or above" if rank < len(classes) - 1 else "")
         axes.set(title=title, xlabel="Forecast probability")
     figure.axes[0].set_ylabel("Share that happened")
@@ -146,12 +146,12 @@ def _calibration(comparison: Comparison, figure: Figure) -> str:
     return f"All horizons. Honest probabilities lie on the diagonal. A point needs {LEAST_IN_BIN} forecasts."
 
 
-def reliability(said: Floats, happened: Floats) -> tuple[Floats, Floats]:
-    """The mean probability and the share that happened, in each bin with enough forecasts."""
-    bins = np.minimum(said * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
+def reliability(forecast: Floats, happened: Floats) -> tuple[Floats, Floats]:
+    """Give the mean probability and the share that happened, in each bin with enough forecasts."""
+    bins = np.minimum(forecast * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
     counts = np.bincount(bins)
     full = counts >= LEAST_IN_BIN
-    return np.bincount(bins, said)[full] / counts[full], np.bincount(bins, happened)[full] / counts[full]
+    return np.bincount(bins, forecast)[full] / counts[full], np.bincount(bins, happened)[full] / counts[full]
 
 
 def _cross_correlations(comparison: Comparison, figure: Figure) -> str:
@@ -174,16 +174,16 @@ def _cross_correlations(comparison: Comparison, figure: Figure) -> str:
     axes.spines[:].set_visible(False)
     return (
         f"The correlation of {panel.target} with each variable some periods earlier, within districts, over all "
-        "the data. Shared seasons make much of it, so it describes the data and is not forecast skill."
+        "the data. Much of it comes from shared seasons, so it describes the data and is not forecast skill."
     )
 
 
 def cross_correlations(panel: Panel, lags: Sequence[int]) -> dict[str, Floats]:
-    """For the target and each covariate, by lag, with each district's own mean taken out."""
+    """Correlate the target with each variable at each lag, after taking out each district's own mean."""
 
     def centred(values: Floats) -> pd.DataFrame:
         frame = pd.DataFrame(values.T)
-        # Rounding in the mean of a constant must not pass for variation.
+        # Without this, the rounding errors of a constant would look like real changes.
         return (frame - frame.mean()).round(12)
 
     def correlation(pairs: dict[str, pd.DataFrame]) -> float:

@@ -7,7 +7,8 @@ import pandas as pd
 
 from warn.base.csv_output import write_csv
 
-_BATCH = 5_000_000  # values; a write per origin is slow, and a nation's samples all at once fill the memory
+_BATCH = 5_000_000
+"""Values are written in batches of this many. One write for each origin is slow, and one for all takes much memory."""
 
 
 class ForecastFile:

@@ -29,9 +29,10 @@ def choose_origins(
     every: int = 1,
     years: int = 3,
 ) -> list[str]:
-    """The origins from first to last, less those for which no district reported.
+    """Give the origins from `first` to `last`, without those for which no district reported.
 
-    By default they end at the last that has an outcome, and cover that many years or the later half of the history.
+    By default they end at the last origin that has an outcome. They then cover `years`, but no more than the later
+    half of the history.
     """
     reported = np.isfinite(panel.values).sum(axis=0) > 0
     end = _column(panel, "--to", last) if last else panel.periods.index(panel.origin()) - min(horizons)
@@ -64,10 +65,10 @@ def _column(panel: Panel, option: str, text: str) -> int:
 
 
 def forecast_from_past(panel: Panel, plan: Plan, memory: str, origin: str) -> tuple[Forecast | InputError, str]:
-    """The forecast from a past origin, and the memory after it. Memory passes as JSON, as it does between live runs."""
+    """Give the forecast from a past origin, and the model's memory after it. The memory is JSON, as in live runs."""
     remembered = json.loads(memory)
     try:
-        # Revisions were made after the origin.
+        # The history of revisions is hidden, because some of them were made after the origin.
         forecast = forecast_at(replace(panel, vintages=()), origin, plan, remembered)
     except InputError as error:
         return error, memory
@@ -77,18 +78,18 @@ def forecast_from_past(panel: Panel, plan: Plan, memory: str, origin: str) -> tu
 def roll(
     panel: Panel, origins: Sequence[str], plan: Plan, workers: Workers
 ) -> Iterator[tuple[str, Forecast | InputError]]:
-    """Each origin with its forecast, or the reason for none. The model's memory is carried forward, never back.
+    """Give each origin with its forecast, or with the reason why there is none.
 
-    Workers take a wave of origins with the same memory. When one changes it, the rest of its wave is thrown away
-    and done again, so the results are those of a single process.
+    The model's memory passes only to later origins. Workers forecast a batch of origins from the same memory. If one
+    forecast changes the memory, the rest of the batch is done again, so the results are the same as in one process.
     """
     done, memory, changed, quickest = 0, "{}", True, math.inf
     while done < len(origins):
-        wave = origins[done : done + (1 if changed else workers.count)]
+        batch = origins[done : done + (1 if changed else workers.count)]
         began = time.perf_counter()
-        for result, after in list(workers.map(partial(forecast_from_past, panel, plan, memory), wave)):
+        for result, after in list(workers.map(partial(forecast_from_past, panel, plan, memory), batch)):
             if isinstance(result, Forecast):
-                # Only a second forecast is a guide to the rest: the first pays for imports.
+                # The first forecast includes the time for imports, so the estimate waits for the second.
                 seconds = time.perf_counter() - began
                 if quickest < math.inf:
                     workers.expect(min(quickest, seconds) * (len(origins) - done - 1))
@@ -101,14 +102,16 @@ def roll(
 
 @dataclass(frozen=True)
 class ModelRun:
+    """One model's results at a series of past origins."""
+
     cells: Cells
     """Origins × districts × horizons."""
     skipped: dict[str, str]
-    """The origins that could not be forecast, and why: mostly too little data before them."""
+    """The origins that could not be forecast, each with its reason. The usual reason is too little data."""
     features: Counter[str]
     """At how many origins each feature was selected."""
     shortfall: str | None
-    """What the model said at the last origin where it forecast nothing for some horizon."""
+    """The model's message at the last origin where some horizon got no forecast."""
 
 
 def run_model(
@@ -118,7 +121,7 @@ def run_model(
     workers: Workers | None = None,
     watch: Callable[[Forecast], None] | None = None,
 ) -> ModelRun:
-    """`watch` sees each forecast in turn; only its scores are kept: a nation's quantiles would fill the memory."""
+    """`watch` is called with each forecast. Only the scores are kept, since a nation's quantiles take much memory."""
     cells, skipped, features = [], {}, Counter[str]()
     shortfall = None
     for origin, result in roll(truth.panel, origins, replace(plan, risk=truth.risk), workers or Workers()):

@@ -10,13 +10,13 @@ from warn.evaluation.cells import Cells
 
 
 def share(part: float, whole: float) -> float | None:
-    """None, rather than zero, when there is nothing to take a share of."""
+    """Give part / whole. If the whole is zero, the share is unknown, so it is None and not zero."""
     return float(part / whole) if whole else None
 
 
 @dataclass(frozen=True)
 class Rises:
-    """A rise is a class above the one observed at the origin; a warning is a forecast of one."""
+    """A rise is a class above the one observed at the origin. A warning is a forecast of a rise."""
 
     happened: int
     warnings: int
@@ -39,20 +39,20 @@ class Rises:
         return share(2 * self.caught, self.happened + self.warnings)
 
 
-def count_rises(cells: Cells, said: Ints) -> Rises:
+def count_rises(cells: Cells, forecast_ranks: Ints) -> Rises:
     known = cells.origin_ranks != NO_CLASS
-    rose, warned = known & (cells.observed_ranks > cells.origin_ranks), known & (said > cells.origin_ranks)
+    rose, warned = known & (cells.observed_ranks > cells.origin_ranks), known & (forecast_ranks > cells.origin_ranks)
     return Rises(int(rose.sum()), int(warned.sum()), int((rose & warned).sum()))
 
 
 def ranked_probability_scores(cells: Cells) -> Floats:
-    """For each cell, the mean squared error of the probabilities of staying below each threshold."""
+    """For each cell, give the mean squared error of the probabilities of staying below each threshold."""
     below = cells.probabilities.cumsum(axis=-1)[..., :-1]
     return np.asarray(((below - (cells.observed_ranks[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
 
 
 def confusion_matrix(cells: Cells) -> Ints:
-    """Observed class × forecast class."""
+    """Count the cells, as observed class × forecast class."""
     classes = cells.probabilities.shape[-1]
     return np.bincount(cells.observed_ranks * classes + cells.forecast_ranks, minlength=classes**2).reshape(
         classes, classes
@@ -80,15 +80,15 @@ class Scores:
     coverage_80: float | None
     rmse: float | None
     mape: float | None
-    """As a share, over the cells whose outcome is not zero."""
+    """It is a share, not a percentage, and leaves out the cells whose outcome is zero."""
 
 
 def score(cells: Cells) -> Scores:
     """Score one or more cells that all have a forecast and an outcome."""
     confusion = confusion_matrix(cells)
-    right, observed, said, total = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0), confusion.sum()
-    # A class that happened but was never forecast has a precision of zero, so that avoiding it earns nothing.
-    precision = _mean_ratio(right, said.clip(1), observed + said > 0)
+    right, observed, forecast, total = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0), confusion.sum()
+    # A class that happened but was never forecast has a precision of zero, so a model gains nothing by avoiding it.
+    precision = _mean_ratio(right, forecast.clip(1), observed + forecast > 0)
     rises = count_rises(cells, cells.forecast_ranks)
     error, nonzero = cells.median - cells.value, cells.value != 0
     squared_error = _mean(error**2)
@@ -96,11 +96,11 @@ def score(cells: Cells) -> Scores:
         cells=int(total),
         rps=float(ranked_probability_scores(cells).mean()),
         accuracy=float(right.sum() / total),
-        macro_f1=float(np.mean(2 * right / (observed + said).clip(1))),
+        macro_f1=float(np.mean(2 * right / (observed + forecast).clip(1))),
         precision=precision,
         recall=_mean_ratio(right, observed, observed > 0),
-        specificity=_mean_ratio(total - observed - said + right, total - observed, observed < total),
-        false_positive_rate=_mean_ratio(said - right, total - observed, observed < total),
+        specificity=_mean_ratio(total - observed - forecast + right, total - observed, observed < total),
+        false_positive_rate=_mean_ratio(forecast - right, total - observed, observed < total),
         false_negative_rate=_mean_ratio(observed - right, observed, observed > 0),
         rise_recall=rises.recall,
         rise_precision=rises.precision,

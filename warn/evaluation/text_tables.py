@@ -1,4 +1,4 @@
-"""Tables of figures as text, for the terminal and for the HTML report alike."""
+"""Tables of figures as text, for both the terminal and the HTML report."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -49,7 +49,7 @@ def figure(value: float | None, style: str) -> str:
 
 
 def score_table(title: str, subject: str, rows: Mapping[str, Scores], keys: Sequence[str], note: str = "") -> TextTable:
-    """A row for each subject, and a column for each of these scores."""
+    """Give a table with a row for each entry of `rows`, and a column for each score in `keys`."""
     return TextTable(
         title,
         [subject, *(SCORE_COLUMNS[key][0] for key in keys)],
@@ -63,7 +63,7 @@ def print_tables(tables: Iterable[TextTable]) -> None:
     for table in tables:
         grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
         for index, name in enumerate(table.header):
-            # Headings wrap to the width of their column; a figure is never cut short.
+            # Headings wrap to the width of their column, but a figure is never cut short.
             width = max(len(text) for text in [*name.split(), *(row[index] for row in table.rows)])
             if index < table.text_columns:
                 grid.add_column(Text(name), overflow="fold")

@@ -1,4 +1,4 @@
-"""A tournament: every candidate refitted at the same past origins, and ranked for each horizon on the same cells."""
+"""A tournament refits every candidate at the same past origins, and ranks them at each horizon on the same cells."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,17 +15,21 @@ from warn.evaluation.workers import Workers
 from warn.plan import Model, Plan
 
 SPACING = {1: 1, 12: 5, 52: 19}
-"""Periods between origins, by periods a year. None divides the year, or each horizon would get its own seasons."""
+"""The periods between origins, for yearly, monthly and weekly data.
+
+5 does not divide 12, nor 19 divide 52. If they did, each horizon would be judged at only a few times of year.
+"""
 LEAST_COVER = 0.8
-"""A candidate is left out if, with it, less than this share of the cells would be common to all."""
+"""All candidates are scored on the cells that they share. One is left out if it would shrink those below this share."""
 CLEAR_GAIN = 0.05
+"""A challenger must lower the default model's RPS by this share."""
 LEAST_GAIN = 0.001
-"""In RPS. Where districts never change class, every RPS is near zero and a share of it means nothing."""
+"""It must also lower it by this much. Where districts never change class, any share of the RPS is near zero."""
 CLEAR_RISK = 0.05
-"""The chance allowed that any challenger wins by luck."""
+"""The largest allowed probability that any challenger wins by luck."""
 LEAST_ORIGINS = 4
 FIT_SECONDS = 0.1
-"""A rough cost of one forecast, enough to tell whether workers will pay."""
+"""A rough cost of one forecast. It is used only to decide whether to start more workers."""
 
 
 @dataclass(frozen=True)
@@ -58,31 +62,33 @@ class HorizonResult:
     """Origins × districts: the cells that every entrant forecast."""
     entrants: dict[str, Cells]
     left_out: dict[str, str]
-    """With the reason."""
+    """The candidates that could not be scored, each with its reason."""
 
     @cached_property
     def ranking(self) -> dict[str, Scores]:
-        """Best RPS first."""
+        """The scores of each entrant, with the best RPS first."""
         scores = {name: score(self.cells(name)) for name in self.entrants}
-        # Rounded, so that candidates that make the same forecasts stay in their order.
+        # The RPS is rounded, so that candidates that make the same forecasts stay in their order.
         return dict(sorted(scores.items(), key=lambda entry: round(entry[1].rps, 10)))
 
     def cells(self, name: str) -> Cells:
         return self.entrants[name][self.rows]
 
     def choice(self, default_model: str) -> str:
-        """The default_model, unless a challenger wins clearly."""
+        """Give the model to use. It is the default model, unless a challenger wins clearly."""
         if default_model not in self.entrants:
             return default_model
         return next((name for name in self.ranking if self._wins_clearly(name, default_model)), default_model)
 
     def _wins_clearly(self, challenger: str, default_model: str) -> bool:
-        """A paired t-test over origins, not cells: districts err together, so cells would overstate the evidence."""
+        """Do a paired t-test over origins. Districts' errors are alike, so a test over cells would be too sure."""
         origins = np.nonzero(self.rows)[0]
         counts = np.bincount(origins)
         count = int((counts > 0).sum())
-        held = self.ranking[default_model].rps
-        if count < LEAST_ORIGINS or held - self.ranking[challenger].rps < max(CLEAR_GAIN * held, LEAST_GAIN):
+        default_rps = self.ranking[default_model].rps
+        if count < LEAST_ORIGINS or default_rps - self.ranking[challenger].rps < max(
+            CLEAR_GAIN * default_rps, LEAST_GAIN
+        ):
             return False
         from scipy.special import stdtrit
 
@@ -112,7 +118,7 @@ def run_tournament(
     """`advance` is called as each candidate finishes."""
     runs = {}
     workers.expect(len(candidates) * len(origins) * FIT_SECONDS)
-    finished = workers.map(partial(_play, truth, origins, horizons), candidates)
+    finished = workers.map(partial(_run_candidate, truth, origins, horizons), candidates)
     for candidate, run in zip(candidates, finished, strict=True):
         runs[candidate.name] = run
         advance()
@@ -120,7 +126,7 @@ def run_tournament(
     return Tournament(truth, origins, {candidate.name: candidate for candidate in candidates}, runs, results)
 
 
-def _play(truth: Truth, origins: Sequence[str], horizons: tuple[int, ...], candidate: Candidate) -> ModelRun:
+def _run_candidate(truth: Truth, origins: Sequence[str], horizons: tuple[int, ...], candidate: Candidate) -> ModelRun:
     seen = Truth(candidate.sees(truth.panel), truth.risk)
     return run_model(seen, origins, Plan(candidate.model, truth.risk, horizons))
 

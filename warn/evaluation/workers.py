@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORTH_WORKERS = 8.0
-"""Seconds of work below which starting processes, each with its own imports, costs more than it saves."""
+"""For less work than this many seconds, starting more processes costs more time than it saves."""
 CONNECT_SECONDS = 10
 
 
@@ -21,7 +21,7 @@ CONNECT_SECONDS = 10
 class Workers:
     count: int = 1
     undecided: bool = False
-    """Nobody asked for a number of workers: there is one, until `expect` hears of enough work."""
+    """True if the user gave no number of workers. There is then one, until `expect` is told of enough work."""
     on_cluster: bool = False
 
     def expect(self, seconds: float) -> None:
@@ -31,7 +31,7 @@ class Workers:
             self.count, self.undecided = cpu_count(), False
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """The results, in the order of the items."""
+        """Give the results, in the order of the items."""
         if self.count == 1 and not self.on_cluster:
             yield from map(function, items)
             return
@@ -50,10 +50,10 @@ def _on_one_thread(function: Callable[[Item], Result], item: Item) -> Result:
 
 @contextmanager
 def open_workers(count: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """The workers that the command line asks for."""
+    """Give the workers that the command line asks for."""
     if count and scheduler:
         raise InputError("give --workers or --scheduler, not both: a cluster has its own number of workers")
-    # The order of a threaded sum depends on the number of threads, and results must not.
+    # Rounding in a sum depends on the number of threads. With one thread each, the workers do not change results.
     with threadpool_limits(1):
         if scheduler:
             with _cluster(scheduler) as threads:
@@ -68,7 +68,7 @@ def _cluster(address: str) -> Iterator[int]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'warn-ews[dask]'") from None
+        raise InputError("--scheduler needs Dask; in your clone of warn, run: pip install '.[dask]'") from None
     try:
         client = Client(address, timeout=CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (ValueError, TypeError) as error:

@@ -1,4 +1,4 @@
-"""Finding and loading job files, and saying all that is wrong with one."""
+"""Finding and loading job files, and listing every error in one."""
 
 import difflib
 import tomllib
@@ -34,7 +34,7 @@ def job_files(folder: Path) -> list[Path]:
 
 
 def find_job(name: str, folder: Path) -> Path:
-    """The file for a job's name or path."""
+    """Give the job file that has this name or path."""
     candidates = [folder / f"{name}.toml", Path(name), folder / name]
     if found := next((path for path in candidates if path.is_file()), None):
         return found
@@ -43,7 +43,7 @@ def find_job(name: str, folder: Path) -> Path:
 
 
 def load_job(path: Path | str) -> Job:
-    """Read and check a job file. Raises InputError, listing every fault under its key."""
+    """Read and check a job file. Raises InputError, listing every error under its key."""
     path = Path(path).absolute()
     try:
         if path.stat().st_size > LARGEST_JOB_FILE:
@@ -55,22 +55,22 @@ def load_job(path: Path | str) -> Job:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    faults = [f"{key}: unknown key" for key in _SET_BY_THE_FILE if key in table]
-    return checked_job({**table, "name": path.stem, "file": path}, path.parent, str(path), faults)
+    errors = [f"{key}: unknown key" for key in _SET_BY_THE_FILE if key in table]
+    return checked_job({**table, "name": path.stem, "file": path}, path.parent, str(path), errors)
 
 
-def checked_job(table: Mapping[str, Any], folder: Path, called: str, faults: Sequence[str] = ()) -> Job:
+def checked_job(table: Mapping[str, Any], folder: Path, called: str, errors: Sequence[str] = ()) -> Job:
     try:
         job = Job.model_validate(table, context={"folder": folder})
     except ValidationError as error:
-        faults = [*faults, *describe_errors(error)]
-    if faults:
-        raise InputError("\n  ".join([f"{called} has {len(faults)} error{'s' * (len(faults) > 1)}:", *faults]))
+        errors = [*errors, *describe_errors(error)]
+    if errors:
+        raise InputError("\n  ".join([f"{called} has {len(errors)} error{'s' * (len(errors) > 1)}:", *errors]))
     return job
 
 
 def describe_errors(error: ValidationError) -> list[str]:
-    """One line per fault, starting with its key."""
+    """Give one line for each error, starting with its key."""
     details = error.errors(include_url=False)
     # A list whose only item is wrong is also reported as empty, which would mislead.
     details = [d for d in details if not (d["type"] == "too_short" and d["input"])]
@@ -94,7 +94,7 @@ def _message(detail: ErrorDetails) -> str:
 
 
 def _keys(table: type[Any]) -> Iterator[str]:
-    """The keys of a table, and of every kind of it."""
+    """Give the keys of a table's class, and those of all its subclasses."""
     yield from (field.alias or name for name, field in table.model_fields.items())
     for kind in table.__subclasses__():
         yield from _keys(kind)

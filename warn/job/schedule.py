@@ -1,5 +1,7 @@
-"""Cron lines with their standard meaning. APScheduler's own reading counts weekdays from Monday, and joins the two
-day fields with "and"."""
+"""Reading cron lines with their standard meaning.
+
+APScheduler's own reading differs in two ways: it counts weekdays from Monday, and it needs both day fields to match.
+"""
 
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -35,9 +37,10 @@ def cron_trigger(line: str, zone: tzinfo) -> BaseTrigger:
 
 
 def next_run(line: str, after: datetime) -> datetime | None:
-    """`after` is in the job's time zone. None for a date that never comes."""
+    """Give the next time after `after`, which is in the job's time zone. A date such as 30 February gives None."""
     assert after.tzinfo
-    start = after.astimezone(UTC) + timedelta(seconds=1)  # in local time, the sum forgets which 02:30 of autumn it is
+    # The second is added in UTC. When clocks go back, a local time such as 02:30 comes twice, and a sum loses which.
+    start = after.astimezone(UTC) + timedelta(seconds=1)
     upcoming: datetime | None = cron_trigger(line, after.tzinfo).get_next_fire_time(None, start)
     return upcoming
 

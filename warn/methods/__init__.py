@@ -1,4 +1,4 @@
 """The papers' methods as scikit-learn estimators, transformers and selectors. They know nothing of jobs or panels.
 
-Those that validate a choice do so on the last rows, so give them rows in time order.
+Some of them test their choices on the last rows, so always give the rows in time order.
 """

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from warn.base.arrays import Bools, Floats, Ints
 
 HELD_OUT = 0.25
+"""The share of the rows, at the end, on which an estimator tests its choices."""
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
@@ -21,7 +22,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         return checked
 
     def _labelled_rows(self, X: ArrayLike, y: ArrayLike) -> tuple[Floats, Ints]:
-        """The rows, and the index of each one's class in `classes_`."""
+        """Give the rows, and the index of each one's class in `classes_`."""
         rows, y = self._training_rows(X, y)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -61,7 +62,7 @@ class Selector(SelectorMixin, Estimator):  # type: ignore[misc]
 
 
 class AcceptsGaps(Estimator):
-    """For estimators whose rows are periods, where NaN is a missing report."""
+    """A base for estimators whose rows are periods. NaN stands for a missing report."""
 
     def _periods(self, X: ArrayLike) -> Floats:
         rows: Floats = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -80,12 +81,12 @@ def column_mask(columns: Sequence[int], width: int) -> Bools:
 
 
 def holdout_start(rows: int) -> int:
-    """The first of the rows that are kept back to validate a choice."""
+    """Give the index of the first row that is held out to test a choice."""
     return rows - max(round(rows * HELD_OUT), 1)
 
 
 def holdout_brier(classifier: Any, X: Floats, labels: Ints) -> float:
-    """The Brier score on the last rows of a classifier fitted to the earlier ones."""
+    """Fit the classifier to the earlier rows, and give its Brier score on the last rows."""
     start = holdout_start(len(X))
     if not start:
         return 0.0

@@ -14,13 +14,16 @@ from warn.methods.base import Classifier, Transformer, column_mask, holdout_brie
 
 
 def contingency(codes: Ints, labels: Ints) -> Floats:
-    """Codes × classes: how many rows have each pair."""
+    """Count the rows that have each code and class, as codes × classes."""
     shape = (codes.max() + 1, labels.max() + 1)
     return np.bincount(codes * shape[1] + labels, minlength=shape[0] * shape[1]).reshape(shape).astype(float)
 
 
 class NaiveBayes(Classifier):
-    """A normal distribution for each numeric feature and class, and add-one counts for the `categorical` columns."""
+    """Fits a normal distribution to each numeric feature in each class, and counts the `categorical` columns' codes.
+
+    scikit-learn's classes cannot mix the two kinds of column, and CategoricalNB fails on a code that it has not seen.
+    """
 
     def __init__(self, categorical: Sequence[int] = ()) -> None:
         self.categorical = categorical
@@ -34,7 +37,7 @@ class NaiveBayes(Classifier):
         numbers = rows[:, self.numeric_]
         groups = [numbers[labels == label] for label in range(len(sizes))]
         self.means_ = np.array([group.mean(axis=0) for group in groups])
-        # One row's worth of the overall variance keeps a class of one row, or of equal rows, from being a spike.
+        # A class with one row, or with equal rows, has no variance. So each gets one row with the overall variance.
         overall = numbers.var(axis=0)
         self.variances_ = np.array([(len(group) * group.var(axis=0) + overall) / (len(group) + 1) for group in groups])
 
@@ -50,7 +53,7 @@ class NaiveBayes(Classifier):
         evidence = self.log_priors_ - 0.5 * (distances + np.log(self.variances_)).sum(axis=-1)
         for column, (categories, log_likelihoods) in zip(self.categorical, self.tables_, strict=True):
             codes = np.searchsorted(categories, rows[:, column]).clip(max=len(categories) - 1)
-            # A category that training never met is no evidence for any class.
+            # A category that was not in the training rows counts for no class.
             evidence += log_likelihoods[codes] * (categories[codes] == rows[:, column])[:, None]
         probabilities: Floats = softmax(evidence, axis=1)
         return probabilities
@@ -75,7 +78,7 @@ class EqualWidthBins(Transformer):
 
 
 class BinnedBayes(Classifier):
-    """Naive Bayes on equal-width intervals. Of several `bins`, the one that does best on the last rows is used."""
+    """Naive Bayes on equal-width intervals. It tries each number in `bins`, and uses the best on the last rows."""
 
     def __init__(self, bins: Sequence[int] = (4, 6, 8, 10), categorical: Sequence[int] = ()) -> None:
         self.bins = bins

@@ -11,15 +11,15 @@ from warn.methods.base import AcceptsGaps, Transformer
 
 
 def lag_windows(rows: Floats, window: int) -> Floats:
-    """Periods × columns × lags from 0, as a read-only view, so that a long window costs no memory."""
+    """Give periods × columns × lags, with lag 0 first. It is a read-only view, so a long window costs no memory."""
     padded = np.pad(rows, ((window - 1, 0), (0, 0)), constant_values=np.nan)
     return sliding_window_view(padded, window, axis=0)[..., ::-1]
 
 
 class TimeExpansion(AcceptsGaps, Transformer):
-    """Widens each row, a period, with the rows before it: all columns at t, then all at t - 1, up to `window` periods.
+    """Adds the earlier periods to each row: all columns at t, then all at t - 1, and so on for `window` periods.
 
-    Periods before the first row are NaN.
+    Each row is a period. Periods before the first row are NaN.
     """
 
     def __init__(self, window: int = 3) -> None:

@@ -1,4 +1,4 @@
-"""Filters: each scores every feature's relevance to the class, higher being more relevant."""
+"""Filters for feature selection. Each gives every feature a score, which is higher if it says more about the class."""
 
 import warnings
 from collections.abc import Callable
@@ -12,18 +12,18 @@ from sklearn.feature_selection import f_classif
 from warn.base.arrays import Bools, Floats, Ints
 from warn.methods.bayes import contingency
 
-Filter = Callable[[Floats, Ints, Bools], Floats]
-"""Takes the rows, their classes as 0, 1, 2…, and which columns are categorical."""
+FeatureFilter = Callable[[Floats, Ints, Bools], Floats]
+"""A filter takes the rows, their classes as 0, 1, 2…, and which columns are categorical."""
 
 QUANTILE_BINS = 10
 LEAST_ROWS_IN_CELL = 5
 RELIEF_SAMPLES = 250
 RELIEF_CELLS = 1_000_000
-"""The most distances held at once."""
+"""At most this many distances are kept in memory at once."""
 
 
 def f_test(X: Floats, labels: Ints, categorical: Bools) -> Floats:
-    """The analysis-of-variance F of SelectKBest. Codes have no order, so their column scores as its best code."""
+    """Give the F statistic that SelectKBest uses. Codes have no order, so their column gets its best code's score."""
     with warnings.catch_warnings(action="ignore"):  # A constant column warns, and scores NaN.
         scores: Floats = np.nan_to_num(f_classif(X, labels)[0])
         for column in np.flatnonzero(categorical):
@@ -76,9 +76,9 @@ def symmetrical_uncertainty(X: Floats, labels: Ints, categorical: Bools) -> Floa
 
 
 def relieff(X: Floats, labels: Ints, categorical: Bools, neighbours: int = 10, samples: int | None = None) -> Floats:
-    """How much more each feature differs from a row's nearest rows of other classes than from those of its own.
+    """Score a feature highly if it differs between near rows of different classes, but not between those of one class.
 
-    It is averaged over `samples` evenly spaced rows, or all. Other classes count in proportion to their size.
+    The score is averaged over `samples` evenly spaced rows, or all. Other classes count in proportion to their size.
     """
     numbers = X[:, ~categorical] / np.where((spans := np.ptp(X[:, ~categorical], axis=0)) > 0, spans, 1)
     codes = X[:, categorical]
@@ -95,7 +95,7 @@ def relieff(X: Floats, labels: Ints, categorical: Bools, neighbours: int = 10, s
             distances[own, np.searchsorted(members, chunk[own])] = np.inf
             count = min(neighbours, len(members))
             nearest = members[np.argpartition(distances, count - 1, axis=1)[:, :count]]
-            # In a small class the row itself is among the nearest: it adds no difference, and is not counted.
+            # In a small class, a row is among its own nearest rows. It adds no difference, and is not counted.
             counted = np.maximum((nearest != chunk[:, None]).sum(axis=1), 1)
             weights = np.where(own, -1, shares[label] / np.where(own, 1, 1 - shares[labels[chunk]])) / counted
             scores[~categorical] += weights @ np.abs(numbers[nearest] - numbers[chunk, None]).sum(axis=1)
@@ -103,7 +103,7 @@ def relieff(X: Floats, labels: Ints, categorical: Bools, neighbours: int = 10, s
     return scores / len(probes)
 
 
-FILTERS: dict[str, Filter] = {
+FILTERS: dict[str, FeatureFilter] = {
     "f-test": f_test,
     "chi-square": chi_square,
     "relieff": partial(relieff, samples=RELIEF_SAMPLES),

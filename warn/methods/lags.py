@@ -13,7 +13,7 @@ from warn.methods.base import Selector
 class LagSelector(Selector):
     """Keeps, for each variable, the `lags` columns whose correlation with the target is largest in size.
 
-    `variables` names the variable behind each column. Unset, all columns are lags of one.
+    `variables` names the variable behind each column. By default, all columns are lags of one variable.
     """
 
     def __init__(self, variables: Sequence[str] | None = None, lags: int = 2) -> None:

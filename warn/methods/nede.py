@@ -1,6 +1,7 @@
 """NEDE: differential evolution with chaotic perturbation and adaptive rates.
 
-The paper's equations 12 and 16 and parts of 13 to 15 are lost from its text, and are rebuilt here from its prose.
+The paper's equations 12 and 16 and parts of 13 to 15 are missing from the copy that was used.
+They are rebuilt here from its description, as docs/papers.md shows.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,7 +23,7 @@ class Minimum:
 
 
 def logistic_map(start: Floats) -> Iterator[Floats]:
-    """One chaotic sequence for each starting value."""
+    """Give one chaotic sequence for each starting value."""
     state = start
     while True:
         # Rounding can land on 0 or 1, where the map would stay at 0.
@@ -37,7 +38,10 @@ def minimise(
     generations: int = 100,
     random_state: int | None = 0,
 ) -> Minimum:
-    """Searches dimensions × (lowest, highest) with population × (generations + 1) evaluations."""
+    """Search within `bounds`, which is dimensions × (lowest, highest).
+
+    `fitness` is called population × (generations + 1) times.
+    """
     random = check_random_state(random_state)
     dimensions = len(bounds)
     chaos = logistic_map(random.uniform(size=(population, dimensions + 3)))

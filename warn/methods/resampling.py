@@ -1,4 +1,4 @@
-"""Oversampling of rare classes, inside the fit, with the probabilities corrected for it."""
+"""Oversampling rare classes during the fit, and correcting the probabilities afterwards."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, Self
@@ -41,7 +41,7 @@ class Resampled(Classifier):
 
     def _sampler(self, sizes: Ints, width: int) -> Any:
         neighbours = min(SMOTE_NEIGHBOURS, int(sizes.min()) - 1)
-        # SMOTE interpolates, which takes two rows of a class and a numeric column.
+        # SMOTE interpolates, which needs two rows of a class and a numeric column.
         if self.method == "random" or not neighbours or len(self.categorical) == width:
             return RandomOverSampler(random_state=self.random_state)
         if len(self.categorical):
@@ -50,7 +50,7 @@ class Resampled(Classifier):
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Bayes' rule takes the priors of the resampled rows out, and puts the real ones back."""
+        """Correct the probabilities by Bayes' rule, from the resampled shares of the classes to the real ones."""
         rows = self._new_rows(X)
         weighted: Floats = self.estimator_.predict_proba(rows) * self.real_shares_
         weighted /= weighted.sum(axis=1, keepdims=True)
@@ -58,7 +58,7 @@ class Resampled(Classifier):
 
     @available_if(lambda self: not hasattr(self.estimator, "predict_proba"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: ArrayLike) -> Floats:
-        """The uncorrected scores of a classifier with no probabilities, to be calibrated on real rows."""
+        """Give the scores of a classifier that has no probabilities. Calibrate them on rows that are not resampled."""
         rows = self._new_rows(X)
         scores: Floats = self.estimator_.decision_function(rows)
         return scores

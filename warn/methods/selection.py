@@ -1,4 +1,4 @@
-"""Ensemble variable selection: several rankings of the features, joined into one and cut off."""
+"""Ensemble variable selection: several rankings of the features are joined into one, and its best are kept."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,8 +23,9 @@ SIZES_TRIED = 16
 class EnsembleSelector(Selector):
     """Ranks the features with each of `filters`, on all rows or on each of `subsamples` random halves.
 
-    One filter and 25 subsamples is the paper's data perturbation; five filters and none is its function perturbation.
-    `keep` is a number of features, one of CUT_OFFS, or "auto": as many as give naive Bayes its best held-out score.
+    The paper's "data perturbation" is one filter and 25 subsamples. Its "function perturbation" is five filters and no
+    subsamples. `keep` is a number of features, a key of CUT_OFFS, or "auto". With "auto", it keeps the number that
+    gives naive Bayes its best score on the last rows.
     """
 
     def __init__(
@@ -61,12 +62,12 @@ class EnsembleSelector(Selector):
 
 
 def aggregate(ranks: Floats, aggregation: str) -> Ints:
-    """The features, best first, from rankings × features. Ties, which `min` often gives, go to the better mean."""
+    """Join rankings × features into one order, best first. In a tie, which is common with `min`, the mean decides."""
     return np.lexsort((ranks.mean(axis=0), AGGREGATIONS[aggregation](ranks, axis=0)))
 
 
 def cut_off(order: Ints, keep: int | str, X: Floats, labels: Ints, categorical: Bools) -> Ints:
-    """The leading features that are kept."""
+    """Give the features that are kept, from the start of `order`."""
     if keep != "auto":
         return order[: max(math.ceil(CUT_OFFS[keep](len(order))), 1) if isinstance(keep, str) else keep]
     sizes = np.unique(np.geomspace(1, len(order), SIZES_TRIED).round().astype(int))

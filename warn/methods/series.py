@@ -1,4 +1,4 @@
-"""Models of a series itself. Rows are consecutive periods, and NaN is a missing report."""
+"""Time-series models. Rows are consecutive periods, and NaN is a missing report."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from warn.methods.base import AcceptsGaps
 
 
 class Trend(AcceptsGaps):
-    """A least-squares line through time for each column, with its R². One report gives a level line."""
+    """Fits a least-squares line through time to each column, and gives its R². A single report gives a flat line."""
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         values = np.ma.masked_invalid(self._periods(X))
@@ -25,16 +25,16 @@ class Trend(AcceptsGaps):
         return self
 
     def forecast(self, steps: int) -> Floats:
-        """Steps × columns: the periods after the last row."""
+        """Forecast the periods after the last row, as steps × columns."""
         ahead: Floats = self.level_ + np.arange(1, steps + 1)[:, None] * self.slope_
         return ahead
 
 
 class Sarima(AcceptsGaps):
-    """The first column as a regression on the others, with seasonal ARIMA errors.
+    """Regresses the first column on the others, and models the errors with seasonal ARIMA.
 
-    With `parameters`, another fit's `parameters_`, the slow search for the greatest likelihood is skipped.
-    They are unconstrained, so an average of several fits' parameters is still a stationary model.
+    Give another fit's `parameters_` as `parameters` to skip the slow search for the greatest likelihood.
+    They are in statsmodels' unconstrained form, so the average of several fits is still a stationary model.
     """
 
     def __init__(
@@ -48,13 +48,13 @@ class Sarima(AcceptsGaps):
         self.parameters = parameters
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
-        # `trend` shares this file, and should not wait for statsmodels to load.
+        # statsmodels is slow to load, and `Trend` does not need it.
         from statsmodels.tsa.statespace.sarimax import SARIMAX
 
         rows = self._periods(X)
         self._regress(rows)
         self.errors_ = rows[:, 0] - self._regression(rows[:, 1:])
-        # statsmodels warns of short series and slow convergence. The forward errors show what either costs.
+        # statsmodels warns of short series and slow convergence. Any harm shows in the errors, and widens the range.
         with warnings.catch_warnings(action="ignore"):
             model = SARIMAX(self.errors_, order=self.order, seasonal_order=self.seasonal_order, concentrate_scale=True)
             self.parameters_ = _likeliest(model) if self.parameters is None else np.array(self.parameters)
@@ -64,12 +64,12 @@ class Sarima(AcceptsGaps):
         return self
 
     def forecast(self, regressors: Floats) -> Floats:
-        """The periods after the last row, from steps × regressors."""
+        """Forecast the periods after the last row. `regressors` is steps × regressors."""
         errors = [self._errors_ahead(step + 1)[-1] for step in range(len(regressors))]
         return np.add(self._regression(regressors), errors, dtype=np.float64)
 
     def forward_errors(self, steps: int) -> Floats:
-        """For each row, how far it lay above the forecast made that many steps before it."""
+        """For each row, give how far it lay above the forecast made that many steps before it."""
         forecasts = np.append(np.full(steps, np.nan), self._errors_ahead(steps))[: len(self.errors_)]
         missed: Floats = self.errors_ - forecasts
         return missed
@@ -79,17 +79,17 @@ class Sarima(AcceptsGaps):
         return ahead
 
     def _regress(self, rows: Floats) -> None:
-        """Least squares on the differenced columns: far quicker than adding them to the likelihood search."""
+        """Fit least squares to the differenced columns. That is much quicker than a likelihood search with them."""
         self.means_ = np.ma.masked_invalid(rows).mean(axis=0).filled(0)
         changes = np.diff(rows - self.means_, self.order[1], axis=0)
         for _ in range(self.seasonal_order[1]):
             changes = changes[self.seasonal_order[3] :] - changes[: -self.seasonal_order[3]]
-        # Two slowly wandering series correlate by chance, so what carries over from the period before is taken out.
+        # Two slowly changing series often correlate by chance, so the part that the period before explains is removed.
         series = np.nan_to_num(changes[:, 0])
         changes = changes[1:] - changes[:-1] * (series[1:] @ series[:-1]) / (series @ series or 1)
         changes = np.nan_to_num(changes[~np.isnan(changes[:, 0])])
         products = changes.T @ changes
-        # Ten rows' worth of "no effect" keeps a short series from giving wild coefficients.
+        # This penalty counts as ten rows that show no effect. It keeps a short series from giving extreme coefficients.
         ridge = np.diag(products.diagonal()[1:] * 10 / max(len(changes), 1) + 1e-9)
         self.coefficients_ = np.linalg.solve(products[1:, 1:] + ridge, products[1:, 0])
 
@@ -99,7 +99,7 @@ class Sarima(AcceptsGaps):
 
 
 def _likeliest(model: Any) -> Floats:
-    """A series that never varies has no greatest likelihood, and keeps the start."""
+    """Give the parameters with the greatest likelihood. A constant series has none, and gets the starting values."""
     start = np.zeros(len(model.param_names))
     if not len(start) or not np.isfinite(model.loglike(start, transformed=False)):
         return start

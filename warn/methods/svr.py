@@ -16,32 +16,32 @@ from warn.base.arrays import Floats
 from warn.methods.base import Regressor, holdout_start
 from warn.methods.nede import minimise
 
-Error = Callable[[Floats, Floats], float]
+ErrorMeasure = Callable[[Floats, Floats], float]
 
 EXPONENTS = {"C": (0, 10), "gamma": (-8, 0), "epsilon": (-8, 0)}
 """The paper's ranges, as powers of two."""
 BOUNDS: Floats = np.array(list(EXPONENTS.values()), dtype=float)
 SEARCH_ROWS = 200
-"""The most rows that each candidate is fitted to, and the most that it is scored on."""
+"""The search fits each candidate to at most this many rows, and scores it on at most this many."""
 
 
 def mape(observed: Floats, predicted: Floats) -> float:
-    """The mean absolute percentage error. One is added to each divisor, so that a count of zero is no exception."""
+    """Give the mean absolute percentage error. One is added to each divisor, so that a count may be zero."""
     return float(100 * np.mean(np.abs(predicted - observed) / (np.abs(observed) + 1)))
 
 
 def mape_of_logs(observed: Floats, predicted: Floats) -> float:
-    """The same error, for a model of log(1 + count). Subtracting a district's mean from both changes nothing."""
+    """Give the same error for a model of log(1 + count). Subtracting a district's mean from both changes nothing."""
     return float(100 * np.mean(np.abs(np.expm1(predicted - observed))))
 
 
 def scaled_svr(**parameters: float) -> Any:
-    """A radial-basis SVR on features and a target that are scaled to 0-1, which the paper's ranges presume."""
+    """Give a radial-basis SVR that scales its features and target to 0-1, as the paper's ranges assume."""
     return TransformedTargetRegressor(make_pipeline(MinMaxScaler(), SVR(**parameters)), transformer=MinMaxScaler())
 
 
-def holdout_fitness(X: Floats, y: Floats, error: Error) -> Callable[[Floats], float]:
-    """The error on the last rows, as a function of the exponents, of an SVR fitted to the earlier rows."""
+def holdout_fitness(X: Floats, y: Floats, error: ErrorMeasure) -> Callable[[Floats], float]:
+    """Give a function of the three exponents. It fits an SVR to the earlier rows, and gives its error on the last."""
     start = holdout_start(len(X))
     earlier, later = (
         np.random.default_rng(0).permutation(part)[:SEARCH_ROWS] for part in np.split(np.arange(len(X)), [start])
@@ -65,7 +65,7 @@ class NedeSVR(Regressor):
     """An SVR whose C, gamma and epsilon give the least `error` on the last rows."""
 
     def __init__(
-        self, error: Error = mape, population: int = 20, generations: int = 100, random_state: int | None = 0
+        self, error: ErrorMeasure = mape, population: int = 20, generations: int = 100, random_state: int | None = 0
     ) -> None:
         self.error = error
         self.population = population

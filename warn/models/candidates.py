@@ -10,7 +10,7 @@ from warn.models.settings import Persistence, Seasonal
 from warn.plan import Model
 
 VARIED = ("naive-bayes", "binned-bayes", "tree")
-"""Quick enough to be tried with many settings, even when nobody asks."""
+"""These models are quick, so `warn select` tries them with several settings by default."""
 _WINDOWS = {1: (1, 2, 3, "horizon"), 12: (2, 3, 6, "horizon"), 52: (2, 3, 8, "horizon")}
 _FAMILY_WINDOWS = (2, 3)
 _FAMILIES = "AB"
@@ -18,18 +18,18 @@ _SELECTIONS = ("none", "k-best", "function")
 
 
 def with_and_without_climate(models: Sequence[Model], panel: Panel) -> list[Candidate]:
-    """Each model once, and again without climate where that can matter."""
+    """Give each model as a candidate. A model that uses climate is also given without it."""
     found = {}
     for model in models:
-        has_twin = panel.covariates and not isinstance(model, Persistence | Seasonal | TrendModel)
-        for climate in (True, False) if has_twin else (True,):
+        uses_climate = panel.covariates and not isinstance(model, Persistence | Seasonal | TrendModel)
+        for climate in (True, False) if uses_climate else (True,):
             candidate = Candidate.of(model, climate)
             found[candidate.name] = candidate
     return list(found.values())
 
 
 def variants(model: Model, panel: Panel, windows: Sequence[int]) -> Iterator[Model]:
-    """The model with other windows, the papers' families and other feature sets, one change at a time."""
+    """Give the model with other windows, families and ways to select features, one change at a time."""
     if not isinstance(model, WindowModel):
         return
     changes: list[dict[str, Any]] = [{"window": window} for window in windows or _WINDOWS[panel.calendar.per_year]]

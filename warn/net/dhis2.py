@@ -1,4 +1,4 @@
-"""What the DHIS2 source and channel share: logging in, periods, and errors."""
+"""What the DHIS2 source and channel share: period codes, and the reading of errors."""
 
 from warn.core.periods import WeekStart, number_of, year_of
 from warn.net.http import Reply
@@ -11,7 +11,7 @@ def dhis2_period(period: str, week_start: WeekStart) -> str:
 
 
 def login_failure(reply: Reply) -> str | None:
-    """Some servers answer bad credentials with their login page, or a redirect to it."""
+    """Give a message if the login failed. Some servers then answer with their login page, or redirect to it."""
     if reply.status == 401 or 300 <= reply.status < 400 or (reply.ok and reply.body.lstrip().startswith(b"<")):
         return (
             f"DHIS2 did not accept the login (HTTP {reply.status}); check `url` and the credentials. "

@@ -1,4 +1,4 @@
-"""HTTP for sources and channels: bounded in time and size, with errors that hold no secret."""
+"""HTTP for sources and channels. Every request is limited in time and size, and no error holds a secret."""
 
 import base64
 import json
@@ -23,7 +23,7 @@ MEGABYTE = 1_000_000
 _LONGEST_WAIT = 24 * 3600
 _MOST_REDIRECTS = 10
 _PUBLIC_HEADERS = ("accept", "content-type", "if-modified-since", "if-none-match")
-_SHORTEST_PATH_SECRET = 6  # shorter parts of a path are words, such as "api" and "hook"
+_SHORTEST_PATH_SECRET = 6  # Shorter parts of a path are ordinary words, such as "api" and "hook".
 
 
 def check_url(url: str) -> str:
@@ -47,7 +47,7 @@ class Reply:
     headers: Mapping[str, str] = field(repr=False)
     body: bytes = field(repr=False)
     secrets: frozenset[str] = field(repr=False)
-    """What the request held that a server might echo."""
+    """The secret parts of the request, which a server might repeat in its reply."""
 
     @property
     def ok(self) -> bool:
@@ -75,7 +75,7 @@ class Reply:
 
     @cached_property
     def fields(self) -> dict[str, Any]:
-        """The JSON object in the body; empty for any other body, or one that was cut short."""
+        """The JSON object in the body. It is empty if the body is anything else, or was cut short."""
         try:
             value = json.loads(self.body)
         except (ValueError, RecursionError):
@@ -83,7 +83,7 @@ class Reply:
         return value if isinstance(value, dict) else {}
 
     def explain(self, reason: object = None) -> str:
-        """The status, with the reason that the caller found in the body, or else with the body's start."""
+        """Describe the reply for an error message: its status, and then `reason` or else the start of the body."""
         if 300 <= self.status < 400:
             return f"HTTP {self.status}: a redirect, which is not followed; check the address and the credentials"
         if not reason and not self.body.lstrip().startswith(b"<"):
@@ -116,7 +116,10 @@ class Session:
     def request(
         self, method: str, url: str, *, headers: Mapping[str, str] | None = None, follow: bool = False, **content: Any
     ) -> Reply:
-        """Any whole reply, whatever its status. Raises SourceDownError without one, or InputError if none can come."""
+        """Give the reply, whatever its status.
+
+        Raises SourceDownError if no complete reply comes, and InputError if the request can never work.
+        """
         import httpx
 
         headers = headers or {}
@@ -164,7 +167,7 @@ class Session:
 
 
 def _redirected(old: "httpx.Request", new: "httpx.Request", private: Iterable[str]) -> "httpx.Request":
-    """httpx itself would hand any header but Authorization to another host."""
+    """Make a redirect safe. By itself, httpx would send every header except Authorization to another host."""
     if (old.url.scheme, new.url.scheme) == ("https", "http"):
         raise InputError("the address redirects from https to http, which is not followed")
     if new.url.netloc != old.url.netloc:
@@ -174,7 +177,7 @@ def _redirected(old: "httpx.Request", new: "httpx.Request", private: Iterable[st
 
 
 def _secrets_in(url: str, headers: Mapping[str, str]) -> frozenset[str]:
-    """Every part of a request that may be a credential, in each spelling that a server might echo."""
+    """Give every part of a request that may be a credential, in each spelling that a server might repeat."""
     parts = urlsplit(url)
     found = [part for part in parts.path.split("/") if len(part) >= _SHORTEST_PATH_SECRET]
     found += [pair.split("=", 1)[-1] for pair in parts.query.split("&")]

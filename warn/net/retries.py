@@ -1,4 +1,4 @@
-"""What the sources that fetch over HTTP share."""
+"""What a failed request means for a source, and when to try it again."""
 
 import time
 from collections.abc import Callable
@@ -13,7 +13,7 @@ _TRIES = 3
 
 
 class ServiceBusyError(SourceDownError):
-    """The service asked to be left alone for `wait` seconds."""
+    """The service asked for a pause of `wait` seconds."""
 
     def __init__(self, message: str, wait: float) -> None:
         super().__init__(message)
@@ -21,6 +21,7 @@ class ServiceBusyError(SourceDownError):
 
 
 def source_error(reply: Reply, reason: object = None) -> WarnError:
+    """Give InputError if the job's settings must be wrong, and SourceDownError if a later try may work."""
     message = reply.explain(reason)
     if not reply.busy:
         return InputError(message)
@@ -28,7 +29,7 @@ def source_error(reply: Reply, reason: object = None) -> WarnError:
 
 
 def with_retries(session: Session, ask: Callable[[], Result]) -> Result:
-    """Try again after a passing failure, for as long as the session has time to wait."""
+    """Call `ask`, and try again after a temporary failure if the session has enough time left."""
     from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
     def wait(state: RetryCallState) -> float:

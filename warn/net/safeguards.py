@@ -1,4 +1,4 @@
-"""What mail and HTTP share: a limit on total time, the certificates trusted, and quoting a server safely."""
+"""Safeguards for every connection: a limit on total time, trusted certificates, and no secrets in logs or errors."""
 
 import logging
 import threading
@@ -22,9 +22,10 @@ _withheld: ContextVar[list[logging.LogRecord]] = ContextVar("withheld")
 
 
 def within(seconds: float, work: Callable[[], Result]) -> Result:
-    """Raise TimeoutError when the time is up; the caller then closes the connection, which ends the work.
+    """Run `work` in a thread, and raise TimeoutError when the time is up.
 
-    Socket timeouts alone bound neither a name look-up nor a server that sends a byte at a time.
+    The caller must then close the connection, which ends the thread. A socket's own timeout is not enough, because it
+    does not limit a name look-up, or a server that sends one byte at a time.
     """
     outcome: Future[Result] = Future()
 
@@ -40,7 +41,10 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
 
 @contextmanager
 def library_logs_withheld() -> Iterator[list[logging.LogRecord]]:
-    """Libraries log whole URLs, secrets included. A host program's own requests are logged as before."""
+    """Collect the network libraries' log records and do not show them, because their URLs may hold secrets.
+
+    The requests of a program that embeds `warn` are logged as before.
+    """
     for name in _LOGGERS_OF_URLS:
         logging.getLogger(name).addFilter(_may_be_logged)
     token = _withheld.set([])
@@ -58,7 +62,7 @@ def _may_be_logged(record: logging.LogRecord) -> bool:
 
 
 def trusted_certificates() -> "ssl.SSLContext":
-    """The system's authorities, where an office adds its own, and the public ones, which a bare server may lack."""
+    """Trust the system's authorities, which include an office's own, and the public ones, which a server may lack."""
     import ssl
 
     import certifi
@@ -69,7 +73,7 @@ def trusted_certificates() -> "ssl.SSLContext":
 
 
 def quoted(text: str, secrets: Iterable[str] = ()) -> str:
-    """A server's words as one short line. Secrets go before the cut, which could leave half of one."""
+    """Give a server's text as one short line. Secrets are removed first, because a cut could leave half of one."""
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, "***")
     return clipped(plain(redact(text)), _LONGEST_QUOTE)

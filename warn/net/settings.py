@@ -32,7 +32,7 @@ SecretUrl = Annotated[Secret, AfterValidator(_check_secret_url)]
 
 
 def public_name(url: Secret) -> str:
-    """What may be shown of a secret address, without reading it from where it is kept."""
+    """Give a name for a secret address that is safe to show. It does not read the secret's file or variable."""
     if url.text is not None:
         scheme = url.reveal().partition("://")[0]
         return (urlsplit(url.reveal()).hostname or "") if scheme.lower() in ("http", "https") else scheme

@@ -26,7 +26,7 @@ class LockedError(WarnError):
 
 @contextmanager
 def open_state(state: Path) -> Iterator[Database]:
-    """The state folder's database, created or migrated as needed."""
+    """Open the state folder's database, and create or migrate it if needed."""
     with _explained(state):
         state.mkdir(parents=True, exist_ok=True)
         with closing(_connect(state / DATABASE)) as db:
@@ -39,14 +39,14 @@ def open_state(state: Path) -> Iterator[Database]:
 
 @contextmanager
 def read_state(state: Path) -> Iterator[Database]:
-    """The database for reading: an empty one, and no new file, when there is none yet."""
+    """Open the database for reading. If there is none yet, give an empty one in memory and create no file."""
     with open_state(state) if (state / DATABASE).exists() else scratch_state() as db:
         yield db
 
 
 @contextmanager
 def scratch_state(copy_of: Path | None = None) -> Iterator[Database]:
-    """A database in memory, empty or copied from a file, for work that must record nothing."""
+    """Give a database in memory, for work that must store nothing. It is empty, or a copy of a file."""
     with _explained(copy_of or Path()), closing(_connect(":memory:")) as db:
         if copy_of and copy_of.exists():
             with closing(_connect(copy_of)) as original:
@@ -58,7 +58,10 @@ def scratch_state(copy_of: Path | None = None) -> Iterator[Database]:
 
 @contextmanager
 def transaction(db: Database) -> Iterator[None]:
-    """All or nothing. Unlike db.atomic() it takes the write lock first, so it waits for other jobs, not fails."""
+    """Store all of the block's changes, or none.
+
+    It takes the write lock first, so it waits while another job writes. db.atomic() would fail in that case.
+    """
     try:
         db.conn.execute("begin immediate")
         yield
@@ -96,7 +99,7 @@ def lock(state: Path, name: str, wait: float) -> Iterator[None]:
 
 
 def back_up(state: Path, target: Path) -> None:
-    """Write a consistent copy, whatever else is using the database."""
+    """Write a consistent copy, even while other processes use the database."""
     if not (state / DATABASE).exists():
         raise InputError(f"there is no database in {state}; set --state")
     if target.resolve() == (state / DATABASE).resolve():
@@ -112,12 +115,12 @@ def back_up(state: Path, target: Path) -> None:
 
 
 def restore(state: Path, backup: Path) -> Path | None:
-    """Put a backup in the database's place, and give the path where the one that it replaces is kept."""
+    """Replace the database with a backup. Give the folder where the old database is kept, if there was one."""
     if not backup.is_file():
         raise InputError(f"{backup} does not exist")
     with _explained(backup), closing(_connect(backup)) as source:
         if not migrations.applied(source) or source.execute("pragma integrity_check").fetchone()[0] != "ok":
-            raise InputError(f"{backup} is not a sound backup of warn's state")
+            raise InputError(f"{backup} is not a valid backup of warn's state")
         _needs_migrating(source, backup)
         with lock(state, "daemon", wait=0):
             draft = state / f"{DATABASE}.partial"
@@ -131,7 +134,7 @@ def restore(state: Path, backup: Path) -> Path | None:
 
 
 def _set_aside(state: Path) -> Path | None:
-    """Move the database and its log, unread: they may be damaged."""
+    """Move the database and its log to a new folder. They may be damaged, so they are not opened."""
     if not (state / DATABASE).exists():
         return None
     folder = Path(tempfile.mkdtemp(prefix="replaced-", dir=state))
@@ -157,10 +160,11 @@ def _needs_migrating(db: Database, path: Path) -> bool:
 
 @contextmanager
 def _explained(place: Path) -> Iterator[None]:
+    """Turn an error of the disk or the database into a message that says what to do."""
     try:
         yield
     except (sqlite3.IntegrityError, sqlite3.ProgrammingError, BrokenPipeError):
-        raise  # not the state's fault
+        raise  # These are not caused by the state folder.
     except sqlite3.OperationalError as error:
         raise WarnError(f"cannot use {place}: {error}; check its free space and owner") from error
     except sqlite3.DatabaseError as error:
