@@ -16,16 +16,15 @@ from pykrige import OrdinaryKriging
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tests.geo.simulated import collection, country, feature, field, forecast_of, named, words_for
+from tests.geo.simulated import collection, country, feature, field, forecast_of_values, named, words_for
 from tests.shared import SHARED
 from warn.base.arrays import Floats
 from warn.geo.boundaries import read_boundaries
 from warn.geo.kriging import Kriging, Variogram
 from warn.geo.locate import locate
 from warn.geo.settings import Boundaries
-from warn.maps.draw import draw_map
+from warn.maps.draw import draw_map, prepare_map
 from warn.maps.settings import MapSettings
-from warn.maps.surfaces import prepare_map
 
 REAL = {
     "Vietnam": ("panels/vietnam.geojson", "shapeISO"),
@@ -71,13 +70,12 @@ def whole_map(label: str, path: Path, key: str) -> None:
     times = [time.process_time()]
     geography = locate(districts, Boundaries(path=path), {})
     times.append(time.process_time())
-    levels = field(np.array(list(geography.centres.values()))) - 0.5
-    forecast = forecast_of(named(*geography.centres), levels)
-    data = prepare_map(forecast, geography, MapSettings())
-    assert data
+    medians = 60 * np.exp(1.5 * field(np.array(list(geography.centres.values()))))
+    forecast = forecast_of_values(named(*geography.centres), medians)
+    cache = {None: prepare_map(forecast, geography, MapSettings(), {})}
     times.append(time.process_time())
-    worst = [data.locations[row] for row in np.argsort(-levels.max(axis=1))[: len(levels) // 10]]
-    png = draw_map(data, worst, words_for(forecast))
+    worst = [forecast.panel.locations[row] for row in np.argsort(-medians.max(axis=1))[: len(medians) // 10]]
+    png = draw_map(forecast, geography, MapSettings(), {}, worst[:5], worst, words_for(forecast), cache=cache)
     times.append(time.process_time())
     steps = " | ".join(f"{seconds:.2f}" for seconds in np.diff(times))
     print(f"| {label} | {len(districts):,} | {steps} | {len(png) // 1000} |")

@@ -5,5 +5,4 @@ import pytest
 def no_pictures(monkeypatch):
     """Drawing is most of a bulletin's cost, and tests of its words do not need it."""
     monkeypatch.setattr("warn.bulletin.charts.draw_chart", lambda *_: b"chart")
-    monkeypatch.setattr("warn.maps.surfaces.prepare_map", lambda *_: "atlas")
-    monkeypatch.setattr("warn.maps.draw.draw_map", lambda *_: b"map")
+    monkeypatch.setattr("warn.maps.draw.draw_map", lambda *_, **__: b"map")

@@ -134,7 +134,7 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
     def fail(*_):
         raise MemoryError
 
-    monkeypatch.setattr("warn.maps.surfaces.prepare_map", fail)
+    monkeypatch.setattr("warn.maps.draw.prepare_map", fail)
     monkeypatch.setattr("warn.bulletin.charts.draw_chart", fail)
     situation = ordinary(placed=True, job=make_job(public_url="https://example.org"))
     (message,), problems = compose(situation, [Edition("first", "changes", changes_in(situation))])

@@ -1,6 +1,7 @@
 """Simulated districts and forecasts for the map tests and the kriging benchmark."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -8,13 +9,13 @@ import shapely
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
-from warn.core.prediction import Prediction, Task
+from warn.core.prediction import LEVELS, Prediction, Task
 from warn.core.risk.scale import Scale
 from warn.core.risk.settings import Risk
 from warn.forecasting import Forecast
 from warn.geo.locate import Geography
 from warn.geo.shapes import centre
-from warn.maps.words import MapWords
+from warn.maps.inputs import MapWords
 from warn.models.settings import MODELS
 from warn.plan import Plan
 
@@ -72,14 +73,21 @@ def forecast_of(districts, levels, classes=("low", "medium", "high")):
     return Forecast(plan, Task(panel=panel, scale=scale, horizons=horizons, risk=plan.risk), Prediction(probabilities))
 
 
+def forecast_of_values(districts, medians, cuts=(55, 100)):
+    """A forecast with quantiles. `medians` are districts × horizons, and `cuts` may differ by district."""
+    medians = np.asarray(medians, dtype=float)
+    base = forecast_of(districts, np.zeros_like(medians))
+    cuts = np.broadcast_to(np.reshape(cuts, (-1, 1, 2)).astype(float), base.scale.cuts.shape)
+    task = replace(base.task, scale=replace(base.scale, cuts=cuts))
+    quantiles = medians[..., None] * (0.9 + 0.2 * LEVELS)
+    return Forecast(base.plan, task, Prediction.from_quantiles(quantiles, task))
+
+
 def words_for(forecast, **changes):
     classes = ("Low: under 55", "Medium: 55 to 100", "High: over 100")
     words = {
         "title": "Highest class forecast (simulated data)",
-        "periods": tuple(forecast.periods),
         "classes": classes if len(forecast.scale.classes) == 3 else forecast.scale.classes,
-        "surface": "Chance of high",
-        "class_names": forecast.scale.classes,
         "unit": "Cases per 100,000 people a year",
     }
     return MapWords(**words | changes)

@@ -14,8 +14,8 @@ from warn.geo import boundaries
 from warn.geo.geojson import to_geojson
 from warn.geo.locate import locate
 from warn.geo.settings import Boundaries
+from warn.maps.draw import prepare_map
 from warn.maps.settings import MapSettings
-from warn.maps.surfaces import prepare_map
 
 SHAPES = {"São João": square(106.7, -6.2, 0.1), "Ubá": square(106.8, -6.2, 0.1)}
 DISTRICTS = named(*SHAPES)
@@ -190,8 +190,8 @@ def usable_or_refused(path):
         found = read(path)
         assert all(abs(x) <= 180 and abs(y) <= 90 for x, y in found.centres.values())
         json.loads(to_geojson([{"location": name} for name in SHAPES], found).encode())
-        data = prepare_map(forecast_of(DISTRICTS, [[0], [1]]), found, MapSettings())
-        assert all(((s.values >= 0) & (s.values <= 1)).all() for s in data.surfaces[0])
+        data = prepare_map(forecast_of(DISTRICTS, [[0], [1]]), found, MapSettings(), {})
+        assert all(((s.values >= 0) & (s.values <= 1)).all() for s in data.surfaces)
         return True
     return False
 

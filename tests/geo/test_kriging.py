@@ -69,10 +69,9 @@ def test_the_chosen_variogram_has_the_least_leave_one_out_error_by_pykrige():
     assert error(chosen) == pytest.approx(min(map(error, candidates(spacing))))
 
 
-def test_noise_gets_a_large_nugget_and_a_smooth_field_a_small_one():
-    points = scattered(300)
-    assert Kriging(points, np.random.default_rng(0).normal(size=(300, 3))).variogram.nugget == 1
-    assert Kriging(points, field(points, noise=0)).variogram.nugget == 0.02
+def test_the_surface_follows_each_districts_value_even_with_no_spatial_pattern():
+    points, values = scattered(300), np.random.default_rng(0).uniform(size=(300, 1))
+    assert np.median(abs(Kriging(points, values).estimate(points + 0.5) - values)) < 0.06
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 40])

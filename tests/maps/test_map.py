@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 from itertools import combinations
 
 import matplotlib
@@ -9,23 +10,23 @@ import pytest
 import shapely
 from PIL import Image, ImageColor
 
-from tests.geo.simulated import country, field, forecast_of, geography_of, named, square, words_for
+from tests.geo.simulated import country, field, forecast_of, forecast_of_values, geography_of, named, square, words_for
 from warn.core.districts import District
-from warn.core.risk.scale import NO_CLASS
 from warn.geo.locate import Geography
 from warn.maps import fonts
 from warn.maps.canvas import Canvas
-from warn.maps.draw import draw_map
-from warn.maps.labels import FEW_NAMES, place_labels
+from warn.maps.draw import MOST_LABELS, draw_map
+from warn.maps.inputs import MapWords
+from warn.maps.labels import place_labels
 from warn.maps.layout import lay_out
-from warn.maps.palette import class_colours
+from warn.maps.palette import SHADES, class_colours
 from warn.maps.settings import MapSettings
-from warn.maps.surfaces import prepare_map
 
 # A missing glyph is only a warning to matplotlib.
 pytestmark = pytest.mark.filterwarnings("error")
 
 GREEN, YELLOW, RED = class_colours(3)
+WORDS = MapWords("", ())
 NORTH_AND_SOUTH = geography_of({"North": square(0, 1), "South": square(0, 0)})
 
 
@@ -42,9 +43,15 @@ def written(monkeypatch):
     return lines
 
 
-def draw(geography, levels, escalated=(), districts=None, surface="probability", **classes):
+def draw(geography, levels, escalated=(), districts=None, surface="probability", priorities=(), **classes):
+    """The map of a model that gives only classes."""
     forecast = forecast_of(districts or named(*geography.centres), levels, **classes)
-    return draw_map(prepare_map(forecast, geography, MapSettings(surface=surface)), escalated, words_for(forecast))
+    return draw_map(forecast, geography, MapSettings(surface=surface), {}, priorities, escalated, words_for(forecast))
+
+
+def draw_values(geography, medians, priorities=(), escalated=(), **options):
+    forecast = forecast_of_values(named(*geography.centres), medians)
+    return draw_map(forecast, geography, MapSettings(), {}, priorities, escalated, words_for(forecast), **options)
 
 
 def pixels(png):
@@ -52,38 +59,78 @@ def pixels(png):
 
 
 def area(png, colour):
-    """In the reader's pixels. A swatch in the key has under 400."""
+    """In pixels of the canvas. A swatch in the key has under 500."""
     return (pixels(png) == ImageColor.getrgb(colour)).all(axis=-1).sum() / 4
 
 
-@pytest.mark.parametrize("column", [640, 320, 960], ids=["large map", "classes", "surface"])
-def test_north_is_up(column):
-    middle = pixels(draw(NORTH_AND_SOUTH, [[3], [-3]]))[:, column]
-    red, green, blue = middle.T
+@pytest.mark.parametrize("column", [320, 960], ids=["districts", "surface"])
+def test_north_is_up_and_tall_land_is_drawn_side_by_side(column):
+    red, green, blue = pixels(draw(NORTH_AND_SOUTH, [[3], [-3]]))[:, column].T
     shades = np.where((red > 120) & (green < 80), "r", np.where((green > 220) & (blue > 190) & (red < 195), "g", ""))
-    runs = [shade for row, shade in enumerate(shades) if shade and (shades[row : row + 40] == shade).all()]
+    runs = [shade for row, shade in enumerate(shades) if shade and (shades[row : row + 50] == shade).all()]
     assert [shade for shade, before in zip(runs, ["", *runs], strict=False) if shade != before] == list("rg")
 
 
-def test_the_large_map_shows_the_highest_class_of_any_horizon():
-    top = pixels(draw(NORTH_AND_SOUTH, [[-3, 3], [-3, -3]]))[200, 640]
-    assert tuple(top) == ImageColor.getrgb(RED)
-
-
-def test_a_reported_class_is_not_painted_over_by_a_forecast():
-    forecast = forecast_of(named("North", "South"), [[-3, -3], [3, -3]])
-    data = prepare_map(forecast, NORTH_AND_SOUTH, MapSettings(), np.array([[2, NO_CLASS, NO_CLASS], [0, 0, NO_CLASS]]))
-    assert (data.highest.tolist(), data.ranks.tolist()) == ([2, 0], [[0, 0], [0, 0]])
-    assert data.surfaces[0][0].values.max() < 0.01
-    assert tuple(pixels(draw_map(data, ["North"], words_for(forecast)))[150, 600]) == ImageColor.getrgb(RED)
-
-
-def test_an_all_low_month_is_all_green(written):
-    png = draw(country(20), np.full((20, 3), -5))
-    assert area(png, GREEN) > 200_000 and area(png, RED) < 400
-    assert {"Low: under 55", "High: over 100", "35%", "500 km", "2024-04"} <= set(written)
+def test_a_quiet_month_is_all_green_and_its_key_has_no_dark_shades(written):
+    png = draw_values(country(20), np.zeros((20, 3)))
+    assert area(png, GREEN) > 150_000 and area(png, RED) < 500
+    assert not any(area(png, shade) for shade in SHADES)
+    assert {"Low: under 55", "High: over 100", "500 km", WORDS.expected_level} <= set(written)
     assert any("kriging" in line for line in written)
-    assert not {"No data", "Moved up, or forecast to"} & set(written)
+    assert not {WORDS.no_data, WORDS.escalated, WORDS.multiples, WORDS.priority} & set(written)
+
+
+def test_when_every_district_is_high_the_worst_still_stand_out(written):
+    png = draw_values(geography_of({str(x): square(x) for x in range(4)}), [[150], [300], [900], [5000]])
+    assert all(area(png, colour) > 15_000 for colour in (RED, *SHADES))
+    assert {"2–5×", "5–20×", "≥20×"} <= set(written)
+
+
+@pytest.mark.parametrize(
+    ("surface", "heading"),
+    [("expected", "highest_chance"), ("probability", "highest_chance"), ("class", "expected_class")],
+)
+def test_a_model_with_no_quantiles_gets_a_surface_that_is_named_for_what_it_shows(written, surface, heading):
+    draw(country(9), np.zeros((9, 2)), surface=surface)
+    assert getattr(WORDS, heading) in " ".join(written) and "Expected level" not in " ".join(written)
+    assert ("35%" in written) == (heading == "highest_chance")
+
+
+def test_priorities_keep_their_numbers_when_one_is_not_on_the_map(written):
+    draw_values(NORTH_AND_SOUTH, [[900], [900]], ["Elsewhere", "South", "North"])
+    assert written[written.index("South") + 1] == "2" and written[written.index("North") + 1] == "3"
+
+
+@pytest.mark.parametrize("count", [5, 853])
+def test_every_priority_is_numbered_and_named_even_in_a_cluster(written, count):
+    geography = country(count)
+    cluster = sorted(geography.centres, key=lambda name: np.hypot(*np.add(geography.centres[name], (50, 15))))[:5]
+    draw_values(geography, np.full((count, 1), 900), cluster)
+    assert all(written.count(name) == 1 for name in cluster)
+    assert all(written.count(number) >= 2 for number in "12345")
+
+
+def test_names_that_would_hide_the_land_are_listed_in_the_key(written):
+    land = country(300, shapely.box(0, 0, 3, 2))
+    middle = min(land.centres, key=lambda name: np.hypot(*np.subtract(land.centres[name], (1.5, 1))))
+    draw_values(land, np.full((300, 1), 900), [middle])
+    assert written[written.index(middle) - 2 :][:2] == ["1", "1"]  # The first is on the map, the second in the key.
+
+
+def test_a_map_of_one_area_is_zoomed_to_its_districts(written):
+    geography = replace(NORTH_AND_SOUTH, unreported={"Lake": square(1)})
+    png = draw_values(geography, [[150], [0]], ["North", "South"], shown={"South"})
+    assert "South" in written and not {"North", "No data"} & set(written)
+    assert area(png, RED) < 500 and area(png, GREEN) > 2 * area(draw_values(geography, [[150], [0]]), GREEN)
+    assert draw_values(geography, [[150], [0]], shown={"Elsewhere"}) is None
+
+
+def test_each_set_of_districts_is_kriged_once_for_all_languages():
+    cache = {}
+    first = draw_values(NORTH_AND_SOUTH, [[150], [0]], cache=cache)
+    kept = cache[None]
+    assert draw_values(NORTH_AND_SOUTH, [[150], [0]], cache=cache) == first and cache[None] is kept
+    assert draw_values(NORTH_AND_SOUTH, [[150], [0]], shown=["South"], cache=cache) != first
 
 
 def test_no_data_is_never_drawn_as_low(written):
@@ -98,19 +145,18 @@ def test_no_data_is_never_drawn_as_low(written):
     assert greenery(unreported, [[-5]]) < 0.55 * both
 
 
-def test_an_escalated_district_is_outlined_and_named(written):
+def test_an_escalated_district_is_marked_and_named(written):
     plain, marked = draw(NORTH_AND_SOUTH, [[3], [3]]), draw(NORTH_AND_SOUTH, [[3], [3]], ["South"])
-    outline = (pixels(marked).max(axis=-1) < 12).sum() - (pixels(plain).max(axis=-1) < 12).sum()
-    assert outline > 2000
+    assert area(marked, RED) < area(plain, RED) - 100
     assert "South" in written and "North" not in written and "Moved up, or forecast to" in written
 
 
-def test_with_500_escalations_the_worst_are_named_and_the_key_says_so(written):
+def test_with_500_escalations_only_the_worst_are_marked_and_the_key_says_so(written):
     geography = country(853)
     worst = list(geography.centres)[::-1][:500]
     png = draw(geography, field(np.array(list(geography.centres.values()))), worst)
-    assert set(written) & set(worst) == set(worst[:FEW_NAMES])
-    assert any("Not all are named" in line for line in written)
+    assert set() < set(written) & set(worst) <= set(worst[:MOST_LABELS])
+    assert any(WORDS.some_marked in line for line in written)
     assert len(png) < 400_000
 
 
@@ -118,11 +164,12 @@ def test_names_stay_text_whatever_the_hosts_settings(written):
     names = [r"$\frac$", "<i>x", "two\nlines", "=1+1", "../x", "Thừa Thiên Huế", "x" * 5000]
     geography = country(len(names))
     districts = [District(location, name) for location, name in zip(geography.centres, names, strict=True)]
+    longest = [districts[-1].location]
     with matplotlib.rc_context({"text.usetex": True, "figure.autolayout": True, "image.origin": "lower"}):
-        hosted = draw(geography, np.zeros((7, 1)), list(geography.centres), districts)
+        hosted = draw(geography, np.zeros((7, 1)), list(geography.centres), districts, priorities=longest)
     assert {*names[:2], "two lines", *names[3:6]} <= set(written)
     assert any(line.startswith("xxx") and line.endswith("…") for line in written)
-    assert hosted == draw(geography, np.zeros((7, 1)), list(geography.centres), districts)
+    assert hosted == draw(geography, np.zeros((7, 1)), list(geography.centres), districts, priorities=longest)
 
 
 def test_names_in_other_scripts_get_a_font(written):
@@ -159,20 +206,20 @@ def test_the_boundary_file_names_a_district_known_only_by_its_code(written):
 def test_points_alone_make_a_map(centres, levels):
     png = draw(Geography({f"P{n}": centre for n, centre in enumerate(centres)}), levels)
     picture = pixels(png)
-    assert picture.shape[1] == 1280 and picture.shape[0] < 3400
-    assert (picture[60:400] == ImageColor.getrgb(RED)).all(axis=-1).any()
+    assert picture.shape[1] == 1280 and picture.shape[0] < 2400
+    assert (picture[60:600] == ImageColor.getrgb(RED)).all(axis=-1).any()
 
 
 def test_an_expected_class_surface_with_five_classes(written):
     png = draw(country(9), np.linspace(0, 1.2, 9)[:, None], surface="class", classes=tuple("abcde"))
-    assert all(written.count(name) == 2 for name in "abcde") and "35%" not in written
+    assert set("abcde") <= set(written) and "35%" not in written
     assert all(area(png, colour) > 2000 for colour in class_colours(5))
 
 
 def test_there_is_no_map_without_a_placed_forecast():
-    forecast = forecast_of(named("North", "Elsewhere"), [[np.nan], [1]])
-    assert prepare_map(forecast, NORTH_AND_SOUTH, MapSettings()) is None
-    assert prepare_map(forecast, Geography(), MapSettings()) is None
+    districts = named("North", "Elsewhere")
+    assert draw(NORTH_AND_SOUTH, [[np.nan], [1]], districts=districts) is None
+    assert draw(Geography(), [[1], [1]], districts=districts) is None
 
 
 def test_far_off_islands_go_to_an_inset_clear_of_the_land():
@@ -219,7 +266,7 @@ from warn.maps.settings import MapSettings
 from warn.maps import draw
 from warn.maps import surfaces
 forecast = forecast_of(named("A"), [[0]])
-draw.draw_map(surfaces.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings()), ["A"], words_for(forecast))
+assert draw.draw_map(forecast, geography_of({"A": square(0)}), MapSettings(), {}, ["A"], ["A"], words_for(forecast))
 assert "matplotlib.pyplot" not in sys.modules and repr(dict.items(matplotlib.rcParams)) == before
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -3,8 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from warn.maps.painter import surface_colours
-from warn.maps.palette import NO_DATA, class_colours, ink_on
+from warn.maps.palette import NO_DATA, SHADES, class_colours, ink_on
+from warn.maps.surfaces import band_scale, probability_scale
 
 LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -34,7 +34,16 @@ def test_higher_classes_print_darker_and_carry_legible_text(count):
         assert light / dark > 4
 
 
-@pytest.mark.parametrize("alert", [None, 0.1, 0.35, 0.9])
-def test_the_surface_prints_darker_as_risk_rises(alert):
-    greys = (surface_colours(np.linspace(0, 1, 101), alert) / 255) ** 2.2 @ LUMINANCE
+@pytest.mark.parametrize("eye", EYES)
+def test_the_shades_of_the_highest_class_get_darker_for_every_reader(eye):
+    colours = [class_colours(3)[-1], *SHADES]
+    seen = np.array([255 * (EYES[eye] @ linear(colour)).clip(0, 1) ** (1 / 2.2) for colour in colours])
+    assert np.linalg.norm(np.diff(seen, axis=0), axis=1).min() > 40
+    greys = 255 * np.array([linear(colour) @ LUMINANCE for colour in colours]) ** (1 / 2.2)
+    assert (np.diff(greys) < -20).all()
+
+
+@pytest.mark.parametrize("scale", [band_scale((*class_colours(3), *SHADES)), *map(probability_scale, (0.1, 0.35, 0.9))])
+def test_the_surface_prints_darker_as_risk_rises(scale):
+    greys = (scale(np.linspace(0, scale.highest, 101)) / 255) ** 2.2 @ LUMINANCE
     assert (np.diff(greys) <= 0).all() and greys[-1] < greys[0] / 4

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
@@ -22,10 +21,11 @@ from warn.bulletin.table import district_table
 from warn.bulletin.view import Bulletin
 from warn.channels.message import MAP, PAGE, TABLE, Message
 from warn.errors import WarnError
+from warn.maps.inputs import LatestReport
 from warn.rule.changes import Change
 
 if TYPE_CHECKING:
-    from warn.maps.surfaces import MapData
+    from warn.maps.draw import MapCache
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +51,7 @@ class _Composer:
         self._situation = situation
         self._figures = Figures(situation)
         self._pictures: dict[Hashable, bytes | None] = {}
+        self._map_cache: MapCache = {}
         self.problems: list[WarnError] = []
 
     def message(self, edition: Edition) -> Message:
@@ -121,19 +122,19 @@ class _Composer:
         self.problems += templates.problems
         return message
 
-    @cached_property
-    def _atlas(self) -> "MapData | None":
-        from warn.maps.surfaces import prepare_map
-
-        situation = self._situation
-        return prepare_map(situation.forecast, situation.geography, situation.job.map, self._figures.reported_levels())
-
     def _map(self, phrases: Phrases, escalated: list[str]) -> bytes | None:
-        if not self._situation.geography.centres:
+        situation, figures = self._situation, self._figures
+        if not situation.geography.centres:
             return None
         from warn.maps.draw import draw_map
 
-        return draw_map(self._atlas, escalated, map_words(phrases)) if self._atlas else None
+        latest = {
+            location: LatestReport(report.period, report.value, report.level, report.cuts)
+            for location in situation.panel.locations
+            if (report := figures.latest(location)) and not figures.is_silent(report)
+        }
+        forecast, geography, words = situation.forecast, situation.geography, map_words(phrases)
+        return draw_map(forecast, geography, situation.job.map, latest, [], escalated, words, cache=self._map_cache)
 
     def _chart(self, phrases: Phrases, change: Change) -> bytes | None:
         def draw() -> bytes:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Record
-from warn.maps.words import MapWords
+from warn.maps.inputs import MapWords
 
 NAMES_IN_A_NOTE = 15
 
@@ -114,15 +114,12 @@ def map_words(phrases: Phrases) -> MapWords:
     chance = _("Chance of %(risk)s", risk=phrases.badges[len(names) - 1].name)
     return MapWords(
         title=title,
-        periods=tuple(phrases.when(period) for period in periods),
         classes=tuple(_class_ranges(phrases)),
-        surface=chance if figures.situation.job.map.surface == "probability" else _("Expected class"),
-        class_names=names,
+        highest_chance=chance,
+        expected_class=_("Expected class"),
         unit=_unit(phrases),
-        districts=_("Class by district"),
         no_data=capital(_("no data")),
         escalated=_("Moved up, or forecast to"),
-        some_named=_("Not all are named on the map"),
         interpolation=_("Interpolated between districts (kriging). Faded where uncertain."),
         percent=words.percent,
         number=words.number,

@@ -13,7 +13,7 @@ from warn.geo.shapes import cut_at_antimeridian
 
 
 def to_geojson(rows: Iterable[Mapping[str, Any]], geography: Geography) -> str:
-    """An RFC 7946 collection with one feature for each row. A district with no place has a null geometry."""
+    """An RFC 7946 collection with one feature for each row. A district that is not located has a null geometry."""
 
     @cache
     def geometry(location: str) -> str:

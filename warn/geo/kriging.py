@@ -1,4 +1,4 @@
-"""Ordinary kriging with PyKrige's variogram models, evaluated so that time and memory stay small."""
+"""Ordinary kriging with PyKrige's variogram models. It needs far less time and memory than PyKrige's own solver."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,29 +13,32 @@ from scipy.spatial.distance import cdist, pdist
 from warn.base.arrays import Floats, Ints
 
 GLOBAL_LIMIT = 1000
-"""Up to this many points, every point informs every cell. Beyond it, only the nearest do."""
+"""Up to this many points, each cell is estimated from all of them. With more, only the nearest are used."""
 NEIGHBOURS = 16
 _BOUNDING = 8
+"""A cell of the risk surface stays within the values of this many nearest points."""
+_NUGGET = 0.02
+"""It is small because each district's value is known exactly. A larger one would smooth real outbreaks away."""
 _TRIALS = 200
 """The most points that are left out in turn to choose a variogram."""
 _CHUNK = 60_000
-"""Distances handled at once: few enough to stay in the processor's cache."""
+"""The number of distances that are handled at once. They must fit in the processor's cache."""
 _SAME_PLACE = 1e-10
-"""PyKrige's own tolerance."""
+"""Points closer than this are at the same place. PyKrige uses the same value."""
 
 
 @dataclass(frozen=True)
 class Variogram:
-    """Scaled to a sill of 1, which changes no estimate. The linear model has no sill, and reaches 1 at `reach`."""
+    """A variogram with a sill of 1, since its scale changes no estimate. The linear model reaches 1 at `reach`."""
 
     model: str
-    """PyKrige's name for it. A pure nugget is any model with a nugget of 1."""
+    """PyKrige's name for the model."""
     reach: float
     nugget: float
 
     @property
     def parameters(self) -> dict[str, float]:
-        """As PyKrige names and orders them."""
+        """The parameters, with PyKrige's names and in its order."""
         if self.model == "linear":
             return {"slope": (1 - self.nugget) / self.reach, "nugget": self.nugget}
         return {"psill": 1 - self.nugget, "range": self.reach, "nugget": self.nugget}
@@ -43,7 +46,7 @@ class Variogram:
     def __call__(self, distances: Floats) -> Floats:
         semivariance: Floats
         if self.model == "spherical":
-            # PyKrige's form of this one would take most of the time of the whole surface.
+            # PyKrige's function for this model is so slow that it would take most of the time.
             share = np.minimum(distances / self.reach, 1)
             semivariance = (1.5 - 0.5 * share * share) * share * (1 - self.nugget) + self.nugget
         else:
@@ -69,7 +72,7 @@ class Kriging:
         self.variogram = variogram or self._best_variogram()
 
     def estimate(self, cells: Floats) -> Floats:
-        """Cells × columns."""
+        """The estimate at each cell, as cells × columns."""
         if len(self.points) > GLOBAL_LIMIT:
             return np.concatenate([self._weighted(near, weights) for near, weights, _ in self._locally(cells)])
         # The dual form solves once for the values, instead of once for each cell.
@@ -85,10 +88,11 @@ class Kriging:
         return np.concatenate([evaluate(chunk) for chunk in _chunks(cells, len(self.points))])
 
     def risk_surface(self, cells: Floats) -> Floats:
-        """The estimate of values that are never negative, kept from misleading a reader in two ways.
+        """The estimate of values that are never negative, with two corrections so that it does not mislead.
 
-        Kriging drifts to the overall mean at the edges, which would tint a border far from any risk. And it is exact
-        only at the very point, so a large nugget would smooth away a lone district at high risk.
+        At the edges, kriging tends to the overall mean, which would colour a border that is far from any risk. So each
+        cell stays within the values of its nearest points. Kriging is also exact only at a point itself, and a grid
+        can miss that point. So the cells close to a point rise towards its value.
         """
         distances, near = self._tree.query(cells, k=range(1, min(_BOUNDING, len(self.points)) + 1))
         values = self.values[near.T]
@@ -102,7 +106,7 @@ class Kriging:
         return np.concatenate([variance for _, _, variance in self._locally(cells)])
 
     def relative_variance(self, cells: Floats) -> Floats:
-        """The kriging variance, against that of knowing nothing of where the points are."""
+        """The kriging variance, divided by the typical semivariance between any two points."""
         apart = self.variogram(pdist(self.points[self._sample()]))
         return self.variance(cells) / (np.median(apart) if len(apart) else np.inf)
 
@@ -125,7 +129,7 @@ class Kriging:
         return weighted
 
     def _best_variogram(self) -> Variogram:
-        """The one that best predicts each point from its neighbours, with the point itself left out."""
+        """The candidate that best predicts each point from its neighbours, with the point itself left out."""
         if len(self.points) == 1:
             return Variogram("linear", 1.0, 0.0)
         left_out = self._sample()
@@ -135,7 +139,7 @@ class Kriging:
 
         def error(variogram: Variogram) -> float:
             estimates = self._weighted(near, _solve(variogram, between, distances)[0])
-            # Rounded, so that the first candidate stands when the values cannot tell them apart.
+            # Rounding makes the first candidate win when all are equally good.
             return round(float(np.mean((estimates - self.values[left_out]) ** 2)), 12)
 
         return min(candidates(self._spacing), key=error)
@@ -143,15 +147,13 @@ class Kriging:
 
 def candidates(spacing: float) -> Iterator[Variogram]:
     """The variograms to choose from, for points that are typically this far from their nearest neighbour."""
-    nuggets = (0.02, 0.2, 0.5)
-    for model, steps, nugget in product(("exponential", "spherical", "gaussian"), (6, 3, 15), nuggets):
-        yield Variogram(model, steps * spacing, nugget)
-    for nugget in (*nuggets, 1.0):
-        yield Variogram("linear", 10 * spacing, nugget)
+    for model, steps in product(("exponential", "spherical"), (6, 3, 15)):
+        yield Variogram(model, steps * spacing, _NUGGET)
+    yield Variogram("linear", 10 * spacing, _NUGGET)
 
 
 def _bordered(semivariances: Floats) -> Floats:
-    """With the row and column that make the weights sum to one."""
+    """Add the row and the column that make the weights sum to one."""
     size = semivariances.shape[-1] + 1
     system = np.ones((*semivariances.shape[:-2], size, size))
     system[..., :-1, :-1] = semivariances

@@ -1,4 +1,4 @@
-"""A picture to draw on, measured in the reader's pixels from its top left corner."""
+"""A picture to draw on, with positions in pixels from its top left corner."""
 
 import io
 from collections.abc import Sequence
@@ -17,18 +17,23 @@ from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageColor
 
+from warn.base.arrays import Floats
 from warn.base.text import plain
 from warn.maps.fonts import FAMILY, font_families
 from warn.maps.palette import INK
 
 WIDTH = 640
+MARGIN = 4
+ROOM = WIDTH - 2 * MARGIN
 DENSITY = 2
-"""The picture's pixels for each of the reader's: sharp on a phone and in print."""
-TEXT = 16
-"""Still legible when a phone shows the picture at half its width."""
-LEADING = 1.3
+"""The PNG has this many pixels along each pixel of the canvas, so that it is sharp on a phone and in print."""
+TEXT = 21
+SMALL_TEXT = 19
+"""A phone shows the picture at about half its width, so text must be twice as large as usual."""
+LINE = 1.25
+"""The height of a line of text, as a multiple of the text's size."""
 
-# At this resolution a typographic point is one of the reader's pixels.
+# At this resolution a typographic point is one pixel of the canvas.
 _DPI = 72 * DENSITY
 
 
@@ -36,15 +41,22 @@ def rectangle(left: float, top: float, width: float, height: float) -> Path:
     return Path.unit_rectangle().transformed(Affine2D().scale(width, height).translate(left, top))
 
 
+def circles(centres: Floats, radius: float | Floats) -> Path:
+    circle = Path.unit_circle()
+    points = centres[:, None] + np.reshape(radius, (-1, 1, 1)) * np.asarray(circle.vertices)
+    return Path(points.reshape(-1, 2), np.tile(np.asarray(circle.codes), len(points)))
+
+
 class Canvas:
-    """Later marks cover earlier ones. Nothing here reads pyplot or changes matplotlib's settings."""
+    """What is drawn later covers what was drawn earlier. It neither uses pyplot nor changes matplotlib's settings."""
 
     def __init__(self) -> None:
         self._figure = Figure(dpi=_DPI, facecolor="white", frameon=True)
         self._figure.set_layout_engine("none")
-        # Completed by `png`, once the height is known.
+        # `png` completes this transform, once the height is known.
         self._to_device = Affine2D().scale(DENSITY, -DENSITY)
         self._ruler: RendererBase = RendererAgg(1, 1, _DPI)  # type: ignore[no-untyped-call]
+        self._widths: dict[tuple[str, float, bool], float] = {}
 
     def shape(self, path: Path, fill: str = "none", edge: str = "none", width: float = 0, **style: Any) -> None:
         patch = PathPatch(path, facecolor=fill, edgecolor=edge, linewidth=width, joinstyle="round", **style)
@@ -64,10 +76,13 @@ class Canvas:
             image.set_clip_path(clip, self._to_device)
 
     def measure(self, text: str, size: float = TEXT, bold: bool = False) -> float:
-        return self._ruler.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0] / DENSITY
+        if (text, size, bold) not in self._widths:
+            width = self._ruler.get_text_width_height_descent(text, _font(text, size, bold), ismath=False)[0]
+            self._widths[text, size, bold] = width / DENSITY
+        return self._widths[text, size, bold]
 
     def text(self, left: float, y: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK) -> None:
-        """One line, with its middle at `y`."""
+        """Write one line, with its middle at the height `y`."""
         label = Text(left, y + 0.36 * size, text, color=colour, fontproperties=_font(text, size, bold), usetex=False)
         label.set(parse_math=False, transform=self._to_device, zorder=1)
         self._figure.add_artist(label)
@@ -81,20 +96,22 @@ class Canvas:
     def paragraph(
         self, left: float, top: float, room: float, text: str, size: float = TEXT, bold: bool = False, colour: str = INK
     ) -> float:
-        """Wrapped text. Returns where it ends."""
+        """Write text that wraps to fit the `room`, and return where it ends."""
         lines: list[str] = []
-        for word in _drawable(plain(text)[:400]).split():
+        text = _drawable(plain(text)[:400])
+        # Measuring is slow, so a text that fits on one line is not measured word by word.
+        for word in [text] if text and self.measure(text, size, bold) <= room else text.split():
             if lines and self.measure(f"{lines[-1]} {word}", size, bold) <= room:
                 lines[-1] += f" {word}"
             else:
                 lines.append(word)
         for row, line in enumerate(lines):
-            middle = top + (row + 0.5) * size * LEADING
+            middle = top + (row + 0.5) * size * LINE
             self.text(left, middle, self.shortened(line, room, size, bold), size, bold, colour)
-        return top + len(lines) * size * LEADING
+        return top + len(lines) * size * LINE
 
     def png(self, height: float, exact: Sequence[str]) -> bytes:
-        """The picture in 256 colours, which makes the file a third of the size. The `exact` ones are kept so."""
+        """The picture in 256 colours, which makes the file a third of the size. The `exact` colours are kept."""
         self._figure.set_size_inches(WIDTH / 72, round(height) / 72)
         self._to_device.translate(0, DENSITY * round(height))
         drawn = FigureCanvasAgg(self._figure)
@@ -116,6 +133,6 @@ def _drawable(text: str) -> str:
 
 def _font(text: str, size: float, bold: bool) -> FontProperties:
     families = font_families(text) or [FAMILY]
-    # Only the regular weight of another script's font is sure to be there.
+    # The font of another script may not have a bold weight.
     weight = "bold" if bold and len(families) == 1 else "normal"
     return FontProperties(family=families, style="normal", weight=weight, size=size)

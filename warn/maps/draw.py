@@ -1,93 +1,213 @@
-"""The bulletin's picture: one large map that names the escalated districts, then small ones for each horizon."""
+"""The bulletin's picture: a map of the districts that labels the priorities, and a map of the kriged surface."""
 
-from collections.abc import Sequence
-from math import ceil
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from warn.base.arrays import Floats, Ints
+from warn.base.text import plain
 from warn.core.risk.scale import NO_CLASS
-from warn.maps.canvas import LEADING, TEXT, Canvas
-from warn.maps.labels import draw_names
-from warn.maps.legend import MARGIN, MUTED, ROOM, draw_colour_scale, draw_key, draw_scale_bar
+from warn.forecasting import Forecast
+from warn.geo.locate import Geography
+from warn.maps.canvas import MARGIN, ROOM, SMALL_TEXT, Canvas
+from warn.maps.fonts import font_families
+from warn.maps.inputs import LatestReport, MapWords
+from warn.maps.labels import Label, arrange_labels, draw_labels, draw_leaders
+from warn.maps.layout import TALL_FRAME, WIDE_FRAME, MapLayout, lay_out
+from warn.maps.legend import draw_key, draw_priority_names, draw_probability_bar, draw_scale_bar
 from warn.maps.painter import Painter
-from warn.maps.palette import class_colours
-from warn.maps.surfaces import MapData
-from warn.maps.words import MapWords
+from warn.maps.palette import INK, MUTED, SHADES, class_colours
+from warn.maps.settings import MapSettings, SurfaceKind
+from warn.maps.surfaces import Surface, band_scale, krige, probability_scale
+from warn.maps.values import district_values
 
-_GAP = 12
-_CAPTION = TEXT * LEADING + 4
+MOST_PRIORITIES = 5
+MOST_LABELS = 7
+"""The priorities are labelled first, and then the worst of the escalated districts."""
+MOST_TRIANGLES = 30
+"""More marks than this would hide the colours."""
 
-
-def draw_map(data: MapData, escalated: Sequence[str], words: MapWords) -> bytes:
-    """A PNG to be shown 640 pixels wide. `escalated` are locations, worst first."""
-    canvas = Canvas()
-    place_of = {location: place for place, location in enumerate(data.locations)}
-    marked = [place_of[location] for location in dict.fromkeys(escalated) if location in place_of]
-    top = canvas.paragraph(MARGIN, MARGIN, ROOM, words.title, size=19, bold=True) + 6
-    top, named = _draw_large_map(canvas, top, data, marked, words)
-    outline = words.escalated if named == len(set(escalated)) else f"{words.escalated}. {words.some_named}"
-    top = draw_key(canvas, top + 8, words, bool((data.ranks == NO_CLASS).any()), outline if marked else None)
-    canvas.line([(MARGIN, top + 6), (MARGIN + ROOM, top + 6)], "#d5d9dd")
-    top = _draw_horizons(canvas, top + 16, data, words)
-    return canvas.png(draw_colour_scale(canvas, top, data, words) + MARGIN, exact=class_colours(data.class_count))
+_GAP = 16
+_HALF = (ROOM - _GAP) / 2
+_PADDING = 8
+"""The space above and below each map."""
 
 
-def _tallest(data: MapData) -> float:
-    """The large map's greatest height. A few districts need less."""
-    return min(520, 160 + 40 * len(data.ranks))
+@dataclass(frozen=True)
+class MapData:
+    """What is the same in every language. Its lists and arrays follow the order of the layout's shapes."""
+
+    layout: MapLayout
+    locations: list[str]
+    names: list[str]
+    bands: Ints
+    surface_kind: SurfaceKind
+    surfaces: list[Surface]
+    colours: tuple[str, ...]
+    """The colour of each band."""
+    alert_probability: float
 
 
-def _draw_large_map(canvas: Canvas, top: float, data: MapData, marked: list[int], words: MapWords) -> tuple[float, int]:
-    """Returns where the map ends, and how many districts it names."""
-    painter = Painter(data.layout, float(((ROOM - 16, _tallest(data)) / data.layout.size).min()))
-    # Names go beside a tall map, but a wide one needs room for them above and below.
-    band = min(8 + 3 * len(marked), 24 if painter.size[0] < 0.7 * ROOM else 48)
-    bottom = top + int(painter.size[1]) + 2 * band + 20
-    corner = np.array([MARGIN + (ROOM - painter.size[0]) / 2, top + band])
-    painter.draw_classes(canvas, corner, data.highest, class_colours(data.class_count))
-    painter.draw_escalated(canvas, corner, np.isin(np.arange(len(data.ranks)), marked))
-
-    bars = [draw_scale_bar(canvas, np.array([MARGIN + 1, bottom - 2]), painter.scale, 130, words)]
-    for view, ((left, _), (right, foot)) in zip(data.layout.views[1:], painter.boxes[1:], strict=True):
-        start = corner + np.array([left + 6, foot - 6])
-        bars.append(draw_scale_bar(canvas, start, painter.scale * view.zoom, (right - left) / 2, words))
-    area = np.array([(MARGIN, top), (MARGIN + ROOM, bottom)])
-    return bottom, draw_names(canvas, data, painter, corner, marked, area, bars)
+MapCache = dict[Hashable, MapData | None]
 
 
-def _draw_horizons(canvas: Canvas, top: float, data: MapData, words: MapWords) -> float:
-    """The classes and the surface for each horizon, beside or above each other, whichever makes them larger."""
-    count = len(data.surfaces)
-    headings = {False: words.districts, True: words.surface}
-    height = _tallest(data) * (0.8 if count == 1 else 1.08 if count <= 3 else 1.35)
-    caption = max(canvas.measure(canvas.shortened(words.periods[step], ROOM / 3 - _GAP)) for step in data.surfaces)
+def draw_map(
+    forecast: Forecast,
+    geography: Geography,
+    settings: MapSettings,
+    latest: Mapping[str, LatestReport],
+    priorities: Sequence[str],
+    escalated: Sequence[str],
+    words: MapWords,
+    shown: Collection[str] | None = None,
+    cache: MapCache | None = None,
+) -> bytes | None:
+    """A PNG, or None if no district has both a place and a class.
 
-    def scale(across: int, columns: int) -> float:
-        rows = ceil(count / columns) * len(headings) / across
-        room = np.array([(ROOM + _GAP) / (columns * across) - _GAP, max(height / rows - _CAPTION, 40)])
-        return float((room / data.layout.size).min()) if room[0] >= caption else 0
+    `latest` holds each location's latest report, if it is recent enough to show. `priorities` and `escalated` are
+    locations, worst first. `shown` limits the map to some locations. Pass the same `cache`, empty at first, for every
+    map of one forecast: each set of locations is then kriged only once.
+    """
+    cache, key = {} if cache is None else cache, None if shown is None else frozenset(shown)
+    if key not in cache:
+        cache[key] = prepare_map(forecast, geography, settings, latest, key)
+    data = cache[key]
+    return _Picture(data, priorities, escalated, words).png() if data else None
 
-    options = [(len(headings), 1), (len(headings), count), *((1, columns) for columns in range(count, 0, -1))]
-    across, columns = max(options, key=lambda option: scale(*option))
-    painter = Painter(data.layout, scale(across, columns))
-    block = (ROOM + _GAP) / across
-    width, height = block / columns - _GAP, _CAPTION + painter.size[1] + _GAP
 
-    def draw_panels(left: float, top: float, kriged: bool) -> None:
-        for index, (step, surfaces) in enumerate(data.surfaces.items()):
-            x, y = left + index % columns * (width + _GAP), top + index // columns * height
-            corner = np.array([x + (width - painter.size[0]) / 2, y + _CAPTION])
-            text = canvas.shortened(words.periods[step], width)
-            canvas.text(min(corner[0], x + (width - canvas.measure(text)) / 2), y + _CAPTION / 2, text, colour=MUTED)
-            if kriged:
-                painter.draw_surface(canvas, corner, data.ranks[:, step], surfaces, data.alert_probability)
-            else:
-                painter.draw_classes(canvas, corner, data.ranks[:, step], class_colours(data.class_count))
+def prepare_map(
+    forecast: Forecast,
+    geography: Geography,
+    settings: MapSettings,
+    latest: Mapping[str, LatestReport],
+    shown: Collection[str] | None = None,
+) -> MapData | None:
+    placed = geography.centres.keys() if shown is None else geography.centres.keys() & shown
+    rows = [row for row, location in enumerate(forecast.panel.locations) if location in placed]
+    if not rows:
+        return None
+    values = district_values(forecast, rows, latest, settings.surface)
+    if (values.bands == NO_CLASS).all():
+        return None
+    districts = [forecast.panel.districts[row] for row in rows]
+    locations = [district.location for district in districts]
+    # Nothing says which area an unmatched boundary is in, so a map of one area leaves them out.
+    layout = lay_out(locations, geography if shown is None else replace(geography, unreported={}))
+    return MapData(
+        layout,
+        locations,
+        [geography.name_of(district) for district in districts],
+        np.pad(values.bands, (0, len(layout.centres) - len(rows)), constant_values=NO_CLASS),
+        values.surface_kind,
+        krige(layout, values.surface),
+        (*class_colours(len(forecast.scale.classes)), *SHADES),
+        forecast.plan.risk.probability,
+    )
 
-    for first in range(0, len(headings), across):
-        row = {kriged: MARGIN + n * block for n, kriged in enumerate(list(headings)[first : first + across])}
-        top = max(canvas.paragraph(left, top, block - _GAP, headings[k], bold=True) for k, left in row.items()) + 2
-        for kriged, left in row.items():
-            draw_panels(left, top, kriged)
-        top += ceil(count / columns) * height
-    return top
+
+class _Picture:
+    """The two maps stand side by side if the land is tall and narrow. Otherwise one is above the other."""
+
+    def __init__(self, data: MapData, priorities: Sequence[str], escalated: Sequence[str], words: MapWords) -> None:
+        self._data, self._words, self._canvas = data, words, Canvas()
+        shape_of = {location: shape for shape, location in enumerate(data.locations)}
+        # A priority that is not on the map keeps its number, so that the others match the bulletin's list.
+        numbered = enumerate(priorities[:MOST_PRIORITIES], 1)
+        self._numbers = {shape_of[location]: number for number, location in numbered if location in shape_of}
+        self._escalated = [shape_of[location] for location in dict.fromkeys(escalated) if location in shape_of]
+        self._named: set[int] = set()
+        """The shapes whose names found room on the map. The key lists the priorities if any is not among them."""
+
+        # A map of a few districts can be read at a smaller size.
+        shrink = (1, min(1, 0.55 + 0.02 * len(data.bands)))
+        frames = (WIDE_FRAME, TALL_FRAME)
+        stacked, beside = (float(((ROOM - 4) * frame * shrink / data.layout.size).min()) for frame in frames)
+        self._side_by_side = beside >= 0.85 * stacked
+        self._painter = Painter(data.layout, beside if self._side_by_side else stacked)
+        self._marked = self._painter.with_room_for_triangles(self._escalated[:MOST_TRIANGLES])
+        self._width = _HALF if self._side_by_side else ROOM
+        # A very flat map still needs room for its labels.
+        self._height = max(self._painter.size[1] + 2 * _PADDING, 200)
+        self._corner = ((self._width, self._height) - self._painter.size) / 2
+        self._shape_at = self._painter.shape_at_each_pixel(self._corner, np.array([self._width, self._height]))
+
+    def png(self) -> bytes:
+        words, canvas = self._words, self._canvas
+        surface_heading = {
+            "expected": words.expected_level,
+            "probability": words.highest_chance,
+            "class": words.expected_class,
+        }[self._data.surface_kind]
+        if self._side_by_side:
+            right = MARGIN + _HALF + _GAP
+            top = max(self._heading(MARGIN, MARGIN, words.title), self._heading(right, MARGIN, surface_heading))
+            bottom = self._key(max(self._districts(MARGIN, top), self._surface(right, top)))
+        else:
+            bottom = self._key(self._districts(MARGIN, self._heading(MARGIN, MARGIN, words.title)))
+            canvas.line([(MARGIN, bottom + 5), (MARGIN + ROOM, bottom + 5)], "#d5d9dd")
+            bottom = self._surface(MARGIN, self._heading(MARGIN, bottom + 14, surface_heading))
+        bottom = canvas.paragraph(MARGIN, bottom + 2, ROOM, words.interpolation, SMALL_TEXT, colour=MUTED)
+        return canvas.png(bottom + MARGIN, exact=(*self._data.colours, INK))
+
+    def _heading(self, left: float, top: float, text: str) -> float:
+        return self._canvas.paragraph(left, top, self._width, text, SMALL_TEXT, bold=True) + 2
+
+    def _districts(self, left: float, top: float) -> float:
+        data, painter, canvas = self._data, self._painter, self._canvas
+        panel = np.array([left, top])
+        painter.draw_districts(canvas, panel + self._corner, data.bands, data.colours)
+        bars = [box - panel for box in self._scale_bars(left, top)]
+        labelled = list(dict.fromkeys([*self._numbers, *self._escalated]))[:MOST_LABELS]
+        labels = [Label(shape, self._numbers.get(shape), self._legible_name(shape)) for shape in labelled]
+        placed = arrange_labels(canvas, painter, self._corner, self._shape_at, labels, bars)
+        self._named = {label.shape for label, _ in placed if label.name}
+        draw_leaders(canvas, panel, placed)
+        painter.draw_escalated(canvas, panel + self._corner, self._marked)
+        draw_labels(canvas, panel, placed)
+        return top + self._height + 4
+
+    def _surface(self, left: float, top: float) -> float:
+        data, canvas, bottom = self._data, self._canvas, top + self._height + 4
+        panel = np.array([left, top])
+        if data.surface_kind == "probability":
+            scale = probability_scale(data.alert_probability)
+            bottom = draw_probability_bar(canvas, left, bottom, self._width, data.alert_probability, self._words)
+        else:
+            scale = band_scale(data.colours)
+        self._painter.draw_surface(canvas, panel + self._corner, data.bands != NO_CLASS, data.surfaces, scale)
+        labels = [Label(shape, number, "") for shape, number in self._numbers.items()]
+        placed = arrange_labels(canvas, self._painter, self._corner, self._shape_at, labels, [])
+        draw_leaders(canvas, panel, placed)
+        draw_labels(canvas, panel, placed)
+        return bottom
+
+    def _key(self, top: float) -> float:
+        data, words = self._data, self._words
+        escalated = words.escalated if self._escalated else None
+        if len(self._marked) < len(self._escalated):
+            escalated = f"{words.escalated}. {words.some_marked}"
+        if self._numbers.keys() - self._named:
+            names = {number: self._legible_name(shape) for shape, number in self._numbers.items()}
+            top = draw_priority_names(self._canvas, top, names)
+        no_data = bool((data.bands == NO_CLASS).any())
+        return draw_key(self._canvas, top, words, int(data.bands.max()), no_data, bool(self._numbers), escalated)
+
+    def _scale_bars(self, left: float, top: float) -> list[Floats]:
+        """Draw a scale bar in the emptiest corner, and one in each inset. Returns the boxes that they take."""
+        painter, room, height = self._painter, 90, 30
+        taken = self._shape_at >= 0
+        for (x0, y0), (x1, y1) in (np.asarray(box + self._corner, dtype=int) for box in painter.boxes[1:]):
+            taken[y0:y1, x0:x1] = True
+        corners = [(x, y) for y in (len(taken) - height, 0) for x in (1, taken.shape[1] - room - 1)]
+        x, y = min(corners, key=lambda at: taken[at[1] : at[1] + height, at[0] : at[0] + room].sum())
+        bars = [(np.array([left + x, top + y + height - 2]), painter.scale, float(room))]
+        for view, ((x0, _), (x1, y1)) in zip(self._data.layout.views[1:], painter.boxes[1:], strict=True):
+            foot = self._corner + np.array([left + x0 + 6, top + y1 - 6])
+            bars.append((foot, painter.scale * view.zoom, (x1 - x0) / 2))
+        return [draw_scale_bar(self._canvas, *bar, self._words) for bar in bars]
+
+    def _legible_name(self, shape: int) -> str:
+        """The district's name, or its code if no installed font has the letters of the name."""
+        options = map(plain, (self._data.names[shape], self._data.locations[shape]))
+        return next((text for text in options if text and font_families(text)), "")

@@ -14,7 +14,7 @@ _fonts: list[FT2Font] = []
 
 
 def font_families(text: str) -> list[str] | None:
-    """The matplotlib families that draw this text between them. None if no installed font has one of its letters."""
+    """The font families that are needed to draw this text, or None if no installed font has one of its letters."""
     if not all(map(_family_with, text)):
         return None
     # A script's own font comes first, because letters do not join up across two fonts.
@@ -34,7 +34,7 @@ def _family_with(letter: str) -> str | None:
         name = Path(path).stem.lower()
         return "regular" not in name, script not in name, "notosans" not in name, "cjk" not in name, name
 
-    # The system is asked, since matplotlib's own list misses any font installed after its first run.
+    # Ask the system, because matplotlib's own list lacks any font that was installed after its first run.
     for path in sorted(findSystemFonts(), key=preference):
         try:
             font = FT2Font(path)

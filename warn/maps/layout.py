@@ -13,9 +13,15 @@ from warn.geo.locate import Geography
 from warn.geo.shapes import Geometries, centre
 
 EARTH_RADIUS = 6371.0088
+"""In kilometres."""
+_FINEST = 1 / 2000
+"""The smallest detail kept, as a share of the map's size. It is less than half a pixel."""
+WIDE_FRAME = np.array([1, 0.67])
+TALL_FRAME = np.array([0.485, 1])
+"""The greatest width and height of a map, as shares of the picture's width. Two tall maps fit side by side."""
 _MOST_INSETS = 3
 _INSET_SIZE = 0.27
-"""Of the main view's longer side."""
+"""The greatest size of an inset, as a share of the main view's longer side."""
 
 
 def project(degrees: Floats, around: Floats) -> Floats:
@@ -30,10 +36,10 @@ def project(degrees: Floats, around: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class View:
-    """A rectangle of ground, and its place on the layout. The layout's unit is a kilometre of the main view."""
+    """A rectangle of ground, and where it is drawn. The unit on the map is a kilometre of the main view."""
 
     ground: Floats
-    """Its lower left and upper right corners."""
+    """The lower left and upper right corners."""
     on_map: Floats
 
     @property
@@ -45,20 +51,21 @@ class View:
         return moved
 
 
-def arrange(boxes: Floats, areas: Floats, districts: Floats) -> tuple[list[View], Ints]:
+def _arrange(boxes: Floats, areas: Floats, districts: Floats) -> tuple[list[View], Ints]:
     """The main view and any insets, and the view of each piece of land.
 
-    `boxes` are pieces × two corners × (x, y). `districts` counts the districts centred on each piece.
+    A piece is one polygon or point. `boxes` are pieces × two corners × (x, y). `districts` counts the districts that
+    have their centre on each piece.
     """
     main = np.ones(len(boxes), dtype=bool)
     groups: list[Bools] = []
-    while len(groups) < _MOST_INSETS and (far := _far_off(boxes, areas, districts, main)) is not None:
+    while len(groups) < _MOST_INSETS and (far := _distant_islands(boxes, areas, districts, main)) is not None:
         groups.append(far)
         main &= ~far
-    # An inset must pay for itself with a clearly larger main view.
-    if _side(_around(boxes)) < 1.3 * _side(_around(boxes[main])):
+    # Insets are used only if they make the main view clearly larger.
+    if _span(np.ptp(_box_around(boxes), axis=0)) < 1.3 * _span(np.ptp(_box_around(boxes[main]), axis=0)):
         groups, main = [], np.ones(len(boxes), dtype=bool)
-    ground = _around(boxes[main], margin=0.01)
+    ground = _box_around(boxes[main], margin=0.01)
     views = [View(ground, ground)]
     view_of = np.zeros(len(boxes), dtype=np.int64)
     for group in groups:
@@ -67,85 +74,96 @@ def arrange(boxes: Floats, areas: Floats, districts: Floats) -> tuple[list[View]
     return views, view_of
 
 
-def _around(boxes: Floats, margin: float = 0) -> Floats:
+def _box_around(boxes: Floats, margin: float = 0) -> Floats:
     corners = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
-    padded: Floats = corners + _side(corners) * margin * np.array([[-1], [1]])
+    padded: Floats = corners + _longer_side(corners) * margin * np.array([[-1], [1]])
     return padded
 
 
-def _side(box: Floats) -> float:
+def _longer_side(box: Floats) -> float:
     return max(float((box[1] - box[0]).max()), 1e-3)
 
 
-def _far_off(boxes: Floats, areas: Floats, districts: Floats, among: Bools) -> Bools | None:
-    """The few pieces beyond open water whose removal shrinks the view most, if it shrinks by a tenth or more."""
-    best, smallest = None, 0.9 * _side(_around(boxes[among]))
+def _span(sizes: Floats) -> Floats:
+    """The kilometres across the picture for land of each width and height, in the frame that suits it best."""
+    spans = [(sizes / frame).max(axis=-1) for frame in (WIDE_FRAME, TALL_FRAME)]
+    return np.asarray(np.minimum(*spans))
+
+
+def _distant_islands(boxes: Floats, areas: Floats, districts: Floats, among: Bools) -> Bools | None:
+    """The islands that are best moved to an inset, or None if moving none of them shrinks the view by a tenth.
+
+    From each of the four sides, it tries every straight cut through open water that leaves out only a small share of
+    the land and of the districts.
+    """
+    best, smallest = None, 0.9 * _span(np.ptp(_box_around(boxes[among]), axis=0))
     pieces = np.flatnonzero(among)
     for axis, sign in ((0, 1), (0, -1), (1, 1), (1, -1)):
         near, far = np.sort(sign * boxes[pieces, :, axis], axis=1).T
         order = pieces[np.argsort(near)]
         water = np.sort(near)[1:] - np.maximum.accumulate(far[np.argsort(near)])[:-1]
-        minor = (np.cumsum(areas[order])[:-1] >= 0.94 * areas[order].sum()) & (
+        keeps_most = (np.cumsum(areas[order])[:-1] >= 0.94 * areas[order].sum()) & (
             np.cumsum(districts[order])[:-1] >= 0.8 * districts[order].sum()
         )
-        sides = (np.maximum.accumulate(boxes[order, 1]) - np.minimum.accumulate(boxes[order, 0])).max(axis=1)[:-1]
+        spans = _span(np.maximum.accumulate(boxes[order, 1]) - np.minimum.accumulate(boxes[order, 0]))[:-1]
         # Of two cuts that gain about as much, the one through wider water keeps a group of islands together.
-        costs = np.where(minor & (water > 0), sides - 0.05 * water, np.inf)
-        if len(costs) and np.isfinite(costs[cut := costs.argmin()]) and sides[cut] < smallest:
-            best, smallest = np.isin(np.arange(len(boxes)), order[cut + 1 :]), sides[cut]
+        costs = np.where(keeps_most & (water > 0), spans - 0.05 * water, np.inf)
+        if len(costs) and np.isfinite(costs[cut := costs.argmin()]) and spans[cut] < smallest:
+            best, smallest = np.isin(np.arange(len(boxes)), order[cut + 1 :]), spans[cut]
     return best
 
 
 def _inset(boxes: Floats, main: Floats, occupied: Floats) -> View:
-    side = _INSET_SIZE * _side(main)
-    ground = _around(boxes, margin=0.1)
-    ground[0, 1] -= 0.25 * max(_side(ground), side)  # For its scale bar.
+    side = _INSET_SIZE * _longer_side(main)
+    ground = _box_around(boxes, margin=0.1)
+    ground[0, 1] -= 0.25 * max(_longer_side(ground), side)  # This leaves room for its scale bar.
     middle = ground.mean(axis=0)
-    # No larger in scale than the main view, and wide enough for the scale bar.
-    span = np.maximum(ground[1] - ground[0], 0.6 * max(_side(ground), side))
+    # The inset is never drawn at a larger scale than the main view, and it is wide enough for the scale bar.
+    span = np.maximum(ground[1] - ground[0], 0.6 * max(_longer_side(ground), side))
     size = span * min(side / span.max(), 1)
     ground = np.array([middle - span / 2, middle + span / 2])
 
     def is_free(corner: Floats) -> bool:
         return not ((occupied[:, 0] < corner + size) & (occupied[:, 1] > corner)).all(axis=1).any()
 
-    corner = next(filter(is_free, _corners(main, size, middle)))
+    corner = next(filter(is_free, _inset_positions(main, size, middle)))
     return View(ground, np.array([corner, corner + size]))
 
 
-def _corners(main: Floats, size: Floats, towards: Floats) -> Iterator[Floats]:
-    """Places for an inset: the main view's corners and ever further outside them, favouring the islands' side."""
+def _inset_positions(main: Floats, size: Floats, islands: Floats) -> Iterator[Floats]:
+    """Lower left corners to try for an inset, best first.
+
+    They lie along the main view's longer edge on the islands' side, and then further and further outside that edge.
+    """
     width, height = main[1] - main[0]
-    across = int(width > 1.3 * height)
-    corners = [np.array([x, y]) for x in (0, 1) for y in (0, 1)]
-    corners.sort(key=lambda corner: float(np.hypot(*(main[0] + corner * (main[1] - main[0]) - towards))))
-    for rank, step in sorted(product(range(4), range(30)), key=lambda option: 2.5 * option[0] + option[1]):
-        place = main[0] + corners[rank] * (main[1] - main[0] - size)
-        place[across] += (2 * corners[rank][across] - 1) * step * 0.26 * size[across]
-        yield place
-
-
-_FINEST = 1 / 2000
-"""The smallest detail kept, as a share of the layout: about half a pixel of the large map."""
+    outwards = int(width > 1.3 * height)
+    side = int(islands[outwards] > main[:, outwards].mean())
+    options = []
+    for along, step in product(np.linspace(0, 1, 13), range(60)):
+        share = np.array([along, side] if outwards else [side, along])
+        corner = main[0] + share * (main[1] - main[0] - size)
+        corner[outwards] += (2 * side - 1) * step * 0.13 * size[outwards]
+        options.append((step + 12 * np.hypot(*(corner + size / 2 - islands)) / _longer_side(main), corner))
+    return (corner for _, corner in sorted(options, key=lambda option: option[0]))
 
 
 @dataclass(frozen=True)
 class MapLayout:
-    """Its places are the located districts, in the order given, and then the boundaries that have no data."""
+    """The shapes on a flat map: the districts in the order given, and then the boundaries that have no data."""
 
     views: list[View]
     rings: Geometries
-    """Closed lines. Holes run the other way round, so that they stay empty when filled."""
-    owners: Ints
-    """The place that each ring belongs to."""
+    """Every outline, as a closed line. Holes run the opposite way round, so that they are not filled."""
+    ring_owners: Ints
+    """The shape that each ring belongs to."""
     centres: Floats
     ground_centres: Floats
-    """In kilometres, where they really are, even if they are drawn in an inset."""
-    sizes: Floats
-    """The width of each place's largest piece, were it square. Zero for a point."""
+    """Where the centres really are, in kilometres, even if they are drawn in an inset."""
+    widths: Floats
+    """The square root of the area of each shape's largest piece. It is zero for a point."""
     zooms: Floats
-    """The scale of each place's view, against the main view's."""
-    reach: float
+    """The scale at which each shape is drawn, relative to the main view."""
+    point_radius: float
     """How far around a point the surface is drawn, in kilometres."""
 
     @property
@@ -172,22 +190,22 @@ def lay_out(locations: Sequence[str], geography: Geography) -> MapLayout:
     by_area = np.lexsort((-areas, owners))
     largest = by_area[np.searchsorted(owners[by_area], np.arange(len(ground)))]
     is_point = shapely.get_dimensions(pieces) == 0
-    reach = _reach(centres)
-    boxes = shapely.bounds(pieces).reshape(-1, 2, 2) + (is_point * reach)[:, None, None] * np.array([[-1], [1]])
+    point_radius = _point_radius(centres)
+    boxes = shapely.bounds(pieces).reshape(-1, 2, 2) + (is_point * point_radius)[:, None, None] * np.array([[-1], [1]])
     counts = np.bincount(largest, minlength=len(pieces)).astype(float)
-    views, view_of = arrange(boxes, areas if areas.any() else counts, counts)
+    views, view_of = _arrange(boxes, areas if areas.any() else counts, counts)
 
     placed = centres.copy()
     for index, view in enumerate(views[1:], 1):
         pieces[view_of == index] = shapely.transform(pieces[view_of == index], view.to_map)
         placed[view_of[largest] == index] = view.to_map(centres[view_of[largest] == index])
     rings, piece_of = _rings(pieces, tolerance=_FINEST * np.ptp(views[0].on_map, axis=0).max())
-    sizes, zooms = np.sqrt(shapely.area(pieces[largest])), np.array([view.zoom for view in views])[view_of[largest]]
-    return MapLayout(views, rings, owners[piece_of], placed, centres, sizes, zooms, reach)
+    widths, zooms = np.sqrt(shapely.area(pieces[largest])), np.array([view.zoom for view in views])[view_of[largest]]
+    return MapLayout(views, rings, owners[piece_of], placed, centres, widths, zooms, point_radius)
 
 
 def _worth_showing(ground: Geometries, centres: Floats, located: int) -> Bools:
-    """A national boundary file must not shrink one province's data to a speck."""
+    """If most boundaries have no data, as with a national file and one province's data, keep those near the data."""
     if 2 * located >= len(ground):
         return np.ones(len(ground), dtype=bool)
     low, high = shapely.total_bounds(ground[:located]).reshape(2, 2)
@@ -195,8 +213,8 @@ def _worth_showing(ground: Geometries, centres: Floats, located: int) -> Bools:
     return np.asarray(((centres >= low - margin) & (centres <= high + margin)).all(axis=1))
 
 
-def _reach(centres: Floats) -> float:
-    """Wide enough that the circles around most neighbouring points join."""
+def _point_radius(centres: Floats) -> float:
+    """A radius that is large enough for the circles around most neighbouring points to touch."""
     points = np.asarray(shapely.points(np.unique(centres.round(3), axis=0)))
     if len(points) == 1:
         return 5.0
@@ -210,6 +228,6 @@ def _rings(pieces: Geometries, tolerance: float) -> tuple[Geometries, Ints]:
     holes = np.flatnonzero(np.diff(piece_of, prepend=-1) == 0)
     slivers = holes[shapely.area(shapely.polygons(rings[holes])) < tolerance * shapely.length(rings[holes])]
     points, ring_of = shapely.get_coordinates(np.delete(rings, slivers), return_index=True)
-    # As plain lines, because a ring that is simplified to nothing would take its island off the map.
+    # Rings are simplified as plain lines, because a small ring could otherwise vanish along with its island.
     lines = np.asarray(shapely.linestrings(points, indices=ring_of)) if len(points) else rings
     return shapely.simplify(lines, tolerance, preserve_topology=False), np.delete(piece_of, slivers)

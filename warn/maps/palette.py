@@ -1,11 +1,18 @@
 """The colours of the risk classes, shared by maps, charts and bulletins."""
 
-# Green, yellow, red. Each is darker than the last, so the order survives grey print and colour blindness.
+# These are green, yellow and red. Each is darker than the one before, so that their order is clear in grey print and to
+# colour-blind readers.
 _RAMP = ((0xB9, 0xE5, 0xCB), (0xED, 0xB4, 0x14), (0xCC, 0x2D, 0x27))
+SHADES = ("#9f1243", "#581368", "#170726")
+"""Ever darker shades of the highest class, for districts that are many times over its threshold."""
 
 NO_DATA = "#f1f1f1"
-"""Maps hatch it as well, because a plain grey would print like one of the classes."""
+"""Maps also hatch it, because a plain grey would look like one of the classes in print."""
 INK = "#1b1f24"
+MUTED = "#4a525a"
+BORDER = "#5d656d"
+PRIORITY = "#14508c"
+"""The numbers of the priorities are blue, so that they are not taken for a class."""
 
 
 def class_colours(count: int) -> tuple[str, ...]:

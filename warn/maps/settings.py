@@ -4,6 +4,9 @@ from typing import Literal
 
 from warn.base.settings import Settings
 
+SurfaceKind = Literal["expected", "probability", "class"]
+
 
 class MapSettings(Settings):
-    surface: Literal["probability", "class"] = "probability"
+    surface: SurfaceKind = "expected"
+    """What the kriged surface shows."""

@@ -1,100 +1,95 @@
-"""Everything on a forecast's maps that is the same in every language: the layout, the classes and the surfaces."""
+"""Kriging the districts' values onto a grid, and turning the grid into coloured pixels."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.colors import to_rgba_array
+from numpy.typing import NDArray
+from PIL import Image
 
 from warn.base.arrays import Floats, Ints
-from warn.core.risk.scale import NO_CLASS
-from warn.forecasting import Forecast
 from warn.geo.kriging import Kriging
-from warn.geo.locate import Geography
-from warn.maps.layout import MapLayout, View, lay_out
-from warn.maps.settings import MapSettings
+from warn.maps.layout import MapLayout, View
+from warn.maps.palette import SHADES, class_colours
 
-MOST_PANELS = 6
-_CELLS = 140
-"""Along the layout's longer side."""
+_CELLS = 150
+"""The number of cells along the map's longer side."""
 _COARSER = 4
-"""Uncertainty changes slowly, so its cells are this many times as wide."""
+"""The variance changes slowly from place to place, so its cells are this many times as wide."""
+_CLASS_BLEND = 0.35
+_SHADE_BLEND = 0.8
+"""How far the colour moves towards that of the next band, from the start of a band to its end. It moves less below
+the highest class, so that the edges of the classes stay sharp."""
+_MOST_FADING = 0.2
+"""More would make a faded band look like the one below it."""
+_FADING_VARIANCES = (0.8, 1.3)
+"""Fading starts at the first of these relative variances, and is greatest at the second."""
+_COLOUR_STEPS = 1024
 
 
 @dataclass(frozen=True)
 class Surface:
-    """Grids over one view, with north first."""
+    """Grids over one view of the map. The first row is the northernmost."""
 
     values: Floats
     variance: Floats
-    """From 0 at a district's centre to 1 or more where the nearby districts say nothing."""
+    """The relative variance: 0 at a district's centre, and 1 or more where nearby districts give no information."""
 
 
 @dataclass(frozen=True)
-class MapData:
-    layout: MapLayout
-    locations: list[str]
-    names: list[str]
-    ranks: Ints
-    """The layout's places × horizons."""
-    highest: Ints
-    """Each place's class by its latest report or any forecast, whichever is higher."""
-    class_count: int
-    surfaces: dict[int, list[Surface]]
-    """For each horizon that gets a panel, by its position: one surface for each view, or none without data."""
-    alert_probability: float | None
-    """The probability at which a district takes the highest class. None where the surface is the expected class."""
+class ColourScale:
+    """The red, green and blue of evenly spaced values from 0 to `highest`."""
+
+    colours: Floats
+    highest: float
+
+    def __call__(self, values: Floats) -> Floats:
+        steps = (values / self.highest * len(self.colours)).astype(int)
+        return np.asarray(self.colours.take(steps, axis=0, mode="clip"))
 
 
-def prepare_map(
-    forecast: Forecast, geography: Geography, settings: MapSettings, reported: Ints | None = None
-) -> MapData | None:
-    """None when no district with a forecast has a place.
-
-    `reported` is districts × (the latest report, then each horizon): the classes that are known, and need no forecast.
-    """
-    rows = [row for row, location in enumerate(forecast.panel.locations) if location in geography.centres]
-    if (forecast.classes[rows] == NO_CLASS).all():
-        return None
-    districts = [forecast.panel.districts[row] for row in rows]
-    locations = [district.location for district in districts]
-    layout = lay_out(locations, geography)
-    classes, class_count = forecast.classes[rows], len(forecast.scale.classes)
-    reported = np.full((len(rows), 1 + classes.shape[1]), NO_CLASS) if reported is None else reported[rows]
-    latest, ahead = reported[:, 0], reported[:, 1:]
-    known, unreported = ahead != NO_CLASS, (0, len(layout.centres) - len(rows))
-    probabilities = np.where(known[..., None], np.eye(class_count)[ahead], forecast.prediction.probabilities[rows])
-    highest = np.maximum(latest, np.where(known, NO_CLASS, classes).max(axis=1))
-    by_probability = settings.surface == "probability"
-    values = probabilities[..., -1] if by_probability else probabilities @ np.linspace(0, 1, class_count)
-    return MapData(
-        layout,
-        locations,
-        [geography.name_of(d) for d in districts],
-        np.pad(np.where(known, ahead, classes), (unreported, (0, 0)), constant_values=NO_CLASS),
-        np.pad(highest, unreported, constant_values=NO_CLASS),
-        class_count,
-        _surfaces(layout, values),
-        forecast.plan.risk.probability if by_probability else None,
-    )
+def band_scale(colours: tuple[str, ...]) -> ColourScale:
+    """Each band starts with its colour in the key and darkens a little, so that differences inside it show too."""
+    bands, fractions = np.divmod(np.arange(_COLOUR_STEPS) / _COLOUR_STEPS * len(colours), 1)
+    blend = np.where(bands < len(colours) - len(SHADES) - 1, _CLASS_BLEND, _SHADE_BLEND)
+    return ColourScale(_between(colours, np.arange(len(colours)), bands + blend * fractions), len(colours))
 
 
-def _surfaces(layout: MapLayout, values: Floats) -> dict[int, list[Surface]]:
-    count = values.shape[1]
-    steps = np.linspace(0, count - 1, min(count, MOST_PANELS)).round().astype(int).tolist()
-    surfaces: dict[int, list[Surface]] = {step: [] for step in steps}
-    known = ~np.isnan(values)
+def probability_scale(alert_probability: float) -> ColourScale:
+    """Eight steps of colour. Red starts where a district takes the highest class, so that the two maps agree."""
+    steps = np.floor(np.interp(np.arange(_COLOUR_STEPS) / _COLOUR_STEPS, [0, alert_probability, 1], [0, 5, 8]))
+    colours = (*class_colours(3)[:2], "#d8432b", "#8a0e22")
+    return ColourScale(_between(colours, np.array([0, 2.4, 5, 7]), steps), 1)
+
+
+def krige(layout: MapLayout, values: Floats) -> list[Surface]:
+    """One surface for each of the layout's views. `values` has one value for each district, or NaN."""
+    rows = np.flatnonzero(~np.isnan(values))
+    kriging = Kriging(layout.ground_centres[rows], values[rows, None])
     cell = layout.size.max() / _CELLS
-    # Horizons that have the same districts, as nearly all do, are kriged together.
-    for pattern in {known[:, step].tobytes() for step in steps if known[:, step].any()}:
-        together = [step for step in steps if known[:, step].tobytes() == pattern]
-        rows = np.flatnonzero(known[:, together[0]])
-        kriging = Kriging(layout.ground_centres[rows], values[np.ix_(rows, together)])
-        for view in layout.views:
-            fine, coarse = _grid(view, cell), _grid(view, cell * _COARSER)
-            estimates = kriging.risk_surface(fine.reshape(-1, 2)).reshape(*fine.shape[:2], -1)
-            variance = kriging.relative_variance(coarse.reshape(-1, 2)).reshape(coarse.shape[:2])
-            for column, step in enumerate(together):
-                surfaces[step].append(Surface(estimates[..., column], variance))
+    surfaces = []
+    for view in layout.views:
+        fine, coarse = _grid(view, cell), _grid(view, cell * _COARSER)
+        estimates = kriging.risk_surface(fine.reshape(-1, 2)).reshape(fine.shape[:2])
+        surfaces.append(Surface(estimates, kriging.relative_variance(coarse.reshape(-1, 2)).reshape(coarse.shape[:2])))
     return surfaces
+
+
+def surface_pixels(surface: Surface, width: int, height: int, scale: ColourScale) -> NDArray[np.uint8]:
+    def enlarged(grid: Floats, method: Image.Resampling) -> Floats:
+        return np.asarray(Image.fromarray(grid.astype(np.float32)).resize((width, height), method))
+
+    # Bicubic curves are smooth, but they can overshoot into a band that no district is in.
+    values = enlarged(surface.values, Image.Resampling.BICUBIC).clip(surface.values.min(), surface.values.max())
+    fading = enlarged(np.interp(surface.variance, _FADING_VARIANCES, (0, _MOST_FADING)), Image.Resampling.BILINEAR)
+    colours = scale(values)
+    return np.asarray(colours + fading[..., None] * (255 - colours), dtype=np.uint8)
+
+
+def _between(colours: tuple[str, ...], stops: Floats | Ints, positions: Floats) -> Floats:
+    """The colour at each position, on a gradient that has these colours at these stops."""
+    channels = 255 * to_rgba_array(colours).T[:3]
+    return np.column_stack([np.interp(positions, stops, channel) for channel in channels]).round().astype(np.float32)
 
 
 def _grid(view: View, cell: float) -> Floats:

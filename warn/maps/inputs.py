@@ -1,0 +1,42 @@
+"""What a bulletin gives to the map, besides the forecast: the latest reports, and the texts in its language."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class LatestReport:
+    """A district's most recent report. Its forecasts for this period and earlier ones are not drawn."""
+
+    period: str
+    value: float
+    rank: int
+    """The index of its class, or NO_CLASS."""
+    cuts: tuple[float, ...]
+    """The least value of each class above the lowest, in that period."""
+
+
+@dataclass(frozen=True)
+class MapWords:
+    title: str
+    """The heading of the map of districts, such as "Highest class: latest report, or forecast to Mar 2010"."""
+    classes: tuple[str, ...]
+    """Each class with its thresholds, lowest first, such as "Medium: 55 to 100"."""
+    unit: str = ""
+    """What the thresholds measure, such as "Cases per 100,000 people a year"."""
+
+    # The kriged surface gets one of these three headings, according to what it shows.
+    expected_level: str = "Expected level, on average over the forecast"
+    highest_chance: str = "Greatest chance of the highest class"
+    expected_class: str = "Expected class, on average over the forecast"
+    interpolation: str = "Interpolated between districts (kriging). Faded where uncertain."
+
+    multiples: str = "Times the highest threshold:"
+    """It comes before the darker shades of the highest class, which are labelled "2–5×" and so on."""
+    priority: str = "Priority"
+    no_data: str = "No data"
+    escalated: str = "Moved up, or forecast to"
+    some_marked: str = "Only the worst are marked"
+    percent: Callable[[float], str] = "{:.0%}".format
+    number: Callable[[float], str] = "{:,g}".format
+    """It is used only for whole numbers."""
