@@ -1,6 +1,7 @@
 import json
-from datetime import date
+from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
@@ -8,8 +9,12 @@ from tests.servers import Answer
 from tests.shared import shared
 from tests.sources.pulling import Puller
 from tests.sources.services import CASES, PARENTS, PEOPLE, TOKEN, UNITS, Dhis2, dhis2_error
+from warn.api import make_job
 from warn.core.periods import Calendar
 from warn.errors import InputError, SourceDownError
+from warn.intake.assembly import assemble
+from warn.intake.pull import problems_of, pull
+from warn.store.database import scratch_state
 
 A, B, C = UNITS
 
@@ -82,6 +87,20 @@ def test_the_values_are_kept_when_the_parents_fail_and_the_next_pull_gets_them(d
     dhis2.respond = usual
     assert parents_in(puller.pull()) == PARENTS
     assert puller.pull() is None
+
+
+def test_parents_that_come_late_reach_the_stored_districts(dhis2, puller):
+    job, now = make_job("dengue", source=[{"type": "dhis2", **puller.keys}]), datetime(2024, 4, 20, tzinfo=UTC)
+    usual = dhis2.respond
+    dhis2.respond = lambda request: 403 if request.path.endswith("Units.json") else usual(request)
+    with scratch_state() as db:
+        assert len(problems_of(pull(db, job, now, None))) == 1
+        before = assemble(db, job, now.date()).panel
+        dhis2.respond = usual
+        assert not problems_of(pull(db, job, now, None))
+        after = assemble(db, job, now.date()).panel
+    assert set(parents_in(before).values()) == {(None, None)} and parents_in(after) == PARENTS
+    np.testing.assert_equal(after.values, before.values)
 
 
 def test_absent_must_be_stated(puller):

@@ -14,6 +14,6 @@ class Boundaries(Settings):
     parent: str | None = None
     """The property that names the area that each district lies in, such as its province."""
     crs: Annotated[str, Field(pattern=r"^(?i:EPSG):\d+$")] | None = None
-    """For projected coordinates in a file that does not name their system."""
+    """The coordinate system, for a file that has projected coordinates and does not name it."""
     encoding: str | None = None
-    """For a file that is not in UTF-8 and does not say so."""
+    """The text encoding, for a file that is not in UTF-8 and does not name its encoding."""

@@ -22,6 +22,9 @@ TALL_FRAME = np.array([0.485, 1])
 _MOST_INSETS = 3
 _INSET_SIZE = 0.27
 """The greatest size of an inset, as a share of the main view's longer side."""
+_MAIN_LAND = 0.94
+_MAIN_DISTRICTS = 0.8
+"""The least shares of the land and of the districts that stay in the main view when islands move to an inset."""
 
 
 def project(degrees: Floats, around: Floats) -> Floats:
@@ -85,7 +88,7 @@ def _longer_side(box: Floats) -> float:
 
 
 def _span(sizes: Floats) -> Floats:
-    """The kilometres across the picture for land of each width and height, in the frame that suits it best."""
+    """How many kilometres wide the picture must be to hold land of each width and height, in the better frame."""
     spans = [(sizes / frame).max(axis=-1) for frame in (WIDE_FRAME, TALL_FRAME)]
     return np.asarray(np.minimum(*spans))
 
@@ -101,12 +104,13 @@ def _distant_islands(boxes: Floats, areas: Floats, districts: Floats, among: Boo
     for axis, sign in ((0, 1), (0, -1), (1, 1), (1, -1)):
         near, far = np.sort(sign * boxes[pieces, :, axis], axis=1).T
         order = pieces[np.argsort(near)]
+        # This is the width of open water between each piece and all the pieces before it.
         water = np.sort(near)[1:] - np.maximum.accumulate(far[np.argsort(near)])[:-1]
-        keeps_most = (np.cumsum(areas[order])[:-1] >= 0.94 * areas[order].sum()) & (
-            np.cumsum(districts[order])[:-1] >= 0.8 * districts[order].sum()
+        keeps_most = (np.cumsum(areas[order])[:-1] >= _MAIN_LAND * areas[order].sum()) & (
+            np.cumsum(districts[order])[:-1] >= _MAIN_DISTRICTS * districts[order].sum()
         )
         spans = _span(np.maximum.accumulate(boxes[order, 1]) - np.minimum.accumulate(boxes[order, 0]))[:-1]
-        # Of two cuts that gain about as much, the one through wider water keeps a group of islands together.
+        # If two cuts gain about the same, prefer the one through wider water. It keeps a group of islands together.
         costs = np.where(keeps_most & (water > 0), spans - 0.05 * water, np.inf)
         if len(costs) and np.isfinite(costs[cut := costs.argmin()]) and spans[cut] < smallest:
             best, smallest = np.isin(np.arange(len(boxes)), order[cut + 1 :]), spans[cut]
@@ -143,6 +147,7 @@ def _inset_positions(main: Floats, size: Floats, islands: Floats) -> Iterator[Fl
         share = np.array([along, side] if outwards else [side, along])
         corner = main[0] + share * (main[1] - main[0] - size)
         corner[outwards] += (2 * side - 1) * step * 0.13 * size[outwards]
+        # Each step outwards makes the map smaller, but an inset far from its islands could confuse the reader.
         options.append((step + 12 * np.hypot(*(corner + size / 2 - islands)) / _longer_side(main), corner))
     return (corner for _, corner in sorted(options, key=lambda option: option[0]))
 

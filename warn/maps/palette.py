@@ -4,7 +4,7 @@
 # colour-blind readers.
 _RAMP = ((0xB9, 0xE5, 0xCB), (0xED, 0xB4, 0x14), (0xCC, 0x2D, 0x27))
 SHADES = ("#9f1243", "#581368", "#170726")
-"""Ever darker shades of the highest class, for districts that are many times over its threshold."""
+"""Three darker shades of the highest class, for districts that are many times over its threshold."""
 
 NO_DATA = "#f1f1f1"
 """Maps also hatch it, because a plain grey would look like one of the classes in print."""

@@ -13,14 +13,14 @@ from warn.net.retries import source_error, with_retries
 from warn.net.settings import Dhis2Server
 
 Values = dict[str, dict[str, float]]
-"""By period, then by organisation unit. A period with no row is left out; a cell that is not a number is NaN."""
+"""Values by period and then by unit. A period with no rows is left out, and a cell that is not a number is NaN."""
 
 _TOO_MUCH = ("E7128", "E7131")
 """DHIS2's codes for a reply with too many records, and for a query that timed out."""
 
 
 class _TooMuchError(WarnError):
-    """A smaller request may work."""
+    """DHIS2 refused a request as too large. A smaller one may work."""
 
 
 @dataclass
@@ -50,7 +50,7 @@ class Dhis2Reader:
             raise SourceDownError("the reply is not a whole analytics table") from None
 
     def parents(self) -> dict[str, tuple[str, str | None]]:
-        """The id and the name of each unit's parent. The boundaries would not do, as some units have none."""
+        """The id and the name of each unit's parent. The boundaries cannot give them, as some units have none."""
         filters = [f"level:eq:{self.level}", *([f"path:like:{self.parent}"] if self.parent else [])]
         query = {"filter": filters, "fields": "id,parent[id,name]", "paging": "false"}
         units = self._get("organisationUnits.json", query, "organisationUnits").fields["organisationUnits"]
