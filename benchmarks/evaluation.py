@@ -28,7 +28,7 @@ PANELS = SHARED / "data" / "panels"
 
 
 def backtest(country: str, model: str) -> Timing:
-    """From an empty state folder, so the first pull counts too."""
+    """It starts with an empty state folder, so the time includes the first pull."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "job.toml").write_text(f'[[source]]\ntype = "file"\npath = "{PANELS / country}.csv"\n')
         options = ("--model", model, "--samples", 200, "--out", "out.csv", "--workers", 1, "--json")

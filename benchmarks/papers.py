@@ -1,4 +1,4 @@
-"""Reproduces every figure in docs/papers.md, from the data in ../shared. Prints Markdown tables.
+"""Prints every table of figures in docs/papers.md. benchmarks/README.md says where to get the data.
 
 python benchmarks/papers.py [bandung] [bank] [relieff] [leishmaniasis] [nede] [panels]
 """
@@ -93,8 +93,8 @@ def bandung_section():
                 tree = model("tree", window=window, family="A", min_leaf=1, features=tuple(panel.covariates))
                 cells = backtest(panel, Plan(tree, risk, (1,)), [panel.periods[target]])
                 forward = [
-                    f"{(said == cells.observed_ranks).mean():.0%}"
-                    for said in (cells.forecast_ranks, cells.origin_ranks)
+                    f"{(ranks == cells.observed_ranks).mean():.0%}"
+                    for ranks in (cells.forecast_ranks, cells.origin_ranks)
                 ]
             years = f"{window}{ascii_uppercase[target - window]}: {', '.join(panel.periods[target - window : target])}"
             show(years, panel.periods[target], f"{papers_protocol(X, y):.0%}", f"{noise:.0%}", *forward)
@@ -266,7 +266,7 @@ if __name__ == "__main__":
     if unknown := set(chosen) - set(SECTIONS):
         parser.error(f"no section named {unknown.pop()}")
     if not DATA.exists():
-        parser.error(f"the data is not part of the project, and is not in {DATA}")
+        parser.error(f"there is no data in {DATA}; benchmarks/README.md says where to get it")
     with threadpool_limits(1):
         for section in chosen:
             print(f"\n## {section}\n")

@@ -43,7 +43,7 @@ PEERS = pd.DataFrame(
     },
     index=["laos", "vietnam", "thailand"],
 )
-"""Not rerun here: Chronos-2 was measured on these windows, and the figures of EWARS-csd are its published ones."""
+"""These peers are not run here. benchmarks/README.md says where their figures come from."""
 OTHERS = {
     "nicaragua": ("--from", "2007-W01", "--every", "5"),
     "minas-gerais": ("--from", "2020-W05", "--every", "5"),
@@ -61,14 +61,14 @@ def backtest(folder: Path, name: str, *options: object) -> Any:
 
 
 def scored(folder: Path, country: str, window: tuple[str, ...]) -> Any:
-    """By the independent scorer, with the coverage in the forecast year that had most cases."""
+    """Give the independent scorer's figures, and the coverage in the forecast year that had the most cases."""
     backtest(folder, country, *window, "--samples", 200, "--out", "all.csv")
     panel, forecasts = pd.read_csv(PANELS / f"{country}.csv"), pd.read_csv(folder / "all.csv")
     years = forecasts["time_period"].str[:4]
     worst = panel.groupby(panel["time_period"].str[:4])["disease_cases"].sum()[years.unique()].idxmax()
     forecasts[years == worst].to_csv(folder / "worst.csv", index=False)
     overall, in_worst = (
-        json.loads(python(folder, SHARED / "tools" / "score.py", PANELS / f"{country}.csv", file, "--json").output)
+        json.loads(python(folder, ROOT / "benchmarks/score.py", PANELS / f"{country}.csv", file).output)
         for file in ("all.csv", "worst.csv")
     )
     return overall | {"worst_year_80": in_worst["coverage_80"]}
@@ -105,7 +105,7 @@ def judged(panel: Panel, origins: Sequence[str], plan: Plan) -> Cells:
 
 
 def short(folder: Path) -> None:
-    """Every five years of the three countries as yearly rates, forecast from the second to the fourth, like Bandung."""
+    """Cut the three countries into windows of five yearly rates, like Bandung's, and forecast from years 2 to 4."""
     rows = []
     for country in PEERS.index:
         panel = read_panel(load_job(write_job(country, folder)))
@@ -155,7 +155,7 @@ def probability(folder: Path) -> None:
 
 
 def timed(folder: Path) -> None:
-    """Wall seconds of fitting and predicting alone, as the peer counts its own."""
+    """Measure the wall seconds of fitting and predicting alone, because the peer reports those."""
     for country in PEERS.index:
         job = load_job(write_job(country, folder))
         panel = read_panel(job)
@@ -164,7 +164,7 @@ def timed(folder: Path) -> None:
         for origin in origins:
             forecast_at(panel, origin, job.plan)
         ours = time.perf_counter() - started
-        peer = [SHARED / "tools" / "peer.py", "lightgbm", PANELS / f"{country}.csv", folder / "peer.csv", *WINDOW]
+        peer = [ROOT / "benchmarks/peer.py", PANELS / f"{country}.csv", folder / "peer.csv", *WINDOW]
         theirs = float(subprocess.check_output([sys.executable, *peer], text=True).split()[-1])
         print(f"{country}: {ours:.2f} s against LightGBM's {theirs:.2f} s, a ratio of {ours / theirs:.3f}")
 
@@ -188,6 +188,8 @@ if __name__ == "__main__":
         "time": timed,
         "national": national,
     }
+    if sys.argv[1:] != ["national"] and not PANELS.exists():
+        sys.exit(f"There is no data in {PANELS}. benchmarks/README.md says where to get it.")
     with tempfile.TemporaryDirectory() as scratch:
         for part in sys.argv[1:] or parts:
             print(f"\n{part}", flush=True)

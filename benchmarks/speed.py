@@ -2,7 +2,8 @@
 
     python benchmarks/speed.py [commands] [vietnam] [backtest] [nation] [daemon]
 
-Needs the `bench` and `test` extras. `vietnam` and `backtest` read ../shared; the other data is simulated.
+Needs the `bench` and `test` extras. `vietnam` and `backtest` use real data (see benchmarks/README.md).
+The other parts use simulated data.
 """
 
 import os
@@ -32,7 +33,7 @@ LIBRARIES = (
     "import apscheduler.schedulers.background, httpx, imblearn.over_sampling, jinja2, matplotlib.figure, pandas, "
     "pykrige, sklearn, sqlite_utils"
 )
-# What a cycle with the default model and a map does load, which is the harder yardstick.
+# These are the libraries that a cycle with the default model and a map really loads, which is a stricter comparison.
 LOADED = (
     "import apscheduler.triggers.cron, babel.dates, httpx, jinja2, matplotlib.figure, pandas, pyarrow.csv, pydantic, "
     "pykrige, shapely, sqlite_utils, typer"
@@ -72,7 +73,7 @@ def channels(smtp: SmtpServer, hook: HttpServer) -> str:
 
 def lightgbm(folder: Path, panel: Path, first: str, last: str, every: int = 1) -> Timing:
     options = ("--from", first, "--to", last, "--every", every)
-    return python(folder, SHARED / "tools/peer.py", "lightgbm", panel, "peer.csv", *options)
+    return python(folder, ROOT / "benchmarks/peer.py", panel, "peer.csv", *options)
 
 
 def commands(work: Path) -> None:
@@ -144,7 +145,7 @@ def backtest(work: Path) -> None:
     options = ("--from", "2003-12", "--to", "2009-09", "--every", 3, "--samples", 50, "--out", "ours.csv")
     ours = best(lambda: fresh(work, lambda: warn(work, "backtest", "thailand", *options)))
     peer = best(lambda: lightgbm(work, PANELS / "thailand.csv", "2003-12", "2009-09", 3), 2)
-    show("`warn backtest`, Thailand, 24 origins, pull included", ours, "`peer.py lightgbm`", peer)
+    show("`warn backtest`, Thailand, 24 origins, pull included", ours, "`peer.py`", peer)
 
 
 def nation(work: Path) -> None:
@@ -164,7 +165,7 @@ def nation(work: Path) -> None:
     file.write_text("".join(lines))
     added, peer = warn(whole, "forecast", "--now"), lightgbm(whole, file, LAST_MONTH, LAST_MONTH)
     fit = Timing(float(peer.output.split()[-1]), peer.megabytes, "")
-    show("The cycle that adds one month to it", added, "one fit and predict of `peer.py lightgbm`", fit)
+    show("The cycle that adds one month to it", added, "one fit and predict of `peer.py`", fit)
 
 
 def daemon(work: Path) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("WARN_SHARED", ROOT.parent / "shared"))
-# A child's peak memory starts at its parent's, so a small process stands between.
+# A child's peak memory starts at its parent's, so a small process in between starts the one that is measured.
 _MEASURE = """
 import os, sys, time
 started = time.perf_counter()
@@ -27,7 +27,7 @@ class Timing:
 
 
 def python(folder: Path, *arguments: object, statuses: tuple[int, ...] = (0,)) -> Timing:
-    """Run Python in a folder: wall time, peak memory and standard output."""
+    """Run Python in a folder, and give its wall time, peak memory and standard output."""
     with tempfile.NamedTemporaryFile("r") as figures:
         command = [sys.executable, "-c", _MEASURE, figures.name, *map(str, arguments)]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -43,10 +44,10 @@ def test_the_scores_equal_those_of_the_independent_scorer(tmp_path):
     job.write_text(f'[[source]]\ntype = "file"\npath = "{data}"\n')
     options = ["--from", "2003-12", "--to", "2009-12", "--every", "6", "--samples", "200", "--out", "out.csv", "--json"]
     ours = json.loads(warn(tmp_path, "backtest", job, *options).stdout)["scores"]
-    scorer = [sys.executable, shared("tools/score.py"), data, tmp_path / "out.csv", "--json"]
+    scorer = [sys.executable, Path(__file__).parents[2] / "benchmarks/score.py", data, tmp_path / "out.csv"]
     theirs = json.loads(subprocess.check_output(scorer))
     assert len(theirs) == 9
-    assert {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=1e-4)
+    assert {key: ours[key] for key in theirs} == pytest.approx(theirs, abs=1e-6)
 
 
 def test_a_backtest_with_no_range_shows_baselines_trade_off_and_alerts_for_any_classes(tmp_path):

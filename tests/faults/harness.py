@@ -1,6 +1,6 @@
 """Replays years of data through the real daemon while breaking things, then audits what was delivered.
 
-python -m tests.faults.harness        # 10 years of Thailand, from ../shared
+python -m tests.faults.harness        # 10 years of Thailand; see benchmarks/README.md for the data
 """
 
 import argparse

@@ -19,7 +19,12 @@ from warn.models.settings import MODELS
 from warn.sources import SOURCES
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
+    ROOT / "benchmarks/README.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 COMMANDS = {name: c for name, c in typer.main.get_command(build_app()).commands.items() if not c.hidden}
 
 
@@ -41,7 +46,7 @@ def test_the_command_reference_lists_exactly_the_commands_and_their_options():
     assert documented == {name: options(command) for name, command in COMMANDS.items()}
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_every_command_that_a_page_shows_exists(path):
     for name, rest in re.findall(r"(?:^|`|bin/|sudo )warn ([a-z][\w-]+)([^`\n#|&]*)", path.read_text(), re.MULTILINE):
         assert name in COMMANDS
@@ -65,7 +70,7 @@ def test_every_key_is_documented(tables, pages):
     assert keys - quoted - {"name", "file", "type"} == set()
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_toml_examples_are_valid_parts_of_a_job(path, tmp_path):
     for example in blocks(path.read_text(), "toml"):
         source = "" if "[[source]]" in example else '\n[[source]]\ntype = "file"\npath = "cases.csv"\n'
@@ -73,7 +78,7 @@ def test_toml_examples_are_valid_parts_of_a_job(path, tmp_path):
         assert warn.load_job(tmp_path / "example.toml").sources
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
 def test_links_lead_somewhere(path):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text()):
         target = path.parent / file if file else path
