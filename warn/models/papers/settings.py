@@ -60,7 +60,7 @@ class WindowClassifier(WindowModel):
     """A model that learns the class itself."""
 
     family: Annotated[str, Field(pattern=r"^(all|[A-Z])$")] = "all"
-    """"all" learns from every target period; "A" from the latest alone, "B" from the one before it, and so on."""
+    """With "all" it learns from every target period. "A" uses only the latest, "B" the one before it, and so on."""
     selection: SelectionMethod = "k-best"
     filter: Literal["chi-square", "relieff", "information-gain", "gain-ratio", "symmetrical-uncertainty"] = "gain-ratio"
     aggregation: Literal["mean", "geomean", "min", "median"] = "mean"
