@@ -1,17 +1,17 @@
 import json
+import os
+import pty
 import random
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
-import pytest
 
-from tests.tables.shorthand import TODAY
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
 from warn.onboarding import findings
-from warn.onboarding.propose import propose
 
 
 def warn(folder, *arguments):
@@ -66,33 +66,49 @@ def test_init_leaves_what_it_cannot_know_to_the_operator(tmp_path):
     assert "date_order" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("text", "source"),
-    [
-        (
-            "Name,Birth date,Reported,Onset date,Home district,Age\nAna,1990-01-01,2024-01-09,2024-01-05,A,34\n"
-            "Budi,1980-02-03,2024-01-20,2024-01-15,B,44\n",
-            {"layout": "line-list", "columns": {"location": "Home district", "time_period": "Onset date"}},
-        ),
-        (
-            "Province,District,Epi year,Epi week,Sex,Deaths,Confirmed\nN,A,2024,1,M,0,2\nN,A,2024,1,F,0,3\n",
-            {
-                "columns": {
-                    "location": "District",
-                    "year": "Epi year",
-                    "week": "Epi week",
-                    "disease_cases": "Confirmed",
-                },
-                "combine": "sum",
-            },
-        ),
-        ("Area,2021,2022,2023\nA,5,0,7\nB,1,-,9\n", {"layout": "wide", "missing": ["-"]}),
-        ("Month,North,South\n2024-01,5,0\n2024-02,1,9\n", {"layout": "districts", "columns": {"month": "Month"}}),
-    ],
+TWO_COUNTS = "District,Month,Suspected,Confirmed\n" + "".join(
+    f"{place},2024-0{month},{10 * month + size},{month + size}\n"
+    for size, place in enumerate("AB")
+    for month in range(1, 7)
 )
-def test_proposals(text, source):
-    proposal = propose(text.encode(), "a.csv", TODAY)
-    assert (proposal.source, proposal.fault) == (source, None)
+
+
+def test_with_no_terminal_an_open_question_leaves_a_job_that_refuses_to_run(tmp_path):
+    (tmp_path / "a.csv").write_text(TWO_COUNTS)
+    assert warn(tmp_path, "init", "a.csv").returncode == 2
+    pulled = warn(tmp_path, "pull", "a")
+    assert pulled.returncode == 2
+    assert "could not decide columns.disease_cases" in pulled.stderr
+
+    job = tmp_path / "jobs" / "a.toml"
+    answered = job.read_text().replace(
+        '#     columns.disease_cases = "Confirmed"', 'columns.disease_cases = "Confirmed"'
+    )
+    job.write_text(answered.replace("unanswered =", "# unanswered ="))
+    assert "Total of disease_cases: 48" in warn(tmp_path, "check", "a").stdout
+
+
+def test_at_a_terminal_init_asks_with_samples_and_totals_and_ends_with_a_summary(tmp_path):
+    (tmp_path / "a.csv").write_text(TWO_COUNTS)
+    keyboard, terminal = pty.openpty()
+    command = [sys.executable, "-m", "warn", "--jobs", "jobs", "init", "a.csv"]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=terminal, stdout=terminal, stderr=terminal) as process:
+        os.close(terminal)
+        os.write(keyboard, b"9\n2\n")
+        shown = b""
+        with suppress(OSError):  # Linux ends a terminal's output with an error.
+            while chunk := os.read(keyboard, 4096):
+                shown += chunk
+    os.close(keyboard)
+    assert process.returncode == 0
+    for text in (
+        "2. Confirmed (2, 3, 4",
+        "48 cases in 2 districts",
+        "not one of the answers",
+        "2024: 48",
+        "Suspected (426)",
+    ):
+        assert text in shown.decode()
 
 
 def panel(**changes):

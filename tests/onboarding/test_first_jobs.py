@@ -1,23 +1,22 @@
-"""Simulated exports, each read as `warn init` proposes, with no edit."""
-
-import tomllib
+"""Simulated exports, each read with the job that `warn init` writes."""
 
 import pytest
 
-from tests.tables.shorthand import TODAY, cases, read, refusal, values, workbook
-from warn.onboarding.job_text import job_text
-from warn.onboarding.propose import propose
+from tests.onboarding.interview import init
+from tests.tables.shorthand import cases, refusal, values, workbook
 
 RIGHT = {("A", "2024-01"): 5, ("A", "2024-02"): 7, ("B", "2024-01"): 2, ("B", "2024-02"): 0}
 
 
-def as_proposed(content, name="export.csv"):
-    content = content.encode() if isinstance(content, str) else content
-    proposal = propose(content, name, TODAY)
-    assert proposal.fault is None
-    job = tomllib.loads(job_text(proposal, "Title", name, {}))
-    keys = {key: value for key, value in job["source"][0].items() if key not in ("type", "path")}
-    return read(content, job["frequency"], name, **keys)
+@pytest.fixture
+def as_proposed(tmp_path):
+    def read(content, *answers):
+        result = init(tmp_path, content, answers)
+        assert result.draft.fault is None
+        assert len(result.asked) == len(answers), result.asked
+        return result.fetch()
+
+    return read
 
 
 def long(header, *rows):
@@ -66,33 +65,39 @@ EXPORTS = {
         Total=[["Month", "Cases"], ["2024-01", 7], ["2024-02", 7]],
     ),
 }
+ANSWERS = {
+    "ages": ["Confirmed <5y + Confirmed 5-99y"],
+    "districts and a total": ["Districts"],
+    "patients and deaths": ["P"],
+    "a sheet a district": ["All, because"],
+}
 
 
 @pytest.mark.parametrize("kind", EXPORTS)
-def test_an_export_is_read_as_proposed(kind):
-    assert values(as_proposed(EXPORTS[kind])) == RIGHT
+def test_an_export_is_read_as_proposed(kind, as_proposed):
+    assert values(as_proposed(EXPORTS[kind], *ANSWERS.get(kind, ()))) == RIGHT
 
 
-def test_years_as_columns_and_weeks_as_rows():
+def test_years_as_columns_and_weeks_as_rows(as_proposed):
     text = "Semana,2020,2021\n52,4,6\n53,9,\nTotal,13,6"
     area = "Whole area"
     assert values(as_proposed(text)) == {(area, "2020-W52"): 4, (area, "2021-W52"): 6, (area, "2020-W53"): 9}
 
 
 @pytest.mark.parametrize("headings", ["cases_2022,cases_2023", "2022 [YR2022],2023 [YR2023]"])
-def test_years_within_headings(headings):
+def test_years_within_headings(headings, as_proposed):
     assert values(as_proposed(f"District,{headings}\nA,4,6")) == {("A", "2022"): 4, ("A", "2023"): 6}
 
 
-def test_a_table_repeated_down_the_page_takes_each_year_from_its_title():
+def test_a_table_repeated_down_the_page_takes_each_year_from_its_title(as_proposed):
     text = "Year 2022\nDistrict,Jan,Feb\nA,1,2\nTotal,1,2\n\nYear 2023\nDistrict,Jan,Feb\nB,3,4"
     right = {("A", "2022-01"): 1, ("A", "2022-02"): 2, ("B", "2023-01"): 3, ("B", "2023-02"): 4}
-    assert values(as_proposed(text)) == right
+    assert values(as_proposed(text, "No report")) == right
 
 
-def test_sexes_under_districts_are_added_or_asked_about():
+def test_sexes_under_districts_are_added_or_asked_about(as_proposed):
     text = "Month,A,,B,,C,\n,M,F,M,F,M,F\n2024-01,2,3,1,1,4,4"
-    assert values(as_proposed(text)) == {("A", "2024-01"): 5, ("B", "2024-01"): 2, ("C", "2024-01"): 8}
+    assert values(as_proposed(text, "Districts")) == {("A", "2024-01"): 5, ("B", "2024-01"): 2, ("C", "2024-01"): 8}
     assert "each of 'M', 'F'" in refusal(text, layout="districts")
 
 
@@ -104,17 +109,13 @@ def test_sexes_under_districts_are_added_or_asked_about():
         ("Tanggal,Umur,Kecamatan,Suhu", "2024-01-01,3{i},Andir,38.5", "Kecamatan"),
     ],
 )
-def test_line_lists_are_told_from_their_patients(header, row, location):
-    source = propose("\n".join([header, *(row.format(i=i) for i in (1, 1, 2, 2))]).encode(), "a.csv", TODAY).source
-    assert (source["layout"], source["columns"]["location"]) == ("line-list", location)
+def test_line_lists_are_told_from_their_patients(header, row, location, tmp_path):
+    text = "\n".join([header, *(row.format(i=i) for i in (1, 1, 2, 2))])
+    keys = init(tmp_path, text, ["None: each row"]).draft.keys
+    assert (keys["layout"], keys["columns.location"]) == ("line-list", location)
 
 
-def test_a_choice_among_counts_is_marked_for_confirmation():
-    proposal = propose(long("District,Month,Suspected,Confirmed", "{place},{month},{n},{a}").encode(), "a.csv", TODAY)
-    assert 'CONFIRM: one of "Suspected", "Confirmed"' in job_text(proposal, "Title", "a.csv", {})
-
-
-def test_a_population_in_thousands_is_read_as_people():
+def test_a_population_in_thousands_is_read_as_people(as_proposed):
     batch = as_proposed("District,Population (thousands),2024-01,2024-02\nA,31.5,5,7")
     assert set(values(batch, "population").values()) == {31_500}
 
@@ -143,9 +144,9 @@ def test_a_pivot_table_with_places_across_may_be_called_wide():
     assert 'layout = "districts"' in refusal(text)
 
 
-def test_names_follow_their_codes_despite_a_row_of_unknown_place():
+def test_names_follow_their_codes_despite_a_row_of_unknown_place(as_proposed):
     text = "Município;2024/Jan;2024/Fev\nMUNICIPIO IGNORADO - MG;1;1\n310620 Belo Horizonte;5;7"
-    assert "Belo Horizonte" in [district.name for district in propose(text.encode(), "a.csv", TODAY).districts]
+    assert "Belo Horizonte" in [district.name for district in as_proposed(text).districts]
 
 
 def test_a_months_sheet_that_lists_a_district_twice_is_not_passed_over():

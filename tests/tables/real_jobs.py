@@ -67,6 +67,7 @@ week_start = "sunday"
 [[source]]
 type = "file"
 path = "{data}/exports/minas-gerais/dengue_*.csv"
+encoding = "windows-1252"
 layout = "wide"
 zero = ["-"]
 absent = "zero"

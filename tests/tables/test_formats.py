@@ -38,7 +38,6 @@ SAVED = {
     "Excel's separator hint": "sep=;\n" + EUROPEAN,
     "BOM": CLEAN.encode("utf-8-sig"),
     "BOM and a title": ("Dengue\n" + CLEAN).encode("utf-8-sig"),
-    "Windows-1252": EUROPEAN.encode("cp1252"),
     "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "UTF-16, big end first": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -99,7 +98,7 @@ def test_a_data_frame_is_checked_like_a_file():
 @pytest.mark.parametrize("name", ["Ñuble", "Açu", "Ré", "Île-à-Vache", "L’Œuf", "POÁ", "Lai Châu"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_one_short_name_survives_each_encoding(name, encoding):
-    assert cases(f"{HEADER}{name},2024-01,3\n".encode(encoding)) == {(name, "2024-01"): 3}
+    assert cases(f"{HEADER}{name},2024-01,3\n".encode(encoding), encoding=encoding) == {(name, "2024-01"): 3}
 
 
 def test_utf8_of_mixed_scripts_is_not_taken_for_windows_1252():
@@ -109,7 +108,7 @@ def test_utf8_of_mixed_scripts_is_not_taken_for_windows_1252():
 
 def test_an_accent_far_down_the_file_counts():
     text = HEADER + "".join(f"A{number},2024-01,3\n" for number in range(5000)) + "Açu,2024-01,4\n"
-    assert cases(text.encode("latin-1"))["Açu", "2024-01"] == 4
+    assert cases(text.encode("latin-1"), encoding="latin-1")["Açu", "2024-01"] == 4
 
 
 def test_names_and_coordinates_describe_districts():
@@ -173,3 +172,24 @@ def test_a_stray_cell_in_a_sheets_far_corner_is_refused_before_the_sheet_is_allo
     book.active["A1"], book.active["XFD1048576"] = "location", "x"
     book.save(buffer)
     assert "over the limit" in refusal(buffer.getvalue())
+
+
+def test_text_that_is_not_utf8_is_refused_with_the_line_to_add():
+    message = refusal(EUROPEAN.encode("cp1252"))
+    assert "row 2" in message
+    assert """If 'São João' is spelled right, add the line encoding = "windows-1252\"""" in message
+    assert_is_the_panel(read(EUROPEAN.encode("cp1252"), encoding="windows-1252"))
+
+
+def test_one_bad_byte_is_refused_by_its_row_and_never_garbles_the_names():
+    content = CLEAN.encode() + b"Ol\xe1,2024-01,1,1\n"
+    assert "row 5: it has a character that is not utf-8" in refusal(content)
+    assert "would garble" in refusal(content, encoding="windows-1252")
+
+
+def test_a_byte_order_mark_comes_before_the_jobs_encoding():
+    assert_is_the_panel(read(CLEAN.encode("utf-8-sig"), encoding="windows-1252"))
+
+
+def test_the_job_can_name_the_separator():
+    assert_is_the_panel(read(CLEAN.replace(",", "~"), separator="~"))

@@ -7,10 +7,10 @@ import re
 import numpy as np
 import pytest
 
-from tests.tables.shorthand import TODAY, read
+from tests.onboarding.interview import init
+from tests.tables.shorthand import read
 from tests.tables.test_formats import CLEAN, SAVED
 from warn.errors import InputError
-from warn.onboarding.propose import propose
 
 TRIES = int(os.environ.get("WARN_FUZZ", "40"))
 SAMPLES = [
@@ -78,7 +78,7 @@ def damage(content, chance):
 
 
 @pytest.mark.parametrize("sample", range(len(SAMPLES)))
-def test_damaged_input_never_gives_a_traceback(sample):
+def test_damaged_input_never_gives_a_traceback(sample, tmp_path):
     chance, (content, keys) = random.Random(sample), SAMPLES[sample]
     for attempt in range(TRIES):
         damaged = damage(content, chance)
@@ -86,7 +86,7 @@ def test_damaged_input_never_gives_a_traceback(sample):
             if attempt % 4:
                 assert_sound(read(damaged, **keys).table)
             else:
-                propose(damaged, "cases.csv", TODAY)
+                init(tmp_path, {"cases.csv": damaged})
         except InputError as error:
             assert "cases.csv" in str(error)
         except Exception as error:

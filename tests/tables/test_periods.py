@@ -218,3 +218,56 @@ def test_roll_up_agrees_with_pandas(seed):
 def test_only_rain_is_added_over_days(name, monthly):
     text = "date,x\n" + "".join(f"2024-01-{day:02d},2\n" for day in range(1, 32))
     assert values(read(text, columns={name: "x"}), name) == {("*", "2024-01"): monthly}
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("location,year,month,disease_cases\nA,2567,2,5\n", "long"),
+        ("location,date,disease_cases\nA,29/02/2567,5\n", "long"),
+        ("Year 2567\nDistrict,Feb,Mar\nA,5,\n", "wide"),
+        ("District,Feb 2567,Mar 2567\nA,5,\n", "wide"),
+        ("Month,A\n256702,5\n", "districts"),
+    ],
+)
+def test_buddhist_years_are_named_and_converted(text, layout):
+    assert 'era = "buddhist"' in refusal(text, layout=layout)
+    assert cases(text, layout=layout, era="buddhist") == {("A", "2024-02"): 5}
+
+
+def test_a_week_53_under_the_next_year_is_refused_and_then_added_to_its_own():
+    text = "location,year,week,disease_cases\nA,2020,53,4\nA,2021,53,3\nA,2021,1,6\n"
+    assert "set split_weeks = true" in refusal(text, "weekly")
+    assert cases(text, "weekly", split_weeks=True) == {("A", "2020-W53"): 7, ("A", "2021-W01"): 6}
+    assert ("A", "2021-W53") in cases(text, "weekly", split_weeks=False)
+
+
+def test_a_column_that_mixes_the_two_date_orders_says_so():
+    dates = ("13/1/2024", "14/1/2024", "2/15/2024", "2/16/2024")
+    assert "mix day-first ones" in refusal("location,date\n" + "".join(f"A,{d}\n" for d in dates), layout="line-list")
+
+
+def test_the_names_of_dhis2s_sunday_weeks():
+    text = "location,period,disease_cases\nA,W7 2021Sun 2021,5\n"
+    assert cases(text, "weekly", week_start="sunday") == {("A", "2021-W07"): 5}
+
+
+def test_a_column_of_weeks_with_no_heading():
+    rows = ",A,B\n01,1,2\n02,3,4\n"
+    assert cases("Week,District\n" + rows, "weekly", layout="districts", year=2024)["B", "2024-W02"] == 4
+    assert "<column 1>" in refusal(rows, "weekly", layout="districts", year=2024)
+    assert cases(rows, "weekly", layout="districts", year=2024, columns={"week": "<column 1>"})["B", "2024-W02"] == 4
+
+
+def test_the_number_in_a_files_name_is_a_week_if_its_title_or_the_job_says_so():
+    text, name, right = "location,disease_cases\nA,5\n", "2024_03.csv", {("A", "2024-W03"): 5}
+    assert cases("Week 3 of 2024\n" + text, "weekly", name) == right
+    assert '"<name>"' in refusal(text, "weekly", name)
+    assert cases(text, "weekly", name, columns={"week": "<name>"}) == right
+
+
+@pytest.mark.parametrize(("each_day", "silent_week"), [(1, 0), (30, None)])
+def test_a_week_with_no_row_in_a_line_list_is_zero_unless_the_list_is_too_busy(each_day, silent_week):
+    days = [day for day in range(1, 22) if not 8 <= day <= 14] * each_day
+    found = cases("location,date\n" + "".join(f"A,2024-01-{day:02d}\n" for day in days), "weekly", layout="line-list")
+    assert found.get(("A", "2024-W02")) == silent_week

@@ -46,13 +46,14 @@ def lay_out(truth, layout, spelled, number, chance):
 
 def save(rows, separator, chance):
     if chance.random() < 0.1:
-        return workbook(Data=rows)
+        return workbook(Data=rows), {}
     if chance.random() < 0.5:
         rows = [row + [""] * (max(map(len, rows)) - len(row)) for row in rows]
     text = io.StringIO()
     quoting, ending = chance.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]), chance.choice(["\n", "\r\n"])
     csv.writer(text, delimiter=separator, quoting=quoting, lineterminator=ending).writerows(rows)
-    return text.getvalue().encode(chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+    encoding = chance.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+    return text.getvalue().encode(encoding), {"encoding": encoding} if encoding == "cp1252" else {}
 
 
 @pytest.mark.parametrize("layout", ["long", "wide", "districts"])
@@ -75,5 +76,5 @@ def test_round_trip(layout, frequency):
         )
         above = chance.choice([[], [["Dengue, 2020-2021"], []], [["Report"], ["Printed:", "12 March 2022"]]])
         below = chance.choice([[], [[], ["Source: Ministry; provisional"]], [["Total", *["7"] * (len(rows[0]) - 1)]]])
-        content = save([*above, *rows, *below], separator, chance)
-        assert cases(content, frequency, layout=layout) == truth, [*above, *rows[:3], *below]
+        content, keys = save([*above, *rows, *below], separator, chance)
+        assert cases(content, frequency, layout=layout, **keys) == truth, [*above, *rows[:3], *below]

@@ -105,9 +105,14 @@ def _totals_and_running_totals(panel: Panel) -> Iterator[str]:
     sums = np.nansum(panel.values, axis=1)
     if len(sums) > 4 and abs(2 * sums.max() - sums.sum()) < 0.02 * sums.max():
         yield f"{panel.districts[sums.argmax()].name} has as many cases as all the others; is it their total?"
-    changes = np.concatenate([np.diff(panel.values[:, columns]).ravel() for columns in _years(panel).values()])
-    if (changes > 0).sum() > 20 and (changes < 0).sum() < 0.02 * (changes > 0).sum():
+    if are_running_totals([panel.values[:, columns] for columns in _years(panel).values()]):
         yield "Counts hardly ever fall within a year; each must be the period's own cases, not a running total"
+
+
+def are_running_totals(years: list[Floats]) -> bool:
+    """Whether counts hardly ever fall within a year. Each array has a row for each district, and one year's periods."""
+    changes = np.concatenate([np.diff(year).ravel() for year in years])
+    return bool((changes > 0).sum() > 20 and (changes < 0).sum() < 0.02 * (changes > 0).sum())
 
 
 def _repeated_years(panel: Panel) -> Iterator[str]:

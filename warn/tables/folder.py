@@ -71,7 +71,7 @@ def _open(file: FoundFile, known: dict[str, FileMemory], settings: TableSettings
     check_bytes(file.size)
     try:
         content = file.path.read_bytes()
-        grids = open_grids(content, settings.sheet)
+        grids = open_grids(content, settings)
         open_ended = grids[0].ends_in_mid_line
         if open_ended and abs(time.time() - file.modified_ns / 1e9) < _SETTLING_SECONDS:
             time.sleep(_SETTLING_SECONDS)

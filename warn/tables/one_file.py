@@ -1,5 +1,6 @@
 """From one file to one reading."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
@@ -8,31 +9,28 @@ import pandas as pd
 
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
-from warn.core.districts import District
 from warn.core.periods import year_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
-from warn.tables.cells.grid import CellGrid, coded, constant, present, relabel, tidy_text, where
+from warn.tables.cells.grid import CellGrid, coded, constant, present, tidy_text, where
 from warn.tables.cells.time_units import first_day
-from warn.tables.cells.vocabulary import is_total
 from warn.tables.combine.repeats import one_row_each
+from warn.tables.combine.spellings import merge, respell
+from warn.tables.combine.totals import without_named_places
 from warn.tables.layouts.by_district import read_district_columns
 from warn.tables.layouts.header import NoTableError, Table, find_table, names_period
 from warn.tables.layouts.long import read_long
-from warn.tables.layouts.places import one_spelling_each
+from warn.tables.layouts.periods import in_common_era
 from warn.tables.layouts.roles import Roles, assign_roles
+from warn.tables.layouts.rows import fill_down, names_total
 from warn.tables.layouts.wide import read_period_columns
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
-from warn.tables.messages import quote
+from warn.tables.messages import AmbiguousError, in_file, quote
 from warn.tables.settings import SHEET_NAME, TableSettings
-from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, stack, variables_of
+from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, variables_of
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)
-
-
-class UnnamedSheetsError(InputError):
-    """Several sheets cover the same periods and name no district."""
 
 
 def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, request: Request) -> TidyTable:
@@ -41,48 +39,30 @@ def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, reques
     read = _read_district_sheet if settings.columns.get("location") == SHEET_NAME else _read_grid
     for grid in grids:
         try:
-            readings[grid.sheet] = read(replace(grid, file=name), settings, request)
+            with in_file(f"sheet {quote(grid.sheet)}") if len(grids) > 1 else nullcontext():
+                readings[grid.sheet] = read(replace(grid, file=name), settings, request)
         except NoTableError as error:
             absences.append((grid.cells.size, error))
-        except InputError as error:
-            raise InputError(f"sheet {quote(grid.sheet)}, {error}" if len(grids) > 1 else str(error)) from None
     if not readings:
         raise max(absences, key=lambda absence: absence[0])[1]
     reading = merge(list(readings.values()))
     if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
-        problem = f"the sheets {some(map(quote, readings))} cover the same periods; set sheet to one of them"
-        if set(present(coded(reading.table, "location"))) <= {WHOLE_AREA, EVERY}:
-            raise UnnamedSheetsError(f'{problem} or, if each is a district, columns.location = "{SHEET_NAME}"')
-        raise InputError(problem)
+        raise _rival_sheets(list(readings), set(present(coded(reading.table, "location"))) <= {WHOLE_AREA, EVERY})
     notes = [f"Read sheet {some(map(quote, readings))}."] if len(grids) > 1 else []
     return replace(reading, name=name, notes=notes + reading.notes)
 
 
-def merge(readings: list[TidyTable]) -> TidyTable:
-    """All their rows, with none left out and one spelling for each district."""
-    if len(readings) == 1:
-        return readings[0]
-    districts = {location: district for reading in readings for location, district in reading.districts.items()}
-    return _respell(
-        TidyTable(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
-    )
-
-
-def _respell(reading: TidyTable) -> TidyTable:
-    better = one_spelling_each(reading.table)
-    if not better:
-        return reading
-    table = reading.table.assign(location=relabel(coded(reading.table, "location"), lambda s: better.get(s, s)))
-    districts: dict[str, District] = {}
-    for spelling, district in reading.districts.items():
-        location = better.get(spelling, spelling)
-        districts[location] = replace(district, location=location)
-    note = f"Read as one district: {some(f'{quote(old)} and {quote(new)}' for old, new in better.items())}."
-    return replace(reading, table=table, districts=districts, notes=[*reading.notes, note])
+def _rival_sheets(sheets: list[str], name_no_district: bool) -> AmbiguousError:
+    problem = f"the sheets {some(map(quote, sheets))} cover the same periods; set sheet to one of them"
+    choices = {f"Only {quote(sheet)}": {"sheet": sheet} for sheet in sheets}
+    if name_no_district:
+        problem += f' or, if each is a district, columns.location = "{SHEET_NAME}"'
+        choices = {"All, because each sheet is a district": {"columns.location": SHEET_NAME}} | choices
+    return AmbiguousError(problem, "Which sheets should be read?", choices)
 
 
 def _read_district_sheet(grid: CellGrid, settings: TableSettings, request: Request) -> TidyTable:
-    if not grid.sheet or is_total(grid.sheet):
+    if not grid.sheet or names_total(grid.sheet, settings):
         raise NoTableError("it has no sheet named after a district; map columns.location to a column")
     reading = _read_grid(grid, settings.model_copy(update={"columns": settings.columns | {"location": ""}}), request)
     return replace(reading, table=reading.table.assign(location=constant(tidy_text(grid.sheet), len(reading.table))))
@@ -96,12 +76,20 @@ def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
         return _read_grid(grid, settings.model_copy(update={"layout": "districts"}), request)
     if table.cells.empty:
         raise NoTableError("it has a header but no rows; export it again")
-    reading = _LAYOUTS[settings.layout](table.filtered(settings.where), roles, settings, request)
-    if reading.table.empty:
+    table = in_common_era(table, roles.time, settings)
+    if settings.where and settings.layout == "long":
+        table = fill_down(table, roles.keys.values())  # Otherwise `where` could remove the row that names a group.
+    reading = respell(_LAYOUTS[settings.layout](table.filtered(settings.where), roles, settings, request))
+    rows, left_out = without_named_places(reading.table[[*KEYS, *variables_of(reading.table)]], settings)
+    if rows.empty:
         raise NoTableError("it has no rows of data; export it again")
-    reading = _respell(reading)
-    rows = _without_strays(reading.table[[*KEYS, *variables_of(reading.table)]], request)
-    rows, notes = one_row_each(rows, settings, request.target)
+    rows, repeats = one_row_each(_without_strays(rows, request), settings, request.target)
+    return replace(
+        reading, table=rows, notes=_columns_read(table, roles, settings) + reading.notes + left_out + repeats
+    )
+
+
+def _columns_read(table: Table, roles: Roles, settings: TableSettings) -> list[str]:
     used = [
         key if names == [quote(key)] else f"{key} from {' + '.join(names)}"
         for key, at in (roles.keys | roles.variables).items()
@@ -110,7 +98,7 @@ def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
     understood = [f"Read {some(used, 30)}."] if used else []
     if settings.layout == "long" and (unread := roles.unread(table)):
         understood.append(f"Not read: {some((quote(table.header[position]) for position in unread), 12)}.")
-    return replace(reading, table=rows, notes=understood + reading.notes + notes)
+    return understood
 
 
 def _runs_down(table: Table, roles: Roles) -> bool:

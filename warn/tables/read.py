@@ -15,7 +15,7 @@ from warn.tables.tidy import TidyTable
 def read_table(content: bytes, name: str, settings: TableSettings, request: Request) -> Batch:
     """The format is told from the bytes. The name is for messages, and may give the year."""
     with in_file(name):
-        reading = read_grids(open_grids(content, settings.sheet), name, settings, request)
+        reading = read_grids(open_grids(content, settings), name, settings, request)
     return _batch(reading, settings, request)
 
 

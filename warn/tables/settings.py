@@ -1,11 +1,13 @@
-"""The keys that say how to read a table, shared by every source that reads one."""
+"""The keys that say how to read a table. Every source that reads a table has them."""
 
 import json
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from warn.base.settings import Settings
+from warn.core.districts import fold
+from warn.core.periods import FIRST_YEAR, LAST_YEAR
 from warn.core.variables import is_count
 
 
@@ -19,32 +21,88 @@ def _as_texts(value: Any) -> Any:
 
 Text = Annotated[str, BeforeValidator(_as_text)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
-Layout = Literal["long", "wide", "districts", "line-list"]
+RowFilter = Texts | dict[Literal["not"], Texts]
+"""The values to keep or, under "not", the values to leave out."""
+TableLayout = Literal["long", "wide", "districts", "line-list"]
 DateOrder = Literal["day-first", "month-first"]
+
 SHEET_NAME = "<sheet>"
-"""As columns.location: each sheet is a district."""
+"""As columns.location, this says that each sheet is a district."""
+FILE_NAME = "<name>"
+"""As columns.week, this says that the number in the name of the file or sheet is a week."""
+SHORT_YEAR = "{yy}"
+"""In `year`, this marks where the name of a file has the last two digits of its year."""
 
 
 class TableSettings(Settings):
     columns: dict[str, Text | tuple[str, ...]] = Field(default_factory=dict)
-    where: dict[str, Texts] = Field(default_factory=dict)
-    layout: Layout = "long"
+    where: dict[str, RowFilter] = Field(default_factory=dict)
+    layout: TableLayout = "long"
     variable: str | None = None
     sheet: Text | None = None
     combine: Literal["sum", "mean", "last"] | None = None
+    latest_by: Text | None = None
+    keep: Texts = ()
+    leave_out: Texts = ()
     missing: Texts = ()
     zero: Texts = ()
     absent: Literal["missing", "zero"] | None = None
+    encoding: str = "utf-8"
+    separator: Annotated[str, Field(pattern=r"^[\t !#-/:-@^_|~]$")] | None = None
     decimal: Literal[".", ","] | None = None
     date_order: DateOrder | None = None
-    year: Annotated[int, Field(ge=1900, le=2100)] | None = None
+    year: int | str | None = None
+    era: Literal["buddhist"] | None = None
+    split_weeks: bool | None = None
     summed: Texts = ()
     coverage: Annotated[float, Field(ge=0.5, le=1)] = 1
+    unanswered: Texts = ()
+    """The keys that `warn init` could not decide. The job does not load until this is removed."""
+
+    @field_validator("unanswered")
+    @classmethod
+    def _has_no_open_question(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        if keys:
+            raise ValueError(
+                f"`warn init` could not decide {', '.join(keys)}; answer each QUESTION in this file, "
+                "and then delete the line that starts with unanswered"
+            )
+        return keys
+
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f'{encoding!r} is not a text encoding; write one like "windows-1252"') from None
+        return encoding
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _excludes_with_not(cls, where: Any) -> Any:
+        for heading, values in where.items() if isinstance(where, dict) else ():
+            if isinstance(values, dict) and set(values) != {"not"}:
+                raise ValueError(f'{heading!r} takes the values to keep, or {{ not = ["a", "b"] }} to leave some out')
+        return where
+
+    @field_validator("year")
+    @classmethod
+    def _is_a_year(cls, year: int | str | None) -> int | str | None:
+        if year is None or SHORT_YEAR in str(year):
+            return year
+        if not str(year).isdecimal() or not FIRST_YEAR <= int(year) <= LAST_YEAR:
+            raise ValueError(f'must be from {FIRST_YEAR} to {LAST_YEAR}, or a part of the file name like "DENG{{yy}}"')
+        return int(year)
 
     @model_validator(mode="after")
     def _keys_agree(self) -> Self:
         if both := set(self.missing) & set(self.zero):
             raise ValueError(f"{min(both)!r} is under both missing and zero; keep one")
+        if both := set(self.keep) & set(self.leave_out):
+            raise ValueError(f"{min(both)!r} is under both keep and leave_out; remove one")
+        if self.latest_by and (self.combine != "last" or self.layout != "long"):
+            raise ValueError('latest_by needs combine = "last", and a long table')
         if self.variable and self.layout == "long":
             raise ValueError('variable needs a layout such as "wide"; in a long table, name variables under columns')
         for key, names in self.columns.items():
@@ -53,8 +111,11 @@ class TableSettings(Settings):
         return self
 
     def headings(self, key: str) -> tuple[str, ...]:
-        """The headings that are mapped to a key; several are parts to add up."""
-        return tuple(filter(None, _as_texts(self.columns.get(key, ""))))
+        """The headings that are mapped to a key. When there are several, their columns are added up."""
+        return tuple(heading for heading in _as_texts(self.columns.get(key, "")) if heading not in ("", FILE_NAME))
+
+    def keeps(self, place: str) -> bool:
+        return any(fold(name) == fold(place) for name in self.keep)
 
     @property
     def absent_is_zero(self) -> bool:
@@ -62,6 +123,6 @@ class TableSettings(Settings):
 
     @property
     def meaning(self) -> str:
-        """The keys that choose which values are read, for a source's identity."""
+        """The keys that choose which values are read. Stored values are found by this text, so it must stay stable."""
         keys = self.model_dump(include={"columns", "where", "layout", "variable", "sheet", "year", "date_order"})
-        return json.dumps(keys, sort_keys=True)
+        return json.dumps(keys | ({"leave_out": self.leave_out} if self.leave_out else {}), sort_keys=True)

@@ -5,13 +5,16 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from warn.core.districts import District
 
 KEYS = ["location", "time_period"]
 WHOLE_AREA = "Whole area"
 """The one district of case data that names none."""
+FEWEST_CASES, FEWEST_PERIODS = 50, 3
+"""With fewer cases or periods than these, one series may be the sum of others by chance."""
+_NEAR, _MOST_PERIODS = 0.1, 0.8
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,15 @@ def cell_ids(table: pd.DataFrame) -> NDArray[np.int64]:
     """A number for each pair of district and period."""
     places, times = table["location"].cat, table["time_period"].cat
     return places.codes.to_numpy(np.int64) * len(times.categories) + times.codes.to_numpy(np.int64)
+
+
+def nearly_equal(whole: ArrayLike, parts: ArrayLike) -> bool:
+    """Whether two series are within a tenth of each other, both overall and in most of their periods with cases."""
+    first, second = np.asarray(whole), np.asarray(parts)
+    larger = np.maximum(first, second)
+    close = np.abs(first - second) <= _NEAR * larger
+    overall = abs(first.sum() - second.sum()) <= _NEAR * larger.sum()
+    return bool(overall and close[larger > 0].sum() >= _MOST_PERIODS * np.count_nonzero(larger))
 
 
 def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -31,30 +31,30 @@ def check(context: typer.Context, name: JobName) -> None:
     trial = trial_pull(job, now)
     problems = list(trial.problems)
     for pulled in trial.pulled:
-        _section(f"Source {pulled.source.label}", pulled.notes, "Read." if not pulled.problems else "Not read.")
+        section(f"Source {pulled.source.label}", pulled.notes, "Read." if not pulled.problems else "Not read.")
     if panel := trial.panel:
         behind = periods_behind(panel.calendar, panel.origin(), now.date())
         overdue = [f"Overdue: {behind:,} periods have finished since the origin"] if behind > OVERDUE_AFTER else []
-        _section("Data", [*findings.extent(panel), *overdue, *trial.notes])
-        _section("Totals", findings.totals(panel))
-        _section("Gaps", findings.gaps(panel))
-        _section("Variables and units", findings.units(panel))
-        _section("Suspect values", findings.suspects(panel))
+        section("Data", [*findings.extent(panel), *overdue, *trial.notes])
+        section("Totals", findings.totals(panel))
+        section("Gaps", findings.gaps(panel))
+        section("Variables and units", findings.units(panel))
+        section("Suspect values", findings.suspects(panel))
         try:
             scale = build_scale(panel.until(panel.origin()), job.risk)
             thresholds = ", ".join(f"{threshold:g}" for threshold in scale.thresholds)
-            _section("Risk classes", [f"The {scale.scheme} scheme, with thresholds {thresholds}", *scale.notes])
+            section("Risk classes", [f"The {scale.scheme} scheme, with thresholds {thresholds}", *scale.notes])
         except InputError as error:
             problems.append(Problem.of("risk", error))
         problems += interests_of(job, panel)[1]
         if trial.geography:
-            _section("Map", _matches(panel, trial.geography))
+            section("Map", _matches(panel, trial.geography))
     for problem in problems:
         typer.echo(problem.message, err=True)
     raise typer.Exit(exit_code(problems))
 
 
-def _section(title: str, lines: Iterable[str], otherwise: str = "None.") -> None:
+def section(title: str, lines: Iterable[str], otherwise: str = "None.") -> None:
     typer.secho(title, bold=True)
     for line in list(lines) or [otherwise]:
         typer.echo(

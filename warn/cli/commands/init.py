@@ -1,86 +1,131 @@
 """warn init"""
 
+import logging
 import os
 import re
 import shlex
-from dataclasses import replace
+import sys
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from warn.base.text import plain, some
+from warn.cli.commands.check import section
 from warn.cli.commands.common import jobs_folder
 from warn.core.periods import Frequency
 from warn.errors import InputError, SourceDownError
+from warn.job.loading import load_job
+from warn.onboarding.questions import Choice, Question, nobody
 
 if TYPE_CHECKING:
-    from warn.onboarding.propose import Proposal
+    from warn.onboarding.draft import JobDraft
 
 
 def init(
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A table of cases, a folder of them or a quoted glob.")],
-    boundaries: Annotated[Path | None, typer.Option(metavar="FILE", help="GeoJSON or a shapefile, for a map.")] = None,
+    boundaries: Annotated[Path | None, typer.Option(metavar="FILE", help="A boundary file, for a map.")] = None,
     name: Annotated[str | None, typer.Option(help="The job's name, if not the file's.")] = None,
     frequency: Annotated[Frequency | None, typer.Option(help="Longer periods than the file's own.")] = None,
 ) -> None:
-    """Read a file, propose how to map it, and write a commented job."""
+    """Work out how to read a file, ask about what is unclear, and write a job."""
     from warn.onboarding.job_text import job_text
+    from warn.onboarding.propose import propose
 
-    name = (
-        name or re.sub(r"\W+", "-", re.split(r"[*?]", file.stem)[0] or file.absolute().parent.name).strip("-_").lower()
-    )
-    if not re.fullmatch(r"\w[\w-]*", name):
-        raise InputError(f"{name!r} cannot name a job; give --name with letters, digits and hyphens")
-    folder = jobs_folder(context)
+    name, folder = _job_name(file, name), jobs_folder(context)
     destination = folder / f"{name}.toml"
-    proposal = _propose(file.absolute())
-    if frequency:
-        proposal.calendar = replace(proposal.calendar, frequency=frequency)
-    located = _boundary_keys(proposal, boundaries, folder) if boundaries else {}
-    text = job_text(proposal, re.sub("[-_]+", " ", name).capitalize(), _from(folder, file), located)
+    if destination.exists():
+        raise InputError(f"{destination} exists, and is never overwritten; delete it, or choose another --name")
+    answerer = _ask_at_terminal if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty() else nobody
+    try:
+        draft = propose(file.absolute(), datetime.now().astimezone().date(), answerer, frequency, boundaries)
+    except (SourceDownError, OSError) as error:
+        raise InputError(str(error)) from None
+    located = _boundary_keys(draft, boundaries, folder) if boundaries else {}
+    text = job_text(draft, re.sub("[-_]+", " ", name).capitalize(), _path_from(folder, file), located)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with destination.open("x", encoding="utf-8") as job:
             job.write(text)
     except OSError as error:
-        fix = "choose another --name" if destination.exists() else "choose another folder with --jobs"
-        raise InputError(f"{destination} was not written ({error.strerror}); {fix}") from None
+        raise InputError(f"{destination} was not written ({error.strerror}); choose a folder with --jobs") from None
     typer.echo(text)
     check = f"warn check {shlex.quote(str(destination))}"
-    if proposal.fault or not proposal.target:
-        why = proposal.fault or "no column looks like cases; map one as disease_cases, or add a source of cases"
-        raise InputError(f"Wrote {destination}, but it needs an edit: {why}\nThen run: {check}")
-    typer.echo(f"Wrote {destination}. Next, run: {check}", err=True)
+    if needed := _still_needed(draft) or _show_summary(draft, destination):
+        raise InputError(f"Wrote {destination}, but it needs an edit: {needed}\nThen run: {check}")
+    typer.echo(f"Wrote {destination}. Compare these totals with your own. Next, run: {check}", err=True)
 
 
-def _propose(path: Path) -> "Proposal":
-    from warn.onboarding.propose import propose
-    from warn.tables.files.discovery import find_files
-    from warn.tables.limits import check_bytes
-
-    try:
-        largest = max(find_files(path), key=lambda file: file.size)
-        check_bytes(largest.size, largest.name)
-        return propose(largest.path.read_bytes(), largest.name, datetime.now().astimezone().date())
-    except (SourceDownError, OSError) as error:
-        raise InputError(str(error)) from None
+def _job_name(file: Path, name: str | None) -> str:
+    stem = re.split(r"[*?]", file.stem)[0] or file.absolute().parent.name
+    name = name or re.sub(r"\W+", "-", stem).strip("-_").lower()
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise InputError(f"{name!r} cannot name a job; give --name with letters, digits and hyphens")
+    return name
 
 
-def _boundary_keys(proposal: "Proposal", path: Path, folder: Path) -> dict[str, str]:
+def _ask_at_terminal(question: Question) -> Sequence[Choice]:
+    """There is no default answer, so that a quick Enter cannot choose a wrong reading."""
+    typer.secho(f"\n{plain(question.text)}", bold=True)
+    numbered = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+    for number, choice in numbered.items():
+        typer.echo(f"  {number}. {plain(str(choice))}")
+    typer.echo("  0. None of these, or I do not know yet")
+    while True:
+        typed = re.findall(r"[^\s,+]+", typer.prompt("Number, or several like 1+2" if question.several else "Number"))
+        chosen = [numbered[number] for number in typed if number in numbered]
+        if typed == ["0"] or (len(chosen) == len(typed) > 0 and (len(chosen) == 1 or question.can_add(chosen))):
+            return chosen
+        typer.echo("That is not one of the answers.")
+
+
+def _still_needed(draft: "JobDraft") -> str:
+    if questions := draft.open_questions:
+        asked = "".join(f"\n  {question.key}: {plain(question.text)}" for question in questions)
+        asked += f"\nWith the first answers, it stops here: {draft.fault}" if draft.fault else ""
+        return f"it will not run until these are answered, in the file or by `warn init` at a terminal:{asked}"
+    if draft.fault:
+        return str(draft.fault)
+    return "" if draft.target else "no column looks like cases; map one as disease_cases, or add a source of cases"
+
+
+def _show_summary(draft: "JobDraft", path: Path) -> str:
+    """Read the job as it was written, and show what it gives. Returns the problem if it gives nothing."""
+    from warn.intake.pull import trial_pull
+    from warn.onboarding import findings
+
+    job = load_job(path)
+    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # It would report values as stored.
+    trial = trial_pull(job, job.now())
+    if trial.panel:
+        section("Data", list(findings.extent(trial.panel))[:2])
+        section("Totals", findings.totals(trial.panel))
+        read = draft.settings.headings(draft.target or "") or [draft.target]
+        unread = [f"{name} ({total})" if total else name for name, total in draft.counts.items() if name not in read]
+        notes = [f"Columns of counts: {some(unread, 20)}."] if unread and draft.settings.columns else []
+        notes += [note for pulled in trial.pulled for note in pulled.notes if "Left out" in note]
+        section("Left out", notes, "Nothing.")
+    return "; ".join(problem.message for problem in trial.problems)
+
+
+def _boundary_keys(draft: "JobDraft", path: Path, folder: Path) -> dict[str, str]:
     from warn.geo.locate import propose_id
 
-    keys = {"path": _from(folder, path)}
+    keys = {"path": _path_from(folder, path)}
     try:
-        return keys | {"id": propose_id(proposal.districts, path)} if proposal.districts else keys
+        return (
+            keys | {"id": propose_id(draft.districts, path)} if draft.districts and not draft.open_questions else keys
+        )
     except InputError as error:
-        proposal.fault = error
+        draft.fault = error
         return keys
 
 
-def _from(folder: Path, path: Path) -> str:
-    """Relative where the two would be moved together, and otherwise absolute."""
+def _path_from(folder: Path, path: Path) -> str:
+    """The path is relative if it would be moved together with the jobs folder, and otherwise it is absolute."""
     whole = path.parent.resolve() / path.name
     near = whole.is_relative_to(folder.resolve().parent)
     return os.path.relpath(whole, folder.resolve()) if near else str(whole)

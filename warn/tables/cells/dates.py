@@ -5,7 +5,7 @@ Each is read into a label (2024-03-05, 2024-W08, 2024-03, 2024) whose form shows
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -14,7 +14,7 @@ from warn.core.batch import Request
 from warn.core.periods import FIRST_YEAR, LAST_YEAR, Calendar
 from warn.errors import InputError
 from warn.tables.cells.vocabulary import MONTH, MONTHS, WEEK, YEAR, words_in
-from warn.tables.messages import quote
+from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import DateOrder
 
 TimeUnit = Literal["daily", "weekly", "monthly", "yearly"]
@@ -30,6 +30,7 @@ _WEEK_WORDS = {*WEEK, "w", "ew", "sunw", "satw", "wedw", "thuw"}
 _DATES = {"Ynn": "ymd", "YMn": "ymd", "nMY": "dmy", "MnY": "mdy", "nMn": "dmy", "Mnn": "mdy"}
 _EITHER_ORDER = ("nnY", "nnn")
 _ORDERS: dict[DateOrder, str] = {"day-first": "dmy", "month-first": "mdy"}
+_OTHER_ORDER = {"dmy": "mdy", "mdy": "dmy"}
 _EXCEL_EPOCH, _EXCEL_DAYS = date(1899, 12, 30), range(29221, 73051)  # 1980 to 2099
 
 
@@ -99,6 +100,14 @@ def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | 
     return {text: label for text, label in labels.items() if unit_of(label) == unit}
 
 
+def date_order_of(texts: Iterable[str], calendar: Calendar) -> DateOrder | None:
+    """The order that these dates show, or None if they do not need one."""
+    spellings = {text: spell(text) for text in texts}
+    if not any(n[0] != n[1] for found in spellings.values() for s, n in _halves(found) if s in _EITHER_ORDER):
+        return None
+    return "day-first" if _decide_order(spellings, calendar) == "dmy" else "month-first"
+
+
 def _local_day(text: str, timezone: str) -> str:
     """The text without its time of day. Local midnight, exported as UTC, can fall on the day before."""
     if _UTC.fullmatch(text):
@@ -119,12 +128,12 @@ def _unit_of_bare_numbers(spellings: list[Spelling], calendar: Calendar) -> Time
 def _day(numbers: list[int], fields: str) -> date | None:
     year, month, day = (numbers[fields.index(field)] for field in "ymd")
     try:
-        return date(_full_year(year), month, day) if FIRST_YEAR <= _full_year(year) <= LAST_YEAR else None
+        return date(full_year(year), month, day) if FIRST_YEAR <= full_year(year) <= LAST_YEAR else None
     except ValueError:
         return None
 
 
-def _full_year(year: int) -> int:
+def full_year(year: int) -> int:
     return year if year > 99 else year + (2000 if year < 70 else 1900)
 
 
@@ -155,12 +164,24 @@ def _decide_order(spellings: dict[str, Spelling], calendar: Calendar) -> str:
     failures = {fields: found.count(None) for fields, found in days.items()}
     fitting = [fields for fields in days if failures[fields] == min(failures.values())]
     even = [fields for fields in days if _is_even({day for day in days[fields] if day}, calendar)]
-    # One mistyped date must not turn a column of months round.
+    # Dates that only one order can read. A single one is taken for a typing mistake, and is refused by its row.
+    only = {
+        fields: [n for n in dates if _day(n, fields) and not _day(n, other)] for fields, other in _OTHER_ORDER.items()
+    }
+    if min(map(len, only.values())) > 1:
+        first, second = (next(text for text, found in either.items() if only[fields][0] in found) for fields in only)
+        raise InputError(
+            f"its dates mix day-first ones, like {quote(first)}, with month-first ones, like {quote(second)}; "
+            "write them all in one order, such as 2024-03-05"
+        )
+    # One mistyped date must not reverse the order of a whole column of months.
     for candidates in (even, fitting):
         if len(candidates) == 1 and failures[candidates[0]] <= min(failures.values()) + 1:
             return candidates[0]
-    raise InputError(
-        f'{quote(unclear)} may have the day or the month first; set date_order = "day-first" or "month-first"'
+    raise AmbiguousError(
+        f'{quote(unclear)} may have the day or the month first; set date_order = "day-first" or "month-first"',
+        f"In {quote(unclear)}, which comes first?",
+        {"The day": {"date_order": "day-first"}, "The month": {"date_order": "month-first"}},
     )
 
 
@@ -177,10 +198,12 @@ def _label(spelling: Spelling, bare: TimeUnit, fields: str, calendar: Calendar) 
     values = dict(zip(shape, numbers, strict=True))
     if shape == "Y" or (shape == "YY" and numbers[0] == numbers[1]):  # The World Bank writes 2012 [YR2012].
         return label_of(values["Y"], 1, "yearly")
+    if shape == "WnYY" and numbers[2] == numbers[3]:  # DHIS2 names a Sunday week "W1 2019Sun 2019".
+        shape = "WnY"
     if shape in ("Yn", "nY", "Ymn", "mnY", "YWn", "WnY", "WYn", "nWY"):
         return label_of(values["Y"], values["n"], "weekly" if "W" in shape else "monthly" if "m" in shape else bare)
     if shape in ("YM", "MY", "Mn"):
-        return label_of(values.get("Y") or _full_year(values.get("n", 0)), values["M"], "monthly")
+        return label_of(values.get("Y") or full_year(values.get("n", 0)), values["M"], "monthly")
     if shape == "5":
         return (_EXCEL_EPOCH + timedelta(numbers[0])).isoformat() if numbers[0] in _EXCEL_DAYS else ""
     halves = _halves(spelling)

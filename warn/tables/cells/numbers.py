@@ -13,7 +13,7 @@ from warn.base.arrays import Floats
 from warn.core.variables import kind_of
 from warn.errors import InputError
 from warn.tables.cells.grid import labels
-from warn.tables.messages import quote
+from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
 
 BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "None", "#N/A", "n.a.", "<NA>", "\\N", ".", "..", "...", "…")
@@ -118,7 +118,12 @@ class NumberReader:
             settled = self._settle(texts[unclear], readings, unclear, whole)
             if settled is None:
                 fix = 'may have a decimal mark or a thousands mark; set decimal = "." or decimal = ","'
-                raise fault(column, heading, int(unclear[codes].argmax()), fix)
+                position = int(unclear[codes].argmax())
+                raise AmbiguousError(
+                    str(fault(column, heading, position, fix)),
+                    f"Which is the decimal mark, for numbers like {quote(column.iloc[position])}?",
+                    {"A point": {"decimal": "."}, "A comma": {"decimal": ","}},
+                )
             values[unclear] = settled
         return np.where(blank, np.nan, values)[codes]
 

@@ -8,6 +8,7 @@ import numpy as np
 from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.tables.cells.dates import UNITS, TimeUnit, unit_of
+from warn.tables.settings import FILE_NAME
 
 _MOST = 0.8
 
@@ -51,5 +52,7 @@ def step_of(labels: Collection[str], calendar: Calendar) -> TimeUnit:
 def check_unit(unit: TimeUnit, calendar: Calendar, has_cases: bool) -> None:
     """A year's population holds for each of its periods, but cases and weather cannot be split."""
     if UNITS.index(unit) > UNITS.index(calendar.frequency) and (has_cases or unit != "yearly"):
-        fix = f'set frequency = "{unit}"' + (", or map them as columns.week" if unit == "monthly" else "")
+        fix = f'if they really are, set frequency = "{unit}"'
+        if unit == "monthly":
+            fix += f'. If they are weeks, set columns.week to their heading, or to "{FILE_NAME}" for file names'
         raise InputError(f"its periods are {unit}, and the job is {calendar.frequency}; {fix}")

@@ -63,7 +63,13 @@ _WHOLE = _words(
     "all sum todos todas tous ensemble semua overall national nacional nasional tongcong "
     "tongso alldistricts allages both bothsexes ambos average mean ratarata promedio moyenne"
 )
-_UNKNOWN = _words("unknown unspecified ignorado ignorada desconocido desconocida inconnu tidakdiketahui embranco")
+_ALSO_PLACES = _words("nacional sum tous")
+_UNKNOWN = _words("unknown unspecified ignorado ignorada desconocido desconocida inconnu inconnue unbekannt")
+_NO_PLACE = _words(
+    "tidakdiketahui embranco notstated notspecified notreported notrecorded notknown missing unassigned unallocated "
+    "undetermined sindato sindatos sininformacion sinespecificar noespecificado noespecificada sinasignar "
+    "naoinformado naoinformada seminformacao nonprecise nonrenseigne nichterhoben nichtermittelbar"
+)
 
 
 def is_total(label: str) -> bool:
@@ -71,6 +77,12 @@ def is_total(label: str) -> bool:
     return "".join(words) in _WHOLE or any(word in _TOTAL for word in words[:2] + words[-1:])
 
 
+def may_be_place_or_total(label: str) -> bool:
+    """Whether a word for "total" is also the name of a real place, so that only its numbers can tell."""
+    return len(label) < 12 and label.strip(" .:*").lower() in _ALSO_PLACES
+
+
 def is_unknown(label: str) -> bool:
     words = words_in(label)
-    return any(word in _UNKNOWN for word in (*words, "".join(words)))
+    whole = "".join(word for word in words if not word.isdigit())
+    return any(word in _UNKNOWN for word in words) or whole in _NO_PLACE

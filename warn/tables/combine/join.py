@@ -2,28 +2,29 @@
 
 from dataclasses import replace
 from datetime import date
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pandas as pd
 
 from warn.base.text import some
 from warn.core.batch import EVERY, Batch, Request
-from warn.core.variables import is_count
+from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, unit_of
-from warn.tables.cells.grid import coded, present, relabel, where
-from warn.tables.cells.numbers import BLANKS
+from warn.tables.cells.grid import coded, constant, labels, present, relabel, where
 from warn.tables.cells.time_units import calendar_of, check_unit, last_day, step_of
-from warn.tables.cells.vocabulary import is_unknown
 from warn.tables.combine.later_files import revise
+from warn.tables.combine.new_year import join_split_weeks
 from warn.tables.combine.repeats import one_row_each
 from warn.tables.combine.rollup import retime
-from warn.tables.combine.totals import named_totals
+from warn.tables.combine.spellings import merge
+from warn.tables.combine.totals import only_districts
 from warn.tables.messages import in_file
-from warn.tables.one_file import merge
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import KEYS, TidyTable
+from warn.tables.tidy import KEYS, TidyTable, stack
+
+_MOST_CASES_EXPECTED_IN_SILENCE = 20
 
 
 def settle_units(
@@ -66,11 +67,14 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
         names.append(some((reading.name for reading in run), 3))
         table, revised = revise([r.table for r in run], [r.name for r in run], settings)
         with in_file(names[-1]):
-            table, dropped = _only_districts(table)
+            table, dropped = only_districts(table, whole.districts, settings)
+            table, split = join_split_weeks(table, settings, request)
             table, rolled = retime(table, settings, request)
         tables.append(table)
-        more += revised + dropped + rolled
+        more += revised + dropped + split + rolled
     table, revised = revise(tables, names, settings)
+    if settings.layout == "line-list" and settings.absent_is_zero:
+        table = _with_silent_periods(table, settings.variable or request.target, request.calendar)
     table = table.assign(**{key: table[key].cat.remove_unused_categories() for key in KEYS}).reset_index(drop=True)
     located = set(table["location"].cat.categories)
     said = [note if len(files) == len(readings) else f"{some(files, 3)}: {note}" for note, files in notes.items()]
@@ -134,16 +138,19 @@ def _without_unfinished(reading: TidyTable, newest: date | None, request: Reques
     return replace(reading, table=reading.table.assign(**{request.target: reading.table[request.target].mask(running)}))
 
 
-def _only_districts(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    counts = [name for name in table.columns if is_count(name)]
-    totals = named_totals(table, counts[0]) if counts else []
-    places = list(present(coded(table, "location")))
-    # NA is R's blank among names, and Naples among two-letter codes.
-    blanks = BLANKS if max(map(len, places)) > 3 else ()
-    unknown = [place for place in places if is_unknown(place) or place in blanks]
-    notes = [f"Left out as the sum of other districts: {some(totals)}."] if totals else []
-    notes += [f"Left out as not a district: {some(unknown)}."] if unknown else []
-    kept = ~table["location"].isin(totals + unknown)
-    if not kept.any():
-        raise InputError(f"the only district is {some(unknown)}; map another column as columns.location")
-    return table if kept.all() else table[kept], notes
+def _with_silent_periods(table: pd.DataFrame, variable: str, calendar: Calendar) -> pd.DataFrame:
+    """Add a zero for each period inside a line list that has no row. The store fills in the other districts.
+
+    A long or unlikely silence more probably means a missing export, so it stays missing.
+    """
+    totals = {str(period): total for period, total in table.groupby("time_period")[variable].sum().items()}
+    calendar, silent = calendar.including(totals), []
+    for before, after in pairwise(sorted(totals)):
+        between = calendar.span(before, after)[1:-1]
+        expected = len(between) * min(totals[before], totals[after])
+        if expected <= _MOST_CASES_EXPECTED_IN_SILENCE and len(between) < calendar.per_year:
+            silent += between
+    if not silent:
+        return table
+    keys = {"location": constant(table["location"].iloc[0], len(silent)), "time_period": labels(pd.Series(silent))}
+    return stack([table, pd.DataFrame(keys).assign(**{variable: 0.0})])

@@ -10,6 +10,9 @@ from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, WHOLE_AREA, cell_ids, variables_of
 
+_ROUNDING = 0.001
+"""Populations that differ by less than this share, or by one person, are the same population."""
+
 
 def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> tuple[pd.DataFrame, list[str]]:
     cells = cell_ids(table)
@@ -20,6 +23,9 @@ def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> t
     groups = table[variables].groupby(cells, sort=False)
     combine = "sum" if settings.layout == "line-list" else settings.combine
     differing = groups.min() < groups.max()
+    if "population" in differing:
+        smallest, largest = groups["population"].min(), groups["population"].max()
+        differing["population"] = largest - smallest > np.maximum(1, _ROUNDING * largest)
     if combine is None:
         _refuse_conflicts(table, cells, differing, target)
     values = groups.last() if combine in (None, "last") else groups.mean()
@@ -44,7 +50,10 @@ def _refuse_conflicts(table: pd.DataFrame, cells: np.ndarray, differing: pd.Data
             key = "time_period" if period == EVERY else "location"
             fix = f"map columns.{key}, if a column tells them apart"
         else:
-            fix = 'delete one, choose rows with where, or set combine = "sum" if they are parts or "last" if revisions'
+            fix = (
+                'delete one, or choose rows with where. Set combine = "sum" only if they are parts of one district, '
+                'or combine = "last" if they are revisions'
+            )
         where = (
             f"rows {rows.index[0]} and {rows.index[1]}" if rows.index[0] != rows.index[1] else f"row {rows.index[0]}"
         )

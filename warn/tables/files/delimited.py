@@ -1,47 +1,96 @@
 """CSV and its relatives, as a grid."""
 
+import codecs
 import csv
 import io
+import re
 from collections import Counter
 from itertools import islice, zip_longest
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4 import UnicodeDammit
 
 from warn.errors import InputError
 from warn.tables.cells.grid import CellGrid
 from warn.tables.limits import check_shape
+from warn.tables.messages import quote
+from warn.tables.settings import TableSettings
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 300
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CELL_END = re.compile(rb'[,;\t\r\n"]')
+_BINARY = "it holds binary data, not a table; save it as CSV UTF-8, Excel or Parquet"
 
 
-def read_delimited(content: bytes) -> CellGrid:
-    encoding = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).original_encoding or "utf-8"
-    sample = content[:_SAMPLE_BYTES].decode(encoding, "ignore")
+class WrongEncodingError(InputError):
+    """The whole file is in an encoding other than UTF-8, and the job does not name it."""
+
+
+def read_delimited(content: bytes, settings: TableSettings) -> CellGrid:
+    content = decode(content, settings.encoding).encode()
+    sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
     if "\0" in sample:
-        raise InputError("it holds binary data, not a table; save it as CSV UTF-8, Excel or Parquet")
+        raise InputError(_BINARY)
     if sample.lstrip("\ufeff \t\r\n")[:1] in ("<", "{"):
         raise InputError("it holds a web page, XML or JSON, not a table; save it as CSV or as an Excel workbook")
     try:
-        separator, width = _separator(sample)
+        separator, width = _separator(sample, settings.separator or ",;\t|")
         check_shape(content.count(b"\n") or content.count(b"\r"), width)
-        cells, lengths = _parse(content, encoding, separator, width)
-    except UnicodeError:
-        raise InputError("its text is damaged or cut short; save it again as CSV UTF-8") from None
+        cells, lengths = _parse(content, separator, width)
     except (csv.Error, pa.ArrowInvalid):
         raise InputError("it cannot be split into rows; look for a quotation mark that is never closed") from None
     if b'"' in content:
         _check_quotes(cells, separator, width)
-    open_ended = not content[-4:].rstrip(b"\0").endswith((b"\n", b"\r"))
+    open_ended = not content.endswith((b"\n", b"\r"))
     return CellGrid(cells, separator=separator, lengths=lengths, ends_in_mid_line=open_ended)
 
 
-def _separator(sample: str) -> tuple[str, int]:
+def decode(content: bytes, encoding: str) -> str:
+    """A byte-order mark is the file's own statement of its encoding, so it comes before the job's."""
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), encoding)
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise _undecodable(content, encoding, error.start) from None
+    # Most encodings accept any bytes, so a file that was saved again as UTF-8 would give false district names.
+    if not codecs.lookup(encoding).name.startswith("utf") and _is_mostly_utf8(content):
+        raise InputError(f"it is UTF-8 text, which {encoding} would garble; remove encoding from this source")
+    return text
+
+
+def _is_mostly_utf8(content: bytes) -> bool:
+    text = content.decode(errors="replace")
+    return len(text) - len(text.encode("ascii", "ignore")) > 2 * text.count("\ufffd")
+
+
+def _undecodable(content: bytes, encoding: str, position: int) -> InputError:
+    row = content.count(b"\n", 0, position) + 1
+    if b"\0" in content[:_SAMPLE_BYTES] and not encoding.lower().startswith(("utf-16", "utf-32")):
+        return InputError(_BINARY)
+    if codecs.lookup(encoding).name != "utf-8" or content.startswith(codecs.BOM_UTF8) or _is_mostly_utf8(content):
+        return InputError(f"row {row}: it has a character that is not {encoding} text; type it again, or delete it")
+    shown = quote(cell_around(content, position).decode("windows-1252", "replace"))
+    return WrongEncodingError(
+        f'row {row}: it is not UTF-8 text. If {shown} is spelled right, add the line encoding = "windows-1252" under '
+        "[[source]]. If not, run `warn init` on the file to find its encoding, or save it as CSV UTF-8"
+    )
+
+
+def cell_around(content: bytes, position: int) -> bytes:
+    before, after = content[max(position - 40, 0) : position], content[position : position + 40]
+    return _CELL_END.split(before)[-1] + _CELL_END.split(after)[0]
+
+
+def _separator(sample: str, separators: str) -> tuple[str, int]:
     """The separator that splits the most rows alike into the most cells, and that number of cells."""
-    scores = {(",", 1): 0.5}
-    for separator in ",;\t|":
+    scores = {(separators[0], 1): 0.5}
+    for separator in separators:
         rows = csv.reader(islice(io.StringIO(sample, newline=""), _SAMPLE_ROWS), delimiter=separator)
         try:
             widths = Counter(map(len, rows))
@@ -53,7 +102,7 @@ def _separator(sample: str) -> tuple[str, int]:
     return max(scores, key=scores.__getitem__)
 
 
-def _parse(content: bytes, encoding: str, separator: str, width: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
+def _parse(content: bytes, separator: str, width: int) -> tuple[pd.DataFrame, "pd.Series[int]"]:
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
@@ -64,7 +113,7 @@ def _parse(content: bytes, encoding: str, separator: str, width: int) -> tuple[p
     table = pyarrow.csv.read_csv(
         pa.BufferReader(content),
         # Arrow numbers the rows that it sets aside only when it reads on one thread.
-        pyarrow.csv.ReadOptions(column_names=names, encoding=encoding, use_threads=False, block_size=2**22),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**22),
         pyarrow.csv.ParseOptions(
             delimiter=separator, ignore_empty_lines=False, newlines_in_values=True, invalid_row_handler=set_aside
         ),

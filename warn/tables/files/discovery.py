@@ -8,7 +8,21 @@ from zoneinfo import ZoneInfo
 
 from warn.errors import SourceDownError
 
-_SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".zip", ".gz"}
+_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".txt",
+    ".prn",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".zip",
+    ".gz",
+}
 _UNFINISHED = {".part", ".partial", ".tmp", ".crdownload", ".filepart", ".swp"}
 _TOGETHER_NS = 2 * 10**9
 
@@ -32,13 +46,13 @@ class FoundFile:
         return cls(path, path.relative_to(folder).as_posix(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _is_litter(path: PurePath) -> bool:
+def _is_temporary(path: PurePath) -> bool:
     """Lock files, hidden files and copies under way."""
     return path.name.startswith((".", "~$")) or path.suffix.lower() in _UNFINISHED
 
 
 def is_table(path: PurePath) -> bool:
-    return path.suffix.lower() in _SUFFIXES and not _is_litter(path) and path.stem.lower() != "readme"
+    return path.suffix.lower() in _SUFFIXES and not _is_temporary(path) and path.stem.lower() != "readme"
 
 
 def find_files(path: Path) -> list[FoundFile]:
@@ -61,7 +75,7 @@ def _search(path: Path) -> tuple[Path, list[Path]]:
     # The job's own folder may have brackets in its name: only what does not exist is a pattern.
     folder = next((parent for parent in path.parents if parent.is_dir()), path.parent)
     pattern = re.sub(r"\*\*+(?!/)", "*", path.relative_to(folder).as_posix())
-    return folder, [found for found in folder.glob(pattern) if not _is_litter(found)]
+    return folder, [found for found in folder.glob(pattern) if not _is_temporary(found)]
 
 
 def _in_order(files: list[FoundFile]) -> list[FoundFile]:

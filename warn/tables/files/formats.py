@@ -14,22 +14,23 @@ from warn.tables.files.delimited import read_delimited
 from warn.tables.files.discovery import is_table
 from warn.tables.limits import MAX_BYTES, check_bytes, check_shape
 from warn.tables.messages import quote
+from warn.tables.settings import TableSettings
 
 _ZIP, _GZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
-def open_grids(content: bytes, sheet: str | None = None) -> list[CellGrid]:
+def open_grids(content: bytes, settings: TableSettings) -> list[CellGrid]:
     """One grid, or one for each visible sheet of a workbook."""
     check_bytes(len(content))
-    content = _unpack(content)
+    content = unpack(content)
     if not content or content.isspace():
         raise InputError("it is empty; export it again")
     if content.startswith((_ZIP, _OLD_EXCEL)):
         from warn.tables.files.workbooks import read_workbook
 
         with _opening("workbook"):
-            return read_workbook(content, sheet)
-    return [_read_parquet(content) if content.startswith(_PARQUET) else read_delimited(content)]
+            return read_workbook(content, settings.sheet)
+    return [_read_parquet(content) if content.startswith(_PARQUET) else read_delimited(content, settings)]
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def _opening(kind: str) -> Iterator[None]:
         raise InputError(f"this {kind} is damaged, cut short or locked with a password; save it again") from None
 
 
-def _unpack(content: bytes) -> bytes:
+def unpack(content: bytes) -> bytes:
     if content.startswith(_GZIP):
         with _opening("gzip file"), gzip.open(io.BytesIO(content)) as stream:
             content = stream.read(MAX_BYTES + 1)

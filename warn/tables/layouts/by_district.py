@@ -10,12 +10,11 @@ from warn.core.batch import Request
 from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.cells.grid import labels, where
-from warn.tables.cells.vocabulary import is_total
 from warn.tables.layouts.header import Table
 from warn.tables.layouts.measures import add_parts, chosen_columns, melt
 from warn.tables.layouts.periods import NOT_A_PERIOD, read_times
 from warn.tables.layouts.roles import Roles, holds_numbers, is_numbering, is_time
-from warn.tables.layouts.rows import has_numbers, left_out, refuse, total_rows
+from warn.tables.layouts.rows import has_numbers, left_out, names_total, refuse, total_rows
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import TidyTable
@@ -26,12 +25,15 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
     time = {key: at for key, at in roles.time.items() if key in settings.columns or len(table.folded[at]) > 2}
     time = time or {"time_period": 0}
     taken = {*time.values(), *roles.variables.values(), *map(table.find, settings.where)}
-    others = [at for at, name in enumerate(table.header) if at not in taken and not _describes_row(name, at)]
+    others = [at for at, name in enumerate(table.header) if at not in taken and not _describes_row(name, at, settings)]
     positions = [at for at in others if not _holds_words(table.cells[at], settings)]
     times, written = read_times(table, time, settings, request)
     no_time = where(times, lambda cell: not cell)
     if not positions or no_time.all():
-        raise table.lacks("there is no column of periods, with a column for each district,", "map columns.time_period")
+        raise table.lacks(
+            "there is no column of periods, with a column for each district,",
+            'map columns.time_period, month or week; a column with no heading is "<column 1>"',
+        )
     totals = total_rows(written)
     kept = ~totals & (~no_time | has_numbers(table, no_time, positions))
     refuse(table, kept & no_time, NOT_A_PERIOD, written)
@@ -59,9 +61,9 @@ def district_measures(table: Table, positions: list[int]) -> dict[str, dict[int,
     return measures
 
 
-def _describes_row(heading: str, position: int) -> bool:
+def _describes_row(heading: str, position: int, settings: TableSettings) -> bool:
     numbering = is_numbering(heading) and (position < 2 or not heading)
-    return (is_time(heading) and len(heading) > 2) or is_total(heading) or numbering
+    return (is_time(heading) and len(heading) > 2) or names_total(heading, settings) or numbering
 
 
 def _holds_words(column: "pd.Series", settings: TableSettings) -> bool:

@@ -1,7 +1,7 @@
 """Finding a grid's header below its titles, and its columns by name."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -18,8 +18,9 @@ from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import MONTH, WEEK, YEAR, words_in
 from warn.tables.limits import HEADER_ROWS
 from warn.tables.messages import quote
-from warn.tables.settings import TableSettings
+from warn.tables.settings import RowFilter, TableSettings
 
+_BY_NUMBER = re.compile(r"<column ([1-9]\d*)>")
 _USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *MONTH, *WEEK)
 
 
@@ -50,6 +51,8 @@ class Table:
     def find(self, *names: str) -> int | None:
         """The column with the first of these names that there is, whatever its case and spacing."""
         for name in names:
+            if (number := _BY_NUMBER.fullmatch(name)) and int(number[1]) <= len(self.header):
+                return int(number[1]) - 1
             found = [i for i, folded in enumerate(self.folded) if folded == fold(name)]
             if len(found) > 1:  # "Cases" and "Cases (%)" fold alike.
                 found = [i for i in found if loosely(self.header[i]) == loosely(name)] or found
@@ -58,6 +61,11 @@ class Table:
             if found:
                 return found[0]
         return None
+
+    def name_of(self, position: int) -> str:
+        """What a job calls this column: its heading, or its number if the heading is empty or used twice."""
+        heading = self.header[position]
+        return heading if heading and self.header.count(heading) == 1 else f"<column {position + 1}>"
 
     def require(self, name: str, key: str) -> int:
         position = self.find(name)
@@ -68,14 +76,17 @@ class Table:
     def lacks(self, problem: str, fix: str) -> NoTableError:
         return NoTableError(f"{problem} among {some(map(quote, filter(None, self.header)), 20) or 'none'}; {fix}")
 
-    def filtered(self, conditions: dict[str, tuple[str, ...]]) -> "Table":
+    def filtered(self, conditions: Mapping[str, RowFilter]) -> "Table":
         table = self
-        for name, values in conditions.items():
-            cells, wanted = table.text(table.require(name, "where")), set(map(loosely, values))
-            table = table.only(where(cells, lambda cell: loosely(cell) in wanted))  # noqa: B023
+        for name, condition in conditions.items():
+            excluding = isinstance(condition, dict)
+            values = condition["not"] if isinstance(condition, dict) else condition
+            cells, listed = table.text(table.require(name, "where")), set(map(loosely, values))
+            table = table.only(where(cells, lambda cell: loosely(cell) in listed) != excluding)  # noqa: B023
             if table.cells.empty:
                 held = some((quote(cell) for cell in cells.categories if cell), 10)
-                raise NoTableError(f"no row has {some(map(quote, values))} under {quote(name)}, only {held}; see where")
+                wanted = "anything but " * excluding + some(map(quote, values))
+                raise NoTableError(f"no row has {wanted} under {quote(name)}, only {held}; correct where")
         return table
 
     def check_lengths(self) -> None:
@@ -221,7 +232,9 @@ def _row_of_periods(rows: list[list[str]], otherwise: int) -> int:
 def _row_of_districts(rows: list[list[str]], otherwise: int) -> int:
     """Of the rows above the first period, the last with the most different cells. Titles and units have fewer."""
     for first, row in enumerate(rows):
-        if (names_period(row[0]) or spell(row[0])[0] in ("Y", "Yn")) and any(map(looks_numeric, row[1:])):
+        if (names_period(row[0]) or spell(row[0])[0] in ("Y", "Yn") or (first and row[0] in ("1", "01"))) and any(
+            map(looks_numeric, row[1:])
+        ):
             above = [index for index in reversed(range(first)) if not _only_annotates(rows[index])]
             return max(above, key=lambda index: len(set(rows[index][1:]) - {""}), default=otherwise)
     return otherwise

@@ -11,9 +11,10 @@ from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
-from warn.tables.cells.grid import constant, present, where
+from warn.tables.cells.grid import coded, constant, present, where
 from warn.tables.cells.numbers import NumberReader, read_variable
-from warn.tables.cells.vocabulary import LOCATION, RESOLUTION, is_total
+from warn.tables.cells.vocabulary import LOCATION, RESOLUTION
+from warn.tables.layouts.groups import larger_areas, oldest_report_first, totals_of_groups
 from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
 from warn.tables.layouts.places import describe_places, refuse_namesakes
@@ -23,6 +24,7 @@ from warn.tables.layouts.rows import (
     after_last,
     has_numbers,
     left_out,
+    names_total,
     read_places,
     refuse,
     repeats_header,
@@ -30,13 +32,43 @@ from warn.tables.layouts.rows import (
 )
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import WHOLE_AREA, TidyTable, cell_ids
+from warn.tables.tidy import WHOLE_AREA, TidyTable
 
 _MOST_UNPLACED = 0.1
 _FEW_ROWS = 3
 
 
 def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
+    listed = settings.layout == "line-list"
+    table, places, times, notes = _rows_of_data(table, roles, settings, request)
+    reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
+    values = {
+        name: read_variable(name, table.cells[at], table.header[at], reader) for name, at in roles.variables.items()
+    }
+    for name, positions in roles.addends.items():
+        parts = [read_variable(name, table.cells[at], table.header[at], reader) for at in positions]
+        values[name] = pd.DataFrame(np.column_stack([values[name], *parts])).sum(axis=1, min_count=1).to_numpy()
+    if listed:
+        values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
+    tidy = pd.DataFrame({"location": places, "time_period": times, **values}, table.cells.index, copy=False)
+    refuse_namesakes(tidy, table, roles, settings)
+    tidy, districts = describe_places(tidy, table, roles)
+    if count := next((name for name in roles.variables if is_count(name)), None):
+        totals = larger_areas(tidy, table, roles, count) if "location" in roles.keys else np.zeros(len(tidy), bool)
+        if settings.combine == "sum" or listed:
+            totals = totals | totals_of_groups(tidy, table, roles, settings, count)
+        notes += left_out(table, totals, "totals of other rows", coded(tidy, "location"))
+        tidy, table = (tidy[~totals], table.only(~totals)) if totals.any() else (tidy, table)
+    if settings.combine == "last" and not listed:
+        tidy, ordered = oldest_report_first(tidy, table, roles, settings, request)
+        notes += ordered
+    return TidyTable(tidy, notes, districts)
+
+
+def _rows_of_data(
+    table: Table, roles: Roles, settings: TableSettings, request: Request
+) -> tuple[Table, pd.Categorical, pd.Categorical, list[str]]:
+    """The table without its notes and totals, each row's district and period, and what was left out."""
     listed = settings.layout == "line-list"
     has_cases = listed or request.target in roles.variables
     period = "" if roles.time or listed or not has_cases else _period_of_return(table, roles, settings, request)
@@ -52,7 +84,7 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
     totals = subtotals | total_rows(written) | _totals_elsewhere(table, no_place | no_time)
     if len(present(places[~no_time])) > 1:  # A national series on its own is the one district.
-        totals |= total_rows(places)
+        totals |= where(places, lambda place: names_total(place, settings))
     if listed:
         skipped, notes = _not_cases(table, roles, places, written, no_place, no_time, totals)
     else:
@@ -62,28 +94,12 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
         totals |= unnamed & after_last(~skipped & ~unnamed)
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
-    notes += left_out(table, totals & ~skipped, "totals")
+    notes += left_out(table, totals & ~skipped, "totals", places)
     table.only(kept).check_lengths()
     refuse(table, kept & no_time, NOT_A_PERIOD, written)
     refuse(table, _lost_a_cell(table, roles, kept), "it has fewer cells than the others; add the one that is missing")
     refuse(table, kept & no_place, NO_DISTRICT)
-    table = table.only(kept)
-    reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
-    values = {
-        name: read_variable(name, table.cells[at], table.header[at], reader) for name, at in roles.variables.items()
-    }
-    for name, positions in roles.addends.items():
-        parts = [read_variable(name, table.cells[at], table.header[at], reader) for at in positions]
-        values[name] = pd.DataFrame(np.column_stack([values[name], *parts])).sum(axis=1, min_count=1).to_numpy()
-    if listed:
-        values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
-    tidy = pd.DataFrame({"location": places[kept], "time_period": times[kept], **values}, table.cells.index, copy=False)
-    refuse_namesakes(tidy, table, roles, settings)
-    tidy, districts = describe_places(tidy, table, roles)
-    if (settings.combine == "sum" or listed) and (counts := [name for name in roles.variables if is_count(name)]):
-        totals = _totals_of_groups(table, roles, settings, cell_ids(tidy), np.nan_to_num(values[counts[0]]))
-        tidy, notes = tidy[~totals], notes + left_out(table, totals, "totals of groups")
-    return TidyTable(tidy, notes, districts)
+    return table.only(kept), places[kept], times[kept], notes
 
 
 def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:
@@ -137,26 +153,6 @@ def _totals_elsewhere(table: Table, incomplete: Bools) -> Bools:
         rows = table.only(incomplete)
         found[incomplete] = total_rows(*(rows.text(position) for position in range(min(len(table.header), 10))))
     return found
-
-
-def _totals_of_groups(
-    table: Table, roles: Roles, settings: TableSettings, cells: np.ndarray, counts: np.ndarray
-) -> Bools:
-    """Rows such as sex = Total beside the rows that they add up, which would count each case twice."""
-    totals = np.zeros(len(cells), dtype=bool)
-    for position in roles.unread(table):
-        if table.cells[position].dtype.kind in "ifM" or position in map(table.find, settings.where):
-            continue
-        groups = table.text(position)
-        marked = where(groups, is_total) & ~totals
-        marked &= np.isin(cells, cells[~marked & ~totals])
-        parts = counts[~marked & ~totals & np.isin(cells, cells[marked])].sum()
-        # Subtotals and a grand total come to twice their parts.
-        if counts[marked].sum() not in (parts, 2 * parts):
-            problem = "looks like a total, but is not the sum of the rows beside it; choose the rows to add with where"
-            refuse(table, marked, problem, groups)
-        totals |= marked
-    return totals
 
 
 def _not_cases(

@@ -1,6 +1,7 @@
 """The period of each row, from one column or from several."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -8,16 +9,20 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
 from warn.errors import InputError
-from warn.tables.cells.dates import TimeUnit, label_of, part_of_year, read_periods, spell, split_heading
-from warn.tables.cells.grid import constant, labels, pair, present, relabel
+from warn.tables.cells.dates import TimeUnit, full_year, label_of, part_of_year, read_periods, spell, split_heading
+from warn.tables.cells.grid import cell_text, constant, labels, pair, present, relabel
+from warn.tables.cells.vocabulary import MONTH, WEEK, words_in
 from warn.tables.layouts.header import Table
 from warn.tables.layouts.rows import key_text
-from warn.tables.settings import TableSettings
+from warn.tables.messages import AmbiguousError, quote
+from warn.tables.settings import FILE_NAME, SHORT_YEAR, TableSettings
 
 NOT_A_PERIOD = (
     f"is not a period like the others, from {FIRST_YEAR} to {LAST_YEAR}; write it like 2024-03, 2024-W08 or 2024-03-05"
 )
 BARE_UNITS: dict[str, TimeUnit] = {"week": "weekly", "month": "monthly"}
+_BUDDHIST_YEAR = re.compile(r"(?<!\d)2[56]\d\d(?=(\d\d){0,2}(?!\d))")
+_BUDDHIST_OFFSET = 543
 
 
 def read_times(
@@ -30,7 +35,8 @@ def read_times(
         cells = {key: key_text(table, position) for key, position in columns.items()}
     key = next(key for key in ("time_period", "week", "month", "day", "year") if key in cells)
     counts = {text: count for text, count in present(cells[key]).items() if text}
-    parts = {text: part for text in counts if (part := part_of_year(text, BARE_UNITS.get(key)))}
+    bare = BARE_UNITS.get(key) or (unit_named(table, columns[key]) if key == "time_period" else None)
+    parts = {text: part for text in counts if (part := part_of_year(text, bare))}
     if 2 * sum(counts[text] for text in parts) <= sum(counts.values()):
         return _whole_periods(cells[key], key == "week", settings, request), cells[key]
 
@@ -43,6 +49,49 @@ def read_times(
         days = pair(times, cells["day"], lambda month, day: f"{month}-{day}" if month and day else "")
         return _whole_periods(days, False, settings, request), pair(written, cells["day"], _spaced)
     return times, written
+
+
+def unit_named(table: Table, position: int) -> TimeUnit | None:
+    """The unit that a column's heading names. If the heading is empty, the cell above it is used."""
+    words = set(words_in(table.header[position] or (table.above[-1][position] if table.above else "")))
+    weeks, months = words & set(WEEK), words & set(MONTH)
+    return None if bool(weeks) == bool(months) else "weekly" if weeks else "monthly"
+
+
+def in_common_era(table: Table, columns: dict[str, int], settings: TableSettings) -> Table:
+    """The table with Buddhist years converted, in its periods, titles and names."""
+    wide = settings.layout == "wide"
+    positions = [at for key, at in columns.items() if key in ("year", "time_period", "week", "month")]
+    if settings.layout == "districts" and not positions:
+        positions = [0]
+    if settings.era is None:
+        written = [[cell_text(cell) for cell in table.cells[at].head(9).tolist()] for at in positions]
+        for texts in (*written, table.header if wide else []):
+            if 2 * sum(bool(_BUDDHIST_YEAR.search(text)) for text in texts) > len(texts):
+                raise _buddhist_years()
+        return table
+
+    def convert(text: str) -> str:
+        return _BUDDHIST_YEAR.sub(lambda year: str(int(year[0]) - _BUDDHIST_OFFSET), text)
+
+    cells = table.cells.copy(deep=False)
+    for position in positions:
+        cells[position] = pd.Series(relabel(table.text(position), convert), cells.index).astype(str)
+    return replace(
+        table,
+        header=list(map(convert, table.header)) if wide else table.header,
+        cells=cells,
+        above=[list(map(convert, row)) for row in table.above],
+        grid=replace(table.grid, file=convert(table.grid.file), sheet=convert(table.grid.sheet)),
+    )
+
+
+def _buddhist_years() -> AmbiguousError:
+    return AmbiguousError(
+        'its years look like those of the Buddhist calendar, where 2567 is 2024; if they are, set era = "buddhist"',
+        "Are the years Buddhist, so that 2567 is 2024?",
+        {"Yes": {"era": "buddhist"}},
+    )
 
 
 def _whole_periods(cells: pd.Categorical, weeks: bool, settings: TableSettings, request: Request) -> pd.Categorical:
@@ -73,7 +122,13 @@ def period_named(name: str, table: Table, settings: TableSettings, request: Requ
     text = split_heading(name)[1]
     if part := part_of_year(text):
         return label_of(table_year(table, settings), part[1], part[0])
-    shape, _ = spell(text)
+    shape, numbers = spell(text)
+    if shape in ("Yn", "nY"):
+        # 2025_01 is taken for a month, unless the job or a title says that it is a week.
+        week = label_of(max(numbers), min(numbers), "weekly")
+        titles = {split_heading(cell)[1]: 1 for row in table.above for cell in row if "W" in spell(cell)[0]}
+        if settings.columns.get("week") == FILE_NAME or week in read_periods(titles, request, "day-first").values():
+            return week
     return (
         read_periods({text: 1}, request, None).get(text, "")
         if "5" not in shape and (len(shape) < 3 or "W" in shape)
@@ -83,8 +138,13 @@ def period_named(name: str, table: Table, settings: TableSettings, request: Requ
 
 def table_year(table: Table, settings: TableSettings) -> int:
     """The year of months or weeks that are written without one: the one that the titles and the names agree on."""
-    if settings.year:
+    if isinstance(settings.year, int):
         return settings.year
+    if settings.year:
+        pattern = re.escape(settings.year).replace(re.escape(SHORT_YEAR), r"(\d\d)(?!\d)", 1)
+        if not (digits := re.search(pattern, table.grid.file, re.IGNORECASE)):
+            raise InputError(f"its name does not fit year = {quote(settings.year)}; rename the file, or correct year")
+        return full_year(int(digits[1]))
     texts = (" ".join(" ".join(row) for row in table.above), table.grid.sheet, table.grid.file)
     mentions = [{int(year) for year in re.findall(r"(?<!\d)\d{4}(?!\d)", text)} for text in texts]
     titles, sheet, file = ({year for year in years if FIRST_YEAR <= year <= LAST_YEAR} for years in mentions)
@@ -92,5 +152,16 @@ def table_year(table: Table, settings: TableSettings) -> int:
     found = [years for years in (titles, sheet or file) if years]
     if found and len(agreed := set.intersection(*found)) == 1:
         return agreed.pop()
-    seen = some(sorted(titles | (sheet or file))) or "none"
-    raise InputError(f"its months or weeks have no year, and its titles and name mention {seen}; map or set year")
+    if not found and not settings.era and _BUDDHIST_YEAR.search(" ".join(texts)):
+        raise _buddhist_years()
+    seen = sorted(titles | (sheet or file))
+    choices: dict[str, dict[str, object]] = {str(year): {"year": year} for year in seen}
+    fix = "map columns.year, put the year in the file's name or, if the source is only this file, set year"
+    for short in list(re.finditer(r"([^\W\d]+[ -]?)(\d\d)(?!\d)", table.grid.file))[:1]:
+        choices[f"{full_year(int(short[2]))}, as in its name"] = {"year": short[1] + SHORT_YEAR}
+        fix += f'. If {short[2]} in its name is the year, set year = "{short[1]}{SHORT_YEAR}"'
+    raise AmbiguousError(
+        f"its months or weeks have no year, and its titles and name mention {some(seen) or 'none'}; {fix}",
+        f"Which year is {table.grid.file} about?",
+        choices,
+    )

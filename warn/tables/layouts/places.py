@@ -2,14 +2,11 @@
 
 import math
 import re
-import unicodedata
-from collections import defaultdict
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from warn.core import districts
 from warn.core.districts import District, fold
 from warn.errors import InputError
 from warn.tables.cells.grid import coded, pair, present, relabel
@@ -67,35 +64,3 @@ def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles, settings: T
             found = f"rows {tidy.index[first]} and {tidy.index[second]}: {quote(clashing['place'].iloc[0])}"
             fix = f"add parent = {quote(table.header[position])} to columns, or parent = '' if they are one place"
             raise InputError(f"{found} is in both {parents}; {fix}")
-
-
-def _marks(spelling: str) -> str:
-    """What folding loses and may tell two places apart: accents, and the dots and zeros of a code."""
-    if fold(spelling).isdigit():
-        return spelling
-    letters = "".join(unicodedata.normalize("NFC", spelling.casefold()).split())
-    return "" if letters.isascii() else letters
-
-
-def one_spelling_each(table: pd.DataFrame) -> dict[str, str]:
-    """The spelling to use for each that has a better one. Two marked spellings in one period are two places."""
-    counts = present(coded(table, "location"))
-    groups = defaultdict(list)
-    for place in counts:
-        groups[districts.spelling(place)].append(place)
-    variants = [group for group in groups.values() if len(group) > 1]
-    if not variants:
-        return {}
-    rows = table[table["location"].isin([spelling for group in variants for spelling in group])]
-    periods = {place: set(times) for place, times in rows["time_period"].cat.codes.groupby(rows["location"].array)}
-    better: dict[str, str] = {}
-    for group in variants:
-        marked = [spelling for spelling in group if _marks(spelling)]
-        if any(_marks(a) != _marks(b) and periods[a] & periods[b] for a in marked for b in marked):
-            kinds = [[spelling for spelling in group if _marks(spelling) == marks] for marks in set(map(_marks, group))]
-        else:
-            kinds = [group]
-        for kind in kinds:
-            best = max(kind, key=lambda spelling: (len(_marks(spelling)), counts[spelling]))
-            better |= {spelling: best for spelling in kind if spelling != best}
-    return better

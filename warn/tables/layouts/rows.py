@@ -1,19 +1,22 @@
 """The district of each row, and which rows hold no data."""
 
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from warn.base.arrays import Bools
+from warn.base.arrays import Bools, Ints
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.cells.grid import labels, present, relabel, where
 from warn.tables.cells.numbers import looks_numeric
-from warn.tables.cells.vocabulary import is_total
+from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
 from warn.tables.layouts.header import Table
 from warn.tables.messages import quote
+from warn.tables.settings import TableSettings
 
 NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
@@ -21,13 +24,27 @@ _MANY_PARTS = 10
 
 
 def key_text(table: Table, position: int) -> pd.Categorical:
-    """A key column, filled down if it names each group only once, as merged cells and pivot tables do."""
+    """A key column. It is filled down if it names each group of rows only once, as merged cells do."""
     cells = table.text(position)
+    rows = _naming_rows(cells)
+    return cells if rows is None else cells[rows]
+
+
+def fill_down(table: Table, positions: Iterable[int]) -> Table:
+    cells = table.cells.copy(deep=False)
+    for position in positions:
+        if (rows := _naming_rows(table.text(position))) is not None:
+            cells[position] = cells[position].array[rows]
+    return replace(table, cells=cells)
+
+
+def _naming_rows(cells: pd.Categorical) -> Ints | None:
+    """For each row, the row that names its group. None if the column is not written that way."""
     blank = where(cells, lambda cell: not cell)
     named = cells.codes[~blank]
     if 2 * blank.sum() < len(blank) or not len(named) or (np.diff(named) == 0).any():
-        return cells
-    return cells[np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))]
+        return None
+    return np.maximum.accumulate(np.where(blank, 0, np.arange(len(blank))))
 
 
 def read_places(table: Table, position: int, counts: list[int], fill: bool) -> tuple[pd.Categorical, Bools]:
@@ -56,6 +73,11 @@ def _without_guard(cell: str) -> str:
     """Spreadsheets guard a code's zeros with ' or ="", and programs print it as a float."""
     code = re.fullmatch(r"""'(\d+)|="(\d+)"|(\d{2,})\.0""", cell)
     return next(filter(None, code.groups())) if code else cell
+
+
+def names_total(place: str, settings: TableSettings) -> bool:
+    """Whether the name alone shows that a place is a total."""
+    return is_total(place) and not may_be_place_or_total(place) and not settings.keeps(place)
 
 
 def total_rows(*keys: pd.Categorical) -> Bools:
@@ -88,5 +110,8 @@ def refuse(table: Table, rows: Bools, problem: str, written: pd.Categorical | No
         raise InputError(f"row {table.cells.index[first]}: {cell}{problem}{others}")
 
 
-def left_out(table: Table, rows: Bools, what: str) -> list[str]:
-    return [f"Left out {what}: row {some(table.cells.index[rows])}."] if rows.any() else []
+def left_out(table: Table, rows: Bools, what: str, places: pd.Categorical | None = None) -> list[str]:
+    if not rows.any():
+        return []
+    names = "" if places is None else some(filter(None, present(places[rows])))
+    return [f"Left out {what}{f' ({names})' if names else ''}: row {some(table.cells.index[rows])}."]

@@ -10,11 +10,13 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
+from warn.core.variables import is_count
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, label_of, part_of_year, read_periods, spell, unit_of
 from warn.tables.cells.grid import cell_text, constant, labels, pair, relabel, tidy_text, where
 from warn.tables.cells.numbers import looks_numeric, read_variable
 from warn.tables.cells.vocabulary import is_total, words_in
+from warn.tables.layouts.groups import totals_of_groups
 from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.measures import add_parts, chosen_columns, measures_of, melt
 from warn.tables.layouts.periods import BARE_UNITS, NOT_A_PERIOD, read_year, table_year
@@ -25,6 +27,7 @@ from warn.tables.layouts.rows import (
     after_last,
     key_text,
     left_out,
+    names_total,
     read_places,
     refuse,
     repeats_header,
@@ -56,7 +59,11 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
         by_row[name] = read_variable(name, table.cells[position], table.header[position], reader)
     by_row, districts = describe_places(by_row, table, roles)
     tidy = by_row.iloc[rows].assign(time_period=times, **{variable: values})
-    refuse_namesakes(tidy, replace(table, cells=table.cells.iloc[rows, : positions[0]]), roles, settings)
+    labelled = replace(table, cells=table.cells.iloc[rows, : positions[0]])
+    refuse_namesakes(tidy, labelled, roles, settings)
+    if settings.combine == "sum" and is_count(variable):
+        totals = totals_of_groups(tidy, labelled, roles, settings, variable)
+        tidy, notes = tidy[~totals], notes + left_out(labelled, totals, "totals of other rows")
     return TidyTable(add_parts(tidy, variable, settings), notes + omitted, districts)
 
 
@@ -89,13 +96,14 @@ def _district_rows(
     skipped = skipped | _notes(table, positions, settings, named)
     totals = totals | (~named & after_last(named & ~skipped))
     for position in labelling:
-        marked = total_rows(table.text(position))
+        cells = table.text(position)
+        marked = where(cells, lambda cell: names_total(cell, settings)) if position == location else total_rows(cells)
         if not marked[~skipped].all():  # "All ages" on every row marks no total.
             totals |= marked
     kept = ~skipped & ~totals
     refuse(table, kept & ~named, NO_DISTRICT)
     table.only(kept).check_lengths()
-    omitted = left_out(table, totals & ~skipped, "totals") + left_out(table, skipped, "rows with no values")
+    omitted = left_out(table, totals & ~skipped, "totals", places) + left_out(table, skipped, "rows with no values")
     return table.only(kept), places[kept], omitted
 
 
@@ -150,7 +158,7 @@ def _years(
             raise InputError(
                 "its columns run over a new year; set year to the first's, or put the year in each heading"
             )
-        return labels(pd.Series(settings.year + turns))[columns]
+        return labels(pd.Series(table_year(table, settings) + turns))[columns]
     if "year" not in roles.keys:
         return _years_of_blocks(table, positions, settings)[rows]
     written = key_text(table, roles.keys["year"])

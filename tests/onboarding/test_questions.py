@@ -1,0 +1,245 @@
+"""`warn init` is right or it asks. All the files are simulated."""
+
+import random
+import re
+from datetime import date, timedelta
+
+import pytest
+
+from tests.onboarding.interview import init
+from tests.onboarding.national_exports import EXPORTS
+from tests.tables.shorthand import values
+from warn.errors import InputError
+
+PLACES = ("Alto", "Baixo", "Cerro", "Dunas", "Este", "Foz")
+
+
+def counts(places=PLACES, periods=12, low=5, high=90):
+    chance = random.Random(0)
+    return {(place, n): chance.randint(low, high) for place in places for n in range(1, periods + 1)}
+
+
+def table(header, rows):
+    return "".join(f"{line}\n" for line in [header, *rows])
+
+
+def summary(result):
+    assert result.draft.fault is None
+    rows = result.fetch().table
+    return rows.disease_cases.sum(), rows.location.nunique()
+
+
+def edited(result, answers):
+    """The job as a person would leave it, who removed the # from the lines of these answers."""
+    lines, chosen = [], False
+    for line in result.text.splitlines():
+        if label := re.match(r"# \(\d+\) (.*)", line):
+            chosen = label[1].startswith(tuple(answers))
+        if not line.startswith("unanswered"):
+            lines.append(line[1:] if chosen and line.startswith("#     ") else line)
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize("make", EXPORTS)
+def test_a_national_export_gives_its_right_total(make, tmp_path):
+    export = make()
+    result = init(tmp_path, export.files, export.answers)
+    assert summary(result) == (export.total, export.districts)
+    periods = result.fetch().table.time_period
+    assert (min(periods), max(periods)) == export.span
+
+
+def test_an_open_question_stops_the_job_until_its_lines_are_uncommented(tmp_path):
+    cases = counts()
+    rows = [f"{p},2024-{m:02d},{kind},{n + 1},{n}" for (p, m), n in cases.items() for kind in ("Cholera", "Measles")]
+    result = init(tmp_path, table("District,Month,Disease,Suspected,Confirmed", rows))
+    with pytest.raises(InputError, match=r"could not decide columns\.disease_cases, where\.Disease"):
+        result.fetch()
+    assert result.fetch(edited(result, ["Confirmed (", "Only Measles"])).table.disease_cases.sum() == sum(
+        cases.values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("District,Budget year,Month,Cases", "{place},2016,2024-{month:02d},{n}"),
+        ("Updated,Zone,Month,Cases", "2025-01-09,{place},2024-{month:02d},{n}"),
+        ("Disease,District,Month,Cases", "Dengue,{place},2024-{month:02d},{n}"),
+        ("State,District,Month,Cases", "Norte,{place},2024-{month:02d},{n}"),
+        ("District,Code,Month,Tuberculosis", "{place},{code},2024-{month:02d},{n}"),
+        ("District,Year,Month,Cases", "{place},2567,{month},{n}"),
+        ("District,Fiscal year,Month,Start,Cases", "{place},2016,{month},2024-{month:02d}-01,{n}"),
+    ],
+)
+def test_years_dates_codes_and_constants_are_neither_cases_nor_districts(header, row, tmp_path):
+    cases = counts()
+    rows = [row.format(place=p, month=m, n=n, code=700 + PLACES.index(p)) for (p, m), n in cases.items()]
+    result = init(tmp_path, table(header, rows))
+    assert result.asked == []
+    assert values(result.fetch()) == {(place, f"2024-{month:02d}"): n for (place, month), n in cases.items()}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "key"),
+    [
+        ("Hastalık,Month,Cases", "{place},2024-{month:02d},{n}", "columns.location"),
+        ("state,micro,Month,Cases", "Sul,{place},2024-{month:02d},{n}", "columns.location"),
+        ("District,Month,Dengue,Plague", "{place},2024-{month:02d},{n},{month}", "columns.disease_cases"),
+        ("District,Yıl,Ay,Cases", "{place},2024,{month},{n}", "columns.year"),
+        ("District,Zeit,Cases", "{place},2024{month:02d},{n}", "columns.month"),
+        ("District,Month,Cases", "{place},2024-{month:02d},{month}0", "columns.disease_cases"),
+    ],
+)
+def test_what_the_values_cannot_show_is_asked(header, row, key, tmp_path):
+    rows = [row.format(place=p, month=m, n=n) for (p, m), n in counts().items()]
+    assert [question.key for question in init(tmp_path, table(header, rows)).draft.open_questions] == [key]
+
+
+def test_boundaries_show_which_column_holds_the_districts(tmp_path):
+    features = ",".join(
+        f'{{"type":"Feature","properties":{{"n":"{p}"}},"geometry":{{"type":"Point","coordinates":[1,2]}}}}'
+        for p in PLACES
+    )
+    (tmp_path / "map.json").write_text(f'{{"type":"FeatureCollection","features":[{features}]}}')
+    rows = [f"{'XY'[m % 2] * 3},{p},2024-{m:02d},{n}" for (p, m), n in counts().items()]
+    result = init(tmp_path, table("Tür,İlçe,Month,Cases", rows), boundaries=tmp_path / "map.json")
+    assert (result.asked, result.draft.keys["columns.location"]) == ([], "İlçe")
+
+
+def test_the_same_number_of_rows_in_every_period_is_not_a_line_list(tmp_path):
+    cases = counts(PLACES[:2])
+    rows = [f"{p},2023,{w},{unit},{n},{n % 3}" for (p, w), n in cases.items() for unit in (4, 11, 30)]
+    result = init(tmp_path, table("distrito,anio,semana,red,ira_leve,ira_otra", rows), ["ira_leve (", "Add them all"])
+    assert not any("each row" in choice.label for question in result.asked for choice in question.choices)
+    assert summary(result) == (3 * sum(cases.values()), 2)
+
+
+def patients(row, number=200):
+    chance = random.Random(1)
+    days = sorted(date(2024, 1, 1) + timedelta(chance.randrange(60)) for _ in range(number))
+    return [
+        row.format(
+            i=i + 1,
+            day=day,
+            age=chance.randrange(90),
+            code=chance.choice([2, 3]),
+            place=chance.choice(PLACES),
+            tally=chance.choice([1] * 9 + [2] * 3 + [3]),
+            state=chance.choice([7, 23]),
+        )
+        for i, day in enumerate(days)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Fecha,Edad,Municipio,TIPO_CAS", "{day},{age},{place},{code}"),
+        ("Case no,Date,Age,District", "{i},{day},{age},{place}"),
+        ("Date,Age,District,n", "{day},{age},{place},{tally}"),
+    ],
+)
+def test_a_code_or_a_case_number_is_never_added_up_without_asking(header, row, tmp_path):
+    result = init(tmp_path, table(header, patients(row)), ["None: each row"])
+    assert [question.key for question in result.asked] == ["columns.disease_cases"]
+    assert summary(result) == (200, 6)
+
+
+def test_codes_that_start_again_in_each_state_stay_apart_and_no_patient_is_dropped(tmp_path):
+    rows = patients("{day},{age},{state},00{code},{code}")
+    result = init(tmp_path, table("FECHA,EDAD,CVE_ENT,MUNICIPIO,ENFERMEDAD_RENAL", rows), ["Yes, tell"])
+    assert summary(result) == (200, 4)
+
+
+def test_a_province_column_is_offered_as_the_parent(tmp_path):
+    rows = [f"{'North' if p < 'D' else 'South'},{p},2024-{m:02d},{n}" for (p, m), n in counts().items()]
+    result = init(tmp_path, table("Province,District,Month,Cases", rows))
+    assert summary(result)[1] == 6
+    accepted = result.fetch(result.text.replace("# columns.parent", "columns.parent"))
+    assert {district.parent for district in accepted.districts} == {"North", "South"}
+
+
+@pytest.mark.parametrize("parts", [PLACES, PLACES[::2]])
+def test_a_place_that_is_nearly_the_sum_of_others_is_asked_about(parts, tmp_path):
+    cases = counts()
+    totals = {("Banda", m): sum(cases[place, m] for place in parts) + m % 3 for m in range(1, 13)}
+    rows = [f"{p},2024-{m:02d},{n}" for (p, m), n in sorted((cases | totals).items())]
+    result = init(tmp_path, table("District,Month,Cases", rows), ["Leave out Banda"])
+    assert f"{sum(cases.values()):,} cases in 6 districts" in str(result.asked[0].choices[0])
+    assert summary(result) == (sum(cases.values()), 6)
+
+
+def test_age_bands_that_overlap_are_not_added_without_asking(tmp_path):
+    rows = [
+        f"{p},2024-{m:02d},{age},{n + more}"
+        for (p, m), n in counts().items()
+        for more, age in enumerate(("0-4", "0-14"))
+    ]
+    assert [q.key for q in init(tmp_path, table("District,Month,Age,Cases", rows)).draft.open_questions] == ["combine"]
+
+
+@pytest.mark.parametrize(("answer", "times"), [("Each replaces", 2), ("Each has only", 3)])
+def test_rows_by_date_of_report_are_revisions_or_additions(answer, times, tmp_path):
+    cases = counts(periods=6)
+    rows = [f"{p},2024-0{m},2024-0{m + k}-15,{n * k}" for (p, m), n in cases.items() for k in (2, 1)]
+    result = init(tmp_path, table("District,Month,Reported,Cases", rows), [answer])
+    assert summary(result) == (times * sum(cases.values()), 6)
+
+
+@pytest.mark.parametrize(
+    ("first_day", "heading", "week_start"),
+    [
+        (date(2015, 12, 27), "start", "sunday"),
+        (date(2016, 1, 3), "end", "monday"),
+        (date(2015, 12, 28), "start", "monday"),
+    ],
+)
+def test_the_start_of_the_week_follows_the_dates(first_day, heading, week_start, tmp_path):
+    rows = [f"{first_day + timedelta(weeks=week)},{n}" for (_, week), n in counts(["A"]).items()]
+    assert init(tmp_path, table(f"Week {heading},Cases", rows)).draft.keys["week_start"] == week_start
+
+
+def test_a_week_53_shows_the_start_of_the_week(tmp_path):
+    text = table("Year,Week,Cases", ["2014,52,4", "2014,53,9", "2015,1,6"])
+    assert init(tmp_path, text).draft.keys["week_start"] == "sunday"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names", "asks"),
+    [
+        ("cp1252", ["São João", "Maceió"], False),
+        ("cp1250", ["Łódź", "Kraków"], True),
+        ("cp1251", ["Москва", "Тверь"], True),
+        ("cp1254", ["Şişli", "Ağrı"], True),
+        ("cp874", ["เชียงใหม่", "ลำปาง"], True),
+        ("cp950", ["安南區", "安平區"], True),
+        ("cp932", ["青森県", "岩手県"], True),
+    ],
+)
+def test_names_are_never_garbled(encoding, names, asks, tmp_path):
+    text = table("District,Month,Cases", [f"{p},2024-{m:02d},{n}" for (p, m), n in counts(names).items()])
+    result = init(tmp_path, text.encode(encoding), [", ".join(names)])
+    assert (bool(result.asked), set(result.fetch().table.location)) == (asks, set(names))
+
+
+def test_two_digits_in_the_names_of_a_folder_may_be_the_years(tmp_path):
+    files = {f"CHIK{year}-SP.prn": table("Municipio,Semana 01,Semana 02", [f"A,{year},0"]) for year in (21, 22)}
+    assert values(init(tmp_path, files, ["202"]).fetch())["A", "2022-W01"] == 22
+
+
+def test_a_number_in_a_files_name_may_be_a_week(tmp_path):
+    files = {f"2024_0{week}.csv": table("District,Cases", [f"A,{week}", "B,0"]) for week in (1, 2)}
+    assert values(init(tmp_path, files, ["A week"]).fetch())["A", "2024-W02"] == 2
+
+
+def test_columns_of_diseases_are_not_taken_for_districts(tmp_path):
+    rows = [f"2024-{month:02d},{n},{n % 7}" for (_, month), n in counts(["A"]).items()]
+    result = init(tmp_path, table("Month,Plague,Rabies", rows), ["Not districts; the cases are Plague"])
+    assert (len(result.asked), summary(result)) == (1, (sum(counts(["A"]).values()), 1))
+
+
+def test_a_word_among_the_counts_is_asked_about(tmp_path):
+    rows = [f"{p},2024-{m:02d},{'<5' if n < 9 else n}" for (p, m), n in counts().items()]
+    result = init(tmp_path, table("District,Month,Cases", rows), ["The number is not known"])
+    assert None in values(result.fetch()).values()

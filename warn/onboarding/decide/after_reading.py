@@ -1,0 +1,114 @@
+"""The decisions that need the values as they were read: totals among the districts, absent rows and running totals."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from warn.base.arrays import Floats
+from warn.base.text import some
+from warn.core.periods import year_of
+from warn.onboarding.draft import CASES, CASES_KEY, JobDraft, TrialReading
+from warn.onboarding.findings import are_running_totals
+from warn.onboarding.questions import Choice, Question
+from warn.tables.cells.grid import coded, present
+from warn.tables.cells.vocabulary import may_be_place_or_total
+from warn.tables.combine.new_year import january_parts, split_weeks_error
+from warn.tables.combine.spellings import merge
+from warn.tables.combine.totals import named_totals
+from warn.tables.tidy import FEWEST_CASES, nearly_equal
+
+_CODE_FOR_UNKNOWN = re.compile(r"(9{2,}|0+|\d*999)( \(.*)?")
+_LARGEST, _MOST_PARTS, _FEWEST_PERIODS = 80, 300, 6
+_MANY_DISTRICTS = 5
+
+
+def check_cases(draft: JobDraft, reading: TrialReading) -> None:
+    cases = reading.batch.table.pivot(index="location", columns="time_period", values=CASES)
+    cases = cases[sorted(cases.columns)]
+    if draft.settings.layout == "long" and draft.settings.split_weeks is None:
+        for week, before in list(january_parts(list(cases.columns), reading.calendar).items())[:1]:
+            draft.settle(split_weeks_error(week, before))
+    _decide_totals(draft, reading, cases)
+    if draft.settings.layout != "line-list":
+        years = np.array([year_of(period) for period in cases.columns])
+        if are_running_totals([cases.to_numpy()[:, years == year] for year in np.unique(years)]):
+            text = "The counts hardly ever fall within a year. Running totals cannot be used. Are these new cases?"
+            draft.ask(Question(CASES_KEY, text, [Choice("Yes, each is the period's own count", {})]), preview=False)
+
+
+def _decide_totals(draft: JobDraft, reading: TrialReading, cases: pd.DataFrame) -> None:
+    """Write down which places are totals, so that a later correction to one cell cannot turn them into districts."""
+    places = list(map(str, cases.index))
+    if kept := list(filter(may_be_place_or_total, places)):
+        draft.keys["keep"] = kept
+    as_read = merge(reading.tables).table
+    exact = [place for place in named_totals(as_read, CASES) if place not in places]
+    if exact:
+        draft.keys["leave_out"] = exact
+    totals = [places[at] for at in _near_totals(np.nan_to_num(cases.to_numpy()), bool(exact)) if places[at] not in kept]
+    codes = [place for place in places if _CODE_FOR_UNKNOWN.fullmatch(place) and place not in totals]
+    if not (doubtful := totals + codes) or len(doubtful) == len(places):
+        return
+    reasons = [f"{some(totals)} may be the total of other districts."] if totals else []
+    reasons += [f"{some(codes)} may be a code for an unknown place."] if codes else []
+    groups = [doubtful, *([[place] for place in doubtful] if 1 < len(doubtful) < 10 else [])]
+    choices = [Choice(f"Leave out {some(group)}", {"leave_out": exact + group}) for group in groups]
+    choices.append(Choice("Keep every district", {}))
+    draft.ask(Question("leave_out", " ".join([*reasons, "What should be left out?"]), choices, several=len(groups) > 1))
+
+
+def _near_totals(series: Floats, has_totals: bool) -> list[int]:
+    """The rows that are about the sum of smaller rows. Smaller totals are found first, and are then set aside."""
+    sums = series.sum(axis=1)
+    order = np.argsort(sums, kind="stable").tolist()
+    totals: list[int] = []
+    twins: list[int] = []
+    for rank in range(max(len(order) - _LARGEST, 2), len(order)):
+        own, smaller = series[order[rank]], series[[at for at in order[:rank] if at not in totals and at not in twins]]
+        if own.sum() < FEWEST_CASES:
+            continue
+        rest = smaller.sum(axis=0)
+        # A nation also counts cases of unknown place, and districts that the file does not list.
+        above_all = len(smaller) >= _MANY_DISTRICTS and bool((own >= rest).all()) and rest.any()
+        is_nation = rank == len(order) - 1 and (above_all or nearly_equal(own, rest))
+        parts = len(smaller) if is_nation else _parts_of(own, smaller)
+        if parts:
+            (totals if parts > 1 else twins).append(order[rank])
+    # A province with one district equals that district. That is a sign only in a table that has other totals.
+    return totals + twins if totals or has_totals else []
+
+
+def _parts_of(own: Floats, smaller: Floats) -> int:
+    """How many of the smaller series add up to this one, or 0 if no choice of them does."""
+    parts = smaller[(smaller <= 1.1 * own + 2).all(axis=1) & smaller.any(axis=1)]
+    if np.count_nonzero(own) < _FEWEST_PERIODS or not 0 < len(parts) <= _MOST_PARTS:
+        return 0
+    try:
+        chosen = parts[nnls(parts.T, own)[0] > 0.5]
+    except RuntimeError:  # The search found no best answer.
+        return 0
+    # Two separate counts differ by chance far more than this, even if they follow the same epidemic.
+    added = chosen.sum(axis=0)
+    return len(chosen) if ((own - added) ** 2).sum() < 0.1 * (own + added).sum() else 0
+
+
+def decide_absent(draft: JobDraft, reading: TrialReading) -> None:
+    """Some systems list only the districts that had cases. Their files have gaps, many small counts and no zero."""
+    settings, rows = draft.settings, merge(reading.tables).table
+    if CASES not in rows or settings.layout == "line-list":
+        return
+    periods, places = (len(present(coded(rows, key))) for key in ("time_period", "location"))
+    counts, share_listed = rows[CASES].dropna(), len(rows) / (periods * places)
+    if settings.zero and settings.layout == "wide":
+        draft.keys["absent"] = "zero"
+    elif len(counts) == periods * places or not 0 < counts.min() <= 3:
+        return
+    elif share_listed < 0.9 and (counts == 1).sum() >= 10 and len(counts) == len(rows):
+        draft.keys["absent"] = "zero"
+    else:
+        blanks = {"zero": [*settings.zero, ""]} if len(counts) < len(rows) else {}
+        choices = [Choice("No cases", {"absent": "zero"} | blanks), Choice("No report", {"absent": "missing"})]
+        text = "The file has gaps, and never has a 0. What does a gap mean?"
+        draft.ask(Question("absent", text, choices), preview=False)

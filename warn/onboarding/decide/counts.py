@@ -1,0 +1,246 @@
+"""Decides which columns hold the cases and the other variables, or that each row is one case."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from warn.core.districts import fold
+from warn.onboarding import headings
+from warn.onboarding.decide.periods import days_of
+from warn.onboarding.draft import CASES, CASES_KEY, DASHES, JobDraft
+from warn.onboarding.evidence import ColumnEvidence, groups_of
+from warn.onboarding.headings import says, variable_of
+from warn.onboarding.questions import Choice, Question
+from warn.tables.cells.dates import spell
+from warn.tables.cells.numbers import CODES
+from warn.tables.cells.vocabulary import is_total, words_in
+from warn.tables.layouts.roles import is_numbering, is_time
+
+_LINE_LIST = Choice("None: each row is one case", {"layout": "line-list"})
+_NO_COUNT = Question("layout", "No column looks like a count of cases. What holds them?", [_LINE_LIST])
+_WORDS_FOR_NONE = {"nil", "nihil", "néant"}
+_PLAIN_HEADING = r"^(new|total|all|no|number|nombre|numero|jumlah|n)? ?(of|de)? ?(cases|casos|kasus|cas|penderita)$"
+_EXACT_AGES = 15
+
+
+@dataclass(frozen=True)
+class RowPattern:
+    """What the rows show about whether they are counts or single cases."""
+
+    repeat: bool
+    """Some district has several rows in one period."""
+    are_uneven: bool
+    """Some districts and periods have more rows than others."""
+    are_regular: bool
+    """Every district has the same number of rows in every period. Cases never come that steadily."""
+    describe_people: bool
+    have_ages: bool
+    """There are ages in years, and not only a few age groups."""
+
+    @classmethod
+    def of(cls, others: list[ColumnEvidence], time: list[ColumnEvidence], places: list[ColumnEvidence]) -> "RowPattern":
+        rows_in_each = np.bincount(groups_of([*time, *places], 1))
+        every_pair = math.prod(int(groups_of(group, 1).max()) + 1 for group in (time, places))
+        uneven = len(set(rows_in_each)) > 1
+        return cls(
+            repeat=bool(rows_in_each.max() > 1),
+            are_uneven=uneven,
+            are_regular=not uneven and len(rows_in_each) == every_pair > 3,
+            describe_people=any(column.says(headings.PART_OF_DISTRICT) for column in others),
+            have_ages=any(c.says(headings.AGE) and c.is_numeric and c.distinct >= _EXACT_AGES for c in others),
+        )
+
+
+def amounts_among(columns: list[ColumnEvidence], places: list[ColumnEvidence]) -> list[ColumnEvidence]:
+    """The columns of numbers that are not codes, years, ages or row numbers."""
+
+    def is_amount(column: ColumnEvidence) -> bool:
+        if not column.is_numeric or is_time(column.heading) or is_numbering(column.heading):
+            return column.is_numeric and column.says(f"{_PLAIN_HEADING}|^(n|num|numero)$") and not column.is_row_number
+        if variable_of(column.heading) is not None or headings.names_sex_or_age(column.heading):
+            return not column.holds_periods or variable_of(column.heading) == "population"
+        if column.holds_years or column.holds_periods or column.says(f"{headings.PART_OF_DISTRICT}|{headings.CODE}"):
+            return False
+        # A number that never changes within a district is a code or a fact about it.
+        repeated = places and len(column.cells) >= 3 * places[0].distinct
+        return not (repeated and places[0].determines(column)) and not (len(column.cells) > 20 and column.is_row_number)
+
+    return list(filter(is_amount, columns))
+
+
+def variables_among(amounts: list[ColumnEvidence]) -> dict[str, ColumnEvidence]:
+    """For each variable, the column with its exact name or else the first that fits. The largest is the population."""
+    found = {}
+    for name in headings.VARIABLES:
+        fitting = [column for column in amounts if variable_of(column.heading) == name]
+        if name == "population":
+            fitting = [
+                column for column in fitting if not column.says(rf"\b(per|rate|percent)\b|{headings.NAMES_CASES}")
+            ]
+            fitting.sort(key=lambda column: -column.known_numbers.sum())
+        if fitting:
+            found[name] = max(fitting, key=lambda column: fold(column.heading) == fold(name))
+    return found
+
+
+def decide_values(
+    draft: JobDraft, columns: list[ColumnEvidence], time: list[ColumnEvidence], places: list[ColumnEvidence]
+) -> list[ColumnEvidence]:
+    """Decide a long table's variables from its remaining columns. Returns the columns that were mapped."""
+    amounts = amounts_among(columns, places)
+    variables = variables_among(amounts)
+    counts = [c for c in amounts if variable_of(c.heading) == CASES or (variable_of(c.heading) is None and c.is_whole)]
+    counts.sort(key=lambda column: column.is_small_code or column.distinct <= 3)
+    named = [column for column in counts if variable_of(column.heading) == CASES]
+    deaths = [c for c in amounts if variable_of(c.heading) == headings.NOT_WANTED and c.is_whole]
+    draft.counts = {column.name: f"{column.known_numbers.sum():,.0f}" for column in (*counts, *deaths)}
+    rows = RowPattern.of(columns, time, places)
+    has_measurements = bool(variables.keys() - {"latitude", "longitude"}) and not rows.describe_people
+    may_be_list = bool(time) and not has_measurements and not rows.are_regular
+
+    if not named and ("incidence" in variables or (has_measurements and not places)):
+        draft.target = "incidence" if "incidence" in variables else None
+    elif may_be_list and not named and (rows.have_ages or not counts) and not any(map(_could_be_tally, counts)):
+        if rows.are_uneven or rows.describe_people or _has_days(draft, time[0]):
+            draft.keys |= _LINE_LIST.keys
+        else:
+            draft.ask(_NO_COUNT)
+    elif counts:
+        # In a list of patients, a heading such as "confirmed" or "type of case" is a code, and not a count.
+        is_plain = any(
+            c.says(f"{headings.NAMES_CASES}|^(value|count)$") and not (c.is_small_code or c.is_row_number)
+            for c in named
+        )
+        like_list = may_be_list and (rows.are_uneven or rows.describe_people) and not is_plain
+        doubted = like_list or any(column.holds_years for column in named)
+        doubted |= not named and (has_measurements or not rows.are_regular or rows.repeat)
+        more = [_LINE_LIST] if may_be_list else []
+        decide_cases(draft, {c.name: str(c) for c in counts}, doubted, more, list_first=like_list and rows.have_ages)
+    elif time and not has_measurements:
+        draft.ask(_NO_COUNT)
+    else:
+        draft.target = None
+    if draft.settings.layout == "line-list":
+        draft.counts = {}
+        return []
+    if draft.target == CASES:
+        variables.pop("incidence", None)
+    draft.keys |= {f"columns.{name}": column.name for name, column in variables.items()}
+    chosen = [column for column in counts if column.name in draft.settings.headings(CASES)]
+    decide_marks(draft, chosen, [column for name, column in variables.items() if name != "population"])
+    return [*chosen, *variables.values()]
+
+
+def _has_days(draft: JobDraft, column: ColumnEvidence) -> bool:
+    """Whether a column's dates are single days, and do not stand for weeks or months."""
+    days = days_of(draft, column).values()
+    if not days:  # The dates have a fault, which the reading will report.
+        return column.mostly(lambda value: spell(value)[0] == "nnY")
+    return len({day.weekday() for day in days}) > 1 and len({day.day for day in days}) > 4
+
+
+def _could_be_tally(column: ColumnEvidence) -> bool:
+    """In a table of counts by exact age, most counts are 1, fewer are 2, and fewer still are 3."""
+    return list(column.rows_of)[:2] == ["1", "2"] and "3" in column.rows_of
+
+
+def decide_cases(
+    draft: JobDraft,
+    counts: dict[str, str],
+    doubted: bool = False,
+    more: Iterable[Choice] = (),
+    list_first: bool = False,
+) -> None:
+    """Choose among `counts`, which holds each heading with its description. `more` are further choices."""
+    certain = _all_cases(counts)
+    if certain and not doubted:
+        draft.keys[CASES_KEY] = _one_or_list(certain)
+        return
+    likely = sorted(counts, key=lambda heading: (says(heading, headings.NOT_NEW_CASES), variable_of(heading) != CASES))
+    ways = [*([certain] if certain else []), *([heading] for heading in likely), *_alike(likely)]
+    choices = [
+        Choice(counts[way[0]] if len(way) == 1 else " + ".join(way), {CASES_KEY: _one_or_list(way)})
+        for at, way in enumerate(ways)
+        if way not in ways[:at]
+    ]
+    choices = [*more, *choices] if list_first else [*choices, *more]
+    draft.ask(Question(CASES_KEY, "Which column holds the new cases?", choices, several=len(counts) > 1))
+
+
+def _all_cases(counts: Collection[str]) -> list[str]:
+    """The headings that hold all new cases, if there is only one way to read them."""
+    if exact := [heading for heading in counts if fold(heading) == fold(CASES)]:
+        return exact
+    other = f"{headings.NOT_NEW_CASES}|{headings.SOME_OF_THE_CASES}"
+    new = [heading for heading in counts if variable_of(heading) in (CASES, None) and not says(heading, other)]
+    if len(new) == 1 or headings.are_the_sexes(new):
+        return new
+    totals = [heading for heading in new if is_total(heading) or fold(heading) == "t"]
+    rest = [heading for heading in new if heading not in totals]
+    parts = rest if headings.are_the_sexes(rest) else list(filter(headings.names_sex_or_age, rest))
+    wholes = [heading for heading in new if heading not in parts]
+    if not wholes:
+        one_count = len(set(map(headings.without_sex_or_age, parts))) == 1
+        # Columns by sex beside columns by age would count each case twice.
+        one_division = len({any(map(str.isdigit, heading)) for heading in parts}) == 1
+        return parts if one_count and one_division and not overlapping_ages(parts) else []
+    if len(wholes) == 1 and wholes == totals:
+        return wholes
+    cases = [heading for heading in wholes if says(heading, headings.NAMES_CASES)]
+    plain = [heading for heading in cases if says(heading, _PLAIN_HEADING)]
+    only_named = len(cases) == 1 and sum(variable_of(heading) == CASES for heading in wholes) == 1
+    return plain if len(plain) == 1 else cases if only_named else []
+
+
+def overlapping_ages(labels: Iterable[str]) -> bool:
+    """Whether age bands such as "0-4", "0-14" and "00+" cover some age twice."""
+    bands = []
+    for label in labels:
+        numbers = [int(word) for word in words_in(label) if word.isdecimal() and len(word) < 4]
+        if len(numbers) == 2:
+            bands.append((min(numbers), max(numbers)))
+        elif len(numbers) == 1 and ("<" in label or says(label, "under")):
+            bands.append((0, numbers[0]))
+        elif len(numbers) == 1 and (set(label) & set("+>≥") or says(label, "over")):
+            bands.append((numbers[0], 200))
+    return any(later[0] < earlier[1] for earlier, later in pairwise(sorted(bands)))
+
+
+def _alike(counts: list[str]) -> list[list[str]]:
+    """Groups of headings that share a word, and so may be parts of one count."""
+    groups = defaultdict(list)
+    for heading in counts:
+        if not says(heading, headings.NOT_NEW_CASES) and not is_total(heading):
+            for word in {word for word in words_in(heading) if len(word) > 2} | {""}:
+                groups[word].append(heading)
+    return sorted((group for group in groups.values() if 1 < len(group) <= 24), key=lambda g: (-len(g), g))[:4]
+
+
+def _one_or_list(texts: list[str]) -> str | list[str]:
+    return texts[0] if len(texts) == 1 else texts
+
+
+def decide_marks(draft: JobDraft, counts: list[ColumnEvidence], measurements: list[ColumnEvidence]) -> None:
+    """Decide what the cells that are not numbers mean."""
+    counted = {value for column in counts for value in column.words_among_numbers}
+    measured = {value for column in measurements for value in column.rows_of}
+    # An office that never prints a 0 writes its zeros as dashes.
+    prints_zero = any("0" in column.rows_of for column in counts)
+    zero = set() if prints_zero or measured & DASHES else counted & DASHES
+    missing = ((counted | measured) & DASHES) - zero | (measured & {f"{code:g}" for code in CODES})
+    zero |= {value.lower() for value in counted} & _WORDS_FOR_NONE
+    draft.keys |= {key: sorted(marks) for key, marks in (("missing", missing), ("zero", zero)) if marks}
+    headers = {column.heading for column in counts}
+    others = {v for v in counted - missing - zero - headers if v.lower() not in zero and len(v) < 6 and not is_total(v)}
+    if others and len(others) <= 5:
+        choices = [
+            Choice("The number is not known", {"missing": sorted(missing | others)}),
+            Choice("There were no cases", {"zero": sorted(zero | others)}),
+        ]
+        draft.ask(
+            Question("missing", f"What does {', '.join(map(repr, sorted(others)))} mean among the cases?", choices)
+        )

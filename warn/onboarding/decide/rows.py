@@ -1,0 +1,152 @@
+"""Decides which rows to read, and what to do with several rows for one district and period."""
+
+import numpy as np
+import pandas as pd
+
+from warn.base.arrays import Floats, Ints
+from warn.onboarding import headings
+from warn.onboarding.decide.counts import overlapping_ages
+from warn.onboarding.draft import CASES, JobDraft
+from warn.onboarding.evidence import ColumnEvidence, groups_of
+from warn.onboarding.headings import says, variable_of
+from warn.onboarding.questions import Choice, JobKeys, Question
+from warn.tables.cells.vocabulary import is_total, words_in
+from warn.tables.layouts.groups import label_of_totals
+
+_MOST_CHOICES = 30
+
+
+def decide_topic(draft: JobDraft, columns: list[ColumnEvidence]) -> bool:
+    """Choose the rows of one column that mixes diseases, or cases with non-cases. Returns whether there was one."""
+    for column in sorted(columns, key=lambda column: column.is_numeric):
+        key, values = _where(column), list(column.rows_of)
+        if key in draft.keys or column.distinct < 2 or column.holds_periods:
+            continue
+        if _is_topic(column) and not any(column.matches(other) for other in columns if _where(other) in draft.keys):
+            cases = [value for value in values if variable_of(value) in (CASES, None)]
+            if len(cases) == 1 and variable_of(cases[0]) == CASES:
+                draft.keys[key] = cases
+            else:
+                choices = [*_each_value(column), Choice("All of them", {key: {"not": []}})]
+                draft.ask(Question(key, f"Which rows of {column.name} should be read?", choices, several=True))
+        elif not column.is_numeric and (rejected := [v for v in values[:12] if says(v, headings.NOT_A_CASE)]):
+            if column.distinct > 12:
+                continue
+            choices = [Choice("No, leave them out", {key: {"not": rejected}}), Choice("Yes", {key: {"not": []}})]
+            draft.ask(Question(key, f"Are rows with {', '.join(rejected)} under {column.name} cases?", choices))
+        if key in draft.keys:
+            return True
+    return False
+
+
+def _is_topic(column: ColumnEvidence) -> bool:
+    if column.is_numeric and (column.is_small_code or column.says(headings.NAMES_CASES) or column.distinct > 20):
+        return False  # This is a yes or no about a patient, or a count.
+    diseases = [value for value in list(column.rows_of)[:_MOST_CHOICES] if says(value, headings.DISEASE)]
+    return column.distinct <= 0.6 * len(column.cells) and (column.says(headings.TOPIC) or bool(diseases))
+
+
+def _where(column: ColumnEvidence) -> str:
+    return f"where.{column.name}"
+
+
+def _each_value(column: ColumnEvidence, more: JobKeys | None = None) -> list[Choice]:
+    values = sorted(column.rows_of, key=lambda value: (not is_total(value), variable_of(value) != CASES))
+    choices = [Choice(f"Only {value}", {_where(column): [value]} | (more or {})) for value in values[:_MOST_CHOICES]]
+    # "Dengue" and "Dengue grave" are grades of one disease.
+    first = words_in(values[0])[:1]
+    grades = [value for value in values if words_in(value)[:1] == first]
+    together = (
+        [Choice(" + ".join(grades), {_where(column): grades} | (more or {}))] if 1 < len(grades) < len(values) else []
+    )
+    return [*choices, *together]
+
+
+def decide_repeats(draft: JobDraft, keys: list[ColumnEvidence], others: list[ColumnEvidence], counts: Floats) -> None:
+    """Explain the repeated rows one column at a time. `keys` are the columns of the district and the period."""
+    rows = np.ones(len(counts), dtype=bool)
+    for column in keys:
+        rows &= column.filled & ~np.isin(column.cells.codes, _codes(column, list(filter(is_total, column.rows_of))))
+    others = [column for column in others if column.distinct > 1 and not column.is_row_number]
+
+    def repeats(columns: list[ColumnEvidence]) -> int:
+        return int(rows.sum()) - len(np.unique(groups_of(columns, len(rows))[rows]))
+
+    while left := repeats(keys):
+        # Any column of counts tells some rows apart by chance. It is an explanation only if it tells them all apart.
+        explaining = [c for c in others if repeats([*keys, c]) < (1 if c.name in draft.counts else left)]
+        if not explaining:
+            _ask_about_conflicts(draft, groups_of(keys, len(rows))[rows], counts[rows])
+            return
+        # Dates come first, because rows that revise each other must never be added.
+        column = min(
+            explaining,
+            key=lambda c: (not c.holds_periods, c.name in draft.counts, c.is_numeric and not _is_part(c), c.distinct),
+        )
+        others.remove(column)
+        if column.holds_periods:
+            _ask_about_reports(draft, column)
+        elif _where(column) not in draft.keys:
+            _decide_parts(draft, column, groups_of(keys, len(rows)), counts * rows)
+        elif "combine" not in draft.keys:  # Several of this column's values were chosen.
+            draft.keys["combine"] = "sum"
+        if isinstance(chosen := draft.keys.get(_where(column)), list):
+            rows &= np.isin(column.cells.codes, _codes(column, chosen))
+        keys = [*keys, column]
+
+
+def _codes(column: ColumnEvidence, values: list[str]) -> list[int]:
+    return column.cells.categories.get_indexer(pd.Index(values)).tolist()
+
+
+def _is_part(column: ColumnEvidence) -> bool:
+    return column.says(headings.PART_OF_DISTRICT) or bool(headings.place_word(column.heading))
+
+
+def _decide_parts(draft: JobDraft, column: ColumnEvidence, cells: Ints, counts: Floats) -> None:
+    key, combine = _where(column), draft.keys.get("combine")
+    add: JobKeys = {} if combine else {"combine": "sum"}
+    total = next(filter(is_total, column.rows_of), None) or label_of_totals(column.cells, cells, counts, exactly=False)
+    # The answer to an open question may change what the rows are, so nothing is then added without asking.
+    known_parts = _is_part(column) and combine != "last" and not (add and draft.open_questions)
+    if known_parts and total is None and not overlapping_ages(column.rows_of):
+        draft.keys |= add
+        return
+    is_everywhere = total and set(cells[column.cells == total]) >= set(cells[counts > 0])
+    if known_parts and total and is_everywhere:
+        is_named = is_total(total) or overlapping_ages(column.rows_of)
+        if is_named or label_of_totals(column.cells, cells, counts, exactly=True):
+            draft.keys[key] = [total]
+            return
+    choices = _each_value(column, add)
+    if combine != "last":
+        without_total = [Choice(f"Add all but {total}", {key: {"not": [total]}} | add)] if total else []
+        everything = [] if total and is_total(total) else [Choice("Add them all", add)]
+        choices = [*without_total, *everything, *choices]
+    if is_everywhere:
+        choices.sort(key=lambda choice: choice.keys.get(key) != [total])
+    text = f"A district has several rows in one period, one for each value of {column}. Which should be read?"
+    draft.ask(Question("combine" if add else key, text, choices, several=combine != "last", list_key=key))
+
+
+def _ask_about_reports(draft: JobDraft, column: ColumnEvidence) -> None:
+    if "combine" in draft.keys:
+        return
+    choices = [
+        Choice("Each replaces the one before", {"combine": "last", "latest_by": column.name}),
+        Choice("Each has only further cases, so add them", {"combine": "sum"}),
+    ]
+    text = f"A district has several rows in one period, one for each date in {column}. What are they?"
+    draft.ask(Question("combine", text, choices if draft.settings.layout == "long" else choices[1:]))
+
+
+def _ask_about_conflicts(draft: JobDraft, cells: Ints, counts: Floats) -> None:
+    """Rows that no column tells apart. If their counts are all the same, they are copies and are read once."""
+    if "combine" in draft.keys or (pd.Series(counts).groupby(cells).nunique() <= 1).all():
+        return
+    choices = [
+        Choice("Parts, so add them", {"combine": "sum"}),
+        Choice("Corrections, so take the last", {"combine": "last"}),
+    ]
+    text = "A district has several rows in one period, and no column tells them apart. What are they?"
+    draft.ask(Question("combine", text, choices))

@@ -1,0 +1,168 @@
+"""The job that `warn init` is writing: what is decided so far, what is still open, and what the files give with it."""
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Any
+
+from warn.core.batch import Batch, Request
+from warn.core.districts import District
+from warn.core.periods import Calendar, Frequency
+from warn.errors import InputError
+from warn.onboarding.questions import Answerer, Choice, JobKeys, Question
+from warn.tables.cells.dates import TimeUnit, unit_of
+from warn.tables.cells.grid import CellGrid, coded, present
+from warn.tables.cells.time_units import step_of
+from warn.tables.combine.join import join, settle_units
+from warn.tables.files.discovery import FoundFile
+from warn.tables.files.formats import open_grids
+from warn.tables.messages import AmbiguousError, in_file
+from warn.tables.one_file import read_grids
+from warn.tables.settings import TableSettings
+from warn.tables.tidy import TidyTable
+
+CASES = "disease_cases"
+CASES_KEY = f"columns.{CASES}"
+CALENDAR_KEYS = ("frequency", "week_start")
+"""These belong to the job. All other keys belong to its source."""
+DASHES = {"-", "–", "—", "--"}
+_MOST_PREVIEWS = 12
+
+
+@dataclass(frozen=True)
+class TrialReading:
+    tables: list[TidyTable]
+    unit: TimeUnit
+    """The files' own unit of time."""
+    calendar: Calendar
+    batch: Batch
+
+
+@dataclass
+class JobDraft:
+    files: list[FoundFile]
+    today: date
+    answerer: Answerer
+    boundary_names: list[set[Hashable]] = field(default_factory=list)
+    """For each property of the boundary file, the spellings of its values."""
+    keys: JobKeys = field(default_factory=dict)
+    """For an open question these hold its most likely answer, so that the later decisions can be made."""
+    unanswered: list[Question] = field(default_factory=list)
+    target: str | None = CASES
+    """None when the files have nothing to forecast."""
+    counts: dict[str, str] = field(default_factory=dict)
+    """Each column that could hold cases, with a description of its values."""
+    districts: list[District] = field(default_factory=list)
+    fault: InputError | None = None
+    """Why the files cannot be read with these keys."""
+    _grids: dict[tuple[str, str | None], list[CellGrid]] = field(default_factory=dict)
+
+    @property
+    def open_questions(self) -> list[Question]:
+        return [question for question in self.unanswered if not question.optional]
+
+    @property
+    def sample(self) -> FoundFile:
+        """The file whose columns are examined."""
+        return max(self.files, key=lambda file: file.size)
+
+    @property
+    def settings(self) -> TableSettings:
+        return _settings(self.keys)
+
+    @property
+    def request(self) -> Request:
+        return self._request(self.keys)
+
+    def ask(self, question: Question, preview: bool = True) -> None:
+        """Set the keys of the answer. `preview` reads the files with each choice, to show the total that it gives."""
+        touched = {key for choice in question.choices for key in choice.keys}
+        current = {key: value for key, value in self.keys.items() if key in touched}
+        choices = [
+            Choice(
+                choice.label, current | choice.keys, self._outcome(choice) if preview and at < _MOST_PREVIEWS else ""
+            )
+            for at, choice in enumerate(question.choices)
+        ]
+        question = replace(question, choices=choices)
+        if chosen := self.answerer(question):
+            self.keys |= question.keys_of(chosen)
+        else:
+            self.unanswered.append(question)
+            self.keys |= {} if question.optional else choices[0].keys
+
+    def settle(self, error: AmbiguousError) -> None:
+        """Ask the question of a reader that met two readings. Raises the error if no choice would be new."""
+        choices = [Choice(label, dict(keys)) for label, keys in error.choices.items()]
+        if len(self.files) > 1:  # One year for a whole folder would put every file in that year.
+            choices = [choice for choice in choices if not isinstance(choice.keys.get("year"), int)]
+        if not choices or any(choice.keys.items() <= self.keys.items() for choice in choices):
+            raise error
+        if "era" in choices[0].keys:  # No other calendar has these years.
+            self.keys |= choices[0].keys
+        else:
+            self.ask(Question(next(iter(choices[0].keys)), error.question, choices))
+
+    def grids(self, file: FoundFile, settings: TableSettings) -> list[CellGrid]:
+        """Only the sample's grids are kept, so that a large folder does not fill the memory."""
+        if file != self.sample:
+            return open_grids(file.path.read_bytes(), settings)
+        if (key := (settings.encoding, settings.sheet)) not in self._grids:
+            self._grids[key] = open_grids(file.path.read_bytes(), settings)
+        return self._grids[key]
+
+    def read(self, more: JobKeys | None = None) -> TrialReading:
+        """Read every file as a pull would. With no frequency among the keys, the files' own is used."""
+        keys = self.keys | (more or {})
+        settings, request = _settings(keys), self._request(keys)
+        tables = list(self._tables(settings, request))
+        periods = {period for table in tables for period in present(coded(table.table, "time_period"))}
+        unit = unit_of(min(periods))
+        if unit == "daily" and settings.layout != "line-list":
+            unit = step_of({period for period in periods if unit_of(period) == "daily"}, request.calendar)
+        own: Frequency = "monthly" if unit == "daily" else unit
+        request = self._request({"frequency": own} | keys)
+        settled, faults = settle_units(tables, settings, request)
+        for fault in faults.values():
+            raise fault
+        return TrialReading(tables, unit, request.calendar, join(settled, settings, request))
+
+    def _tables(self, settings: TableSettings, request: Request) -> Iterator[TidyTable]:
+        for file in self.files:
+            with in_file(file.name):
+                yield read_grids(self.grids(file, settings), file.name, settings, request)
+
+    def _request(self, keys: JobKeys) -> Request:
+        calendar = Calendar(keys.get("frequency", "monthly"), keys.get("week_start", "monday"))
+        return Request(calendar, self.today, target=self.target or CASES)
+
+    def _outcome(self, choice: Choice) -> str:
+        # Repeated rows and dashes may not be decided yet, and must not keep the total from being shown.
+        lenient = {"combine": "sum"} | ({} if "zero" in self.keys else {"missing": sorted(DASHES)})
+        for keys in (choice.keys, lenient | self.keys | choice.keys):
+            with suppress(InputError):
+                table = self.read(keys).batch.table
+                places = _counted(table["location"].nunique(), "district")
+                return f"{_counted(table[CASES].sum(), 'case')} in {places}" if CASES in table else places
+        return ""
+
+
+def _counted(number: float, noun: str) -> str:
+    return f"{number:,.0f} {noun}{'s' * int(number != 1)}"
+
+
+def source_table(keys: JobKeys) -> dict[str, Any]:
+    """The source's keys as a job file holds them."""
+    source: dict[str, Any] = {}
+    for key, value in keys.items():
+        table, dot, name = key.partition(".")
+        if dot:
+            source.setdefault(table, {})[name] = value
+        elif key not in CALENDAR_KEYS:
+            source[key] = value
+    return source
+
+
+def _settings(keys: JobKeys) -> TableSettings:
+    return TableSettings(**source_table(keys))

@@ -1,0 +1,155 @@
+"""What the values of a column show about it."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.base.text import clipped, some
+from warn.errors import InputError
+from warn.onboarding import headings
+from warn.tables.cells.dates import part_of_year
+from warn.tables.cells.grid import present, where
+from warn.tables.cells.numbers import BLANKS, NumberReader, looks_numeric
+from warn.tables.cells.vocabulary import is_total
+from warn.tables.layouts.header import Table, names_period
+from warn.tables.layouts.roles import holds_numbers, is_time
+from warn.tables.layouts.rows import key_text
+from warn.tables.settings import TableSettings
+
+_SAMPLE = 200
+_MOST = 0.8
+_YEAR = r"(19[4-9]\d|20[0-4]\d|25[3-9]\d)"  # The last range is for Buddhist years.
+_PACKED_PERIOD = re.compile(_YEAR + r"(0[1-9]|[1-4]\d|5[0-3])([0-3]\d)?")
+
+
+@dataclass(frozen=True, eq=False)
+class ColumnEvidence:
+    table: Table
+    position: int
+
+    @property
+    def heading(self) -> str:
+        return self.table.header[self.position]
+
+    @property
+    def name(self) -> str:
+        """What the job calls this column."""
+        return self.table.name_of(self.position)
+
+    def says(self, pattern: str) -> bool:
+        return headings.says(self.heading, pattern)
+
+    @cached_property
+    def cells(self) -> pd.Categorical:
+        is_key = headings.place_word(self.heading) or is_time(self.heading) or self.position == 0
+        return key_text(self.table, self.position) if is_key else self.table.text(self.position)
+
+    @cached_property
+    def rows_of(self) -> dict[str, int]:
+        """Each value with its number of rows, most common first. Blanks and repeats of the heading are not values."""
+        counts = sorted(present(self.cells).items(), key=lambda item: -item[1])
+        return {value: count for value, count in counts if value not in (*BLANKS, self.heading)}
+
+    @property
+    def distinct(self) -> int:
+        return len(self.rows_of)
+
+    @cached_property
+    def filled(self) -> Bools:
+        return where(self.cells, self.rows_of.__contains__)
+
+    def mostly(self, test: Callable[[str], object]) -> bool:
+        """Whether most rows pass a test. Only a sample of the values is tested, and totals are passed over."""
+        sample = list(self.rows_of.items())[:: self.distinct // _SAMPLE + 1]
+        sample = [(value, count) for value, count in sample if not is_total(value)]
+        passing = sum(count for value, count in sample if test(value))
+        return passing > 0 and passing >= _MOST * sum(count for _, count in sample)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return holds_numbers(self.table.cells[self.position], TableSettings())
+
+    @cached_property
+    def words_among_numbers(self) -> list[str]:
+        return [value for value in self.rows_of if not looks_numeric(value.lstrip("'=\"").rstrip('"'))]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Each row's number, or NaN."""
+        column = self.table.cells[self.position]
+        settings = TableSettings(missing=(*self.words_among_numbers, self.heading))
+        try:
+            return NumberReader.of([column], settings, self.table.grid.separator).read(column, "", whole=True)
+        except InputError:
+            return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+
+    @cached_property
+    def known_numbers(self) -> Floats:
+        return self.numbers[~np.isnan(self.numbers)] if self.is_numeric else np.empty(0)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nearly all values could be counts. The few others are then faults, which a reading will name."""
+        values = self.known_numbers
+        return bool(len(values)) and bool(np.mean((values >= 0) & (values == values.round())) >= 0.95)
+
+    @property
+    def is_small_code(self) -> bool:
+        return self.distinct <= 6 and bool(np.isin(self.known_numbers, [*range(10), 99]).all())
+
+    @property
+    def is_row_number(self) -> bool:
+        values = self.known_numbers
+        return self.distinct == len(values) > 5 and bool(np.median(np.diff(np.sort(values))) == 1)
+
+    @cached_property
+    def holds_years(self) -> bool:
+        if not self.mostly(lambda value: re.fullmatch(_YEAR, value)):
+            return False
+        years = [int(value) for value in self.rows_of if re.fullmatch(_YEAR, value)]
+        return bool(headings.time_key(self.heading)) or max(years, default=0) - min(years, default=0) < 2 * len(years)
+
+    @cached_property
+    def holds_periods(self) -> bool:
+        """Whether the values are whole dates, weeks or months, each with its year."""
+        if self.mostly(_PACKED_PERIOD.fullmatch):
+            return not headings.place_word(self.heading) and headings.variable_of(self.heading) != "population"
+        if is_time(self.heading) and self.mostly(lambda value: re.fullmatch(r"[34]\d{4}", value)):
+            return True  # These are Excel's day numbers.
+        return self.mostly(lambda value: names_period(value) and not part_of_year(value))
+
+    def determines(self, other: "ColumnEvidence") -> bool:
+        """Whether each value of this column goes with only one value of the other, as a district with its province."""
+        rows = self.filled & other.filled
+        return bool(rows.any()) and len(np.unique(groups_of([self, other])[rows])) == len(
+            np.unique(self.cells.codes[rows])
+        )
+
+    def matches(self, other: "ColumnEvidence") -> bool:
+        """Whether the two columns say the same thing, as a code and a name do."""
+        return self.determines(other) and other.determines(self)
+
+    def __str__(self) -> str:
+        return f"{self.name} ({some((clipped(value, 24) for value in self.rows_of), 3)})"
+
+
+def columns_of(table: Table, positions: Iterable[int] | None = None) -> list[ColumnEvidence]:
+    """The columns that hold something, without the rows that are only a note."""
+    if len(table.header) > 2:
+        filled = sum((column.notna() & (column.astype(str) != "")).to_numpy(int) for _, column in table.cells.items())
+        table = table.only(np.asarray(filled) > 1)
+    columns = [ColumnEvidence(table, at) for at in (range(len(table.header)) if positions is None else positions)]
+    return [column for column in columns if column.distinct]
+
+
+def groups_of(columns: list[ColumnEvidence], rows: int = 0) -> Ints:
+    """A number for each combination of these columns' values."""
+    groups = np.zeros(len(columns[0].cells) if columns else rows, dtype=np.int64)
+    for column in columns:
+        groups = pd.factorize(groups * len(column.cells.categories) + column.cells.codes)[0]
+    return groups

@@ -1,0 +1,125 @@
+"""What a heading suggests about its column. `warn init` weighs this together with the column's values."""
+
+import re
+from collections.abc import Collection
+
+from warn.core.districts import fold
+from warn.core.variables import RAIN_WORDS
+from warn.onboarding.draft import CASES
+from warn.tables.cells import vocabulary
+from warn.tables.cells.vocabulary import words_in
+
+NOT_WANTED = ""
+DISEASE = r"dengue|\bdbd\b|malaria|cholera|measles|sarampi|influenza|chikungunya|zika|typhoid|tubercul|covid|hepatit"
+NAMES_CASES = r"cases|kasus|casos|penderita|\b(cas|case)\b"
+# These are tried in order, and a heading stands for the first variable that it fits.
+_VARIABLES = {
+    NOT_WANTED: r"death|meninggal|kematian|obito|muerte|defunc|deces|^cfr|propor|label|density|kepadatan",
+    "incidence": r"inciden|insiden|^ir$",
+    "population": r"popula|poblac|penduduk|habitant|^pop$",
+    "rainfall": RAIN_WORDS + r"|prect|^rr$",
+    "mean_temperature": r"^(?!.*(min|max))(.*temp(?!at|o)|.*temperat|suhu|tavg$|tmean$|t2m$)",
+    "mean_relative_humidity": r"humid|humed|umidade|kelemba|^rh",
+    "latitude": r"^(lat|latitud|latitude|lintang)$",
+    "longitude": r"^(lon|lng|long|longitud|longitude|bujur)$",
+    CASES: rf"{NAMES_CASES}|{DISEASE}|confirm|positi|notific|suspe|sospech|^(count|total|jumlah|jml|value)$",
+}
+VARIABLES = [name for name in _VARIABLES if name not in (NOT_WANTED, CASES)]
+
+NOT_NEW_CASES = (
+    r"[ck]umul|\b(cum|ytd|to date|est|estim\w*|rate|tasa|taxa|taux|per|percent|test\w*|examin\w*|attendances?|previous"
+    r"|last)\b"
+)
+SOME_OF_THE_CASES = r"sever|grave|hospital|import"
+CODE = r"\b(tip|tipo|type|class\w*|clasif\w*|status|estatus|flag|cs|tp)\b"
+TOPIC = (
+    r"^(data|label|variable|measure)$|dataelement|indicator|disease|penyakit|enfermedad|agravo|maladie|event|diagnos"
+    r"|pathogen|\b(eve|icd|cie|cid)\b"
+)
+NOT_A_CASE = r"discard|descart|negati|not a case|non case|ruled out|reject|bukan"
+AGE = r"\b(age|umur|usia|idade|edad)\b|^age(group|band|years)|faixa"
+PART_OF_DISTRICT = (
+    rf"{AGE}|sex|gender|kelamin|village|\bdesa\b|kelurahan|facility|puskesmas|categoryoption|subcounty|^ward|barangay"
+)
+ONSET = r"onset|sintoma|sinpri|symptom|sakit"
+REPORT_DATE = r"report|as of|issue|version|vintage|publi|entered|updat|actualiz|created"
+BIRTH = r"birth|lahir|nasc|nacim|naiss|^dob$"
+RESIDENCE = r"resi|home|domicil|\bres\b"
+_SEX_OR_AGE = re.compile(
+    r"\b(males?|females?|laki|perempuan|hombres|mujeres|masculin\w*|fem[ie]nin\w*|hommes|femmes|under|over)\b"
+    r"|[<>≤≥] ?=? ?\d|\d ?\+|\b\d\d? ?- ?\d\d?(?!\d)",
+    re.IGNORECASE,
+)
+_SEXES = ({"m", "f"}, {"l", "p"}, {"h", "f"}, {"h", "m"})
+
+_DISTRICT_WORDS = (
+    "location organisationunit orgunit admin2 adm2 mnresi kecamatan kec district distrito municip mun commune comuna "
+    "county canton lga woreda upazila landkreis township"
+)
+_PROVINCE_WORDS = (
+    "kabupaten kab kota city ciudad cidade departament department departement provin prefecture governorate admin1 "
+    "adm1 state estado entidad uf region regiao bundesland"
+)
+_OTHER_PLACE_WORDS = "loc area geo geography division zone wilayah station stasiun"
+PLACE_WORDS = f"{_DISTRICT_WORDS} {_PROVINCE_WORDS} {_OTHER_PLACE_WORDS}".split()
+
+
+def says(text: str, pattern: str) -> bool:
+    """The pattern is tried on the text's folded words, both with and without spaces between them."""
+    return any(re.search(pattern, form) for form in (fold(text), " ".join(words_in(text))))
+
+
+def mentions(text: str, variable: str) -> bool:
+    return says(text, _VARIABLES[variable])
+
+
+def variable_of(heading: str) -> str | None:
+    """NOT_WANTED for a column that is known but not used, such as deaths. None if the heading is not known."""
+    variable = next((name for name in _VARIABLES if mentions(heading, name)), None)
+    # "Municipality of notification" and "year confirmed" are not counts.
+    is_key = (
+        variable == CASES
+        and not says(heading, f"{NAMES_CASES}|{DISEASE}")
+        and (place_word(heading) or time_key(heading))
+    )
+    return None if is_key else variable
+
+
+def place_word(heading: str) -> str | None:
+    """The word for a place in a heading. If there are several, the one for the smallest place."""
+    words, folded = set(words_in(heading)), fold(heading)
+    # A short word must stand alone, or "mun" would be found in "immune".
+    found = (w for w in PLACE_WORDS if {w, w + "s"} & words or (w in folded and (len(w) > 5 or w.startswith("adm"))))
+    return next(found, None)
+
+
+def names_district(heading: str) -> bool:
+    return place_word(heading) in _DISTRICT_WORDS.split()
+
+
+def names_province(heading: str) -> bool:
+    return place_word(heading) in _PROVINCE_WORDS.split()
+
+
+def names_sex_or_age(heading: str) -> bool:
+    return bool(_SEX_OR_AGE.search(heading.replace("_", " ")))
+
+
+def are_the_sexes(headings: Collection[str]) -> bool:
+    """Whether two headings differ only in a last letter such as M and F."""
+    split = [" ".join(words_in(heading)).rpartition(" ") for heading in headings]
+    return len(split) == 2 and split[0][0] == split[1][0] and {letter for _, _, letter in split} in _SEXES
+
+
+def without_sex_or_age(heading: str) -> str:
+    """What "Suspected <5" and "Suspected 5+" have in common."""
+    words = words_in(_SEX_OR_AGE.sub(" ", heading.replace("_", " ")))
+    return " ".join(word for word in words if not re.fullmatch(r"\d+|y(ea)?r?s?", word))
+
+
+def time_key(heading: str) -> str | None:
+    """Whether a heading names a week, a month, a year or a day."""
+    keys = {"week": vocabulary.WEEK, "month": vocabulary.MONTH, "year": vocabulary.YEAR, "day": vocabulary.DAY}
+    words, folded = {*words_in(heading), fold(heading)}, fold(heading)
+    named = [key for key, names in keys.items() if words & set(names) or folded.endswith(key)]
+    return named[0] if named else None
