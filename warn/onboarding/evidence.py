@@ -126,9 +126,10 @@ class ColumnEvidence:
     def determines(self, other: "ColumnEvidence") -> bool:
         """Whether each value of this column goes with only one value of the other, as a district with its province."""
         rows = self.filled & other.filled
-        return bool(rows.any()) and len(np.unique(groups_of([self, other])[rows])) == len(
-            np.unique(self.cells.codes[rows])
-        )
+        own, theirs = self.cells.codes[rows], other.cells.codes[rows]
+        partner = np.zeros(len(self.cells.categories), dtype=theirs.dtype)
+        partner[own] = theirs
+        return bool(rows.any() and (partner[own] == theirs).all())
 
     def matches(self, other: "ColumnEvidence") -> bool:
         """Whether the two columns say the same thing, as a code and a name do."""
@@ -141,7 +142,10 @@ class ColumnEvidence:
 def columns_of(table: Table, positions: Iterable[int] | None = None) -> list[ColumnEvidence]:
     """The columns that hold something, without the rows that are only a note."""
     if len(table.header) > 2:
-        filled = sum((column.notna() & (column.astype(str) != "")).to_numpy(int) for _, column in table.cells.items())
+        filled = sum(
+            (column != "" if column.dtype == "str" else column.notna()).to_numpy(int)
+            for _, column in table.cells.items()
+        )
         table = table.only(np.asarray(filled) > 1)
     columns = [ColumnEvidence(table, at) for at in (range(len(table.header)) if positions is None else positions)]
     return [column for column in columns if column.distinct]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from warn.core.districts import fold
 from warn.core.variables import RAIN_WORDS
@@ -64,9 +65,14 @@ _OTHER_PLACE_WORDS = "loc area geo geography division zone wilayah station stasi
 PLACE_WORDS = f"{_DISTRICT_WORDS} {_PROVINCE_WORDS} {_OTHER_PLACE_WORDS}".split()
 
 
+@lru_cache(maxsize=20_000)
+def _forms(text: str) -> tuple[str, str]:
+    return fold(text), " ".join(words_in(text))
+
+
 def says(text: str, pattern: str) -> bool:
     """The pattern is tried on the text's folded words, both with and without spaces between them."""
-    return any(re.search(pattern, form) for form in (fold(text), " ".join(words_in(text))))
+    return any(re.search(pattern, form) for form in _forms(text))
 
 
 def mentions(text: str, variable: str) -> bool:

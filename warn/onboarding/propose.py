@@ -90,7 +90,8 @@ def _decide_from_reading(draft: JobDraft, grid: CellGrid) -> None:
     if reading.unit == "daily" and any(table.isna().any(axis=None) for table in measurements):
         draft.keys["coverage"] = _WEATHER_COVERAGE
     decide_absent(draft, reading)
-    reading = _read(draft)
+    if reading.unit != reading.calendar.frequency or reading.unit == "weekly" or "absent" in draft.keys:
+        reading = _read(draft)
     if CASES in reading.batch.table:
         check_cases(draft, reading)
     if draft.target == "incidence":

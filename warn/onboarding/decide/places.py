@@ -148,11 +148,11 @@ def _decide_parent(draft: JobDraft, location: ColumnEvidence, columns: list[Colu
         column
         for column in columns
         if column.name not in taken
-        and column.distinct > 1
-        and not column.determines(location)
-        and not (column.is_numeric and headings.variable_of(column.heading) is not None)
         # Short codes often start again in each province, whose own code is then the column before.
         and (headings.names_province(column.heading) or (short_code and _could_number(column, location)))
+        and not (column.is_numeric and headings.variable_of(column.heading) is not None)
+        and column.distinct > 1
+        and not column.determines(location)
     ]
     # A code of many digits is the same in the whole country. Another province beside it is where a case was treated.
     if location.is_numeric and len(min(location.rows_of)) > 4:

@@ -70,7 +70,7 @@ def decide_repeats(draft: JobDraft, keys: list[ColumnEvidence], others: list[Col
     others = [column for column in others if column.distinct > 1 and not column.is_row_number]
 
     def repeats(columns: list[ColumnEvidence]) -> int:
-        return int(rows.sum()) - len(np.unique(groups_of(columns, len(rows))[rows]))
+        return int(rows.sum()) - len(pd.unique(groups_of(columns, len(rows))[rows]))
 
     while left := repeats(keys):
         # Any column of counts tells some rows apart by chance. It is an explanation only if it tells them all apart.

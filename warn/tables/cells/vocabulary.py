@@ -1,8 +1,11 @@
 """The words that tables use, in English, Indonesian, Spanish, Portuguese and French. All are folded."""
 
 import re
+from functools import lru_cache
 
 from warn.core.districts import fold
+
+cached_fold = lru_cache(maxsize=20_000)(fold)
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -12,7 +15,7 @@ def _words(text: str) -> tuple[str, ...]:
 def words_in(text: str) -> list[str]:
     """The folded words and the numbers in a text."""
     return [
-        word.lower() if word.isascii() else fold(word)
+        word.lower() if word.isascii() else cached_fold(word)
         for word in re.findall(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+", text)
     ]
 

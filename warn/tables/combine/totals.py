@@ -1,7 +1,5 @@
 """Finds the places that are not districts: totals under a place's name, and cases of unknown place."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
@@ -26,7 +24,7 @@ def without_named_places(table: pd.DataFrame, settings: TableSettings) -> tuple[
     places = coded(table, "location")
     listed = set(map(spelling, settings.leave_out))
     asked = [place for place in present(places) if spelling(place) in listed] if listed else []
-    words = {p: fold(name) for p in present(places) if may_be_place_or_total(name := _without_parent(p))}
+    words = {p: fold(name) for p in present(places) if may_be_place_or_total(name := p.partition(" (")[0])}
     words = {place: word for place, word in words.items() if not settings.keeps(word)}
     totals = [place for place, word in words.items() if _adds_up(table, words, word)]
     if not asked and not totals:
@@ -34,10 +32,6 @@ def without_named_places(table: pd.DataFrame, settings: TableSettings) -> tuple[
     notes = [f"Left out, as the job asks: {some(asked)}."] if asked else []
     notes += [f"Left out as a total: {some(totals)}."] if totals else []
     return table[~table["location"].isin(asked + totals)], notes
-
-
-def _without_parent(place: str) -> str:
-    return re.sub(r" \(.*\)$", "", place)
 
 
 def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str) -> bool:

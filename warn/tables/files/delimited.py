@@ -33,7 +33,7 @@ class WrongEncodingError(InputError):
 
 
 def read_delimited(content: bytes, settings: TableSettings) -> CellGrid:
-    content = decode(content, settings.encoding).encode()
+    content = _as_utf8(content, settings.encoding)
     sample = content[:_SAMPLE_BYTES].decode(errors="ignore")
     if "\0" in sample:
         raise InputError(_BINARY)
@@ -51,7 +51,7 @@ def read_delimited(content: bytes, settings: TableSettings) -> CellGrid:
     return CellGrid(cells, separator=separator, lengths=lengths, ends_in_mid_line=open_ended)
 
 
-def decode(content: bytes, encoding: str) -> str:
+def _as_utf8(content: bytes, encoding: str) -> bytes:
     """A byte-order mark is the file's own statement of its encoding, so it comes before the job's."""
     encoding = next((name for mark, name in _BYTE_ORDER_MARKS.items() if content.startswith(mark)), encoding)
     try:
@@ -61,7 +61,7 @@ def decode(content: bytes, encoding: str) -> str:
     # Most encodings accept any bytes, so a file that was saved again as UTF-8 would give false district names.
     if not codecs.lookup(encoding).name.startswith("utf") and _is_mostly_utf8(content):
         raise InputError(f"it is UTF-8 text, which {encoding} would garble; remove encoding from this source")
-    return text
+    return content if encoding == "utf-8" else text.encode()
 
 
 def _is_mostly_utf8(content: bytes) -> bool:

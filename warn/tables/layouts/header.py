@@ -15,7 +15,7 @@ from warn.errors import InputError
 from warn.tables.cells.dates import part_of_year, spell
 from warn.tables.cells.grid import CellGrid, labels, tidy_text, where
 from warn.tables.cells.numbers import looks_numeric
-from warn.tables.cells.vocabulary import MONTH, WEEK, YEAR, words_in
+from warn.tables.cells.vocabulary import MONTH, WEEK, YEAR, cached_fold, words_in
 from warn.tables.limits import HEADER_ROWS
 from warn.tables.messages import quote
 from warn.tables.settings import RowFilter, TableSettings
@@ -40,7 +40,7 @@ class Table:
 
     @cached_property
     def folded(self) -> list[str]:
-        return [fold(name) for name in self.header]
+        return list(map(cached_fold, self.header))
 
     def text(self, position: int) -> pd.Categorical:
         return labels(self.cells[position])
@@ -53,7 +53,7 @@ class Table:
         for name in names:
             if (number := _BY_NUMBER.fullmatch(name)) and int(number[1]) <= len(self.header):
                 return int(number[1]) - 1
-            found = [i for i, folded in enumerate(self.folded) if folded == fold(name)]
+            found = [i for i, folded in enumerate(self.folded) if folded == cached_fold(name)]
             if len(found) > 1:  # "Cases" and "Cases (%)" fold alike.
                 found = [i for i in found if loosely(self.header[i]) == loosely(name)] or found
             if len(found) > 1 and not all(self.cells[i].equals(self.cells[found[0]]) for i in found):
@@ -107,7 +107,7 @@ class Table:
 
 def loosely(value: str) -> str:
     """Without case, accents or spacing, but with its signs: <5 is not >5."""
-    return "".join(fold(character) for character in value.removesuffix(".0") if character not in " _")
+    return "".join(cached_fold(character) for character in value.removesuffix(".0") if character not in " _")
 
 
 def find_table(grid: CellGrid, settings: TableSettings) -> Table:
@@ -191,7 +191,7 @@ def _has_words(cell: str) -> bool:
 def _likeness(row: list[str], names: Collection[str]) -> tuple[int, int, int]:
     """How like a header a row is. "Year" and its value make a title, and SE among numbers is a wind or a state."""
     filled = [cell for cell in row if cell]
-    named, wordy = {fold(cell) for cell in filled} & set(names), sum(map(_has_words, filled))
+    named, wordy = set(map(cached_fold, filled)) & set(names), sum(map(_has_words, filled))
     plausible = (
         2 * wordy > len(filled) > 2 or len(named) == len(filled) or (len(filled) > 2 and fold(filled[0]) in named)
     )
