@@ -12,13 +12,13 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.base.text import clipped, some
 from warn.errors import InputError
 from warn.onboarding import headings
-from warn.tables.cells.dates import part_of_year
+from warn.tables.cells.dates import names_period, part_of_year
 from warn.tables.cells.grid import present, where
 from warn.tables.cells.numbers import BLANKS, NumberReader, looks_numeric
 from warn.tables.cells.vocabulary import is_total
-from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.roles import holds_numbers, is_time
 from warn.tables.layouts.rows import key_text
+from warn.tables.layouts.table import Table
 from warn.tables.settings import TableSettings
 
 _SAMPLE = 200

@@ -26,7 +26,7 @@ def extent(panel: Panel) -> Iterator[str]:
     for later in range(column + 1, len(panel.periods))[-3:]:
         regulars = reported[:, max(later - ORIGIN_LOOKBACK, 0) : later].any(axis=1)
         waiting = regulars & ~reported[:, later]
-        told = f"{reported[:, later].sum():,} have reported {panel.periods[later]}, and half of the regular ones must"
+        told = f"{reported[:, later].sum():,} have reported {panel.periods[later]}, and half of the districts must"
         yield f"Held back: {told}" + (f"; waiting for {_names(panel, waiting)}" if waiting.any() else "")
     if (late := ~reported[:, column] & reported[:, :column].any(axis=1)).any():
         yield f"No value for the origin: {_names(panel, late)}"
@@ -116,13 +116,13 @@ def are_running_totals(years: list[Floats]) -> bool:
 
 
 def _repeated_years(panel: Panel) -> Iterator[str]:
-    """A year pasted over another, in every district or in some."""
+    """Find a year that was pasted over another year, in some districts or in all."""
     years = _years(panel)
     seen: list[dict[bytes, int]] = [{} for _ in panel.districts]
     copies: dict[tuple[int, int], list[int]] = {}
     for year, columns in years.items():
         block = np.nan_to_num(panel.values[:, columns[: panel.calendar.per_year]], nan=-1)
-        # Quiet years are alike by chance.
+        # Years with few different counts can be equal by chance.
         varied = (np.diff(np.sort(block), axis=1) != 0).sum(axis=1) >= 4
         for row in np.flatnonzero(varied):
             if (first := seen[row].setdefault(block[row].tobytes(), year)) != year:

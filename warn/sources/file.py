@@ -33,14 +33,14 @@ class FileSource(Source, TableSettings):
 
     @property
     def identity(self) -> str:
-        # The path as it is written tells dengue/*.csv from malaria/*.csv, and survives moving the job.
+        # The path is used as it is written, so it tells dengue/*.csv from malaria/*.csv and stays if the job moves.
         return f"{PurePath(self._written_path).as_posix()} {self.meaning}"
 
     def fetch(self, request: Request) -> Batch | None:
         files = find_files(self.path)
         state = [
             [(file.name, file.size, file.modified_ns, file.changed_ns) for file in files],
-            # Read while the clock is behind, a file's newest periods look unfinished: read it again afterwards.
+            # If the clock is behind the file's date, its newest periods look unfinished. It must be read again later.
             [file.saved_on(request.timezone) > request.today for file in files],
             self.model_dump_json(exclude={"path"}),
         ]

@@ -23,7 +23,7 @@ from warn.tables.settings import TableSettings
 
 _CREDENTIAL = re.compile(r"key$|token|^sig|secret|pass|^auth|expires|^x-(amz|goog)-", re.IGNORECASE)
 _WEB_PAGE = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
-_EARLIEST_REAL_YEAR = 2000  # some hosts date every file 1970 or 1985
+_EARLIEST_REAL_YEAR = 2000  # Some hosts give every file the year 1970 or 1985.
 
 
 class UrlSource(Source, TableSettings):
@@ -55,7 +55,7 @@ class UrlSource(Source, TableSettings):
         if reply.status == 304:
             return None
         saved_on = _saved_on(reply, request)
-        # The same rows saved on a later day are news: a period that was running may have finished.
+        # The same rows are read again if they were saved on a later day, because a running period may have finished.
         version = fingerprint_of(hashlib.sha256(reply.body).hexdigest(), saved_on)
         if version == known.get("version"):
             return None
@@ -97,7 +97,7 @@ def _conditions(reply: Reply) -> dict[str, str]:
     if (tag := reply.headers.get("etag")) and tag.isascii():
         return {"If-None-Match": tag}
     modified, now = reply.moment("last-modified"), reply.moment("date")
-    # A date cannot tell this version from one saved within the same second, nor does a made-up one ever change.
+    # The date is not used if it is made up, or if the file could still change within the same second.
     if modified and now and modified.year >= _EARLIEST_REAL_YEAR and now - modified > timedelta(seconds=1):
         return {"If-Modified-Since": reply.headers["last-modified"]}
     return {}

@@ -1,4 +1,4 @@
-"""Reading the files of a source from disk, so that a bad or half-written one changes nothing."""
+"""Reads the files of a source from disk, so that a bad or half-written file changes nothing."""
 
 import time
 import zlib
@@ -21,7 +21,7 @@ from warn.tables.settings import TableSettings
 from warn.tables.tidy import TidyTable
 
 FileMemory = dict[str, Any]
-"""What is remembered of a file's last good reading."""
+"""What is remembered about the last time that a file was read without a fault."""
 
 _SETTLING_SECONDS = 0.5
 _PIECES = 20
@@ -38,7 +38,7 @@ def read_files(files: list[FoundFile], settings: TableSettings, request: Request
             readings.append(reading)
         except WarnError as error:
             problems[file.name] = error
-    pa.default_memory_pool().release_unused()  # The text of the cells is done with, and Arrow would keep its memory.
+    pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the memory of the cells.
     readings, faults = settle_units(readings, settings, request)
     problems |= faults
     if not readings:
@@ -80,7 +80,7 @@ def _open(file: FoundFile, known: dict[str, FileMemory], settings: TableSettings
         raise SourceDownError(f"{file.name} cannot be read ({error.strerror}); check its permissions") from None
     if (status.st_size, status.st_mtime_ns) != (file.size, file.modified_ns):
         raise SourceDownError(f"{file.name} is still being written; it will be read at the next pull")
-    # Many programs end a file with no line break, so only a change of habit shows that 12 may be the start of 123.
+    # A file with no last line break may be cut inside a number. That is a sign only if it had one before.
     earlier = [known[file.name]] if file.name in known else list(known.values())
     if open_ended and earlier and all(record["line_break"] for record in earlier):
         raise InputError(
@@ -100,7 +100,7 @@ def _checksums(content: bytes, piece: int) -> list[int]:
 
 
 def _refuse_cut(content: bytes, record: FileMemory) -> None:
-    """Where no row means no case, a copy that stopped at the end of a line would read as fewer cases."""
+    """Refuse a copy that stopped at the end of a line. Where no row means no case, it would read as fewer cases."""
     if "sums" in record:
         sums = _checksums(content, record["piece"])
         if 0 < len(sums) < len(record["sums"]) - 1 and sums == record["sums"][: len(sums)]:
@@ -108,7 +108,7 @@ def _refuse_cut(content: bytes, record: FileMemory) -> None:
 
 
 def _without_span(batch: Batch, span: list[str], request: Request) -> Batch:
-    """What a file gave while it was good stays stored: older files must not bring back the values that it revised."""
+    """Remove the periods that a bad file gave when it was good, so that older files do not overwrite its values."""
     calendar = request.calendar
 
     def overlaps(label: str) -> bool:

@@ -1,14 +1,14 @@
-"""Limits on what is read, each well above what an office brings."""
+"""The limits on what is read. Each is well above what an office has."""
 
 from warn.errors import InputError
 
 MAX_BYTES = 512 * 2**20
-"""Of a file, and of what a zip or a workbook unpacks to."""
+"""This applies to a file, and to what a zip or a workbook unpacks to."""
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 16_384
 MAX_CELLS = 100_000_000
 MAX_SHEET_CELLS = 20_000_000
-"""Lower, as a workbook's cells pass through Python objects."""
+"""This is lower, because each cell of a workbook becomes a Python object."""
 MAX_GAP_YEARS = 30
 HEADER_ROWS = 100
 """The header must be among this many first rows."""

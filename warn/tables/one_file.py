@@ -1,4 +1,4 @@
-"""From one file to one reading."""
+"""Turns the grids of one file into one tidy table."""
 
 from contextlib import nullcontext
 from dataclasses import replace
@@ -11,18 +11,19 @@ from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.core.periods import year_of
 from warn.errors import InputError
-from warn.tables.cells.dates import unit_of
+from warn.tables.cells.dates import names_period, unit_of
 from warn.tables.cells.grid import CellGrid, coded, constant, present, tidy_text, where
 from warn.tables.cells.time_units import first_day
 from warn.tables.combine.repeats import one_row_each
 from warn.tables.combine.spellings import merge, respell
 from warn.tables.combine.totals import without_named_places
 from warn.tables.layouts.by_district import read_district_columns
-from warn.tables.layouts.header import NoTableError, Table, find_table, names_period
+from warn.tables.layouts.header import find_table
 from warn.tables.layouts.long import read_long
 from warn.tables.layouts.periods import in_common_era
 from warn.tables.layouts.roles import Roles, assign_roles
 from warn.tables.layouts.rows import fill_down, names_total
+from warn.tables.layouts.table import NoTableError, Table
 from warn.tables.layouts.wide import read_period_columns
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
 from warn.tables.messages import AmbiguousError, in_file, quote
@@ -34,7 +35,7 @@ _FAR_AHEAD = timedelta(366)
 
 
 def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, request: Request) -> TidyTable:
-    """Sheets that hold the table for other periods or districts are joined."""
+    """Read every sheet that has the table, and join them. They must cover different periods or districts."""
     readings, absences = {}, []
     read = _read_district_sheet if settings.columns.get("location") == SHEET_NAME else _read_grid
     for grid in grids:
@@ -102,12 +103,12 @@ def _columns_read(table: Table, roles: Roles, settings: TableSettings) -> list[s
 
 
 def _runs_down(table: Table, roles: Roles) -> bool:
-    """Whether a table that is called wide has its periods in a column, and so its districts across."""
+    """Whether a table that the job calls wide really has its periods in a column, and its districts across."""
     return "time_period" in roles.keys and "location" not in roles.keys and not any(map(names_period, table.header))
 
 
 def _without_strays(table: pd.DataFrame, request: Request) -> pd.DataFrame:
-    """Refuse mistyped years, and leave out the empty rows of a form that is laid out years ahead."""
+    """Refuse mistyped years. Leave out the empty rows of a form that was prepared for years ahead."""
     times = coded(table, "time_period")
     first = str(times[0])
     if (unlike := where(times, lambda label: unit_of(label) != unit_of(first))).any():

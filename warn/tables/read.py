@@ -1,4 +1,4 @@
-"""From a file's bytes, or a data frame, to a batch."""
+"""Turns a file's bytes, or a data frame, into a batch."""
 
 import pandas as pd
 

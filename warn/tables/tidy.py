@@ -1,4 +1,4 @@
-"""What one table says, before it is joined with others and brought to the job's periods."""
+"""A tidy table is what one file says, before it is joined with others and rolled up to the job's periods."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,7 +11,7 @@ from warn.core.districts import District
 
 KEYS = ["location", "time_period"]
 WHOLE_AREA = "Whole area"
-"""The one district of case data that names none."""
+"""This is the district of cases whose table names no place."""
 FEWEST_CASES, FEWEST_PERIODS = 50, 3
 """With fewer cases or periods than these, one series may be the sum of others by chance."""
 _NEAR, _MOST_PERIODS = 0.1, 0.8
@@ -20,7 +20,7 @@ _NEAR, _MOST_PERIODS = 0.1, 0.8
 @dataclass(frozen=True)
 class TidyTable:
     table: pd.DataFrame
-    """The keys as categories, then a float column per variable. The index is the row in the file."""
+    """It has the keys as categories, then a float column for each variable. Its index is the row in the file."""
     notes: list[str] = field(default_factory=list)
     districts: dict[str, District] = field(default_factory=dict)
     name: str = ""

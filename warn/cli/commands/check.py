@@ -27,7 +27,7 @@ def check(context: typer.Context, name: JobName) -> None:
 
     job = open_job(context, name)
     now = job.now()
-    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # Its counts of stored values would mislead here.
+    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # It would report values as stored.
     trial = trial_pull(job, now)
     problems = list(trial.problems)
     for pulled in trial.pulled:
@@ -68,7 +68,7 @@ def _matches(panel: "Panel", geography: "Geography") -> Iterator[str]:
         return
     yield f"{len(geography.centres):,} of {len(panel.districts):,} districts are on the map."
     if geography.unmatched:
-        yield "Unmatched, so forecast and alerted on but not drawn. Copy each likely match that is right to [aliases]:"
+        yield "These get forecasts and alerts, but are not on the map. Copy each match that is right to [aliases]:"
     for location, likely in geography.unmatched.items():
         yield f'"{location}" = "{likely}"' if likely else f'"{location}" has no likely match'
     if geography.unreported:

@@ -13,11 +13,12 @@ from warn.onboarding.draft import CASES, CASES_KEY, JobDraft
 from warn.onboarding.evidence import ColumnEvidence, columns_of
 from warn.onboarding.questions import Choice, Question
 from warn.tables.cells import vocabulary
-from warn.tables.cells.dates import spell, split_heading
+from warn.tables.cells.dates import names_period, spell, split_heading
 from warn.tables.cells.grid import CellGrid
-from warn.tables.layouts.header import Table, find_table, names_period
+from warn.tables.layouts.header import find_table
 from warn.tables.layouts.measures import measures_of
 from warn.tables.layouts.roles import is_time
+from warn.tables.layouts.table import Table
 from warn.tables.settings import FILE_NAME, TableSettings
 
 _MANY_COLUMNS = 6

@@ -1,4 +1,4 @@
-"""Days, weeks, months and years as people write them.
+"""Reads days, weeks, months and years as people write them.
 
 Each is read into a label (2024-03-05, 2024-W08, 2024-03, 2024) whose form shows its unit.
 """
@@ -20,7 +20,11 @@ from warn.tables.settings import DateOrder
 TimeUnit = Literal["daily", "weekly", "monthly", "yearly"]
 UNITS: tuple[TimeUnit, ...] = ("daily", "weekly", "monthly", "yearly")
 Spelling = tuple[str, list[int]]
-"""A letter for each token, and its number. Y: a year; n: up to two digits; M: a month's name; W, m: "week", "month"."""
+"""The shape of a written period, with one letter for each word or number, and the number of each.
+
+Y is a year, n is one or two digits, 5 is five digits, M is a month's name, W is a word for "week", m is a word for
+"month", and ? is anything else. So "Week 8 2024" has the shape WnY.
+"""
 
 _CLOCK = re.compile(r"[T ,]+\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)? ?(Z|UTC|[+-]\d\d:?(\d\d)?)?", re.IGNORECASE)
 _UTC = re.compile(r"\d{4}-\d\d-\d\d[T ](?!00:00)[\d:.]+(Z|\+00:00)")
@@ -40,7 +44,7 @@ def unit_of(label: str) -> TimeUnit:
 
 def spell(text: str) -> Spelling:
     shape, numbers = "", []
-    # CHAP writes a Sunday week as 2023-S01; DHIS2's 2023S1 is half a year.
+    # CHAP writes a Sunday week as 2023-S01. DHIS2's 2023S1 is half a year, which cannot be read.
     text = re.sub(r"(?i)^(\d{4}-?)?S ?(?=\d\d$)", r"\1W", _CLOCK.sub(" ", text[:80]).strip().removesuffix(".0"))
     for word in words_in("?" if re.fullmatch(r"(?i)\d{4}-?S\d", text) else text):
         if word.isascii() and word.isdigit():
@@ -55,14 +59,14 @@ def spell(text: str) -> Spelling:
 
 
 def split_heading(text: str) -> tuple[str, str]:
-    """The words of a heading such as "Cases Jan 2024" that are no part of a period, and the rest."""
+    """Split a heading such as "Cases Jan 2024" into its other words ("cases") and its period ("jan 2024")."""
     words = words_in(text)
     other = [word for word in words if not word.isdigit() and spell(word)[0] == "?"]
     return " ".join(other), " ".join(word for word in words if word not in other)
 
 
 def label_of(year: int, number: int, unit: TimeUnit) -> str:
-    """Empty if there is no such period. Any year may have a week 53."""
+    """The label of a period, or "" if there is no such period. Any year may have a week 53."""
     if unit == "daily" or not FIRST_YEAR <= year <= LAST_YEAR or not 1 <= number <= (53 if unit == "weekly" else 12):
         return ""
     return Calendar(unit).label(year, number)
@@ -76,6 +80,14 @@ def part_of_year(text: str, bare: TimeUnit | None = None) -> tuple[TimeUnit, int
     if shape in ("Wn", "nW"):
         return "weekly", max(numbers)
     return (bare, numbers[0]) if shape == "n" and bare else None
+
+
+def names_period(cell: str) -> bool:
+    """Whether a cell is a period, and could not be a count."""
+    if re.fullmatch(r"[+-]?[\d ]*[.,]?\d*", cell[:80]):
+        return False
+    shape, _ = spell(cell)
+    return bool(part_of_year(cell)) or (len(shape) > 1 and "?" not in shape and shape not in ("nn", "W", "m"))
 
 
 def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | None) -> dict[str, str]:
@@ -92,7 +104,7 @@ def read_periods(texts: Mapping[str, int], request: Request, order: DateOrder | 
     for text, label in labels.items():
         units[unit_of(label)] += texts[text]
     unit = units.most_common(1)[0][0]
-    # A sheet turns some typed months into dates, on the first of the month.
+    # A spreadsheet turns some typed months into dates on the first of the month.
     if set(units) == {"daily", "monthly"} and all(
         len(label) == 7 or label.endswith("-01") for label in labels.values()
     ):
@@ -109,7 +121,7 @@ def date_order_of(texts: Iterable[str], calendar: Calendar) -> DateOrder | None:
 
 
 def _local_day(text: str, timezone: str) -> str:
-    """The text without its time of day. Local midnight, exported as UTC, can fall on the day before."""
+    """Remove the time of day. A UTC time is first moved to the job's time zone, where it may be another day."""
     if _UTC.fullmatch(text):
         try:
             return datetime.fromisoformat(text).astimezone(ZoneInfo(timezone)).date().isoformat()
@@ -138,7 +150,7 @@ def full_year(year: int) -> int:
 
 
 def _halves(spelling: Spelling) -> list[Spelling]:
-    """The one date, or the two ends of a range, which may follow the week's number."""
+    """Split a range of dates into its two ends. A single date gives one item, and a week's number is dropped."""
     shape, numbers = spelling
     if len(shape) == 8 and shape.startswith("Wn"):
         shape, numbers = shape[2:], numbers[2:]
@@ -146,7 +158,7 @@ def _halves(spelling: Spelling) -> list[Spelling]:
 
 
 def _decide_order(spellings: dict[str, Spelling], calendar: Calendar) -> str:
-    """The order under which the whole column is dates or, failing that, is evenly spaced."""
+    """Choose the order in which the dates are evenly spaced, or else the order in which more of them exist."""
     either = {text: [n for s, n in _halves(spelling) if s in _EITHER_ORDER] for text, spelling in spellings.items()}
     dates = [numbers for found in either.values() for numbers in found]
     unclear = next((text for text, found in either.items() if any(n[0] != n[1] for n in found)), None)
@@ -186,7 +198,7 @@ def _decide_order(spellings: dict[str, Spelling], calendar: Calendar) -> str:
 
 
 def _is_even(days: set[date], calendar: Calendar) -> bool:
-    """Weeks; or firsts of months, which the other order would make the first days of each January."""
+    """Whether the days are whole weeks apart, or are the first days of months in more than one year."""
     months = {(day.year, day.month) for day in days if day.day == 1}
     if len(months) >= len(days) - 1 and len({year for year, _ in months}) > 1 and len(months) > 3:
         return calendar.frequency != "weekly"

@@ -1,4 +1,4 @@
-"""A grid of cells, whatever file it came from, and working on a column through its distinct values."""
+"""Holds the cells of a file of any format. For speed, a column is handled through its distinct values."""
 
 import re
 import unicodedata
@@ -17,9 +17,9 @@ from warn.base.arrays import Bools
 @dataclass(frozen=True)
 class CellGrid:
     cells: pd.DataFrame
-    """Columns by position, rows by the number that a spreadsheet shows. Text, unless `header` is known."""
+    """Columns are numbered from 0, and rows as a spreadsheet shows them. Cells are text unless `header` is set."""
     header: list[str] | None = None
-    """Set by formats that name their columns."""
+    """This is set by formats that name their columns, such as Parquet."""
     file: str = ""
     sheet: str = ""
     separator: str = ""
@@ -36,12 +36,12 @@ def grid_of(frame: pd.DataFrame) -> CellGrid:
 
 
 def cell_text(value: object) -> str:
-    """A typed cell as text that reads back as the same value."""
+    """Turn a number or a date into text that will be read back as the same value."""
     if isinstance(value, str):
         return value
     if isinstance(value, float | np.floating | Decimal):
         text = "" if pd.isna(value) else str(value).removesuffix(".0")
-        # The added zero keeps 1.234 from looking like a thousand and more.
+        # Without the added zero, 1.234 could be read as 1,234.
         return text + "0" if re.fullmatch(r"-?\d{1,3}\.\d{3}", text) else text
     if isinstance(value, date):
         return value.isoformat()[:10]
@@ -55,7 +55,7 @@ def tidy_text(text: str) -> str:
 
 
 def labels(column: "pd.Series", tidy: bool = True) -> pd.Categorical:
-    """A column as categories of text, in order of appearance; a blank is "". `tidy` evens out the spacing."""
+    """Turn a column into categories of text, where a blank is "". `tidy` also removes extra spaces."""
     if column.dtype == object:
         column = column.map(cell_text, na_action="ignore")
     codes, values = pd.factorize(column)

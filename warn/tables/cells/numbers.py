@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Reads numbers as people write them, and refuses values that a variable cannot have."""
 
 import re
 from dataclasses import dataclass
@@ -18,11 +18,11 @@ from warn.tables.settings import TableSettings
 
 BLANKS = ("", "NA", "N/A", "NaN", "nan", "NULL", "None", "#N/A", "n.a.", "<NA>", "\\N", ".", "..", "...", "…")
 CODES = (8888, 9999, 99999, -99, -999, -9999, 999.9, 9999.9, -99.9, -999.9)
-"""What weather services write for a value that was not measured."""
+"""Weather services write these for a value that was not measured."""
 
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
-# Two-digit groups are India's lakhs.
+# India groups digits in twos, as in 12,34,567.
 _WRITTEN = {
     ".": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}",
     ",": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}",
@@ -39,7 +39,7 @@ def looks_numeric(text: str) -> bool:
 
 
 def _marks_shown(texts: list[str]) -> set[str]:
-    """The decimal marks that these cells prove: 1.5 does, and 1.500 does not."""
+    """The decimal marks that these cells prove. 1.5 proves a point, but 1.500 proves nothing."""
     marks = set()
     for text in set(texts):
         fitting = [mark for mark, pattern in _WRITTEN.items() if re.fullmatch(pattern, text.strip())]
@@ -65,7 +65,7 @@ class NumberReader:
         return cls(settings, marks.pop() if len(marks) == 1 else None, separator)
 
     def read(self, column: "pd.Series", heading: "str | pd.Categorical", whole: bool) -> Floats:
-        """`heading` names the column, or that of each cell. `whole` says that 1.234 cannot be a fraction."""
+        """`heading` names the column, or each cell's column. `whole` says that 1.234 cannot be a fraction."""
         if pd.api.types.is_numeric_dtype(column):
             values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
         elif (plain := self._read_plain(column, whole)) is not None:
@@ -81,7 +81,7 @@ class NumberReader:
         return values
 
     def _read_plain(self, column: "pd.Series", whole: bool) -> Floats | None:
-        """Machine-written numbers, at Arrow's speed."""
+        """Read plain numbers quickly with Arrow. Returns None if the column needs the slower reader."""
         if column.dtype != "str" or self.settings.zero or self.settings.decimal == ",":
             return None
         cells = pa.array(column)
@@ -130,11 +130,11 @@ class NumberReader:
     def _settle(
         self, texts: "pd.Series[str]", readings: dict[str, Floats], unclear: NDArray[np.bool_], whole: bool
     ) -> Floats | None:
-        """Read 1.234 as the rest of its column, or else of its file, is written."""
+        """Read a number like 1.234 in the way that the rest of its column, or else of its file, is written."""
         shown = [mark for mark in readings if np.isnan(readings[_OTHER[mark]]).any()]
         if shown:
             return readings[shown[0]][unclear] if len(shown) == 1 else None
-        # Only a column of nothing but 12.000 and its like could be counts printed with three decimals.
+        # A count of 1.234 is 1,234. But if every count ends in 000, as 12.000 does, they may have three decimals.
         if whole and (not texts.str.endswith("000").all() or readings["."][~unclear].any()):
             return np.maximum(readings["."], readings[","])[unclear]
         if self.shown_mark:
@@ -148,7 +148,7 @@ def _among(texts: "pd.Series[str]", marks: tuple[str, ...]) -> NDArray[np.bool_]
 
 
 def _with_mark(texts: "pd.Series[str]", mark: str) -> Floats:
-    """NaN where a text is not a number with this decimal mark."""
+    """Read the texts with this decimal mark. A text that does not fit it gives NaN."""
     cells = pa.array(texts)
     fitting = pc.if_else(pc.match_substring_regex(cells, rf"\A{_WRITTEN[mark]}\z"), cells, None)
     plain = pc.replace_substring(pc.replace_substring(fitting, _OTHER[mark], ""), ",", ".")

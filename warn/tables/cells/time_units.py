@@ -1,4 +1,4 @@
-"""Whether dates stand for days, weeks, months or years, and whether a job can use that unit."""
+"""Decides whether dates stand for days, weeks, months or years, and whether a job can use that unit."""
 
 from collections.abc import Collection
 from datetime import date
@@ -37,7 +37,7 @@ def step_of(labels: Collection[str], calendar: Calendar) -> TimeUnit:
     if np.mean(gaps >= 365) >= _MOST:
         return "yearly"
     months = days.astype("datetime64[M]")
-    # Four-weekly dates drift through the month; monthly ones keep their day, or the last.
+    # Monthly dates stay on the same day of the month, or on its last day. Dates four weeks apart do not.
     at_end = (days + np.timedelta64(1, "D")).astype("datetime64[M]") != months
     same_day = max(np.bincount((days - months).astype(int)).max(), at_end.sum()) >= _MOST * len(days)
     if same_day and np.mean(gaps >= 28) >= _MOST:
@@ -50,7 +50,7 @@ def step_of(labels: Collection[str], calendar: Calendar) -> TimeUnit:
 
 
 def check_unit(unit: TimeUnit, calendar: Calendar, has_cases: bool) -> None:
-    """A year's population holds for each of its periods, but cases and weather cannot be split."""
+    """Refuse periods that are longer than the job's. Yearly values are allowed if they are not cases."""
     if UNITS.index(unit) > UNITS.index(calendar.frequency) and (has_cases or unit != "yearly"):
         fix = f'if they really are, set frequency = "{unit}"'
         if unit == "monthly":

@@ -1,4 +1,7 @@
-"""The words that tables use, in English, Indonesian, Spanish, Portuguese and French. All are folded."""
+"""The words that tables use, in English, Indonesian, Spanish, Portuguese and French.
+
+They are written without case, accents or spaces, as `fold` gives them.
+"""
 
 import re
 from functools import lru_cache
@@ -39,7 +42,7 @@ MONTHS = {
     for number, names in enumerate(_MONTH_NAMES, 1)
     for name in names.split()
     for length in range(3, len(name) + 1)
-    if name[:length] != "jui"  # juin or juillet
+    if name[:length] != "jui"  # This could be juin or juillet.
 }
 
 YEAR = _words("year tahun ano annee anio nam yr epiyear")
@@ -47,7 +50,7 @@ MONTH = _words("month bulan mes mois thang")
 WEEK = _words("week minggu semana semanas semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan")
 DAY = _words("day hari dia jour")
 PERIOD = _words("timeperiod periodid period date tanggal fecha data periode periodo time yearmonth tgl datetime")
-# The finest first: `warn init` proposes the first that a table has.
+# A column with one of these headings is never added up without the job saying so.
 LOCATION = _words(
     "location organisationunitid organisationunit orgunit admin2 adm2name admin1 adm1name "
     "idmnresi kecamatan district distrito municipio municipality commune comuna county canton lga woreda upazila "
@@ -58,7 +61,7 @@ PARENT = _words(
     "province provincia provinsi state estado uf region regiao kabupaten kota departamento department departement"
 )
 RESOLUTION = _words("tres sres periodtype")
-"""Headings that say how long a row's period is, or how large its place."""
+"""These headings say how long a row's period is, or how large its place is."""
 NUMBERING = _words("no n nr num nomor numero id index unnamed code kode codigo cod rownames")
 
 _TOTAL = _words("total totals totales totais totaux subtotal subtotals jumlah jml")

@@ -1,4 +1,4 @@
-"""From the readings of one or more files to a batch."""
+"""Joins the tidy tables of one or more files into a batch."""
 
 from dataclasses import replace
 from datetime import date
@@ -30,8 +30,8 @@ _MOST_CASES_EXPECTED_IN_SILENCE = 20
 def settle_units(
     readings: list[TidyTable], settings: TableSettings, request: Request
 ) -> tuple[list[TidyTable], dict[str, InputError]]:
-    """The readings with dates turned into the periods they stand for, and the fault of each that the job cannot use."""
-    # One file of a folder may hold a single date, so all of them show the step together.
+    """Turn dates into the periods that they stand for. Also returns the fault of each file that the job cannot use."""
+    # One file of a folder may hold a single date, so the dates of all files are judged together.
     dates = {label for reading in readings if _unit(reading) == "daily" for label in _times(reading)}
     settled, faults = [], {}
     for reading in readings:
@@ -48,7 +48,7 @@ def settle_units(
 
 
 def join(readings: list[TidyTable], settings: TableSettings, request: Request) -> Batch:
-    """Readings come oldest first, with their units settled."""
+    """The tables must come oldest first, and must have been through `settle_units`."""
     saved_on = _saved_on(readings, request)
     readings = [_without_unfinished(reading, saved_on, request) for reading in readings]
     notes: dict[str, list[str]] = {}
@@ -61,7 +61,7 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
         replace(r, table=whole.table.iloc[end - len(r.table) : end]) for r, end in zip(readings, ends, strict=True)
     ]
     tables, names, more = [], [], list(whole.notes)
-    # Files of one unit are joined before the roll-up, as a month's days may be split over two of them.
+    # Files with the same unit are joined before the roll-up, because a month's days may be in two files.
     for _, alike in groupby(readings, _unit):
         run = list(alike)
         names.append(some((reading.name for reading in run), 3))
@@ -109,10 +109,10 @@ def _stepped(reading: TidyTable, step: TimeUnit, settings: TableSettings, reques
 
 
 def _saved_on(readings: list[TidyTable], request: Request) -> date | None:
-    """When the newest period was last saved. A correction to an older one does not finish it."""
+    """The day on which the newest period was last saved. A later correction to an older period does not count."""
 
     def end(reading: TidyTable) -> date:
-        """Blank rows and population projections say nothing of how far the cases go."""
+        """The last day that has cases. Blank rows and future populations do not count."""
         table = reading.table
         if any(request.target in other.table for other in readings):
             table = table[table[request.target].notna()] if request.target in table else table.iloc[:0]
@@ -125,7 +125,7 @@ def _saved_on(readings: list[TidyTable], request: Request) -> date | None:
 
 
 def _without_unfinished(reading: TidyTable, newest: date | None, request: Request) -> TidyTable:
-    """A newer file does not finish a period that was still running when an older one was saved."""
+    """Blank the periods that were still running when this file was saved. A newer file does not finish them."""
     saved_on = reading.saved_on
     if (
         not (saved_on and newest and saved_on < newest)

@@ -1,4 +1,4 @@
-"""A later file revising earlier ones."""
+"""Lets a later file revise the values of earlier files."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from warn.tables.tidy import KEYS, cell_ids, stack, variables_of
 
 
 def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings) -> tuple[pd.DataFrame, list[str]]:
-    """Each value from the last table that has its district, period and variable. A blank revises nothing."""
+    """Take each value from the last table that has it. A blank does not replace an earlier value."""
     if len(tables) == 1:
         return tables[0], []
     rows = stack(tables)
@@ -32,7 +32,11 @@ def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings
 def _not_replaced(
     rows: pd.DataFrame, cells: np.ndarray, origin: np.ndarray, names: list[str], settings: TableSettings
 ) -> np.ndarray:
-    """Where no row means no case, a file that repeats most of its span is a new export, and what it omits is gone."""
+    """Find the rows that no later export replaces, in a source where an absent row means no case.
+
+    A file that repeats most of the earlier rows in its span is a new export of that span, so the rows it lacks are
+    gone.
+    """
     times = coded(rows, "time_period")
     current = np.ones(len(rows), dtype=bool)
     for index in range(1, len(names)):

@@ -1,4 +1,4 @@
-"""Rows for the same district and period."""
+"""Combines or refuses rows that have the same district and period."""
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> t
         _refuse_conflicts(table, cells, differing, target)
     values = groups.last() if combine in (None, "last") else groups.mean()
     for name in variables if combine == "sum" else []:
-        # A population repeated on every row of a district is the district's; one that varies is that of its parts.
+        # A population that is the same on every row is the district's own. If it differs, each row is a part.
         parts = name == "population" and differing[name].any() and settings.layout != "line-list"
         if parts or kind_of(name, (target, settings.variable or target, *settings.summed)).is_added:
             values[name] = groups[name].sum(min_count=1)

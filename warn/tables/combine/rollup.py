@@ -1,4 +1,4 @@
-"""Rolling days, weeks and months up to a job's longer periods."""
+"""Rolls days, weeks and months up to a job's longer periods."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -21,7 +21,7 @@ _ORDINARY_SILENCE = 2
 
 
 def roll_up(daily: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
-    """A batch's table from `location`, `day` (dates or ISO text, unique together) and a column per variable.
+    """Make a batch's table from daily values. `daily` has `location`, `day` and a column for each variable.
 
     Rain and counts are summed and the rest averaged. A value is NaN unless every day of its period has one.
     """
@@ -40,7 +40,7 @@ def periods_of_days(days: Collection[str], calendar: Calendar) -> tuple[dict[str
 def periods_of_parts(
     parts: Collection[str], own: Calendar, calendar: Calendar
 ) -> tuple[dict[str, str], dict[str, int]]:
-    """The longer period of each week or month, and the number of those in each. A week goes with most of its days."""
+    """The longer period of each week or month, and how many parts each has. A week goes where most of its days are."""
     own = own.including(parts)
     periods = {}
     for year in set(map(year_of, parts)):
@@ -58,7 +58,7 @@ def gather(
     coverage: float = 1,
     covered: Collection[str] | None = None,
 ) -> pd.DataFrame:
-    """Join each period's parts. Where `coverage` allows gaps, rain is scaled up to the whole period; counts never are.
+    """Combine the parts of each period. If `coverage` allows gaps, rain is scaled up, but counts never are.
 
     Where an absent row means no case, `covered` lists the periods that the table covers in full.
     """
@@ -107,14 +107,17 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
     for name, count in blank.sum()[blank.any()].items():
         hint = "" if is_count(str(name)) else "; a lower coverage would allow some gaps"
         notes.append(f"Incomplete periods leave {name} missing in {count:,} of {len(blank):,} rows{hint}.")
-    # An export that starts or ends within a period must not blank what an earlier one gave for all of it.
+    # An export that starts or ends inside a period must not blank the value that an earlier export gave.
     at_edge = rolled["time_period"].isin([p for p in (periods[parts[0]], periods[parts[-1]]) if p not in covered])
     rolled = rolled[~(at_edge & blank.all(axis=1))]
     return rolled.assign(time_period=labels(rolled["time_period"])), notes
 
 
 def _covered_by_days(days: list[str], periods: dict[str, str], calendar: Calendar) -> list[str]:
-    """All periods but a first or last one in which the list is silent for much longer than it ever is otherwise."""
+    """The periods that a list of days covers in full.
+
+    The first or last period is not covered if its silence at the edge is much longer than any other gap in the list.
+    """
     gaps = np.diff(np.array(days, dtype="datetime64[D]")).astype(int)
     allowed = timedelta(_ORDINARY_SILENCE * int(gaps.max()) if len(gaps) > 1 else 366)
     first, last = date.fromisoformat(days[0]) - allowed, date.fromisoformat(days[-1]) + allowed

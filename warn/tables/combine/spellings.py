@@ -14,7 +14,7 @@ from warn.tables.tidy import TidyTable, stack
 
 
 def merge(readings: list[TidyTable]) -> TidyTable:
-    """All their rows, with none left out and one spelling for each district."""
+    """Put the rows of several tables into one, with one spelling for each district."""
     if len(readings) == 1:
         return readings[0]
     districts = {location: district for reading in readings for location, district in reading.districts.items()}
@@ -37,7 +37,7 @@ def respell(reading: TidyTable) -> TidyTable:
 
 
 def _marks(name: str) -> str:
-    """What folding loses and may tell two places apart: accents, and the dots and zeros of a code."""
+    """The details that `fold` removes but that may tell two places apart: accents, and a code's dots and zeros."""
     if fold(name).isdigit():
         return name
     letters = "".join(unicodedata.normalize("NFC", name.casefold()).split())
@@ -45,7 +45,10 @@ def _marks(name: str) -> str:
 
 
 def _better_spellings(table: pd.DataFrame) -> dict[str, str]:
-    """The spelling to use for each that has a better one. Two marked spellings in one period are two places."""
+    """Map each spelling to the best one for its district.
+
+    Two spellings with different accents or codes are different places if both report in the same period.
+    """
     counts = present(coded(table, "location"))
     groups = defaultdict(list)
     for place in counts:

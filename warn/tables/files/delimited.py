@@ -1,4 +1,4 @@
-"""CSV and its relatives, as a grid."""
+"""Opens CSV and other delimited text as a grid."""
 
 import codecs
 import csv
@@ -88,7 +88,7 @@ def cell_around(content: bytes, position: int) -> bytes:
 
 
 def _separator(sample: str, separators: str) -> tuple[str, int]:
-    """The separator that splits the most rows alike into the most cells, and that number of cells."""
+    """Choose the separator that gives the most rows of equal length, and return it with that length."""
     scores = {(separators[0], 1): 0.5}
     for separator in separators:
         rows = csv.reader(islice(io.StringIO(sample, newline=""), _SAMPLE_ROWS), delimiter=separator)
@@ -97,7 +97,7 @@ def _separator(sample: str, separators: str) -> tuple[str, int]:
         except csv.Error:
             continue
         for width, count in widths.items():
-            # Commas also turn up in names and numbers.
+            # A comma counts for less, because names and numbers also hold commas.
             scores[separator, width] = count * (width - 1) * (1 if separator == "," else 2)
     return max(scores, key=scores.__getitem__)
 
@@ -132,7 +132,7 @@ def _parse(content: bytes, separator: str, width: int) -> tuple[pd.DataFrame, "p
 
 
 def _check_quotes(cells: pd.DataFrame, separator: str, width: int) -> None:
-    """A stray quotation mark turns the rows after it into one cell."""
+    """Refuse a quotation mark that is never closed, because it turns the rows after it into one cell."""
     for _, column in cells.items():
         for row, text in column[column.str.contains("\n", regex=False)].items():
             if text.count(separator) >= max(text.strip().count("\n") * (width - 1), 1) and "\n" in text.strip():

@@ -1,4 +1,4 @@
-"""Finding the files that a path, a glob or a drop folder stands for. Light: nothing here parses."""
+"""Finds the files that a path, a glob or a drop folder stands for. It imports no numeric library."""
 
 import re
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class FoundFile:
 
 
 def _is_temporary(path: PurePath) -> bool:
-    """Lock files, hidden files and copies under way."""
+    """Whether this is a lock file, a hidden file or a copy that is not finished."""
     return path.name.startswith((".", "~$")) or path.suffix.lower() in _UNFINISHED
 
 
@@ -56,7 +56,7 @@ def is_table(path: PurePath) -> bool:
 
 
 def find_files(path: Path) -> list[FoundFile]:
-    """Oldest first."""
+    """The files come oldest first."""
     try:
         folder, paths = _search(path)
         files = [FoundFile.at(found, folder) for found in paths if found.is_file()]
@@ -72,14 +72,14 @@ def _search(path: Path) -> tuple[Path, list[Path]]:
         return path, [found for found in path.iterdir() if is_table(found)]
     if path.exists():
         return path.parent, [path]
-    # The job's own folder may have brackets in its name: only what does not exist is a pattern.
+    # The job's own folder may have brackets in its name, so only the part that does not exist is a pattern.
     folder = next((parent for parent in path.parents if parent.is_dir()), path.parent)
     pattern = re.sub(r"\*\*+(?!/)", "*", path.relative_to(folder).as_posix())
     return folder, [found for found in folder.glob(pattern) if not _is_temporary(found)]
 
 
 def _in_order(files: list[FoundFile]) -> list[FoundFile]:
-    """By when they were saved. Files saved together, as when a folder is copied, go by name, with 9 before 10."""
+    """Sort by when they were saved. Files that were saved together, as by a copy, go by name, with 9 before 10."""
     keys, batch, previous = {}, 0, 0
     for file in sorted(files, key=lambda file: file.modified_ns):
         batch += file.modified_ns - previous > _TOGETHER_NS

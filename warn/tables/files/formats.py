@@ -1,4 +1,4 @@
-"""Telling a file's format from its bytes, and opening it as grids."""
+"""Tells a file's format from its bytes, and opens it as grids."""
 
 import gzip
 import io
@@ -39,7 +39,7 @@ def _opening(kind: str) -> Iterator[None]:
         yield
     except (InputError, KeyboardInterrupt, SystemExit):
         raise
-    except BaseException:  # Each library has its own errors for damaged bytes, and a Rust panic is no Exception.
+    except BaseException:  # Each library has its own errors, and a Rust panic is not an Exception.
         raise InputError(f"this {kind} is damaged, cut short or locked with a password; save it again") from None
 
 

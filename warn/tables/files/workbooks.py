@@ -1,4 +1,4 @@
-"""Excel and OpenDocument workbooks, as a grid for each sheet."""
+"""Opens Excel and OpenDocument workbooks as a grid for each sheet."""
 
 import io
 import re
@@ -42,7 +42,7 @@ def _grid(sheet: CalamineSheet) -> CellGrid:
 
 
 def _check_size(content: bytes) -> None:
-    """Calamine allocates a sheet's whole rectangle, so one stray cell in the far corner would abort the process."""
+    """Check the size first. Calamine reserves a sheet's whole rectangle, so one far cell could end the process."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()), "unpacked, it")
         for name in archive.namelist():

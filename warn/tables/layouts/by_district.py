@@ -1,4 +1,4 @@
-"""Tables with a row for each period and a column for each district."""
+"""Reads tables with a row for each period and a column for each district."""
 
 from collections import Counter
 from itertools import takewhile
@@ -10,18 +10,18 @@ from warn.core.batch import Request
 from warn.core.districts import fold
 from warn.errors import InputError
 from warn.tables.cells.grid import labels, where
-from warn.tables.layouts.header import Table
 from warn.tables.layouts.measures import add_parts, chosen_columns, melt
 from warn.tables.layouts.periods import NOT_A_PERIOD, read_times
 from warn.tables.layouts.roles import Roles, holds_numbers, is_numbering, is_time
 from warn.tables.layouts.rows import has_numbers, left_out, names_total, refuse, total_rows
+from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import TidyTable
 
 
 def read_district_columns(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
-    # SE and MG are words for a week, but here more likely states.
+    # SE and MG are words for a week, but here they are more likely Brazilian states.
     time = {key: at for key, at in roles.time.items() if key in settings.columns or len(table.folded[at]) > 2}
     time = time or {"time_period": 0}
     taken = {*time.values(), *roles.variables.values(), *map(table.find, settings.where)}
@@ -54,7 +54,7 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
 
 
 def district_measures(table: Table, positions: list[int]) -> dict[str, dict[int, str]]:
-    """What a second header row counts under each district; with its columns' districts."""
+    """For each measure in the second header row, such as cases or deaths, the district of each of its columns."""
     measures: dict[str, dict[int, str]] = {}
     for position in positions:
         measures.setdefault(table.measures[position], {})[position] = table.header[position]

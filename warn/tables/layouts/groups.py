@@ -9,12 +9,12 @@ import pandas as pd
 from warn.base.arrays import Bools, Floats, Ints
 from warn.base.text import some
 from warn.core.batch import Request
-from warn.tables.cells.dates import read_periods
+from warn.tables.cells.dates import names_period, read_periods
 from warn.tables.cells.grid import present, relabel, where
 from warn.tables.cells.vocabulary import is_total
-from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import refuse
+from warn.tables.layouts.table import Table
 from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, cell_ids, nearly_equal

@@ -1,4 +1,4 @@
-"""Tables with the district and the period in each row: long tables and line lists."""
+"""Reads tables that have the district and the period in each row: long tables and line lists."""
 
 from pathlib import PurePath
 
@@ -10,12 +10,11 @@ from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
-from warn.tables.cells.dates import unit_of
+from warn.tables.cells.dates import names_period, unit_of
 from warn.tables.cells.grid import coded, constant, present, where
 from warn.tables.cells.numbers import NumberReader, read_variable
 from warn.tables.cells.vocabulary import LOCATION, RESOLUTION
 from warn.tables.layouts.groups import larger_areas, oldest_report_first, totals_of_groups
-from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
 from warn.tables.layouts.places import describe_places, refuse_namesakes
 from warn.tables.layouts.roles import Roles
@@ -30,6 +29,7 @@ from warn.tables.layouts.rows import (
     repeats_header,
     total_rows,
 )
+from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import WHOLE_AREA, TidyTable
@@ -83,7 +83,7 @@ def _rows_of_data(
         times, written = read_times(table, roles.time, settings, request)
     no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
     totals = subtotals | total_rows(written) | _totals_elsewhere(table, no_place | no_time)
-    if len(present(places[~no_time])) > 1:  # A national series on its own is the one district.
+    if len(present(places[~no_time])) > 1:  # If the nation is the only place, it is the district.
         totals |= where(places, lambda place: names_total(place, settings))
     if listed:
         skipped, notes = _not_cases(table, roles, places, written, no_place, no_time, totals)
@@ -103,19 +103,19 @@ def _rows_of_data(
 
 
 def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:
-    """The period that a return's sheet or file is named after, as in "March 2024"."""
+    """The period in the name of the sheet or file, such as "March 2024", for a table with no column of periods."""
     if "location" not in roles.keys or any(map(names_period, table.header)):
         return ""
     if period := period_named(table.grid.sheet, table, settings, request):
         return period
-    # A file is as often named after the day of its export, so it must also list each district once.
+    # A file's name may be the date of its export. It is the period only if each district is listed once.
     once = all(count == 1 for place, count in present(table.text(roles.keys["location"])).items() if place)
     period = period_named(PurePath(table.grid.file).stem, table, settings, request) if once else ""
     return period if unit_of(period) != "yearly" else ""
 
 
 def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_cases: bool, dated: bool) -> None:
-    # A year's total that is dated by its first day would pass for January's.
+    # If years and months are mixed, a year's total with the date 1 January would be read as January's cases.
     for at in roles.unread(table):
         if table.folded[at] in RESOLUTION and len(units := set(present(table.text(at))) - {""}) > 1:
             heading, found = quote(table.header[at]), some(map(quote, sorted(units)))
@@ -139,7 +139,7 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
 
 
 def _lost_a_cell(table: Table, roles: Roles, kept: Bools) -> Bools:
-    """Lone short rows, whose numbers may have moved left. Many short rows are a habit of dropping empty ends."""
+    """Find short rows, whose numbers may have moved left. If many are short, the program just drops empty ends."""
     short = np.zeros(len(kept), dtype=bool)
     if len(roles.variables) > 1 and not table.grid.lengths.empty:
         short = kept & (table.grid.lengths[table.cells.index].to_numpy() <= max(roles.variables.values()))
@@ -147,7 +147,7 @@ def _lost_a_cell(table: Table, roles: Roles, kept: Bools) -> Bools:
 
 
 def _totals_elsewhere(table: Table, incomplete: Bools) -> Bools:
-    """Rows that lack a key and say "Total" in some other column."""
+    """Find the rows that lack a district or a period, and say "Total" in another column."""
     found = np.zeros(len(incomplete), dtype=bool)
     if incomplete.any():
         rows = table.only(incomplete)
@@ -164,7 +164,7 @@ def _not_cases(
     no_time: Bools,
     totals: Bools,
 ) -> tuple[Bools, list[str]]:
-    """The rows of a line list that cannot be counted: notes, repeated headers and a few cases with a blank key."""
+    """Find the rows of a line list that cannot be counted: notes, repeated headers, and cases with no place or date."""
     no_date = where(written, lambda cell: not cell)
     below = after_last(~no_time) & (~no_time).any()
     notes = (no_time & no_place) | (below & where(written, lambda cell: not cell[:1].isdigit()) & ~no_date)

@@ -1,4 +1,4 @@
-"""One variable that is spread over many columns, as a single column."""
+"""Gathers a variable that is spread over many columns. A measure is what a column counts, such as cases or deaths."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,14 +12,17 @@ from warn.tables.cells.dates import spell, split_heading
 from warn.tables.cells.grid import labels
 from warn.tables.cells.numbers import NumberReader, read_variable
 from warn.tables.cells.vocabulary import is_total
-from warn.tables.layouts.header import Table, loosely
+from warn.tables.layouts.table import Table, loosely
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import cell_ids
 
 
 def measures_of(table: Table, positions: Iterable[int]) -> dict[str, dict[int, str]]:
-    """What is counted under each period, from a second header row or as in "Cases Jan"; with its columns' periods."""
+    """For each measure, the period of each of its columns.
+
+    The measure is in a second header row, or in the heading itself, as in "Cases Jan".
+    """
     measures: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for position in positions:
         heading = table.header[position]
@@ -30,7 +33,7 @@ def measures_of(table: Table, positions: Iterable[int]) -> dict[str, dict[int, s
 
 
 def chosen_columns(measures: dict[str, dict[int, str]], wanted: tuple[str, ...], variable: str) -> dict[int, str]:
-    """The heading of each column of the wanted measures, or of the only one."""
+    """The period or district of each column that holds a wanted measure. If there is only one measure, it is wanted."""
     known = {loosely(words): columns for words, columns in measures.items()}
     chosen = list(map(loosely, wanted)) or list(known)
     if measures and (set(chosen) - set(known) or (not wanted and len(known) > 1)):
@@ -40,7 +43,7 @@ def chosen_columns(measures: dict[str, dict[int, str]], wanted: tuple[str, ...],
 
 
 def add_parts(tidy: pd.DataFrame, variable: str, settings: TableSettings) -> pd.DataFrame:
-    """One value for each row, district and period, where several measures are mapped to be added up."""
+    """Add up the measures of each row, district and period, if the job maps several of them."""
     if len(settings.headings(variable)) < 2:
         return tidy
     cells = tidy[variable].groupby([tidy.index.to_numpy(), cell_ids(tidy)])
@@ -50,7 +53,7 @@ def add_parts(tidy: pd.DataFrame, variable: str, settings: TableSettings) -> pd.
 def melt(
     table: Table, positions: list[int], variable: str, settings: TableSettings
 ) -> tuple[NumberReader, np.ndarray, np.ndarray, np.ndarray]:
-    """The value, row and column of each cell. An empty cell is left out, as a long table would have no row for it."""
+    """Return the value, row and column of each cell. An empty cell is left out, like an absent row."""
     rows, columns = np.indices((len(table.cells), len(positions))).reshape(2, -1)
     block = pd.concat([table.cells[position] for position in positions], ignore_index=True)
     cells = block.iloc[columns * len(table.cells) + rows].set_axis(table.cells.index[rows])

@@ -1,4 +1,4 @@
-"""The period of each row, from one column or from several."""
+"""Reads the period of each row, from one column or from several."""
 
 import re
 from dataclasses import replace
@@ -12,8 +12,8 @@ from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, full_year, label_of, part_of_year, read_periods, spell, split_heading
 from warn.tables.cells.grid import cell_text, constant, labels, pair, present, relabel
 from warn.tables.cells.vocabulary import MONTH, WEEK, words_in
-from warn.tables.layouts.header import Table
 from warn.tables.layouts.rows import key_text
+from warn.tables.layouts.table import Table
 from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import FILE_NAME, SHORT_YEAR, TableSettings
 
@@ -28,7 +28,7 @@ _BUDDHIST_OFFSET = 543
 def read_times(
     table: Table, columns: dict[str, int], settings: TableSettings, request: Request
 ) -> tuple[pd.Categorical, pd.Categorical]:
-    """Each row's label, empty where it cannot be read, and what was written."""
+    """Return each row's period, which is "" if it cannot be read, and the text that was written for it."""
     if settings.layout == "line-list":
         cells = {key: labels(_without_clock(table.cells[position])) for key, position in columns.items()}
     else:
@@ -95,7 +95,7 @@ def _buddhist_years() -> AmbiguousError:
 
 
 def _whole_periods(cells: pd.Categorical, weeks: bool, settings: TableSettings, request: Request) -> pd.Categorical:
-    if weeks:  # Under this heading 202403 is no month.
+    if weeks:  # In a column of weeks, 202403 is not a month.
         cells = relabel(cells, lambda text: f"W {text}" if spell(text)[0] in ("Yn", "nY") else text)
     periods = read_periods(present(cells), request, settings.date_order)
     return relabel(cells, lambda text: periods.get(text, ""))
@@ -111,7 +111,7 @@ def read_year(text: str) -> str:
 
 
 def _without_clock(column: "pd.Series") -> "pd.Series":
-    """For speed alone: with their times of day, a line list's dates are all distinct."""
+    """Remove the times of day. With them every date in a line list is distinct, which makes reading slow."""
     if column.dtype == "str":
         return column.str.replace(r"[T ][0-9]{1,2}:[0-9:.]+( [AP]M)?$", "", regex=True)
     return column.dt.normalize() if pd.api.types.is_datetime64_any_dtype(column) else column
@@ -137,7 +137,7 @@ def period_named(name: str, table: Table, settings: TableSettings, request: Requ
 
 
 def table_year(table: Table, settings: TableSettings) -> int:
-    """The year of months or weeks that are written without one: the one that the titles and the names agree on."""
+    """The year for months or weeks that are written without one. The titles and the names must agree on it."""
     if isinstance(settings.year, int):
         return settings.year
     if settings.year:
@@ -148,7 +148,7 @@ def table_year(table: Table, settings: TableSettings) -> int:
     texts = (" ".join(" ".join(row) for row in table.above), table.grid.sheet, table.grid.file)
     mentions = [{int(year) for year in re.findall(r"(?<!\d)\d{4}(?!\d)", text)} for text in texts]
     titles, sheet, file = ({year for year in years if FIRST_YEAR <= year <= LAST_YEAR} for years in mentions)
-    # A workbook with a sheet for each year is often named after all of them, or the last.
+    # The sheet's name comes before the file's, which often names all of a workbook's years or only the last.
     found = [years for years in (titles, sheet or file) if years]
     if found and len(agreed := set.intersection(*found)) == 1:
         return agreed.pop()

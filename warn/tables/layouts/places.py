@@ -1,4 +1,4 @@
-"""Which spellings in a table are one district, and which names are two."""
+"""Reads the name, parent and coordinates of each district, and refuses one name for two places."""
 
 import math
 import re
@@ -12,9 +12,9 @@ from warn.errors import InputError
 from warn.tables.cells.grid import coded, pair, present, relabel
 from warn.tables.cells.numbers import COORDINATES
 from warn.tables.cells.vocabulary import PARENT, is_unknown, words_in
-from warn.tables.layouts.header import Table
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import key_text
+from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import cell_ids
@@ -23,7 +23,7 @@ _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
 
 
 def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.DataFrame, dict[str, District]]:
-    """The table without its columns that describe districts, and what they last said of each."""
+    """Return the table without its coordinates, and each district as its last row describes it."""
     facts = tidy[[name for name in COORDINATES if name in tidy]]
     if "location_name" in roles.keys:
         names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
@@ -48,7 +48,7 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
 
 
 def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles, settings: TableSettings) -> None:
-    """Raise if a column of provinces shows that rows of one name and period are two places."""
+    """Raise an error if a column of provinces shows that two rows with one name and period are different places."""
     if "parent" in settings.columns or (settings.layout != "wide" and "location" not in roles.keys):
         return
     columns = [at for at in roles.unread(table) if at in table.cells and set(words_in(table.header[at])) & set(PARENT)]
@@ -57,7 +57,7 @@ def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles, settings: T
         rows["parent"] = relabel(table.text(position), fold)
         rows = rows[rows["parent"] != ""].drop_duplicates()
         clashing = rows[rows.duplicated("cell", keep=False)]
-        # Where most districts have several, the column is something else, such as where a patient was treated.
+        # If most districts have several provinces, the column is something else, such as the place of treatment.
         if len(clashing) and clashing["place"].nunique() <= max(rows["place"].nunique() // 2, 1):
             first, second = clashing.index[clashing["cell"] == clashing["cell"].iloc[0]][:2]
             parents = " and ".join(quote(table.cells[position].iloc[row]) for row in (first, second))

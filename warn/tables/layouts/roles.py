@@ -1,4 +1,4 @@
-"""Which column holds what."""
+"""Finds which column holds each key and each variable."""
 
 import re
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from warn.errors import InputError
 from warn.tables.cells import vocabulary
 from warn.tables.cells.grid import cell_text
 from warn.tables.cells.numbers import BLANKS, looks_numeric
-from warn.tables.layouts.header import Table
+from warn.tables.layouts.table import Table
 from warn.tables.settings import TableSettings
 
 TIME_KEYS = {
@@ -35,7 +35,7 @@ class Roles:
     keys: dict[str, int]
     variables: dict[str, int]
     addends: dict[str, list[int]]
-    """The further columns of counts that come in parts, such as by sex."""
+    """The other columns of a count that comes in parts, such as one for each sex."""
 
     @property
     def time(self) -> dict[str, int]:
@@ -47,14 +47,14 @@ class Roles:
 
 
 def assign_roles(table: Table, settings: TableSettings, target: str, frequency: str) -> Roles:
-    # Across periods or districts, the heading of the values recurs, and is no one column.
+    # In these layouts the values are in many columns, so their heading does not name a single column.
     spread = (settings.variable or target) if settings.layout in ("wide", "districts") else None
     wanted = [key for key in settings.columns if key != spread]
     found = {key: [table.require(name, f"columns.{key}") for name in settings.headings(key)] for key in wanted}
     mapped = {key: positions[0] for key, positions in found.items() if positions}
     keys = {key: position for key, position in mapped.items() if key in (*TIME_KEYS, *PLACE_KEYS)}
     variables = {name: position for name, position in mapped.items() if name not in keys}
-    # The district and the period keep their usual names unless they are mapped: without them no value has a place.
+    # The district and the period are found by their usual names even if other columns are mapped.
     usual = {} if "location" in keys else {key: table.find(*names) for key, names in _USUAL_PLACES.items()}
     if not TIME_KEYS.keys() & keys.keys():
         usual |= usual_time_columns(table, frequency)
@@ -86,7 +86,7 @@ def variable_name(heading: str) -> str:
 
 
 def is_numbering(heading: str) -> bool:
-    """Row numbers and codes, which are numbers but not amounts."""
+    """Whether a heading is that of row numbers or codes."""
     words = vocabulary.words_in(heading)
     return not words or fold(heading) in vocabulary.NUMBERING or bool({words[0], words[-1]} & _CODE_WORDS)
 
@@ -99,7 +99,7 @@ def is_time(heading: str) -> bool:
 
 
 def holds_numbers(column: "pd.Series", settings: TableSettings) -> bool:
-    """Whether most of a column's cells are numbers. The rest are then faults, not a reason to skip it."""
+    """Whether most of a column's cells are numbers. Its other cells are then reported as faults."""
     if pd.api.types.is_numeric_dtype(column):
         return bool(column.notna().any())
     filled = column.dropna()

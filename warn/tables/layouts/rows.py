@@ -1,4 +1,4 @@
-"""The district of each row, and which rows hold no data."""
+"""Reads the district of each row, and finds the rows that hold no data."""
 
 import re
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from warn.errors import InputError
 from warn.tables.cells.grid import labels, present, relabel, where
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
-from warn.tables.layouts.header import Table
+from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 
@@ -48,7 +48,10 @@ def _naming_rows(cells: pd.Categorical) -> Ints | None:
 
 
 def read_places(table: Table, position: int, counts: list[int], fill: bool) -> tuple[pd.Categorical, Bools]:
-    """Each row's district, and the subtotals that head indented ones. `counts` are the columns to add."""
+    """Return each row's district, and which rows are subtotals above an indented group.
+
+    `counts` are the columns whose sums can prove that.
+    """
     places = relabel(key_text(table, position) if fill else table.text(position), _without_guard)
     raw = labels(table.cells[position], tidy=False)
     indents = [len(match[0]) if (match := _INDENT.match(cell)) and cell.strip() else 0 for cell in raw.categories]
@@ -57,7 +60,8 @@ def read_places(table: Table, position: int, counts: list[int], fill: bool) -> t
     parts = (depth > 0) & ~heads
     if heads.any() and parts.sum() > 1:
         whole = _rough_sum(table, parts, counts) * len(np.unique(depth[heads]))
-        # An outline that most of a table follows needs no proof, so a corrected cell cannot make subtotals districts.
+        # If most of the table is indented, the sums need not agree. One corrected cell must not make subtotals
+        # districts.
         evident = len(np.unique(raw.codes[parts])) >= _MANY_PARTS and parts.mean() > 0.6 and len(set(indents)) <= 3
         if evident or (whole and whole == _rough_sum(table, heads, counts)):
             return relabel(places, lambda place: _INDENT.sub("", place)), heads
@@ -70,7 +74,7 @@ def _rough_sum(table: Table, rows: Bools, positions: list[int]) -> int:
 
 
 def _without_guard(cell: str) -> str:
-    """Spreadsheets guard a code's zeros with ' or ="", and programs print it as a float."""
+    """Remove what programs add to a code: the ' or ="" that keeps its zeros, or the .0 of a float."""
     code = re.fullmatch(r"""'(\d+)|="(\d+)"|(\d{2,})\.0""", cell)
     return next(filter(None, code.groups())) if code else cell
 
@@ -102,7 +106,7 @@ def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Bools:
 
 
 def refuse(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> None:
-    """Raise for the first of these rows, if there is one."""
+    """Raise an error for the first of these rows, if there is one."""
     if rows.any():
         first = int(rows.argmax())
         cell = "" if written is None else quote(written[first]) + " "

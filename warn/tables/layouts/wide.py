@@ -1,4 +1,4 @@
-"""Tables with a row for each district and a column for each period."""
+"""Reads tables with a row for each district and a column for each period."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,12 +12,11 @@ from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count
 from warn.errors import InputError
-from warn.tables.cells.dates import TimeUnit, label_of, part_of_year, read_periods, spell, unit_of
+from warn.tables.cells.dates import TimeUnit, label_of, names_period, part_of_year, read_periods, spell, unit_of
 from warn.tables.cells.grid import cell_text, constant, labels, pair, relabel, tidy_text, where
 from warn.tables.cells.numbers import looks_numeric, read_variable
 from warn.tables.cells.vocabulary import is_total, words_in
 from warn.tables.layouts.groups import totals_of_groups
-from warn.tables.layouts.header import Table, names_period
 from warn.tables.layouts.measures import add_parts, chosen_columns, measures_of, melt
 from warn.tables.layouts.periods import BARE_UNITS, NOT_A_PERIOD, read_year, table_year
 from warn.tables.layouts.places import describe_places, refuse_namesakes
@@ -33,6 +32,7 @@ from warn.tables.layouts.rows import (
     repeats_header,
     total_rows,
 )
+from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import WHOLE_AREA, TidyTable
@@ -98,7 +98,7 @@ def _district_rows(
     for position in labelling:
         cells = table.text(position)
         marked = where(cells, lambda cell: names_total(cell, settings)) if position == location else total_rows(cells)
-        if not marked[~skipped].all():  # "All ages" on every row marks no total.
+        if not marked[~skipped].all():  # A label such as "All ages" on every row does not mark totals.
             totals |= marked
     kept = ~skipped & ~totals
     refuse(table, kept & ~named, NO_DISTRICT)
@@ -121,7 +121,10 @@ def _location_column(table: Table, roles: Roles, labelling: list[int]) -> int | 
 
 
 def _notes(table: Table, positions: list[int], settings: TableSettings, named: Bools) -> Bools:
-    """Rows with no value under the periods that are empty there, have no district, or lie above or below all values."""
+    """Find the rows that are notes.
+
+    A note has no value under the periods. It is also empty there, or has no district, or is above or below all values.
+    """
     cells = labels(pd.concat([table.cells[position] for position in positions], ignore_index=True))
 
     def any_cell(test: Callable[[str], object]) -> Bools:
@@ -129,7 +132,7 @@ def _notes(table: Table, positions: list[int], settings: TableSettings, named: B
 
     marks = {*settings.zero, *settings.missing}
     valued = any_cell(lambda cell: cell and (cell in marks or looks_numeric(cell) or not any(map(str.isalpha, cell))))
-    # Where an empty cell is zero, a district with no case looks like a note. Those below the table are taken for notes.
+    # If an empty cell means zero, an empty row is a district with no cases, unless it is outside the table.
     empty: Bools = ~any_cell(bool) & ("" not in marks)
     outside = after_last(valued) | after_last(valued[::-1])[::-1]
     return (~valued & (empty | outside)) | (~named & ~any_cell(looks_numeric))
@@ -156,7 +159,7 @@ def _years(
             raise InputError("its columns repeat the same months or weeks; put the year in each heading")
         if not settings.year or "year" in roles.keys:
             raise InputError(
-                "its columns run over a new year; set year to the first's, or put the year in each heading"
+                "its columns run over a new year; set year to the earlier year, or put the year in each heading"
             )
         return labels(pd.Series(table_year(table, settings) + turns))[columns]
     if "year" not in roles.keys:
@@ -185,7 +188,7 @@ def _years_of_blocks(table: Table, positions: list[int], settings: TableSettings
 def _period_columns(
     table: Table, roles: Roles, settings: TableSettings, request: Request
 ) -> tuple[dict[int, str], dict[int, tuple[TimeUnit, int]], list[str]]:
-    """Those headed by a whole period, or else by a month or week with no year; and notes on the rest."""
+    """Return the columns with a whole period, the columns with a month or week but no year, and notes on the rest."""
     variable = settings.variable or request.target
     headings = {at: table.header[at] for at in roles.unread(table) if not is_total(table.header[at])}
     periods, parts = _period_headings(headings, settings, request)
@@ -219,7 +222,7 @@ def _period_headings(
 
 
 def _other_columns(table: Table, positions: list[int], roles: Roles, passed: set[int]) -> list[str]:
-    """Numbers among the periods under some other heading are a mistyped period or a second header row."""
+    """List the columns of numbers that are not read. One that lies among the periods is refused as a mistyped period."""
     read, unread = {*positions, *passed, *roles.keys.values(), *roles.variables.values()}, []
     for position, heading in enumerate(table.header):
         if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():

@@ -1,0 +1,104 @@
+"""A grid whose header is known, and how its columns and rows are found by name."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import pandas as pd
+
+from warn.base.arrays import Bools
+from warn.base.text import some
+from warn.errors import InputError
+from warn.tables.cells.grid import CellGrid, labels, where
+from warn.tables.cells.vocabulary import cached_fold
+from warn.tables.messages import quote
+from warn.tables.settings import RowFilter
+
+_BY_NUMBER = re.compile(r"<column ([1-9]\d*)>")
+
+
+class NoTableError(InputError):
+    """The wanted columns are not here, though they may be on another sheet."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    cells: pd.DataFrame
+    above: list[list[str]]
+    """The rows above the header."""
+    grid: CellGrid
+    measures: tuple[str, ...] = ()
+    """A second header row, which divides periods or districts into cases and deaths or the like."""
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return list(map(cached_fold, self.header))
+
+    def text(self, position: int) -> pd.Categorical:
+        return labels(self.cells[position])
+
+    def only(self, rows: Bools) -> "Table":
+        return self if rows.all() else replace(self, cells=self.cells[rows])
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names that there is, whatever its case and spacing."""
+        for name in names:
+            if (number := _BY_NUMBER.fullmatch(name)) and int(number[1]) <= len(self.header):
+                return int(number[1]) - 1
+            found = [i for i, folded in enumerate(self.folded) if folded == cached_fold(name)]
+            if len(found) > 1:  # "Cases" and "Cases (%)" are the same once folded.
+                found = [i for i in found if loosely(self.header[i]) == loosely(name)] or found
+            if len(found) > 1 and not all(self.cells[i].equals(self.cells[found[0]]) for i in found):
+                raise InputError(f"{len(found)} columns are called {quote(self.header[found[0]])}; rename all but one")
+            if found:
+                return found[0]
+        return None
+
+    def name_of(self, position: int) -> str:
+        """What a job calls this column: its heading, or its number if the heading is empty or used twice."""
+        heading = self.header[position]
+        return heading if heading and self.header.count(heading) == 1 else f"<column {position + 1}>"
+
+    def require(self, name: str, key: str) -> int:
+        position = self.find(name)
+        if position is None:
+            raise self.lacks(f"there is no column {quote(name)}", f"correct {key}")
+        return position
+
+    def lacks(self, problem: str, fix: str) -> NoTableError:
+        return NoTableError(f"{problem} among {some(map(quote, filter(None, self.header)), 20) or 'none'}; {fix}")
+
+    def filtered(self, conditions: Mapping[str, RowFilter]) -> "Table":
+        table = self
+        for name, condition in conditions.items():
+            excluding = isinstance(condition, dict)
+            values = condition["not"] if isinstance(condition, dict) else condition
+            cells, listed = table.text(table.require(name, "where")), set(map(loosely, values))
+            table = table.only(where(cells, lambda cell: loosely(cell) in listed) != excluding)  # noqa: B023
+            if table.cells.empty:
+                held = some((quote(cell) for cell in cells.categories if cell), 10)
+                wanted = "anything but " * excluding + some(map(quote, values))
+                raise NoTableError(f"no row has {wanted} under {quote(name)}, only {held}; correct where")
+        return table
+
+    def check_lengths(self) -> None:
+        """Refuse rows whose cells are not under their headings. Call this after the notes are left out."""
+        if self.grid.lengths.empty or self.cells.empty:
+            return
+        width, lengths = self.grid.lengths.iloc[len(self.above)], self.grid.lengths[self.cells.index]
+        spilled = self.cells[lengths > width].iloc[:, width:]
+        for row in spilled.index[spilled.apply(lambda cells: cells.str.strip() != "").any(axis=1)][:1]:
+            separator = quote(self.grid.separator)
+            raise InputError(
+                f"row {row}: it has more cells than the header; put quotes around any that hold {separator}"
+            )
+        last = self.grid.lengths.index[-1]
+        if self.grid.ends_in_mid_line and list(lengths.index[lengths < width]) == [last]:
+            raise InputError(f"row {last}: the file ends in the middle of this row; export or copy it again")
+
+
+def loosely(value: str) -> str:
+    """Remove case, accents and spacing. Signs stay, because <5 is not >5."""
+    return "".join(cached_fold(character) for character in value.removesuffix(".0") if character not in " _")
