@@ -96,7 +96,7 @@ def brazil_sinan():
         900,
         4,
         ("2024-W01", "2024-W12"),
-        ("SEM_PRI", "None: each row"),
+        ("SEM_PRI", "None: each row", "All of them"),
     )
 
 

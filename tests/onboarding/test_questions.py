@@ -243,3 +243,37 @@ def test_a_word_among_the_counts_is_asked_about(tmp_path):
     rows = [f"{p},2024-{m:02d},{'<5' if n < 9 else n}" for (p, m), n in counts().items()]
     result = init(tmp_path, table("District,Month,Cases", rows), ["The number is not known"])
     assert None in values(result.fetch()).values()
+
+
+def test_running_totals_by_day_are_asked_about(tmp_path):
+    rows = [f"{date(2024, 1, 1) + timedelta(day)},A,{3 * day}" for day in range(60)]
+    assert "Running totals" in init(tmp_path, table("date,county,cases", rows)).draft.open_questions[0].text
+
+
+def test_a_year_that_runs_from_july_to_june_is_asked_about(tmp_path):
+    rows = [f"{p},2023,{(m + 5) % 12 + 1},{n}" for (p, m), n in counts().items()]
+    assert [q.key for q in init(tmp_path, table("District,Year,Month,Cases", rows)).asked] == ["columns.year"]
+
+
+def test_the_rows_of_a_wide_table_need_not_be_districts(tmp_path):
+    assert summary(init(tmp_path, "Age group,2022,2023\n0-4,5,9\n5+,8,0\n")) == (22, 1)
+
+
+def test_a_total_of_the_sexes_in_a_small_table_is_asked_about(tmp_path):
+    rows = ["A,2023,Male,4", "A,2023,Female,5", "A,2023,Persons,9"]
+    assert summary(init(tmp_path, table("District,Year,Sex,Cases", rows), ["Only Persons"])) == (9, 1)
+
+
+def test_a_list_of_tests_asks_which_results_are_cases(tmp_path):
+    rows = patients("{day},{age},{place},{code}")
+    result = init(tmp_path, table("Date,Age,District,RDT result", rows), ["Only 3", "None: each row"])
+    assert summary(result)[0] == sum(row.endswith("3") for row in rows)
+
+
+def test_rows_of_provinces_with_no_district_can_be_left_out(tmp_path):
+    rows = ["N,,2024-01,7", "N,A,2024-01,3", "N,B,2024-01,4", "N,,2024-02,2", "N,A,2024-02,2", "N,B,2024-02,0"]
+    assert summary(init(tmp_path, table("Province,District,Month,Cases", rows), ["Yes, leave"])) == (9, 2)
+
+
+def test_the_districts_of_a_wide_table_may_be_in_its_last_column(tmp_path):
+    assert summary(init(tmp_path, "2024-01,2024-02,District\n1,0,A\n4,8,B\n5,8,Total\n")) == (13, 2)

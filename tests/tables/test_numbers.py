@@ -65,3 +65,8 @@ def test_a_bad_value_is_refused_with_its_file_row_and_fix(row, message):
     text = f"Title\n\nlocation,time_period,disease_cases,population,rainfall\nA,2024-01,1,100,90\nA,2024-02,{row}\n"
     assert refusal(text).startswith("cases.csv, row 5: ")
     assert message in refusal(text)
+
+
+@pytest.mark.parametrize("written", ["1.200e+03", '"1,200E+03"'])
+def test_a_number_with_an_exponent_has_no_thousands_mark(written):
+    assert cases(f"location,time_period,disease_cases\nA,2024-01,{written}\n") == {("A", "2024-01"): 1200}

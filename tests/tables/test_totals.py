@@ -106,6 +106,12 @@ def test_a_population_that_repeats_with_rounding_is_taken_once():
         assert round(values(read(text.format(first, second), combine="sum"), "population")["A", "2024-01"]) == people
 
 
+def test_the_population_of_each_sex_is_not_added_once_for_every_age():
+    rows = "".join(f"A,2024-01,1,{people},{age}\n" for people in (3000, 4000) for age in "xyz")
+    batch = read("location,time_period,disease_cases,population,age\n" + rows, combine="sum")
+    assert values(batch, "population") == {("A", "2024-01"): 7000}
+
+
 def test_the_last_revision_is_the_one_with_the_latest_report_date():
     text = "location,time_period,disease_cases,as_of\nA,2024-01,9,20/03/2024\nA,2024-01,4,28/02/2024\n"
     assert cases(text, combine="last") == {("A", "2024-01"): 9}

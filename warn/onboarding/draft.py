@@ -138,8 +138,8 @@ class JobDraft:
         return Request(calendar, self.today, target=self.target or CASES)
 
     def _outcome(self, choice: Choice) -> str:
-        # Repeated rows and dashes may not be decided yet, and must not keep the total from being shown.
-        lenient = {"combine": "sum"} | ({} if "zero" in self.keys else {"missing": sorted(DASHES)})
+        # Repeated rows, absent rows and dashes may not be decided yet, and must not keep the total from being shown.
+        lenient = {"combine": "sum", "absent": "zero"} | ({} if "zero" in self.keys else {"missing": sorted(DASHES)})
         for keys in (choice.keys, lenient | self.keys | choice.keys):
             with suppress(InputError):
                 table = self.read(keys).batch.table

@@ -21,6 +21,7 @@ from warn.tables.layouts.rows import key_text
 from warn.tables.layouts.table import Table
 from warn.tables.settings import TableSettings
 
+_BLANKS = {blank.lower() for blank in BLANKS}
 _SAMPLE = 200
 _MOST = 0.8
 _YEAR = r"(19[4-9]\d|20[0-4]\d|25[3-9]\d)"  # The last range is for Buddhist years.
@@ -53,7 +54,7 @@ class ColumnEvidence:
     def rows_of(self) -> dict[str, int]:
         """Each value with its number of rows, most common first. Blanks and repeats of the heading are not values."""
         counts = sorted(present(self.cells).items(), key=lambda item: -item[1])
-        return {value: count for value, count in counts if value not in (*BLANKS, self.heading)}
+        return {value: count for value, count in counts if value.lower() not in _BLANKS and value != self.heading}
 
     @property
     def distinct(self) -> int:
@@ -119,7 +120,9 @@ class ColumnEvidence:
         """Whether the values are whole dates, weeks or months, each with its year."""
         if self.mostly(_PACKED_PERIOD.fullmatch):
             return not headings.place_word(self.heading) and headings.variable_of(self.heading) != "population"
-        if is_time(self.heading) and self.mostly(lambda value: re.fullmatch(r"[34]\d{4}", value)):
+        if (is_time(self.heading) or self.says(r"\b(date|fecha|tanggal|dt)\b")) and self.mostly(
+            lambda value: re.fullmatch(r"[34]\d{4}", value)
+        ):
             return True  # These are Excel's day numbers.
         return self.mostly(lambda value: names_period(value) and not part_of_year(value))
 

@@ -109,10 +109,10 @@ def _totals_and_running_totals(panel: Panel) -> Iterator[str]:
         yield "Counts hardly ever fall within a year; each must be the period's own cases, not a running total"
 
 
-def are_running_totals(years: list[Floats]) -> bool:
+def are_running_totals(years: list[Floats], fewest_rises: int = 20) -> bool:
     """Whether counts hardly ever fall within a year. Each array has a row for each district, and one year's periods."""
     changes = np.concatenate([np.diff(year).ravel() for year in years])
-    return bool((changes > 0).sum() > 20 and (changes < 0).sum() < 0.02 * (changes > 0).sum())
+    return bool((changes > 0).sum() > fewest_rises and (changes < 0).sum() < 0.02 * (changes > 0).sum())
 
 
 def _repeated_years(panel: Panel) -> Iterator[str]:

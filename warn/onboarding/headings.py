@@ -16,7 +16,7 @@ NAMES_CASES = r"cases|kasus|casos|penderita|\b(cas|case)\b"
 # These are tried in order, and a heading stands for the first variable that it fits.
 _VARIABLES = {
     NOT_WANTED: r"death|meninggal|kematian|obito|muerte|defunc|deces|^cfr|propor|label|density|kepadatan",
-    "incidence": r"inciden|insiden|^ir$",
+    "incidence": r"inciden|insiden|^ir$|\b(rate|tasa|taxa|taux)\b",
     "population": r"popula|poblac|penduduk|habitant|^pop$",
     "rainfall": RAIN_WORDS + r"|prect|^rr$",
     "mean_temperature": r"^(?!.*(min|max))(.*temp(?!at|o)|.*temperat|suhu|tavg$|tmean$|t2m$)",
@@ -37,7 +37,8 @@ TOPIC = (
     r"^(data|label|variable|measure)$|dataelement|indicator|disease|penyakit|enfermedad|agravo|maladie|event|diagnos"
     r"|pathogen|\b(eve|icd|cie|cid)\b"
 )
-NOT_A_CASE = r"discard|descart|negati|not a case|non case|ruled out|reject|bukan"
+NOT_A_CASE = r"discard|descart|negati|\bneg\b|not a case|non case|ruled out|reject|bukan"
+CASE_STATUS = r"result|hasil|classi|clasif|casestatus|estatus"
 AGE = r"\b(age|umur|usia|idade|edad)\b|^age(group|band|years)|faixa"
 PART_OF_DISTRICT = (
     rf"{AGE}|sex|gender|kelamin|village|\bdesa\b|kelurahan|facility|puskesmas|categoryoption|subcounty|^ward|barangay"
@@ -127,5 +128,9 @@ def time_key(heading: str) -> str | None:
     """Whether a heading names a week, a month, a year or a day."""
     keys = {"week": vocabulary.WEEK, "month": vocabulary.MONTH, "year": vocabulary.YEAR, "day": vocabulary.DAY}
     words, folded = {*words_in(heading), fold(heading)}, fold(heading)
-    named = [key for key, names in keys.items() if words & set(names) or folded.endswith(key)]
+    named = [
+        key
+        for key, names in keys.items()
+        if words & set(names) or folded.endswith(key) or folded.startswith(f"{key}of")
+    ]
     return named[0] if named else None

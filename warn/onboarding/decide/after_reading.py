@@ -17,7 +17,7 @@ from warn.tables.cells.vocabulary import may_be_place_or_total
 from warn.tables.combine.new_year import january_parts, split_weeks_error
 from warn.tables.combine.spellings import merge
 from warn.tables.combine.totals import named_totals
-from warn.tables.tidy import FEWEST_CASES, nearly_equal
+from warn.tables.tidy import FEWEST_CASES, KEYS, nearly_equal
 
 _CODE_FOR_UNKNOWN = re.compile(r"(9{2,}|0+|\d*999)( \(.*)?")
 _LARGEST, _MOST_PARTS, _FEWEST_PERIODS = 80, 300, 6
@@ -26,16 +26,22 @@ _MANY_DISTRICTS = 5
 
 def check_cases(draft: JobDraft, reading: TrialReading) -> None:
     cases = reading.batch.table.pivot(index="location", columns="time_period", values=CASES)
-    cases = cases[sorted(cases.columns)]
     if draft.settings.layout == "long" and draft.settings.split_weeks is None:
         for week, before in list(january_parts(list(cases.columns), reading.calendar).items())[:1]:
             draft.settle(split_weeks_error(week, before))
     _decide_totals(draft, reading, cases)
     if draft.settings.layout != "line-list":
-        years = np.array([year_of(period) for period in cases.columns])
-        if are_running_totals([cases.to_numpy()[:, years == year] for year in np.unique(years)]):
-            text = "The counts hardly ever fall within a year. Running totals cannot be used. Are these new cases?"
-            draft.ask(Question(CASES_KEY, text, [Choice("Yes, each is the period's own count", {})]), preview=False)
+        _ask_about_running_totals(draft, merge(reading.tables).table)
+
+
+def _ask_about_running_totals(draft: JobDraft, rows: pd.DataFrame) -> None:
+    """The rows must be in the file's own periods, because a roll-up would hide that they never fall."""
+    cases = rows.drop_duplicates(KEYS).pivot(index="location", columns="time_period", values=CASES)
+    cases = cases[sorted(cases.columns)]
+    years = np.array([year_of(period) for period in cases.columns])
+    if are_running_totals([cases.to_numpy()[:, years == year] for year in np.unique(years)], fewest_rises=10):
+        text = "The counts hardly ever fall within a year. Running totals cannot be used. Are these new cases?"
+        draft.ask(Question(CASES_KEY, text, [Choice("Yes, each is the period's own count", {})]), preview=False)
 
 
 def _decide_totals(draft: JobDraft, reading: TrialReading, cases: pd.DataFrame) -> None:

@@ -102,20 +102,18 @@ def decide_values(
     has_measurements = bool(variables.keys() - {"latitude", "longitude"}) and not rows.describe_people
     may_be_list = bool(time) and not has_measurements and not rows.are_regular
 
-    if not named and ("incidence" in variables or (has_measurements and not places)):
-        draft.target = "incidence" if "incidence" in variables else None
+    rate = variables.get("incidence")
+    if rate and not named and (not counts or rate.says("100000")) and not rows.repeat:
+        draft.target = "incidence"
+    elif has_measurements and not named and not places:
+        draft.target = None
     elif may_be_list and not named and (rows.have_ages or not counts) and not any(map(_could_be_tally, counts)):
         if rows.are_uneven or rows.describe_people or _has_days(draft, time[0]):
             draft.keys |= _LINE_LIST.keys
         else:
             draft.ask(_NO_COUNT)
     elif counts:
-        # In a list of patients, a heading such as "confirmed" or "type of case" is a code, and not a count.
-        is_plain = any(
-            c.says(f"{headings.NAMES_CASES}|^(value|count)$") and not (c.is_small_code or c.is_row_number)
-            for c in named
-        )
-        like_list = may_be_list and (rows.are_uneven or rows.describe_people) and not is_plain
+        like_list = may_be_list and (rows.are_uneven or rows.describe_people) and not any(map(_is_plain_count, named))
         doubted = like_list or any(column.holds_years for column in named)
         doubted |= not named and (has_measurements or not rows.are_regular or rows.repeat)
         more = [_LINE_LIST] if may_be_list else []
@@ -133,6 +131,15 @@ def decide_values(
     chosen = [column for column in counts if column.name in draft.settings.headings(CASES)]
     decide_marks(draft, chosen, [column for name, column in variables.items() if name != "population"])
     return [*chosen, *variables.values()]
+
+
+def _is_plain_count(column: ColumnEvidence) -> bool:
+    """In a list of patients, "confirmed", "type of case" and "case number" are codes. They are not counts."""
+    if column.distinct == len(column.cells) > 20:
+        return False
+    return column.says(_PLAIN_HEADING) or (
+        column.says(f"{headings.NAMES_CASES}|^(value|count)$") and not column.is_small_code
+    )
 
 
 def _has_days(draft: JobDraft, column: ColumnEvidence) -> bool:

@@ -146,7 +146,9 @@ def _decide_wide(draft: JobDraft, table: Table, dated: list[int], measures: list
     _decide_bare_numbers(draft, table, [table.header[at] for at in dated])
     columns = columns_of(table)
     values = [column for column in columns if column.position in dated]
-    labelling = [column for column in columns if column.position < dated[0]]
+    labelling = [
+        column for column in columns if column.position < dated[0] or (column not in values and not column.is_numeric)
+    ]
     time = [column for column in labelling if is_time(column.heading) or column.holds_years]
     if years := [column for column in time if column.holds_years]:
         draft.keys["columns.year"] = years[0].name
@@ -154,6 +156,8 @@ def _decide_wide(draft: JobDraft, table: Table, dated: list[int], measures: list
     variables = counts.variables_among([column for column in rest if column.is_numeric])
     variables = {name: c for name, c in variables.items() if name in ("population", "latitude", "longitude")}
     placed = places.decide_places(draft, [c for c in rest if c not in variables.values()], [])
+    if rest and not placed:  # Otherwise the reader takes the first column for the districts.
+        draft.keys["columns.location"] = ""
     draft.keys |= {f"columns.{name}": column.name for name, column in variables.items()}
     about = " ".join([table.grid.file, *measures, *(cell for row in table.above for cell in row)])
     other = next((name for name in ("rainfall", "population") if headings.mentions(about, name)), None)

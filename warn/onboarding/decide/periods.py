@@ -6,6 +6,7 @@ from collections.abc import Collection
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
 from warn.core.districts import fold
 from warn.core.periods import Calendar, WeekStart, number_of, year_of
@@ -40,9 +41,30 @@ def decide_periods(draft: JobDraft, columns: list[ColumnEvidence]) -> TimeColumn
         choices = [Choice(" with ".join(map(_described, way.items())), _keys(way)) for way in ways]
         draft.ask(Question(next(iter(choices[0].keys)), "Which columns give the period?", choices), preview=False)
     chosen = max((way for way in ways if _keys(way).items() <= draft.keys.items()), key=len)
+    if (
+        "year" in chosen
+        and len(chosen) == 2
+        and _year_starts_late(chosen["year"], chosen.get("month") or chosen["week"])
+    ):
+        text = f"Within one {chosen['year'].name}, January comes after December. Is it the calendar year?"
+        draft.ask(
+            Question("columns.year", text, [Choice("Yes, it is not a fiscal year or a season", {})]), preview=False
+        )
     if "time_period" in chosen:
         _decide_date_order(draft, chosen["time_period"])
     return chosen
+
+
+def _year_starts_late(year: ColumnEvidence, part: ColumnEvidence) -> bool:
+    """Whether the rows of one year run in order from, say, July to June."""
+    texts = pd.unique(np.asarray(part.cells[year.cells == next(iter(year.rows_of))]))
+    numbers = [found[1] for text in texts if (found := part_of_year(text, "weekly"))]
+    return (
+        len(numbers) > 5
+        and bool((np.diff(numbers) < 0).sum() == 1)
+        and 3 < numbers[0] > numbers[-1]
+        and numbers[0] < max(numbers) - 1
+    )
 
 
 def _keys(way: TimeColumns) -> JobKeys:
@@ -133,7 +155,11 @@ def _counts_up(column: ColumnEvidence, key: str) -> bool:
     if len(numbers) < 2 or not column.is_whole or headings.variable_of(column.heading) is not None:
         return False
     in_range = numbers[0] >= 1 and numbers[-1] <= (53 if key == "week" else 12)
-    return bool(in_range and (np.diff(numbers) > 1).sum() <= 1 and not column.says(headings.PART_OF_DISTRICT))
+    return bool(
+        in_range
+        and (np.diff(numbers) > 1).sum() <= 1
+        and not column.says(f"{headings.PART_OF_DISTRICT}|quarter|trimes|triwulan")
+    )
 
 
 def _with_year(parts: list[TimeColumns], years: list[ColumnEvidence]) -> list[TimeColumns]:

@@ -13,30 +13,39 @@ from warn.onboarding.questions import Choice, JobKeys, Question
 from warn.tables.cells.vocabulary import is_total, words_in
 from warn.tables.layouts.groups import label_of_totals
 
-_MOST_CHOICES = 30
+_MOST_CHOICES, _MOST_STATUSES = 30, 12
 
 
 def decide_topic(draft: JobDraft, columns: list[ColumnEvidence]) -> bool:
     """Choose the rows of one column that mixes diseases, or cases with non-cases. Returns whether there was one."""
+    decided = [column for column in columns if _where(column) in draft.keys]
     for column in sorted(columns, key=lambda column: column.is_numeric):
-        key, values = _where(column), list(column.rows_of)
-        if key in draft.keys or column.distinct < 2 or column.holds_periods:
+        if column in decided or column.distinct < 2 or column.holds_periods or any(map(column.matches, decided)):
             continue
-        if _is_topic(column) and not any(column.matches(other) for other in columns if _where(other) in draft.keys):
+        key, values = _where(column), list(column.rows_of)
+        is_list, has_few = draft.settings.layout == "line-list", column.distinct <= _MOST_STATUSES
+        everything = Choice("All of them", {key: {"not": []}})
+        text = f"Which rows of {column.name} should be read?"
+        if has_few and (rejected := [value for value in values if says(value, headings.NOT_A_CASE)]):
+            choices = [Choice("No, leave them out", {key: {"not": rejected}}), Choice("Yes", everything.keys)]
+            draft.ask(Question(key, f"Are rows with {', '.join(rejected)} under {column.name} cases?", choices))
+        elif is_list and has_few and column.is_numeric and column.says(headings.CASE_STATUS):
+            draft.ask(Question(key, text, [everything, *_each_value(column)], several=True))
+        elif _is_topic(column) and not (is_list and _are_grades(values)):
             cases = [value for value in values if variable_of(value) in (CASES, None)]
             if len(cases) == 1 and variable_of(cases[0]) == CASES:
                 draft.keys[key] = cases
             else:
-                choices = [*_each_value(column), Choice("All of them", {key: {"not": []}})]
-                draft.ask(Question(key, f"Which rows of {column.name} should be read?", choices, several=True))
-        elif not column.is_numeric and (rejected := [v for v in values[:12] if says(v, headings.NOT_A_CASE)]):
-            if column.distinct > 12:
-                continue
-            choices = [Choice("No, leave them out", {key: {"not": rejected}}), Choice("Yes", {key: {"not": []}})]
-            draft.ask(Question(key, f"Are rows with {', '.join(rejected)} under {column.name} cases?", choices))
+                draft.ask(Question(key, text, [*_each_value(column), everything], several=True))
         if key in draft.keys:
             return True
     return False
+
+
+def _are_grades(values: list[str]) -> bool:
+    """Whether the values are forms of one disease, such as "Dengue" and "Dengue grave"."""
+    firsts = {word for value in values for word in words_in(value)[:1]}
+    return len(firsts) == 1 and says(min(firsts), "dengue|malaria|cholera")
 
 
 def _is_topic(column: ColumnEvidence) -> bool:
@@ -53,7 +62,6 @@ def _where(column: ColumnEvidence) -> str:
 def _each_value(column: ColumnEvidence, more: JobKeys | None = None) -> list[Choice]:
     values = sorted(column.rows_of, key=lambda value: (not is_total(value), variable_of(value) != CASES))
     choices = [Choice(f"Only {value}", {_where(column): [value]} | (more or {})) for value in values[:_MOST_CHOICES]]
-    # "Dengue" and "Dengue grave" are grades of one disease.
     first = words_in(values[0])[:1]
     grades = [value for value in values if words_in(value)[:1] == first]
     together = (

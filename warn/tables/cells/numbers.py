@@ -22,10 +22,10 @@ CODES = (8888, 9999, 99999, -99, -999, -9999, 999.9, 9999.9, -99.9, -999.9)
 
 _GROUPING = re.compile(r"(?<=\d)[\s'’](?=\d{3}\b)")
 _EXPONENT = r"(?:[eE][+-]?\d{1,3})?"
-# India groups digits in twos, as in 12,34,567.
+# India groups digits in twos, as in 12,34,567. A number with an exponent is never grouped, so 1.200e3 is 1200.
 _WRITTEN = {
-    ".": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+)(?:\.\d*)?|\.\d+){_EXPONENT}",
-    ",": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\.\d{{3}})+)(?:,\d*)?|,\d+){_EXPONENT}",
+    ".": rf"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}|[1-9]\d{{0,2}}(?:,\d\d)*(?:,\d{{3}})+(?:\.\d*)?)",
+    ",": rf"[+-]?(?:(?:\d+(?:,\d*)?|,\d+){_EXPONENT}|[1-9]\d{{0,2}}(?:\.\d{{3}})+(?:,\d*)?)",
 }
 _OTHER = {".": ",", ",": "."}
 _SAMPLE = 500

@@ -34,6 +34,12 @@ def one_row_each(table: pd.DataFrame, settings: TableSettings, target: str) -> t
         parts = name == "population" and differing[name].any() and settings.layout != "line-list"
         if parts or kind_of(name, (target, settings.variable or target, *settings.summed)).is_added:
             values[name] = groups[name].sum(min_count=1)
+        # With rows by sex and age, the population of each sex may be repeated for every age.
+        if (
+            parts
+            and (pairs := pd.DataFrame({"cell": cells, name: table[name].to_numpy()})).duplicated(keep=False).all()
+        ):
+            values[name] = pairs.drop_duplicates().groupby("cell", sort=False)[name].sum(min_count=1)
     merged = table.loc[~repeated, KEYS].assign(**{name: values[name].to_numpy() for name in variables})
     if settings.layout == "line-list":
         return merged, []

@@ -47,7 +47,10 @@ def _beside_others(rows: Bools, among: Bools, cells: Ints) -> Bools:
 
 
 def label_of_totals(groups: pd.Categorical, cells: Ints, counts: Floats, exactly: bool) -> str | None:
-    """The label, such as "00+", whose count is the sum of the other labels' counts wherever it stands beside them."""
+    """The label, such as "00+", whose count is the sum of the other labels' counts wherever it stands beside them.
+
+    Without `exactly`, a near sum of few cases is enough. That is a reason to ask, but not to leave rows out.
+    """
     sums = np.bincount(groups.codes, counts)
     # With two labels, an equal count says only that the two halves are alike.
     if np.count_nonzero(sums) < 3:
@@ -55,9 +58,9 @@ def label_of_totals(groups: pd.Categorical, cells: Ints, counts: Floats, exactly
     largest = groups.codes == sums.argmax()
     shared = (np.bincount(cells, largest) > 0) & (np.bincount(cells, ~largest) > 0)
     whole, parts = (np.bincount(cells, counts * rows)[shared] for rows in (largest, ~largest))
-    enough = np.count_nonzero(whole) >= FEWEST_PERIODS and whole.sum() >= FEWEST_CASES
-    adds_up = np.array_equal(whole, parts) if exactly else nearly_equal(whole, parts)
-    return str(groups.categories[int(sums.argmax())]) if enough and adds_up else None
+    beyond_chance = np.count_nonzero(whole) >= FEWEST_PERIODS and whole.sum() >= FEWEST_CASES
+    adds_up = beyond_chance and np.array_equal(whole, parts) if exactly else whole.any() and nearly_equal(whole, parts)
+    return str(groups.categories[int(sums.argmax())]) if adds_up else None
 
 
 def larger_areas(tidy: pd.DataFrame, table: Table, roles: Roles, variable: str) -> Bools:

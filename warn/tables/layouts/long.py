@@ -30,7 +30,7 @@ from warn.tables.layouts.rows import (
     total_rows,
 )
 from warn.tables.layouts.table import Table
-from warn.tables.messages import quote
+from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import WHOLE_AREA, TidyTable
 
@@ -98,8 +98,19 @@ def _rows_of_data(
     table.only(kept).check_lengths()
     refuse(table, kept & no_time, NOT_A_PERIOD, written)
     refuse(table, _lost_a_cell(table, roles, kept), "it has fewer cells than the others; add the one that is missing")
-    refuse(table, kept & no_place, NO_DISTRICT)
+    if (unplaced := kept & no_place).any():
+        raise _no_district(table, roles.keys["location"], unplaced)
     return table.only(kept), places[kept], times[kept], notes
+
+
+def _no_district(table: Table, position: int, rows: Bools) -> AmbiguousError:
+    heading = table.name_of(position)
+    return AmbiguousError(
+        f"row {table.cells.index[rows][0]}: {NO_DISTRICT}. If all {rows.sum():,} such rows are totals or cases of "
+        f'unknown place, set where = {{ "{heading}" = {{ not = [""] }} }}',
+        f"{rows.sum():,} rows have nothing under {heading}. Are they totals, or cases of unknown place?",
+        {"Yes, leave them out": {f"where.{heading}": {"not": [""]}}},
+    )
 
 
 def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:

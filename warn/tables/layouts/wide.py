@@ -86,8 +86,11 @@ def _district_rows(
     """The table without notes and totals, each row's district, and what was left out."""
     filtered = set(map(table.find, settings.where))
     labelling = [position for position in range(positions[0]) if position not in filtered]
-    location, count = _location_column(table, roles, labelling), len(table.cells)
+    location = None if settings.columns.get("location") == "" else _location_column(table, roles, labelling)
+    count = len(table.cells)
     places = constant(WHOLE_AREA if has_cases else EVERY, count)
+    if location is not None and location > positions[0]:
+        labelling.append(location)
     totals = skipped = np.zeros(count, dtype=bool)
     if location is not None:
         places, totals = read_places(table, location, positions, fill=bool(roles.time))
@@ -158,9 +161,7 @@ def _years(
         if len(set(parts.values())) < len(parts):
             raise InputError("its columns repeat the same months or weeks; put the year in each heading")
         if not settings.year or "year" in roles.keys:
-            raise InputError(
-                "its columns run over a new year; set year to the earlier year, or put the year in each heading"
-            )
+            raise InputError("its columns run over a new year; set year to the earlier one, or put it in each heading")
         return labels(pd.Series(table_year(table, settings) + turns))[columns]
     if "year" not in roles.keys:
         return _years_of_blocks(table, positions, settings)[rows]
@@ -188,7 +189,7 @@ def _years_of_blocks(table: Table, positions: list[int], settings: TableSettings
 def _period_columns(
     table: Table, roles: Roles, settings: TableSettings, request: Request
 ) -> tuple[dict[int, str], dict[int, tuple[TimeUnit, int]], list[str]]:
-    """Return the columns with a whole period, the columns with a month or week but no year, and notes on the rest."""
+    """Return the columns with a whole period, those with a month or week but no year, and notes on the rest."""
     variable = settings.variable or request.target
     headings = {at: table.header[at] for at in roles.unread(table) if not is_total(table.header[at])}
     periods, parts = _period_headings(headings, settings, request)
@@ -222,7 +223,7 @@ def _period_headings(
 
 
 def _other_columns(table: Table, positions: list[int], roles: Roles, passed: set[int]) -> list[str]:
-    """List the columns of numbers that are not read. One that lies among the periods is refused as a mistyped period."""
+    """List the columns of numbers that are not read. One among the periods is refused as a mistyped period."""
     read, unread = {*positions, *passed, *roles.keys.values(), *roles.variables.values()}, []
     for position, heading in enumerate(table.header):
         if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():
