@@ -16,7 +16,7 @@ from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, nearly_equal
 
 _CASES_IN_ONE_PERIOD, _MANY_PARTS = 200, 5
 _LEVELS = 3
-_MOST_PLACES_SOLVED = 200
+_MOST_PLACES_SOLVED, _LARGEST_TRIED = 200, 10
 
 
 def without_named_places(table: pd.DataFrame, settings: TableSettings) -> tuple[pd.DataFrame, list[str]]:
@@ -118,9 +118,18 @@ def _sums_of_neighbours(marks: Floats) -> dict[int, Ints]:
     return sums
 
 
+def _could_be_total(series: Floats, column: int) -> bool:
+    """A quick test that most tables fail: the other columns that never pass this one must together always reach it."""
+    own = series[:, column]
+    below = (series <= own[:, None]).all(axis=0)
+    return bool((series[:, below].sum(axis=1) >= 2 * own).all())
+
+
 def _sums_in_any_order(series: Floats) -> dict[int, Ints]:
     """Each column that is the sum of two or more smaller columns. It needs as many periods (rows) as places."""
     order = np.argsort(series.sum(axis=0), kind="stable")
+    if not any(_could_be_total(series, at) for at in order[-_LARGEST_TRIED:]):
+        return {}
     # QR gives a zero on its diagonal for a column that can be made from the columns before it.
     made = np.abs(np.diagonal(np.linalg.qr(series[:, order], mode="r"))) < 1e-6
     if not made.any():
