@@ -42,12 +42,14 @@ def brief(changes):
 class Office:
     """Districts A to D, low in every month of 2019, until a test reports otherwise."""
 
-    def __init__(self, folder, last="2019-12"):
+    def __init__(self, folder, last="2019-12", months=12):
         self.folder, self.state, self.file = folder, folder / "state", folder / "cases.csv"
-        self.cases = {(place, period): LOW for place in "ABCD" for period in MONTHS.span(MONTHS.shift(last, -11), last)}
+        self.cases = {
+            (place, period): LOW for place in "ABCD" for period in MONTHS.span(MONTHS.shift(last, 1 - months), last)
+        }
         self.inbox, self.script, self.settings, self.source = [], {}, {}, {}
         self.channels = [self.channel(self.inbox, "desk")]
-        self._saves = 0
+        self.populations, self._saves = {}, 0
         self.save()
 
     def channel(self, inbox, name, **routing):
@@ -60,7 +62,10 @@ class Office:
         self.save()
 
     def save(self):
-        rows = [f"{period},{place},{cases},{POPULATION}" for (place, period), cases in self.cases.items()]
+        rows = [
+            f"{period},{place},{cases},{self.populations.get(place, POPULATION)}"
+            for (place, period), cases in self.cases.items()
+        ]
         self.file.write_text("\n".join(["time_period,location,disease_cases,population", *rows, ""]))
         self._saves += 1
         os.utime(self.file, (datetime.now(UTC).timestamp() + self._saves,) * 2)

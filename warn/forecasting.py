@@ -10,7 +10,7 @@ import pandas as pd
 from warn.base.arrays import Floats, Ints
 from warn.core.panel import Panel
 from warn.core.prediction import LEVELS, Prediction, Task
-from warn.core.risk.scale import NO_CLASS, Scale, build_scale
+from warn.core.risk.scale import NO_CLASS, Scale, build_scale, fit_to_show
 from warn.errors import InputError
 from warn.plan import Plan
 
@@ -48,11 +48,12 @@ class Forecast:
         return np.cumsum(self.prediction.probabilities[..., ::-1], axis=-1)[..., ::-1].clip(0, 1)
 
     @cached_property
-    def classes(self) -> Ints:
+    def ranks(self) -> Ints:
         """Districts × horizons: the highest class that is likely enough, or NO_CLASS."""
         # The margin keeps a sum such as 0.1 + 0.25 from falling short of 0.35.
         likely = self.reached[..., 1:] >= self.plan.risk.probability - 1e-9
-        return np.where(np.isnan(self.reached[..., 0]), NO_CLASS, likely.sum(axis=-1))
+        ranks = np.where(np.isnan(self.reached[..., 0]), NO_CLASS, likely.sum(axis=-1))
+        return fit_to_show(ranks, self.scale.borrowed[:, self.task.columns])
 
     def quantile(self, level: float) -> Floats | None:
         """Districts × horizons, where the model gives values."""
@@ -61,13 +62,13 @@ class Forecast:
 
     def table(self, samples: int = 0) -> pd.DataFrame:
         """One row per forecast district and horizon, with the public column names."""
-        district, step = np.nonzero(self.classes != NO_CLASS)
+        district, step = np.nonzero(self.ranks != NO_CLASS)
         columns: dict[str, Any] = {
             "location": np.array(self.panel.locations, dtype=object)[district],
             "origin": self.origin,
             "time_period": np.array(self.periods)[step],
             "horizon": np.array(self.task.horizons)[step],
-            "class": np.array(self.scale.classes)[self.classes[district, step]],
+            "class": np.array(self.scale.classes)[self.ranks[district, step]],
         }
         for index, name in enumerate(self.scale.classes):
             columns[f"p_{name}"] = self.prediction.probabilities[district, step, index].round(6)

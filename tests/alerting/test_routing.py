@@ -55,7 +55,12 @@ def test_an_all_clear_goes_to_those_who_ask_and_is_taken_back_if_wrong(office):
         office.report(period, A=cases)
         office.run()
     assert [(len(m.data["falls"]), len(m.data["corrections"])) for m in clear] == [(0, 0), (1, 0), (0, 1)]
-    assert len(office.inbox) == 2  # the first bulletin, and the rise
+    # The desk saw the fall in no bulletin, but the district is above its alert level again.
+    assert [[rise["to"] for rise in message.data["escalations"]] for message in office.inbox] == [
+        [],
+        ["high"],
+        ["medium"],
+    ]
 
 
 def test_each_channel_reads_its_own_language(office):

@@ -20,13 +20,15 @@ from warn.evaluation.record import TrackRecord
 from warn.forecasting import SILENT_AFTER, Forecast
 from warn.geo.locate import Geography
 from warn.job.settings import Job
+from warn.rule.areas import find_areas, states_at
+from warn.rule.reports import Reports
 from warn.rule.review import review
 
 NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000
 """A month's cases equal the yearly rate per 100,000: medium from 55 cases, high from 101."""
 NAN = float("nan")
-RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 45, 0.058, 0.064)
+RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 45, 0.058, 0.064, "better")
 
 
 def make_job(**keys):
@@ -59,11 +61,21 @@ def make_situation(districts, *, origin="2024-06", job=None, counts=True, contri
     }
     defaults = {"issued_at": NOW, "geography": Geography(centres if placed else {})}
     forecast = Forecast(job.plan, task, prediction if counts else replace(prediction, quantiles=None))
-    return Situation(job, forecast=forecast, panel=panel, scale=build_scale(panel, job.risk), **defaults | fields)
+    return Situation(job, forecast=forecast, **_reviewed(job, forecast, panel), **defaults | fields)
+
+
+def with_panel(situation, panel):
+    return replace(situation, **_reviewed(situation.job, situation.forecast, panel))
+
+
+def _reviewed(job, forecast, panel):
+    reports = Reports(panel, job.risk)
+    areas = find_areas(panel.until(forecast.origin), job.risk, job.heading, max(job.horizons))
+    return {"reports": reports, "areas": areas, "ledger": review(forecast, reports, states_at(areas, -1), None).ledger}
 
 
 def changes_in(situation):
-    return review(situation.forecast, situation.panel, situation.scale, None).situation
+    return review(situation.forecast, situation.reports, states_at(situation.areas, -1), None).present
 
 
 def message_for(situation, changes=None, **keys):
@@ -86,6 +98,14 @@ def ordinary(**keys):
         },
         **keys,
     )
+
+
+def epidemic(latest=(900, 2600, 700, 500, 300, 200), **keys):
+    """Four ordinary years and then two bad months in six towns. A village has just reached high with 8 cases."""
+    districts = {f"Town {i}": ([100] * 52 + [cases // 2, cases], [cases] * 3) for i, cases in enumerate(latest)}
+    situation = make_situation(districts | {"Village": ([0] * 53 + [8], [8] * 3)}, **keys)
+    situation.panel.population[-1] = 5000
+    return with_panel(situation, situation.panel)
 
 
 def crowded(count, **keys):

@@ -7,18 +7,28 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from tests.bulletin.situations import NAN, changes_in, every_form, make_job, make_situation, message_for, table_of
-from warn.core.risk.scale import NO_CLASS, build_scale
+from tests.bulletin.situations import (
+    NAN,
+    every_form,
+    make_job,
+    make_situation,
+    message_for,
+    table_of,
+    with_panel,
+)
+from warn.bulletin.charts.district import WIDTH
+from warn.core.risk.scale import NO_CLASS
 from warn.maps.draw import prepare_map
 
 
 @pytest.fixture
 def charts(monkeypatch):
-    """The axes of each chart that is drawn."""
+    """The axes of each district's chart that is drawn."""
     drawn = []
 
     def record(canvas, stream, **_):
-        drawn.append(canvas.figure.axes[0])
+        if canvas.figure.bbox.width == WIDTH:  # The area's curve is wider.
+            drawn.append(canvas.figure.axes[0])
         stream.write(b"chart")
 
     monkeypatch.setattr(FigureCanvasAgg, "print_png", record)
@@ -70,15 +80,16 @@ def random_situation(seed):
     variables = {name: np.pad(array, ((0, 0), (0, 1)), mode="edge") for name, array in panel.variables.items()}
     variables[panel.target][:, -1] = [NAN, 0, 5000] + [NAN] * 6
     panel = replace(panel, periods=tuple(panel.timeline(1)), variables=variables)
-    return replace(situation, panel=panel, scale=build_scale(panel, job.risk))
+    return with_panel(situation, panel)
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed, charts):
     situation = random_situation(seed)
     message = message_for(situation, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
-    rises = [change for change in changes_in(situation) if change.is_escalation]
-    assert len(charts) == min(len({change.location for change in rises}), 6) > 0
+    carded = {rise["location"] for rise in message.data["escalations"]}
+    carded |= {first["location"] for first in message.data["priorities"][:3]} & message.data["alert_levels"].keys()
+    assert len(charts) == min(len(carded), 6) > 0
     assert not any(re.search(r"\b(nan|none)\b|%\(", form, re.IGNORECASE) for form in every_form(message))
     rows = [row for row in table_of(message) if row["change"] == "rise"]
     assert sorted((row["name"], row["time_period"], row["class"]) for row in rows) == sorted(

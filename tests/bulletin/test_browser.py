@@ -1,6 +1,7 @@
 """The archive and its bulletins, in a real browser."""
 
 import os
+import re
 import shutil
 import threading
 from datetime import timedelta
@@ -10,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.bulletin.situations import NOW, RECORD, crowded, hostile, make_job, message_for
+from tests.bulletin.situations import NOW, RECORD, crowded, epidemic, hostile, make_job, message_for
 from warn.archive.pages import Entry, publish, write_index
 
 
@@ -64,7 +65,7 @@ def test_the_served_index_leads_to_the_newest_bulletin_and_its_table(archive, pa
             assert page.locator("a").count() == 2
             page.locator("a").first.click()
             page.wait_for_url("**/hostile/bulletin.html")
-            assert pictures_loaded(page) == [True] * 7
+            assert pictures_loaded(page) == [True] * 8
             assert "<i>x" in page.inner_text("body")
             assert page.locator("i, script").count() == 0
             with page.expect_download() as download:
@@ -81,8 +82,18 @@ def test_a_bulletin_opens_from_disk_and_fits_the_screen(archive, page, name, wid
     page.goto((archive / name / "bulletin.html").as_uri())
     assert set(pictures_loaded(page)) == {True}
     assert page.evaluate("document.documentElement.scrollWidth") == width
-    first_names = page.locator("bdi").first.bounding_box()
-    assert first_names["y"] + first_names["height"] < 667
+    first_priority = page.locator("tr.row").first.bounding_box()
+    assert first_priority["y"] + first_priority["height"] < 667
+
+
+@pytest.mark.parametrize("language", ["en", "id", "es", "pt", "fr"])
+def test_a_phones_first_screen_has_the_state_and_five_priorities_and_the_curve_comes_next(tmp_path, page, language):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(publish(tmp_path, "epidemic", message_for(epidemic(), language=language)).as_uri())
+    fifth, curve = page.locator("tr.row").nth(4).bounding_box(), page.locator("img").first.bounding_box()
+    assert re.match("(?i)[eé]pid[eé]mi", page.inner_text("h1"))
+    assert fifth["y"] + fifth["height"] < 640
+    assert curve["y"] < 720
 
 
 def test_print_keeps_the_colours_and_drops_the_links(archive, page):

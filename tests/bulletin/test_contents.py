@@ -10,12 +10,14 @@ from tests.bulletin.situations import (
     NAN,
     RECORD,
     changes_in,
+    epidemic,
     every_form,
     make_job,
     make_situation,
     message_for,
     ordinary,
     table_of,
+    with_panel,
 )
 from warn.bulletin.situation import StaleSource
 from warn.core.districts import District
@@ -94,7 +96,7 @@ def test_districts_with_the_same_name_are_told_apart():
     situation = make_situation({name: ([1, 400], [1] * 3) for name in "abc"})
     districts = (District("D0", "Chau Thanh"), District("Chau Thanh (Long An)", "Chau Thanh"), District("D2", "Aru"))
     panel = replace(situation.panel, districts=districts)
-    says(message_for(replace(situation, panel=panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
+    says(message_for(with_panel(situation, panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
 
 
 def test_a_rise_that_has_passed_says_so():
@@ -237,7 +239,8 @@ def test_the_usual_level_does_not_explain_a_rise_past_a_threshold_made_from_it()
 def test_a_model_with_no_counts_or_reasons():
     message = message_for(ordinary(counts=False, job=make_job(model={"name": "naive-bayes"})))
     says(message, "82% chance. High starts at 101.", "The naive-bayes model does not give its reasons.")
-    omits(message, "Expected")
+    says(message, "This model gives no counts, so the latest report is carried forward.")
+    omits(message, "likely range")
 
 
 def test_a_real_forecast_with_no_climate_at_all():
@@ -292,7 +295,7 @@ def test_overdue_data_is_said_first_and_elapsed_periods_are_estimates():
     ("after", "text"),
     [
         ("low", "announced as high, but revised data makes it low. Reported: 20 cases."),
-        ("high", "still high, but revised data shows that the rise came earlier."),
+        ("high", "announced as worsening, but the count was revised down. It is high."),
         (None, "announced as high, but the report was withdrawn."),
     ],
 )
@@ -365,7 +368,7 @@ def test_the_track_record():
         "20 of 45",
     )
     says(
-        message_for(ordinary(track_record=replace(RECORD, backtest=True, rps=0.064))),
+        message_for(ordinary(track_record=replace(RECORD, backtest=True, verdict="no better"))),
         "no better than the seasonal baseline",
         "Rising to high",
         "no better than the seasonal baseline",
@@ -373,6 +376,9 @@ def test_the_track_record():
     )
     says(message_for(ordinary(track_record=replace(RECORD, rises_warned=2))), "overall, but has foreseen fewer rises")
     says(message_for(ordinary()), "no track record yet")
+    unclear = message_for(ordinary(track_record=replace(RECORD, rps=0.07, verdict="unclear")))
+    says(unclear, "no clear difference")
+    omits(unclear, "no better")
 
 
 def test_stale_sources_and_credits():
@@ -391,7 +397,7 @@ def test_stale_sources_and_credits():
 
 def test_why_there_is_no_map():
     says(message_for(ordinary()), "no map, because no boundaries or coordinates were given")
-    message = message_for(ordinary(boundaries_failed=True))
+    message = message_for(ordinary(geography=None))
     says(message, "no map, because the boundary file could not be used")
 
 
@@ -418,9 +424,71 @@ def test_the_data_for_machines():
         "time_period": "2024-08",
         "probability": 0.825,
         "new_thresholds": False,
+        "so_far": False,
+        "value": None,
+        "borrowed_thresholds": False,
     }
     assert [fall["name"] for fall in data["falls"]] == ["Dili"]
     assert len(data["forecasts"]) == 6 * 3
     assert message.map_url == "https://example.org/dengue/first/map.png"
     assert "3 July 2024, 06:00 UTC" in message.late_notice
     assert "newer forecast" in message.superseded_notice
+
+
+def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_names_the_small_rise():
+    message = message_for(epidemic())
+    assert message.subject == (
+        "Dengue: EPIDEMIC, 5,208 cases, 8.7× usual (Jun 2024); worst: Town 1 2,600, Town 0 900, Town 2 700; "
+        "2 districts moved up"
+    )
+    says(
+        message,
+        "Epidemic since May 2024",
+        "5,208 cases in June 2024",
+        "That is 8.7× the usual 600. Numbers are rising.",
+        "Expected in Jul 2024 – Sept 2024: about 16,000 cases, 8.7× usual.",
+        "Where to go",
+        *(f"Town {number}" for number in (1, 0, 2, 3, 4)),
+        "What changed",
+        "Village",
+        "Priority districts already on alert",
+        "Latest report: 2,600 cases in Jun 2024 (high).",
+        "Usual: 100.",
+    )
+    assert "1. Town 1: 2,600 (high, rate 2,600, 26× usual, rising); expected 7,800" in message.text
+    first = message.data["priorities"][0]
+    assert (first["name"], first["value"], first["usual"], round(first["excess"], -2)) == ("Town 1", 2600, 100, 7500)
+
+
+def test_a_quiet_month_says_so_and_lists_no_priority():
+    message = message_for(make_situation({name: ([20] * 40, [20] * 3) for name in ("Aru", "Bima")}))
+    assert message.subject == "Dengue: Usual level, 40 cases, 1× usual (Jun 2024); no new warnings"
+    says(message, "Usual level", "Numbers are steady.", "No district is expected to be above usual")
+    assert message.data["priorities"] == []
+
+
+def test_with_little_history_the_bulletin_says_that_there_is_no_usual():
+    message = message_for(ordinary())
+    says(
+        message, "702 cases in June 2024", "too little history", "Districts reporting: 5 of 7.", "as usual is not known"
+    )
+    assert (message.data["areas"][0]["state"], message.data["areas"][0]["usual"]) == (None, None)
+
+
+def test_a_late_district_does_not_make_the_total_fall():
+    message = message_for(make_situation({"Aru": ([900] * 39 + [NAN], [900] * 3), "Bima": ([50] * 40, [50] * 3)}))
+    says(message, "That is 1× the usual 50. Numbers are steady. Districts reporting: 1 of 2.")
+
+
+@pytest.mark.parametrize(("between", "word"), [(400, "still"), (10, "now"), (NAN, "now")])
+def test_still_high_is_said_only_if_it_is_true_for_every_period_since(between, word):
+    situation = make_situation({"Aru": ([10, 400, between, 400], [1] * 3)})
+    message = message_for(situation, [Change("observed", "D0", "2024-04", "low", "high")])
+    assert message.subject == f"Dengue: Aru rose to high (Apr 2024, {word} high)"
+
+
+def test_a_measurement_has_no_total_and_no_priorities():
+    job = make_job(risk={"scheme": "value", "target": "rain_mm", "thresholds": [55, 100]})
+    message = message_for(make_situation({"Aru": ([20] * 40 + [400, 400], [400] * 3)}, job=job))
+    for phrase in ("epidemic", "Where to go", "usual"):
+        omits(message, phrase)

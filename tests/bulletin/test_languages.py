@@ -40,7 +40,7 @@ def test_a_catalogue_has_every_text_and_keeps_its_placeholders(language, texts):
 
 def test_no_text_hides_from_extraction_in_an_f_string():
     assert [
-        path.name for path in PACKAGE.glob("bulletin/*.py") if re.search(r"(\b_|gettext)\('", path.read_text())
+        path.name for path in PACKAGE.glob("bulletin/**/*.py") if re.search(r"(\b_|gettext)\('", path.read_text())
     ] == []
 
 

@@ -22,7 +22,7 @@ from tests.bulletin.situations import (
 from tests.slack import slack_faults
 from warn.bulletin.compose import compose
 from warn.bulletin.situation import Edition
-from warn.channels.message import MAP, TABLE
+from warn.channels.message import CURVE, MAP, TABLE
 from warn.errors import InputError
 from warn.rule.changes import Change
 
@@ -52,7 +52,7 @@ def test_hostile_names_stay_text():
     assert "\ny" not in message.text
     assert "mrkdwn" not in json.dumps(message.blocks)
     assert {"'=1+1", "Bcc: x\ny"} < {row["name"] for row in table_of(message)}
-    assert set(message.files) == {MAP, TABLE, *(f"chart-{number}.png" for number in range(1, 7))}
+    assert set(message.files) == {MAP, CURVE, TABLE, *(f"chart-{number}.png" for number in range(1, 7))}
     assert_fits(message)
 
 
@@ -135,7 +135,8 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr("warn.maps.draw.prepare_map", fail)
-    monkeypatch.setattr("warn.bulletin.charts.draw_chart", fail)
+    monkeypatch.setattr("warn.bulletin.charts.district.draw_chart", fail)
+    monkeypatch.setattr("warn.bulletin.charts.area.draw_curve", fail)
     situation = ordinary(placed=True, job=make_job(public_url="https://example.org"))
     (message,), problems = compose(situation, [Edition("first", "changes", changes_in(situation))])
     assert (list(message.files), message.map_url, len(problems)) == ([TABLE], None, 2)

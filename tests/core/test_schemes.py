@@ -23,7 +23,7 @@ def classes(panel, **risk):
         ({"scheme": "value"}, "needs thresholds"),
         ({"scheme": "endemic", "thresholds": [55, 100]}, "standard deviations"),
         ({"scheme": "endemic", "method": "percentile", "thresholds": [50, 100]}, "percentiles"),
-        ({"floor": 3}, 'only with scheme = "endemic"'),
+        ({"exclude_years": [2020]}, 'only with scheme = "endemic"'),
     ],
 )
 def test_settings_that_make_no_sense_are_refused(table, words):
@@ -37,7 +37,9 @@ def test_incidence_agrees_with_the_rate_at_every_boundary(frequency, per_year):
     cases = np.hstack([np.round(population * rate / 1e5 / per_year) + np.arange(-1, 2) for rate in (55, 100)])
     rate = cases / population * 1e5 * per_year
     assert (rate == 55).any() and (rate == 100).any()
-    assert (classes(panel_of(cases, frequency, population=population)) == 1 * (rate >= 55) + (rate > 100)).all()
+    assert (
+        classes(panel_of(cases, frequency, population=population), floor=0) == 1 * (rate >= 55) + (rate > 100)
+    ).all()
 
 
 def test_population_is_carried_both_ways_and_its_absence_is_named():
@@ -45,7 +47,28 @@ def test_population_is_carried_both_ways_and_its_absence_is_named():
     scale = build_scale(panel_of([[54, 55, 101]] * 2, population=population), Risk(), ahead=2)
     assert scale.cuts[0].tolist() == [[55, 101]] * 5
     assert (scale.classify(np.full((2, 3), 500.0))[1] == NO_CLASS).all()
-    assert scale.notes == ("No risk class for District 1: no population.",)
+    assert scale.notes == ("The median district's thresholds are used for District 1: no population.",)
+
+
+def test_a_district_with_no_thresholds_borrows_those_of_the_median_district():
+    population = np.array([[1.2e5], [1.2e6], [1.2e7], [np.nan]])
+    scale = build_scale(panel_of([[60]] * 4, population=population), Risk())
+    assert (scale.cuts[3].tolist(), scale.borrowed[:, 0].tolist()) == ([[55, 101]], [False, False, False, True])
+    assert scale.classify_for_alerts(np.full((4, 1), 60.0))[:, 0].tolist() == [2, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("risk", "ranks"),
+    [
+        ({}, [0, 0, 1, 1, 2]),
+        ({"floor": 0}, [2] * 5),
+        ({"thresholds": (55, 100)}, [2] * 5),
+        ({"thresholds": (55, 100), "floor": 2}, [0, 1, 1, 2, 2]),
+        ({"scheme": "value", "thresholds": (1, 2)}, [1, 1, 2, 2, 2]),
+    ],
+)
+def test_the_default_incidence_thresholds_have_a_floor_and_the_users_own_have_none(risk, ranks):
+    assert classes(panel_of([1, 2, 3, 5, 6], "weekly", population=50_000.0), **risk)[0].tolist() == ranks
 
 
 def test_the_default_scheme_follows_the_data():
@@ -67,13 +90,13 @@ def test_endemic_limits_are_those_of_the_same_month_in_earlier_years():
     cases = simulate(4, 84, typical=200)
     earlier = cases[:, :72].reshape(4, 6, 12)
     spread = earlier.mean(axis=1)[..., None] + earlier.std(axis=1, ddof=1)[..., None] * [1, 2]
-    assert (build_scale(panel_of(cases), Risk()).cuts[:, 72:] == np.floor(spread) + 1).all()
+    assert (build_scale(panel_of(cases), Risk(method="sd")).cuts[:, 72:] == np.floor(spread) + 1).all()
     ranked = np.moveaxis(np.percentile(earlier, [75, 90], axis=1), 0, -1)
     cuts = build_scale(panel_of(cases), Risk(scheme="endemic", method="percentile")).cuts
     assert (cuts[:, 72:] == np.floor(ranked) + 1).all()
 
 
-@pytest.mark.parametrize("keys", [{}, {"method": "percentile"}, {"exclude_outbreaks": True}])
+@pytest.mark.parametrize("keys", [{}, {"method": "percentile"}, {"method": "sd", "exclude_outbreaks": True}])
 @pytest.mark.parametrize(("frequency", "periods"), [("monthly", 90), ("weekly", 330), ("yearly", 9)])
 def test_a_period_keeps_its_endemic_limits_at_later_origins(keys, frequency, periods):
     panel, risk = panel_of(simulate(5, periods), frequency), Risk(scheme="endemic", **keys)
@@ -93,10 +116,10 @@ def test_a_few_cases_in_an_empty_district_are_no_outbreak():
     panel = panel_of([0] * 72 + [1, 4, 5, 10])
     assert classes(panel)[0, 72:].tolist() == [0, 0, 1, 2]
     assert classes(panel_of([0] * 72 + [0.5, 1]))[0, 72:].tolist() == [0, 0]
-    assert classes(panel, scheme="endemic", floor=0)[0, 71:73].tolist() == [0, 2]
+    assert classes(panel, scheme="endemic", method="sd", floor=0)[0, 71:73].tolist() == [0, 2]
 
 
-@pytest.mark.parametrize("method", ["sd", "percentile"])
+@pytest.mark.parametrize("method", ["robust", "sd", "percentile"])
 @pytest.mark.parametrize("years", [1, 2, 3])
 def test_few_years_raise_no_more_false_alarms_than_five(years, method):
     cases = np.random.default_rng(0).negative_binomial(8, 0.1, (400, 72))
@@ -108,9 +131,10 @@ def test_few_years_raise_no_more_false_alarms_than_five(years, method):
 
 def test_a_past_outbreak_can_be_left_out():
     panel = panel_of(np.repeat([20, 22, 400, 18, 21, 19, 60], 12))
-    assert classes(panel)[0, -1] == 0
-    assert classes(panel, scheme="endemic", exclude_outbreaks=True)[0, -1] == 2
-    assert classes(panel, scheme="endemic", exclude_years=(2002,))[0, -1] == 2
+    assert classes(panel)[0, -1] == 2
+    assert classes(panel, method="sd")[0, -1] == 0
+    assert classes(panel, scheme="endemic", method="sd", exclude_outbreaks=True)[0, -1] == 2
+    assert classes(panel, scheme="endemic", method="sd", exclude_years=(2002,))[0, -1] == 2
 
 
 def test_endemic_says_when_there_is_no_earlier_year():
@@ -121,4 +145,4 @@ def test_endemic_says_when_there_is_no_earlier_year():
 def test_one_quiet_week_of_a_short_history_does_not_make_a_steady_district_rise():
     values = np.full(3 * 52, 100.0)
     values[[20, 72]] = 10
-    assert (classes(panel_of(values, "weekly", first_year=2001), scheme="endemic")[0, 2 * 52 :] == 0).all()
+    assert (classes(panel_of(values, "weekly", first_year=2001), method="sd")[0, 2 * 52 :] == 0).all()

@@ -45,11 +45,25 @@ def required_warnings(forecasts, data):
     return required
 
 
+def required_worsenings(data, first_origin):
+    """Also worked out from the table alone."""
+    required = set()
+    for place, rows in data.dropna(subset="disease_cases").sort_values("time_period").groupby("location"):
+        high, level = (rows.disease_cases / rows.population * 1e5 * 12 > 100).tolist(), None
+        for index, (period, cases) in enumerate(zip(rows.time_period, rows.disease_cases, strict=True)):
+            if period <= first_origin or not (high[index] and high[index - 1]):
+                level = cases
+            elif cases >= 2 * level and cases - level >= 3 * (cases + level) ** 0.5:
+                required.add((period, "worsening", place, period, "high"))
+                level = cases
+    return required
+
+
 def test_a_year_of_vietnam_delivers_exactly_the_bulletins_that_the_rule_requires(tmp_path):
     data, boundaries = pd.read_csv(shared("data/panels/vietnam.csv")), shared("data/panels/vietnam.geojson")
     periods = ["2008-12", *(f"2009-{number:02d}" for number in range(1, 13))]
     with SmtpServer() as smtp, HttpServer() as hook:
-        job = f'{SOURCE}[boundaries]\npath = "{boundaries}"\nid = "shapeISO"\n{email(smtp)}{webhook(hook)}'
+        job = f'{SOURCE}[risk]\nfloor = 0\n[boundaries]\npath = "{boundaries}"\n{email(smtp)}{webhook(hook)}'
         (tmp_path / "vietnam.toml").write_text(job)
         data[data.time_period <= periods[0]].to_csv(tmp_path / "cases.csv", index=False)
         with Daemon(tmp_path) as daemon:
@@ -63,12 +77,15 @@ def test_a_year_of_vietnam_delivers_exactly_the_bulletins_that_the_rule_requires
     (tmp_path / "issued.csv").write_text(warn(tmp_path, "export", "vietnam", "forecasts").stdout)
     required = required_warnings(pd.read_csv(tmp_path / "issued.csv"), data[data.time_period >= "2008"])
     required |= {(when, "observed", place, when, to) for place, when, to in observed_rises(data, periods[0])}
+    required |= required_worsenings(data, periods[0])
     bulletins = [request.json["data"] for request in hook.requests]
     sent = [
         (b["origin"], e["kind"], e["location"], e["time_period"], e["to"]) for b in bulletins for e in b["escalations"]
     ]
     assert sorted(sent) == sorted(required)
-    assert [bulletin["origin"] for bulletin in bulletins] == sorted({periods[0], *(entry[0] for entry in required)})
+    about_the_area = {b["origin"] for b in bulletins for area in b["areas"] if area["state"] != "usual"}
+    due = {periods[0], *about_the_area, *(entry[0] for entry in required)}
+    assert [bulletin["origin"] for bulletin in bulletins] == sorted(due)
     assert [mail["Subject"] for mail in smtp.messages] == [bulletin["subject"] for bulletin in bulletins]
     assert all(bulletin["map_png_base64"] for bulletin in bulletins)
 

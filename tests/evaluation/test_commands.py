@@ -41,7 +41,7 @@ def warn_here(folder, command, *arguments):
 
 def test_the_scores_equal_those_of_the_independent_scorer(tmp_path):
     data, job = shared("data/panels/laos.csv"), tmp_path / "laos.toml"
-    job.write_text(f'[[source]]\ntype = "file"\npath = "{data}"\n')
+    job.write_text(f'[[source]]\ntype = "file"\npath = "{data}"\n[risk]\nfloor = 0\n')  # The scorer has no floor.
     options = ["--from", "2003-12", "--to", "2009-12", "--every", "6", "--samples", "200", "--out", "out.csv", "--json"]
     ours = json.loads(warn(tmp_path, "backtest", job, *options).stdout)["scores"]
     scorer = [sys.executable, Path(__file__).parents[2] / "benchmarks/score.py", data, tmp_path / "out.csv"]
@@ -53,7 +53,14 @@ def test_the_scores_equal_those_of_the_independent_scorer(tmp_path):
 def test_a_backtest_with_no_range_shows_baselines_trade_off_and_alerts_for_any_classes(tmp_path):
     job = write_job(tmp_path, simulated(), '[risk]\nclasses = ["a", "b", "c", "d"]\nthresholds = [30, 60, 120]')
     shown = warn_here(tmp_path, "backtest", job, "--out", tmp_path / "out.csv")
-    for text in ("36 origins, 2002-12 to 2005-11", "persistence", "seasonal", "(this job)", "per district-year"):
+    for text in (
+        "36 origins, 2002-12 to 2005-11",
+        "persistence",
+        "seasonal",
+        "(this job)",
+        "per district-year",
+        "by kind and year",
+    ):
         assert text in shown
     columns = "location origin time_period horizon class p_a p_b p_c p_d median lower_80 upper_80"
     assert list(pd.read_csv(tmp_path / "out.csv")) == columns.split()

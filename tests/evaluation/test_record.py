@@ -58,7 +58,23 @@ def test_issued_forecasts_take_over_once_half_a_year_has_outcomes():
     assert (found.backtest, found.first_period, found.last_period, found.forecasts) == (False, "2001-03", "2001-08", 6)
     assert (found.rises, found.rises_warned, found.baseline_rises_warned, found.warnings) == (1, 1, 0, 1)
     assert found.baseline_warnings == 0
-    assert (found.rps, found.baseline_rps, found.beats_baseline) == (0, 1 / 6, True)
+    assert (found.rps, found.baseline_rps, found.verdict) == (0, 1 / 6, "unclear")  # One origin is no evidence.
+
+
+@pytest.mark.parametrize(("wrong_origins", "verdict"), [(1, "unclear"), (2, "unclear"), (6, "no better")])
+def test_no_better_than_the_baseline_is_said_only_of_a_model_that_loses_again_and_again(wrong_origins, verdict):
+    panel = panel_of([[LOW] * 20] * 30)
+    origins = panel.periods[-7:-1]
+    plan = Plan(Scripted(script=dict.fromkeys(origins[:wrong_origins], (2,))), LADDER, (1,))
+    issued = pd.concat(forecast_at(panel, origin, plan).table() for origin in origins)
+    found = track_record(panel, "2001-08", plan, issued, ALWAYS_LOW, {})
+    assert (found.rps > found.baseline_rps, found.verdict) == (True, verdict)
+
+
+def test_a_model_that_wins_at_every_origin_is_called_better():
+    panel = panel_of([[HIGH] * 20] * 2)
+    plan = Plan(Scripted(script=dict.fromkeys(panel.periods, (2,))), LADDER, (1,))
+    assert track_record(panel, "2001-08", plan, NOTHING, ALWAYS_LOW, {}).verdict == "better"
 
 
 def test_a_cycle_forecasts_only_the_new_origin_and_memory_stays_bounded(fits):

@@ -89,7 +89,7 @@ def test_auto_takes_a_clear_winner_at_its_horizon_only_and_its_counts_fit_its_cl
     auto, pooled = (
         forecast_at(panel, "2004-11", Plan(model, LADDER, (1, 2))) for model in (Auto(candidates=[Oracle()]), Pooled())
     )
-    assert (auto.classes[:, 0] == panel.variables["omen"][:, -2]).all()
+    assert (auto.ranks[:, 0] == panel.variables["omen"][:, -2]).all()
     assert (auto.prediction.quantiles[:, 1] == pooled.prediction.quantiles[:, 1]).all()
     implied = Prediction.from_quantiles(auto.prediction.quantiles, auto.task).probabilities
     np.testing.assert_allclose(implied[:, 0], auto.prediction.probabilities[:, 0])
@@ -120,13 +120,13 @@ def test_auto_falls_back_to_pooled_when_its_winner_cannot_forecast():
 
     forecast = forecast_at(foretold(), "2004-12", Plan(Auto(candidates=[Fickle()]), LADDER, (1,)))
     assert "auto chose oracle, but uses pooled: needs 99 periods" in forecast.prediction.notes
-    assert (forecast.classes >= 0).all()
+    assert (forecast.ranks >= 0).all()
 
 
 @pytest.mark.parametrize("periods", [1, 3])
 def test_auto_works_on_the_shortest_history(periods):
     panel = panel_of([[LOW] * periods] * 3)
-    assert forecast_at(panel, panel.periods[-1], Plan(Auto(), LADDER)).classes.min() >= 0
+    assert forecast_at(panel, panel.periods[-1], Plan(Auto(), LADDER)).ranks.min() >= 0
 
 
 def test_candidates_are_names_or_tables_and_never_auto_itself():

@@ -68,7 +68,8 @@ def forecast_of(districts, levels, classes=("low", "medium", "high")):
     probabilities = -np.diff(reached, prepend=1, append=0)
     panel = Panel(Calendar("monthly"), tuple(districts), ("2024-01",), {"disease_cases": np.ones((len(districts), 1))})
     thresholds = tuple(range(1, len(classes)))
-    scale = Scale("value", classes, thresholds, np.tile(thresholds, (len(districts), len(horizons) + 1, 1)))
+    cuts = np.tile(thresholds, (len(districts), len(horizons) + 1, 1))
+    scale = Scale("value", classes, thresholds, cuts, borrowed=np.zeros(cuts.shape[:2], dtype=bool))
     plan = Plan(MODELS["pooled"](name="pooled"), Risk().model_copy(update={"probability": 0.35}), horizons)
     return Forecast(plan, Task(panel=panel, scale=scale, horizons=horizons, risk=plan.risk), Prediction(probabilities))
 

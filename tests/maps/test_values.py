@@ -67,5 +67,5 @@ def test_a_districts_colour_is_its_class_in_the_text(seed):
     medians = np.random.default_rng(seed).lognormal(4, 2, (200, 3))
     forecast = forecast_of_values(named(*map(str, range(200))), medians)
     found = values_of(medians)
-    assert (found.bands.clip(max=2) == forecast.classes.max(axis=1)).all()
+    assert (found.bands.clip(max=2) == forecast.ranks.max(axis=1)).all()
     assert (found.surface < found.bands + 1).all()

@@ -81,8 +81,8 @@ def test_a_family_member_has_one_target_period(back, target):
 
 def test_five_years_reach_four_ahead_with_shorter_windows_and_no_further():
     result = forecast(model("tree", window="horizon"), rain_driven(30, 5, "yearly"), (1, 2, 3, 4, 5))
-    assert (result.classes[:, :4] >= 0).all()
-    assert (result.classes[:, 4] == -1).all()
+    assert (result.ranks[:, :4] >= 0).all()
+    assert (result.ranks[:, 4] == -1).all()
     assert result.prediction.notes == (
         "Horizon 3 uses a window of 2: one of 3 needs 6 periods, and the data has 5",
         "Horizon 4 uses a window of 1: one of 4 needs 8 periods, and the data has 5",
@@ -211,7 +211,7 @@ def test_category_codes_have_no_order(name):
     codes = np.random.default_rng(0).integers(9, size=(12, 40)).astype(float)
     panel = panel_of(np.roll(np.where(codes % 2, 50, 5), 1, axis=1), land=codes)
     result = forecast(model(name, window=1, categorical=["land"], features=["land", "disease_cases"]), panel)
-    np.testing.assert_array_equal(result.classes[:, 0], 2 * (codes[:, -1] % 2))
+    np.testing.assert_array_equal(result.ranks[:, 0], 2 * (codes[:, -1] % 2))
 
 
 @pytest.mark.parametrize("name", ["naive-bayes", "svr", "sarima", "trend"])
@@ -219,7 +219,7 @@ def test_a_target_below_zero_is_forecast(name):
     values = np.random.default_rng(0).normal([[-20], [-5], [5]], 0.5, (3, 40))
     risk = Risk(scheme="value", target="cold", thresholds=(-10, 0))
     panel = replace(panel_of(values), variables={"cold": values}, target="cold")
-    assert forecast(model(name), panel, risk=risk).classes.ravel().tolist() == [0, 1, 2]
+    assert forecast(model(name), panel, risk=risk).ranks.ravel().tolist() == [0, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["nede-svr", "sarima"])

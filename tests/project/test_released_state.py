@@ -45,6 +45,30 @@ def test_a_cycle_sends_what_was_pending_under_its_id_and_repeats_no_observed_ris
         os.utime(folder / "simulated.csv", (time.time(),) * 2)
         outcome = warn.run_cycle(job.model_copy(update={"horizons": (1, 2)}), folder / "state")  # so that it forecasts
     assert (outcome.origin, outcome.problems) == ("2020-02", ())
-    assert {change.kind for change in outcome.changes} <= {"forecast"}
+    # March is not over in the fixture, so its counts so far are the only reports that are news.
+    reported = [change for change in outcome.changes if change.kind not in ("forecast", "area")]
+    assert {(change.kind, change.period, change.so_far) for change in reported} <= {
+        ("observed", "2020-03", True),
+        ("worsening", "2020-03", True),
+    }
+    assert not [change for change in outcome.changes if change.new_thresholds]
     assert pending and pending <= sent
     assert len(list(folder.glob("state/bulletins/job/*/bulletin.html"))) >= len(pending)
+
+
+def test_after_an_upgrade_nobody_is_welcomed_again_and_an_earlier_rise_can_still_be_taken_back(folder):
+    rises = pd.read_csv(folder / "alerts.csv").query("kind == 'observed' and time_period == '2020-02'")
+    taken_back = set(pd.read_csv(folder / "alerts.csv").query("kind == 'correction'").location)
+    location = next(location for location in rises.location if location not in taken_back)
+    data, inbox = pd.read_csv(folder / "simulated.csv"), []
+    data.loc[(data.location == location) & (data.time_period == "2020-02"), "disease_cases"] = 0
+    job = warn.load_job(folder / "job.toml").extended(
+        channels=channels(*[lambda message, _: inbox.append(message)] * 3)
+    )
+    with time_machine.travel(LAST_DAY):
+        data.to_csv(folder / "simulated.csv", index=False)
+        os.utime(folder / "simulated.csv", (time.time(),) * 2)
+        outcome = warn.run_cycle(job, folder / "state")
+    corrections = [(c.location, c.period, c.after) for c in outcome.changes if c.kind == "correction"]
+    assert corrections == [(location, "2020-02", "low")]
+    assert {message.data["reason"] for message in inbox if "areas" in message.data} == {"changes"}

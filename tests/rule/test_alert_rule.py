@@ -3,9 +3,10 @@
 import os
 from datetime import UTC, datetime
 
+import pytest
 import time_machine
 
-from tests.office import HIGH, LOW, MEDIUM, Office, brief
+from tests.office import HIGH, LOW, MEDIUM, MONTHS, Office, brief
 from warn.cycle import cache_folder, working_on
 from warn.intake.pull import pull
 
@@ -56,9 +57,9 @@ def test_a_district_that_reports_ahead_is_announced_at_once_and_only_once(office
 def test_a_report_from_ahead_of_a_first_run_is_not_lost(tmp_path):
     office = Office(tmp_path)
     office.report("2020-01", only="A", A=HIGH)
-    assert office.escalations() == []
-    office.report("2020-01")
     assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
+    office.report("2020-01")
+    assert office.escalations() is None
 
 
 def test_no_warning_names_a_period_that_the_district_has_reported(office):
@@ -183,25 +184,55 @@ def test_a_new_recipient_alone_gets_the_current_situation(office):
     assert len(newcomer) == 1
 
 
-def test_an_unfinished_period_counts_only_once_it_is_saved_after_its_end(tmp_path):
-    with time_machine.travel("2020-01-15"):
+def test_a_count_so_far_is_announced_at_once_and_is_final_only_when_the_content_changes(tmp_path):
+    with time_machine.travel("2020-01-15") as clock:
+        office = Office(tmp_path)
+        office.run()
+        office.report("2020-01", A=HIGH)
+        [bulletin] = office.run()
+        assert [(e["location"], e["to"], e["so_far"]) for e in bulletin.data["escalations"]] == [("A", "high", True)]
+        assert "A rose to high (Jan 2020, so far)" in bulletin.subject
+        assert "200 cases so far" in bulletin.text
+        assert bulletin.data["origin"] == "2019-12"
+        clock.move_to("2020-02-03")
+        office.save()
+        assert (office.run(), office.outcome.origin) == ([], None)
+        office.report("2020-01", A=HIGH + 30)
+        assert (office.run(), office.outcome.origin) == ([], "2020-01")
+
+
+def test_a_count_so_far_lowers_no_class_and_reaches_no_model(tmp_path):
+    with time_machine.travel("2020-01-08") as clock:
+        office = Office(tmp_path)
+        office.channels = [office.channel(office.inbox, "desk", all_clear=True)]
+        office.settings["model"] = {"name": "pooled"}
+        office.report("2019-12", A=HIGH)
+        [first] = office.run()
+        office.report("2020-01", A=MEDIUM)
+        clock.move_to("2020-01-09")
+        office.channels.append(office.channel(newcomer := [], "newcomer"))
+        assert office.run() == []
+    assert newcomer[0].data["forecasts"] == first.data["forecasts"]
+    assert newcomer[0].data["alert_levels"] == {"A": "high"}
+
+
+def test_a_count_so_far_that_ends_lower_is_corrected(tmp_path):
+    with time_machine.travel("2020-01-15") as clock:
         office = Office(tmp_path)
         office.report("2020-01", A=HIGH)
-        assert office.escalations() == []
-    with time_machine.travel("2020-02-03"):
-        assert office.run() == []
-        assert office.outcome.origin is None
-        office.save()
-        assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
+        office.run()
+        clock.move_to("2020-02-03")
+        office.report("2020-01", A=LOW)
+        assert corrections(office.run()) == [("A", "2020-01", "high", "low")]
 
 
-def test_a_period_saved_on_its_last_day_counts_from_the_next(tmp_path):
+def test_a_period_saved_on_its_last_day_is_announced_at_once_and_is_final_from_the_next(tmp_path):
     with time_machine.travel("2020-01-31 12:00"):
         office = Office(tmp_path)
         office.report("2020-01", A=HIGH)
-        assert office.escalations() == []
-    with time_machine.travel("2020-02-01 12:00"):
         assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
+    with time_machine.travel("2020-02-01 12:00"):
+        assert (office.run(), office.outcome.origin) == ([], "2020-01")
 
 
 def test_a_clock_set_back_sends_no_false_correction(office):
@@ -283,6 +314,132 @@ def test_adding_or_renaming_classes_moves_nobody(office):
 def test_a_file_that_is_first_read_while_the_clock_is_behind_is_read_again(office):
     office.report("2020-01", A=HIGH)
     with time_machine.travel("2020-01-10"):
-        office.run()
+        assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
     office.run()
-    assert [(change.location, change.period) for change in office.outcome.changes] == [("A", "2020-01")]
+    assert (office.outcome.origin, office.outcome.changes) == ("2020-01", ())
+
+
+def test_a_late_upward_revision_of_many_months_is_announced(office):
+    months = MONTHS.span("2020-01", "2020-08")
+    for period in months:
+        office.report(period)
+    office.run()
+    for period in months:
+        office.report(period, A=HIGH)
+    assert [(kind, place, to) for kind, place, _, _, to in office.escalations()] == [("observed", "A", "high")]
+
+
+def test_a_backlog_that_fills_months_read_as_zero_is_announced(office):
+    office.source = {"absent": "zero"}
+    months = MONTHS.span("2020-01", "2020-08")
+    for period in months:
+        office.report(period, only="BCD")
+    office.run()
+    for period in months:
+        office.report(period, A=HIGH)
+    assert [(kind, place, to) for kind, place, _, _, to in office.escalations()] == [("observed", "A", "high")]
+
+
+@pytest.mark.parametrize("name", ["E", "Kec. A"], ids=["new", "respelt"])
+def test_a_districts_first_report_is_announced_and_starts_from_no_class(office, name):
+    office.report("2020-01", only=[name, *"BCD"], **{name: 900})
+    [bulletin] = office.run()
+    assert brief(bulletin.data["escalations"]) == [("observed", name, "2020-01", None, "high")]
+    assert "Reported as high in January 2020." in bulletin.text
+
+
+@pytest.mark.parametrize("scheme", ["incidence", "endemic"])
+def test_borrowed_thresholds_raise_an_alert_but_never_show_a_district_as_low(tmp_path, scheme):
+    office = Office(tmp_path)
+    office.settings["risk"], office.populations["E"] = {"scheme": scheme}, ""
+    office.channels = [office.channel(office.inbox, "desk", digest=True)]
+    office.report("2020-01")
+    office.run()
+    for period, cases in (("2020-02", 1), ("2020-03", 900), ("2020-04", 1)):
+        office.report(period, only="ABCDE", E=cases)
+        office.run()
+    quiet, alert, calm = office.inbox[1:]
+    assert [(e["from"], e["to"], e["borrowed_thresholds"]) for e in alert.data["escalations"]] == [(None, "high", True)]
+    assert "those of the median district are used" in alert.text
+    assert [(fall["location"], fall["to"]) for fall in calm.data["falls"]] == [("E", None)]
+    for bulletin in (quiet, calm):
+        assert "Reported, but no class (1): E (1)" in bulletin.text
+        assert "E" not in {row["location"] for row in bulletin.data["forecasts"]}
+
+
+def test_a_high_district_is_announced_again_each_time_that_it_doubles(office):
+    sent = []
+    for period, cases in zip(MONTHS.span("2020-01", "2020-06"), (200, 390, 400, 150, 790, 2000), strict=True):
+        office.report(period, A=cases)
+        sent.append([kind for kind, *_ in office.escalations() or []])
+    assert sent == [["observed"], [], ["worsening"], [], [], ["worsening"]]
+    assert "A worsened (2,000, Jun 2020)" in office.inbox[-1].subject
+
+
+def test_a_worsening_is_measured_from_the_first_bulletin_and_must_be_more_than_chance(tmp_path):
+    office = Office(tmp_path)
+    office.populations["B"] = 10_000
+    office.report("2019-11", A=HIGH)
+    office.report("2019-12", A=500, B=7)
+    office.run()
+    office.report("2020-01", A=900, B=16)
+    assert office.escalations() is None
+    office.report("2020-02", A=1000, B=30)
+    assert [(kind, place) for kind, place, *_ in office.escalations()] == [("worsening", "A"), ("worsening", "B")]
+
+
+def test_a_mistyped_worsening_is_taken_back_and_hides_no_real_one(office):
+    for period, cases in (("2020-01", HIGH), ("2020-02", 21_000)):
+        office.report(period, A=cases)
+        office.run()
+    office.report("2020-02", A=210)
+    assert corrections(office.run()) == [("A", "2020-02", "high", "high")]
+    office.report("2020-03", A=450)
+    assert office.escalations() == [("worsening", "A", "2020-03", "high", "high")]
+
+
+def test_an_epidemic_more_than_a_year_ago_does_not_hide_the_next_in_a_district_that_stays_high(office):
+    office.report("2020-01", A=5000)
+    office.run()
+    for period in MONTHS.span("2020-02", "2021-03"):
+        office.report(period, A=HIGH)
+    office.run()
+    office.report("2021-04", A=900)
+    assert ("worsening", "A", "2021-04", "high", "high") in office.escalations()
+
+
+def test_an_alert_level_steps_down_only_after_calm_reports_and_to_the_highest_of_them(office):
+    office.settings["risk"] = {"calm": 3}
+    moves = []
+    counts = (HIGH, LOW, HIGH, MEDIUM, LOW, LOW, LOW, MEDIUM)
+    for period, cases in zip(MONTHS.span("2020-01", "2020-08"), counts, strict=True):
+        office.report(period, A=cases)
+        office.run()
+        moves += [(change.period[-2:], change.kind, change.after) for change in office.outcome.changes]
+    assert moves == [
+        ("01", "observed", "high"),
+        ("06", "fall", "medium"),
+        ("07", "fall", "low"),
+        ("08", "observed", "medium"),
+    ]
+
+
+def test_a_forecast_is_news_only_above_the_alert_level_which_newcomers_are_told(office):
+    office.settings["risk"], office.script = {"calm": 3}, {"2020-02": {"A": "hhh"}}
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.report("2020-02")
+    office.channels.append(office.channel(newcomer := [], "newcomer"))
+    assert office.run() == []
+    assert "High (1): A (10; now low)" in newcomer[0].text
+
+
+def test_a_rise_that_came_and_went_in_a_recent_revision_is_told_as_over(office):
+    for period in ("2020-01", "2020-02", "2020-03"):
+        office.report(period)
+    office.run()
+    office.report("2020-02", A=HIGH)
+    [bulletin] = office.run()
+    assert "A rose to high (Feb 2020, now low)" in bulletin.subject
+    office.report("2020-04", A=MEDIUM)
+    assert office.escalations() == [("observed", "A", "2020-04", "low", "medium")]

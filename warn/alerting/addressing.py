@@ -13,7 +13,7 @@ from warn.bulletin.situation import Edition
 from warn.core.panel import Panel
 from warn.forecasting import SILENT_AFTER
 from warn.job.settings import Job
-from warn.rule.changes import Reason
+from warn.rule.changes import EVERYWHERE, Reason
 from warn.store.outbox import Reader
 
 
@@ -26,22 +26,20 @@ class Draft:
 
 
 def interests_of(job: Job, panel: Panel) -> tuple[dict[str, Interest], list[Problem]]:
-    """What each reader wants, and what would keep one of them from ever hearing it."""
+    """What each reader follows, and any problem that would keep a reader from ever getting an alert."""
     interests, problems = {}, []
     reporting = {panel.locations[row] for row in panel.until(panel.origin()).reporting(SILENT_AFTER).nonzero()[0]}
     for key, recipient in readers_of(job.channels).items():
-        locations = None
-        if recipient.channel.districts:
-            locations, unknown = followed(recipient.channel.districts, panel.districts, job.aliases)
-            if unknown:
-                message = (
-                    f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; fix `districts`"
-                )
-                problems.append(Problem(f"the districts of {key}", message, 2))
-            elif not locations & reporting:
-                message = f"no district that {key} follows has reported in the last {SILENT_AFTER} periods"
-                problems.append(Problem(f"the districts of {key}", message))
-        interests[key] = Interest.of(recipient.channel, job.risk.classes, locations)
+        locations, areas, unknown = followed(recipient.channel.districts or [], panel.districts, job.aliases)
+        if not recipient.channel.districts:
+            locations, areas = None, (EVERYWHERE,)
+        elif unknown:
+            message = f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; fix `districts`"
+            problems.append(Problem(f"the districts of {key}", message, 2))
+        elif locations and not locations & reporting:
+            message = f"no district that {key} follows has reported in the last {SILENT_AFTER} periods"
+            problems.append(Problem(f"the districts of {key}", message))
+        interests[key] = Interest.of(recipient.channel, job.risk.classes, locations, areas)
     return interests, problems
 
 
@@ -54,23 +52,23 @@ def address(
 
     def draft_for(interest: Interest, reason: Reason, language: Language, templates: Path | None = None) -> Draft:
         selected = interest.select(review.for_newcomers if reason == "welcome" else review.changes)
-        edition = Edition("", reason, selected, language, interest.locations, templates)
+        edition = Edition("", reason, selected, language, interest.locations, interest.areas, templates)
         return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
 
-    everything = Interest(job.risk.classes)
-    if reason := everything.reason(review.changes, is_new=assessment.is_first, digest_due=False):
+    everything, states, is_first = Interest(job.risk.classes), review.ledger.states, assessment.last_origin is None
+    new_origin = origin > (assessment.last_origin or "")
+    if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=False):
         draft_for(everything, reason, job.language).listed = True
     readers = readers_of(job.channels)
     for key, interest in interests.items():
         if interest.locations == frozenset():
             continue
-        channel, reader = readers[key].channel, None if assessment.is_first else known.get(key)
-        # Someone who now follows more has missed its standing warnings, like a newcomer.
+        channel, reader = readers[key].channel, None if is_first else known.get(key)
+        # Someone who now follows more has missed some standing warnings, like a newcomer.
         is_new = reader is None or interest.exceeds(reader.scope)
-        digest_due = (channel.digest and reader is not None and origin > reader.origin) or (
-            is_news and not channel.for_people
-        )
-        if reason := interest.reason(review.changes, is_new=is_new, digest_due=digest_due):
+        new_origin = reader is not None and origin > reader.origin
+        reason = interest.reason(review.changes, states, is_new=is_new, new_origin=new_origin, digest=channel.digest)
+        if reason := reason or ("digest" if is_news and not channel.for_people else None):
             draft = draft_for(interest, reason, channel.language or job.language, channel.templates)
             draft.recipients.append(key)
             draft.listed |= reason == "digest" and interest == everything and not any(d.listed for d in drafts.values())

@@ -9,15 +9,20 @@ from sqlite_utils import Database
 
 from warn.base.problems import Problem
 from warn.core.panel import Panel
-from warn.core.risk.scale import NO_CLASS, Scale, build_scale
+from warn.core.risk.scale import NO_CLASS, Scale
 from warn.core.risk.settings import Risk
 from warn.errors import InputError, WarnError
 from warn.forecasting import Forecast, forecast_at
+from warn.geo.locate import Geography
 from warn.intake.assembly import assemble
+from warn.intake.geography import find_geography
 from warn.job.settings import Job
 from warn.models.settings import MODELS
-from warn.rule.changes import Change, ChangeKind
-from warn.rule.review import Ledger, Review, review
+from warn.rule.areas import Area, find_areas, states_at
+from warn.rule.changes import Change
+from warn.rule.ledger import Ledger
+from warn.rule.reports import Reports
+from warn.rule.review import Review, review
 from warn.store.forecasts import latest_forecast, load_handover
 
 log = logging.getLogger(__name__)
@@ -25,48 +30,71 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Assessment:
-    panel: Panel
-    """All finished periods, which may run past the origin."""
-    scale: Scale
+    reports: Reports
     forecast: Forecast
+    areas: list[Area]
+    """Up to the origin."""
     review: Review
+    geography: Geography | None
+    """None when the boundaries could not be used."""
     grading: dict[str, Any]
+    """The settings that define the classes."""
     memory: dict[str, Any]
-    is_first: bool
+    last_origin: str | None
+    """None on a first run."""
     problems: list[Problem]
+
+    @property
+    def panel(self) -> Panel:
+        """All finished periods, which may run past the origin."""
+        return self.reports.panel
 
 
 def assess(db: Database, job: Job, today: date) -> Assessment:
     ledger, memory = load_handover(db, job.name)
     last = latest_forecast(db, job.name)
     if last and (not job.calendar.labels(last.origin) or last.grading["target"] != job.risk.target):
-        ledger = last = None  # another frequency or target: nothing that was said before compares
+        ledger = last = None  # With another frequency or target, nothing that was said before can be compared.
     if ledger and job.calendar.last_day(ledger.newest) >= today:
         # Going on would read finished periods as withdrawn, and send false corrections.
         raise WarnError(f"the clock says {today}, but {ledger.newest} had already finished; set the clock right")
+
+    problems: list[Problem] = []
     assembly = assemble(db, job, today)
-    panel, origin = assembly.panel, assembly.panel.origin()
+    geography = _locate(db, job, assembly.panel, problems)
+    # While the boundaries cannot be read, channels that follow an area must still get its alerts.
+    parents = geography.parents if geography else memory.get("parents", {})
+    panel, origin = assembly.panel.with_parents(parents), assembly.panel.origin()
     # What a model tuned under other settings, or at a later origin, does not carry over.
     if not last or last.origin > origin or memory["plan"] != job.plan.fingerprint:
         memory = {"plan": job.plan.fingerprint, "model": {}, "record": {}}
+    memory["parents"] = parents
 
-    problems: list[Problem] = []
     forecast = _forecast(job, panel, origin, memory["model"], problems, may_fall_back=ledger is not None)
-    scale = build_scale(panel, job.risk)
-    grading = job.risk.model_dump(mode="json", exclude={"probability"})
-    grading |= {"scheme": scale.scheme, "thresholds": list(scale.thresholds)}
+    reports = Reports(panel, job.risk)
+    areas = find_areas(forecast.panel, job.risk, job.heading, ahead=max(job.horizons))
+    states, grading = states_at(areas, -1), _grading(job.risk, reports.scale)
     if last and ledger and last.grading != grading:
-        places = _places(last.grading["classes"], scale.classes)
-        reviewed = review(forecast, panel, scale, ledger.renumbered(list(places.values())), new_thresholds=True)
-        anyway = _under_old_thresholds(forecast, panel, ledger, last.grading)
-        reviewed = _labelled(
-            reviewed, {(c.kind, c.location, c.after and scale.classes[places[c.after]]) for c in anyway}
-        )
+        reviewed = _review_with_new_thresholds(forecast, reports, states, ledger, last.grading)
     else:
-        reviewed = review(forecast, panel, scale, ledger)
+        reviewed = review(forecast, reports, states, ledger)
     for note in (*assembly.notes, *forecast.scale.notes, *forecast.prediction.notes):
         log.info("%s: %s", job.name, note)
-    return Assessment(panel, scale, forecast, reviewed, grading, memory, ledger is None, problems)
+    last_origin = ledger.origin if ledger else None
+    return Assessment(reports, forecast, areas, reviewed, geography, grading, memory, last_origin, problems)
+
+
+def _locate(db: Database, job: Job, panel: Panel, problems: list[Problem]) -> Geography | None:
+    try:
+        return find_geography(db, job, panel)
+    except Exception as error:  # A bulletin with no map is better than none.
+        problems.append(Problem.of("the boundaries", error))
+        return None
+
+
+def _grading(risk: Risk, scale: Scale) -> dict[str, Any]:
+    grading = risk.model_dump(mode="json", exclude={"probability", "calm"})
+    return grading | {"scheme": scale.scheme, "thresholds": list(scale.thresholds), "floor": scale.floor}
 
 
 def _forecast(
@@ -82,36 +110,45 @@ def _forecast(
             problem = Problem.of(f"the {model.name} model", error)
             problems.append(replace(problem, message=f"{problem.message}; a simpler model made this forecast"))
     forecast = forecast_at(panel, origin, replace(job.plan, model=final), None if earlier else memory)
-    if (forecast.classes == NO_CLASS).all() and not may_fall_back:
+    if (forecast.ranks == NO_CLASS).all() and not may_fall_back:
         reasons = "; ".join((*forecast.scale.notes, *forecast.prediction.notes))
         raise InputError(f"no district could be forecast from {origin}" + (f": {reasons}" if reasons else ""))
     return forecast
 
 
-def _under_old_thresholds(
-    forecast: Forecast, panel: Panel, ledger: Ledger | None, grading: dict[str, Any]
-) -> tuple[Change, ...]:
-    """What the data alone would have changed."""
-    risk = Risk.model_validate({**grading, "probability": forecast.plan.risk.probability})
-    try:
-        before = forecast_at(panel, forecast.origin, replace(forecast.plan, risk=risk), dict(forecast.task.memory))
-        return review(before, panel, build_scale(panel, risk), ledger).changes
-    except InputError:  # the old scheme no longer applies to this data
-        return ()
-
-
-def _places(old: list[str], new: tuple[str, ...]) -> dict[str, int]:
-    """Each old class's rank among the new ones: by its name where that is kept, else by its position."""
-    return {name: new.index(name) if name in new else min(rank, len(new) - 1) for rank, name in enumerate(old)}
-
-
-def _labelled(reviewed: Review, expected: set[tuple[ChangeKind, str, str | None]]) -> Review:
-    labelled = {
-        change: replace(change, new_thresholds=(change.kind, change.location, change.after) not in expected)
+def _review_with_new_thresholds(
+    forecast: Forecast, reports: Reports, states: dict[str, str], ledger: Ledger, old_grading: dict[str, Any]
+) -> Review:
+    """Marks each change that the data would not have caused under the old thresholds."""
+    classes = reports.scale.classes
+    # An old class is found among the new ones by its name where that is kept, and otherwise by its position.
+    ranks = {
+        name: classes.index(name) if name in classes else min(rank, len(classes) - 1)
+        for rank, name in enumerate(old_grading["classes"])
+    }
+    reviewed = review(forecast, reports, states, ledger.renumbered(list(ranks.values())), new_thresholds=True)
+    anyway = {
+        (change.kind, change.location, change.after and classes[ranks[change.after]])
+        for change in _under_old_thresholds(forecast, reports.panel, ledger, old_grading)
+    }
+    marked = {
+        change: replace(change, new_thresholds=(change.kind, change.location, change.after) not in anyway)
         for change in reviewed.changes
+        if not change.is_about_area
     }
     return replace(
         reviewed,
-        changes=tuple(labelled.values()),
-        situation=tuple(labelled.get(change, change) for change in reviewed.situation),
+        changes=tuple(marked.get(change, change) for change in reviewed.changes),
+        present=tuple(marked.get(change, change) for change in reviewed.present),
     )
+
+
+def _under_old_thresholds(
+    forecast: Forecast, panel: Panel, ledger: Ledger, grading: dict[str, Any]
+) -> tuple[Change, ...]:
+    risk = Risk.model_validate({**forecast.plan.risk.model_dump(), **grading})
+    try:
+        before = forecast_at(panel, forecast.origin, replace(forecast.plan, risk=risk), dict(forecast.task.memory))
+        return review(before, Reports(panel, risk), {}, ledger).changes
+    except InputError:  # The old scheme no longer applies to this data.
+        return ()

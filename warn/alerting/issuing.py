@@ -1,6 +1,7 @@
 """From an assessment to bulletins, committed with their deliveries in one transaction."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -16,9 +17,10 @@ from warn.bulletin.situation import Edition, Situation, StaleSource
 from warn.channels.message import Message
 from warn.evaluation.record import TrackRecord, record_start, track_record
 from warn.geo.locate import Geography
-from warn.intake.pull import Pulled, find_geography
+from warn.intake.pull import Pulled
 from warn.job.settings import Job
 from warn.models.settings import MODELS
+from warn.rule.changes import Change
 from warn.store import forecasts, outbox
 from warn.store.database import transaction
 
@@ -27,7 +29,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Issue:
-    geography: Geography
     bulletins: list[tuple[Draft, Message]]
     overdue: bool
     problems: list[Problem]
@@ -51,8 +52,7 @@ def issue(
             forecast = forecasts.add_forecast(
                 db, job.name, assessment.forecast, basis=basis, grading=assessment.grading, now=at
             )
-            names = {district.location: issued.geography.name_of(district) for district in assessment.panel.districts}
-            forecasts.add_changes(db, forecast, review.changes, names)
+            forecasts.add_changes(db, forecast, review.changes, _namer(assessment))
         # With no fingerprint the next cycle forecasts again, so a problem is reported until it is fixed.
         forecasts.save_handover(
             db, job.name, None if issued.problems else fingerprint, review.ledger, assessment.memory
@@ -71,6 +71,13 @@ def preview(db: Database, job: Job, assessment: Assessment, pulled: list[Pulled]
     """The present situation, as a new recipient of everything would get it."""
     draft = Draft(Edition("preview", "welcome", assessment.review.for_newcomers, job.language))
     return _compose(db, job, assessment, [draft], pulled, now, list(assessment.problems))
+
+
+def _namer(assessment: Assessment) -> Callable[[Change], str]:
+    geography = assessment.geography or Geography()
+    districts = {district.location: geography.name_of(district) for district in assessment.panel.districts}
+    areas = {area.location: area.name for area in assessment.areas}
+    return lambda change: (areas if change.is_about_area else districts)[change.location]
 
 
 def _hand_over(db: Database, job: Job, newcomers: set[str], forecast: int) -> None:
@@ -104,14 +111,8 @@ def _compose(
 ) -> Issue:
     """Nothing that only adds to a bulletin may stop it: each such failure becomes a problem."""
     behind = periods_behind(assessment.panel.calendar, assessment.forecast.origin, now.date())
-    geography, map_failed = Geography(), False
-    try:
-        geography = find_geography(db, job, assessment.panel)
-    except Exception as error:
-        problems.append(Problem.of("the boundaries", error))
-        map_failed = True
     if not drafts:
-        return Issue(geography, [], behind > OVERDUE_AFTER, problems)
+        return Issue([], behind > OVERDUE_AFTER, problems)
 
     from warn.bulletin.compose import compose
 
@@ -124,19 +125,19 @@ def _compose(
         job=job,
         issued_at=now,
         forecast=assessment.forecast,
-        panel=assessment.panel,
-        scale=assessment.scale,
-        geography=geography,
+        reports=assessment.reports,
+        areas=assessment.areas,
+        ledger=assessment.review.ledger,
+        geography=assessment.geography,
         periods_behind=behind,
         overdue=behind > OVERDUE_AFTER,
         standing=assessment.review.standing,
         track_record=record,
         stale_sources=tuple(_stale(result, job) for result in pulled if result.problems),
-        boundaries_failed=map_failed,
     )
     messages, failures = compose(situation, [draft.edition for draft in drafts])
     problems += [Problem.of("the bulletin", failure) for failure in failures]
-    return Issue(geography, list(zip(drafts, messages, strict=True)), situation.overdue, problems)
+    return Issue(list(zip(drafts, messages, strict=True)), situation.overdue, problems)
 
 
 def _stale(result: Pulled, job: Job) -> StaleSource:

@@ -7,13 +7,13 @@ from typing import Any
 from warn.channels.base import Channel
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
-from warn.rule.changes import Change, Reason
+from warn.rule.changes import EPIDEMIC, ESCALATION_KINDS, EVERYWHERE, Change, EscalationKind, Reason
 
 
 @dataclass(frozen=True)
 class Recipient:
     key: str
-    """Names it in the state and in messages, whatever the order of the channels."""
+    """Its name in the state and in messages."""
     channel: Channel
     address: str
 
@@ -23,8 +23,11 @@ def same_address(key: str, other: str) -> bool:
 
 
 def successor(key: str, recipients: Collection[str], newcomers: Collection[str]) -> str | None:
-    """Who takes over from a recipient that has left the job: the same address in another channel, or else the one
-    newcomer on that kind of channel, as when a wrong address is fixed."""
+    """Who takes over the waiting messages of a recipient that has left the job.
+
+    It is the same address in another channel. Otherwise it is the only newcomer on that kind of channel, which is what
+    happens when a wrong address is fixed.
+    """
     same = [other for other in recipients if same_address(key, other)]
     alike = [other for other in newcomers if other.split()[0] == key.split()[0]]
     return same[0] if same else alike[0] if len(alike) == 1 else None
@@ -50,11 +53,26 @@ def readers_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
 
 def followed(
     names: Sequence[str], districts: Sequence[District], aliases: Mapping[str, str]
-) -> tuple[frozenset[str], list[str]]:
-    """The locations that a channel's `districts` name, and the names that match none."""
+) -> tuple[frozenset[str] | None, tuple[str, ...], list[str]]:
+    """What a channel's `districts` name: the districts (None for all), the areas, and the names that match nothing.
+
+    A name that fits both a district and an area means both, so that nobody misses an alert.
+    """
     index = DistrictIndex(districts, aliases)
-    found = {name: index.called(name) for name in names}
-    return frozenset().union(*found.values()), [name for name in names if not found[name]]
+    locations: set[str] = set()
+    areas: set[str] = set()
+    unknown = []
+    for name in names:
+        its_districts, its_areas = index.called(name), index.parents_called(name)
+        holds_all = len(its_areas) == 1 and all(district.parent in its_areas for district in districts)
+        if holds_all or (not its_districts and name.casefold() == EVERYWHERE):
+            its_areas = {EVERYWHERE}
+        locations |= its_districts | {district.location for district in districts if district.parent in its_areas}
+        areas |= its_areas
+        unknown += [] if its_districts or its_areas else [name]
+    if EVERYWHERE in areas:
+        return None, (EVERYWHERE,), unknown
+    return frozenset(locations), tuple(sorted(areas)), unknown
 
 
 @dataclass(frozen=True)
@@ -63,14 +81,18 @@ class Interest:
 
     classes: tuple[str, ...]
     locations: frozenset[str] | None = None
+    areas: tuple[str, ...] = (EVERYWHERE,)
+    """The recipient's own areas. There are none when it follows single districts."""
     lowest_rank: int = 1
-    kinds: tuple[str, ...] = ("observed", "forecast")
+    kinds: tuple[EscalationKind, ...] = ESCALATION_KINDS
     all_clear: bool = False
 
     @classmethod
-    def of(cls, channel: Channel, classes: tuple[str, ...], locations: frozenset[str] | None) -> "Interest":
+    def of(
+        cls, channel: Channel, classes: tuple[str, ...], locations: frozenset[str] | None, areas: tuple[str, ...]
+    ) -> "Interest":
         lowest = max(classes.index(channel.lowest_class), 1) if channel.lowest_class else 1
-        return cls(classes, locations, lowest, channel.kinds, channel.all_clear)
+        return cls(classes, locations, areas, lowest, channel.kinds, channel.all_clear)
 
     @property
     def scope(self) -> dict[str, Any]:
@@ -79,31 +101,45 @@ class Interest:
         return {"locations": locations, "lowest_rank": self.lowest_rank, "kinds": list(self.kinds)}
 
     def exceeds(self, scope: Mapping[str, Any]) -> bool:
-        """Whether this takes in escalations that an earlier scope left out."""
+        """Whether this includes escalations that an earlier scope left out."""
         before = scope["locations"]
-        more_places = before is not None and (self.locations is None or not self.locations <= set(before))
-        return more_places or self.lowest_rank < scope["lowest_rank"] or not set(self.kinds) <= set(scope["kinds"])
+        more_districts = before is not None and (self.locations is None or not self.locations <= set(before))
+        return more_districts or self.lowest_rank < scope["lowest_rank"] or not set(self.kinds) <= set(scope["kinds"])
 
     def select(self, changes: Sequence[Change]) -> tuple[Change, ...]:
         return tuple(change for change in changes if self._covers(change))
 
-    def reason(self, changes: Sequence[Change], *, is_new: bool, digest_due: bool) -> Reason | None:
-        """Why a bulletin goes out, or None when none does."""
+    def reason(
+        self, changes: Sequence[Change], states: Mapping[str, str], *, is_new: bool, new_origin: bool, digest: bool
+    ) -> Reason | None:
+        """Why a bulletin goes out, or None when none does. `new_origin` is whether their last one had older data."""
         if is_new:
             return "welcome"
         if any(self._is_news(change) for change in self.select(changes)):
             return "changes"
-        return "digest" if digest_due else None
+        if new_origin and "area" in self.kinds and any(states.get(area) == EPIDEMIC for area in self.areas):
+            return "epidemic"
+        return "digest" if new_origin and digest else None
 
     def _covers(self, change: Change) -> bool:
+        if change.is_about_area:
+            return "area" in self.kinds and (self.locations is None or change.location in self.areas)
         return (
             (self.locations is None or change.location in self.locations)
             and max(self._rank(change.before), self._rank(change.after)) >= self.lowest_rank
-            and (("forecast" if change.kind == "forecast" else "observed") in self.kinds or self._is_all_clear(change))
+            and (self._kind_behind(change) in self.kinds or self._is_all_clear(change))
         )
 
+    def _kind_behind(self, change: Change) -> str:
+        """A fall or a correction goes to those who hear of the kind of escalation that it follows."""
+        if change.is_escalation:
+            return change.kind
+        return "worsening" if change.before == change.after else "observed"
+
     def _is_news(self, change: Change) -> bool:
-        """Falls are listed in a bulletin that goes out anyway, and cause one only as an all-clear."""
+        """Falls are listed in a bulletin that goes out anyway. Only an all-clear or an epidemic's end causes one."""
+        if change.kind == "area_fall":
+            return change.before == EPIDEMIC and change.location in self.areas
         return self._is_all_clear(change) if self._is_about_a_fall(change) else True
 
     def _is_about_a_fall(self, change: Change) -> bool:

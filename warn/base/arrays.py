@@ -1,4 +1,4 @@
-"""Short names for the types of NumPy arrays."""
+"""Short names for the types of NumPy arrays, and statistics that ignore missing values."""
 
 from typing import Any
 
@@ -10,3 +10,20 @@ AnyFloats = NDArray[np.floating[Any]]
 """For code that also works in single precision."""
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def nan_mean(values: Floats, axis: int = 0) -> Floats:
+    """The mean of the values that are not NaN. Unlike numpy.nanmean, it gives no warning when there are none."""
+    seen = ~np.isnan(values)
+    count = seen.sum(axis=axis)
+    mean: Floats = np.where(seen, values, 0).sum(axis=axis) / np.where(count > 0, count, np.nan)
+    return mean
+
+
+def nan_percentile(values: Floats, percent: float) -> Floats:
+    """Along the first axis, ignoring NaN. numpy.nanpercentile gives the same, but it loops over cells in Python."""
+    ordered = np.sort(values, axis=0)
+    position = ((~np.isnan(values)).sum(axis=0, keepdims=True) - 1).clip(0) * percent / 100
+    below, above = (np.take_along_axis(ordered, step(position).astype(int), 0) for step in (np.floor, np.ceil))
+    between: Floats = (below + (above - below) * (position % 1))[0]
+    return between

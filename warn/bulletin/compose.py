@@ -6,23 +6,25 @@ from html import escape
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
-from warn.bulletin.cards import by_district, featured, worst_first
-from warn.bulletin.contents import build_bulletin
+from warn.bulletin.csv_table import district_table
 from warn.bulletin.figures import Figures
 from warn.bulletin.language import Words, one_line
-from warn.bulletin.notes import map_words
 from warn.bulletin.notices import late_notice
+from warn.bulletin.overview import AreaNow, Overview
 from warn.bulletin.payload import payload
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.rendering import Templates
+from warn.bulletin.sections.assemble import build_bulletin
+from warn.bulletin.sections.cards import by_district, featured, worst_first
+from warn.bulletin.sections.notes import map_words
 from warn.bulletin.situation import Edition, Situation
 from warn.bulletin.slack import fits_slack, read_blocks, section
-from warn.bulletin.table import district_table
 from warn.bulletin.view import Bulletin
-from warn.channels.message import MAP, PAGE, TABLE, Message
+from warn.channels.message import CURVE, MAP, PAGE, TABLE, Message
 from warn.errors import WarnError
 from warn.maps.inputs import LatestReport
 from warn.rule.changes import Change
+from warn.rule.priorities import PRIORITIES_SHOWN
 
 if TYPE_CHECKING:
     from warn.maps.draw import MapCache
@@ -66,7 +68,7 @@ class _Composer:
         situation = self._situation
         lines = [
             f"{change.kind}: {one_line(self._figures.name(change.location))}, {change.period}, "
-            f"{change.before} → {change.after or '–'}"
+            f"{change.before or '–'} → {change.after or '–'}"
             for change in edition.changes
         ]
         title = one_line(situation.job.heading)
@@ -78,7 +80,7 @@ class _Composer:
             text=text,
             html=f'<meta charset="utf-8"><body><pre>{escape(text)}</pre></body>',
             blocks=read_blocks(section(text)),
-            data=payload(self._figures, edition),
+            data=payload(self._figures, edition, Overview(self._figures, edition)),
             **_notices(Words("en", situation.panel.calendar), situation),
         )
 
@@ -86,25 +88,24 @@ class _Composer:
         situation, figures, job = self._situation, self._figures, self._situation.job
         words = Words(edition.language, situation.panel.calendar)
         phrases = Phrases(figures, words)
-        changes = worst_first(figures, edition.changes)
-        locations = [
-            place for place in situation.panel.locations if edition.locations is None or place in edition.locations
-        ]
+        overview = Overview(figures, edition)
+        changes = worst_first(figures, (change for change in edition.changes if not change.is_about_area))
         escalated = by_district(change for change in changes if change.is_escalation)
 
-        files = {}
-        if picture := self._picture("map", (edition.language, *escalated), lambda: self._map(phrases, list(escalated))):
-            files[MAP] = picture
+        pictures = {
+            CURVE: self._curve(phrases, overview.areas[0]),
+            MAP: self._map(phrases, overview, list(escalated), edition.locations if edition.areas else None),
+        }
         charts: dict[str, str | None] = {}
-        for number, location in enumerate(featured(escalated), 1):
-            charts[location] = None
-            if picture := self._chart(phrases, escalated[location][0]):
-                charts[location] = name = f"chart-{number}.png"
-                files[name] = picture
-        files[TABLE] = district_table(figures, changes, locations)
+        for number, location in enumerate(featured(figures, escalated, overview.priorities), 1):
+            name = f"chart-{number}.png"
+            pictures[name] = self._chart(phrases, location, escalated[location][0] if location in escalated else None)
+            charts[location] = name if pictures[name] else None
+        files = {name: picture for name, picture in pictures.items() if picture}
+        files[TABLE] = district_table(figures, changes, overview)
 
         folder = job.public_url and f"{job.public_url}/{quote(edition.name)}"
-        bulletin = build_bulletin(phrases, changes, locations, charts, MAP in files, folder and f"{folder}/{PAGE}")
+        bulletin = build_bulletin(phrases, overview, changes, charts, files, folder and f"{folder}/{PAGE}")
         templates = Templates(words, edition.templates, job.templates)
         message = Message(
             type="bulletin.issued",
@@ -113,7 +114,7 @@ class _Composer:
             text=templates.render("bulletin.txt", {"bulletin": bulletin, "room": ROOM_IN_TEXT}, str),
             html=_fitted(templates, "bulletin.html", bulletin, str, lambda html: len(html.encode()) <= LARGEST_HTML),
             blocks=_fitted(templates, "bulletin.slack", bulletin, read_blocks, fits_slack),
-            data=payload(figures, edition),
+            data=payload(figures, edition, overview),
             files=files,
             map_url=f"{folder}/{MAP}" if folder and MAP in files else None,
             map_alt=bulletin.map.alt if bulletin.map else "",
@@ -122,27 +123,41 @@ class _Composer:
         self.problems += templates.problems
         return message
 
-    def _map(self, phrases: Phrases, escalated: list[str]) -> bytes | None:
-        situation, figures = self._situation, self._figures
-        if not situation.geography.centres:
-            return None
-        from warn.maps.draw import draw_map
+    def _map(
+        self, phrases: Phrases, overview: Overview, escalated: list[str], shown: frozenset[str] | None
+    ) -> bytes | None:
+        figures, priorities = self._figures, overview.priorities[:PRIORITIES_SHOWN]
 
-        latest = {
-            location: LatestReport(report.period, report.value, report.level, report.cuts)
-            for location in situation.panel.locations
-            if (report := figures.latest(location)) and not figures.is_silent(report)
-        }
-        forecast, geography, words = situation.forecast, situation.geography, map_words(phrases)
-        return draw_map(forecast, geography, situation.job.map, latest, [], escalated, words, cache=self._map_cache)
+        def draw() -> bytes | None:
+            from warn.maps.draw import draw_map
 
-    def _chart(self, phrases: Phrases, change: Change) -> bytes | None:
+            latest = {
+                location: LatestReport(report.period, report.value, report.rank, report.cuts)
+                for location in figures.rows
+                if (report := figures.latest(location)) and not figures.is_silent(report)
+            }
+            inputs = (figures.forecast, figures.geography, self._situation.job.map, latest, priorities, escalated)
+            return draw_map(*inputs, map_words(phrases), shown, cache=self._map_cache)
+
+        key = (phrases.words.language, tuple(priorities), tuple(escalated), shown)
+        return self._picture("map", key, draw) if figures.geography.centres else None
+
+    def _curve(self, phrases: Phrases, now: AreaNow) -> bytes | None:
         def draw() -> bytes:
-            from warn.bulletin.charts import draw_chart
+            from warn.bulletin.charts.area import draw_curve
 
-            return draw_chart(phrases, change)
+            return draw_curve(phrases, now)
 
-        return self._picture("chart", (phrases.words.language, change), draw)
+        has_curve = self._figures.panel.is_count and now.area.reporting.any()
+        return self._picture("chart", (phrases.words.language, now.area.location), draw) if has_curve else None
+
+    def _chart(self, phrases: Phrases, location: str, change: Change | None) -> bytes | None:
+        def draw() -> bytes:
+            from warn.bulletin.charts.district import draw_chart
+
+            return draw_chart(phrases, location, change)
+
+        return self._picture("chart", (phrases.words.language, location, change), draw)
 
     def _picture(self, kind: str, key: Hashable, draw: Callable[[], bytes | None]) -> bytes | None:
         """Drawn once for all the editions that show it."""

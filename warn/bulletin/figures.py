@@ -1,39 +1,49 @@
-"""Every number of a bulletin. Text, charts and the table all read them here, so they cannot disagree."""
+"""Every number about a district. The text, the charts and the table all read them here, so they cannot disagree."""
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from warn.base.arrays import Floats, Ints
 from warn.bulletin.situation import Situation
 from warn.core.panel import last_reported
-from warn.core.risk.scale import NO_CLASS, are_counts
+from warn.core.periods import Frequency
+from warn.core.risk.scale import NO_CLASS, are_counts, fit_to_show
 from warn.forecasting import SILENT_AFTER
+from warn.geo.locate import Geography
 from warn.rule.changes import Change
+from warn.rule.priorities import rank_priorities, usual_around
+from warn.rule.reports import latest_report
 
 MOST_DECIMALS = 6
+HISTORY: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
+"""How many periods a district's chart shows."""
 
 
 @dataclass(frozen=True)
-class Reading:
+class Observation:
     """What a district reported for one period."""
 
     period: str
     value: float
-    level: int
+    rank: int
     """The index of its class, or NO_CLASS."""
     cuts: tuple[float, ...]
     """The least value of each class above the lowest."""
+    so_far: bool = False
+    borrowed: bool = False
+    """Whether `cuts` are the median district's."""
+    usual: float | None = None
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Projection:
     """What is forecast for a district in one period."""
 
     period: str
-    level: int
+    rank: int
     reached: tuple[float, ...]
     """The probability of each class or a higher one."""
     cuts: tuple[float, ...]
@@ -42,31 +52,51 @@ class Outlook:
     contributions: dict[str, float]
 
     @property
-    def expected_level(self) -> int:
+    def expected_rank(self) -> int:
         """The class of the median, which need not be the class that is named."""
-        return self.level if self.spread is None else sum(self.spread[1] >= cut for cut in self.cuts)
+        return self.rank if self.spread is None else sum(self.spread[1] >= cut for cut in self.cuts)
 
 
 class Figures:
     def __init__(self, situation: Situation) -> None:
         self.situation = situation
         self.forecast, self.panel, self.classes = situation.forecast, situation.panel, situation.scale.classes
+        self.reports, self.geography = situation.reports, situation.geography or Geography()
         self.rows = {location: row for row, location in enumerate(self.panel.locations)}
-        self.columns = {period: column for column, period in enumerate(self.panel.periods)}
-        self.levels = situation.scale.classify(self.panel.values)
+        self.columns = {period: column for column, period in enumerate(self.reports.periods)}
+        self.ranks = fit_to_show(self.reports.ranks, situation.scale.borrowed[:, : len(self.columns)])
         self.last_columns = last_reported(self.panel.values)
         self.whole = are_counts(self.panel.values)
+        first = len(self.forecast.panel.periods) - SILENT_AFTER - HISTORY[self.panel.calendar.frequency]
+        ahead = max(*self.forecast.task.horizons, len(self.columns) - len(self.panel.periods))
+        usual = usual_around(self.panel, self.forecast.plan.risk, first, ahead)
+        self.usual, self.priorities = usual.values, rank_priorities(self.forecast, self.reports, usual)
         self._cuts_ahead = self.forecast.task.cuts
         self._last_finished = self.panel.calendar.shift(self.forecast.origin, situation.periods_behind)
+        self.latest = cache(self._latest)
 
     def name(self, location: str) -> str:
-        return (
-            self.situation.geography.name_of(self.panel.districts[self.rows[location]])
-            if location in self.rows
-            else location
-        )
+        return self.geography.name_of(self.panel.districts[self.rows[location]]) if location in self.rows else location
 
-    def level_of(self, name: str | None) -> int:
+    def alert_rank(self, location: str) -> int:
+        return self.situation.ledger.districts[location].rank
+
+    def size(self, location: str) -> tuple[float, float]:
+        """For ordering districts by what is at stake: the cases above usual, now or to come, then the latest value."""
+        latest = self.latest(location)
+        if latest is None or not self.panel.is_count:
+            return 0, 0
+        return max(self.priorities.excess[self.rows[location]], latest.value - (latest.usual or 0), 0), latest.value
+
+    def rate(self, location: str, observation: Observation) -> float | None:
+        """Cases per 100,000 people as a yearly rate, which is the unit of the incidence thresholds."""
+        if self.panel.population is None:
+            return None
+        known = self.panel.population[self.rows[location]]
+        known = known[known > 0]
+        return observation.value / float(known[-1]) * 1e5 * self.panel.calendar.per_year if len(known) else None
+
+    def rank_of(self, name: str | None) -> int:
         """NO_CLASS for a class that the job no longer has."""
         return self.classes.index(name) if name in self.classes else NO_CLASS
 
@@ -74,75 +104,83 @@ class Figures:
         """The period is over, so a forecast for it is an estimate."""
         return period <= self._last_finished
 
-    def reading(self, location: str, period: str) -> Reading | None:
+    def observation(self, location: str, period: str) -> Observation | None:
         if location not in self.rows or period not in self.columns:
             return None
-        return self._reading(self.rows[location], self.columns[period])
+        return self._observation(self.rows[location], self.columns[period])
 
-    def previous(self, location: str, period: str) -> Reading | None:
-        """The last report before one that exists."""
-        row, column = self.rows[location], self.columns[period]
-        return self._reading(row, self.last_columns[row, column - 1]) if column else None
+    def previous(self, location: str, period: str) -> Observation | None:
+        """The last final report before a period that has a report."""
+        row, column = self.rows[location], min(self.columns[period], len(self.panel.periods))
+        return self._observation(row, self.last_columns[row, column - 1]) if column else None
 
-    def latest(self, location: str) -> Reading | None:
-        row = self.rows.get(location)
-        return None if row is None else self._reading(row, self.last_columns[row, -1])
+    def _latest(self, location: str) -> Observation | None:
+        if location not in self.rows:
+            return None
+        row = self.rows[location]
+        column = int(self.last_columns[row, -1])
+        if self.reports.so_far[row, column + 1 :].any() and (
+            found := self.reports.since(row, self.panel.periods[column])
+        ):
+            column = max(self.columns[latest_report(found).period], column)
+        return self._observation(row, column)
 
-    def later(self, move: Change) -> Reading | None:
-        """The district's latest report, if it has a class and came after a reported move."""
+    def later(self, move: Change) -> Observation | None:
+        """The district's latest report, if it came after a reported move."""
         latest = None if move.kind == "forecast" else self.latest(move.location)
-        return latest if latest and latest.period > move.period and latest.level != NO_CLASS else None
+        return latest if latest and latest.period > move.period else None
 
     def is_undone(self, move: Change) -> bool:
         """The district has since left the class that it rose or fell to, back the way that it came."""
-        later, level = self.later(move), self.level_of(move.after)
-        return later is not None and (later.level > level if move.kind == "fall" else later.level < level)
+        later, rank = self.later(move), self.rank_of(move.after)
+        return later is not None and (later.rank > rank if move.kind == "fall" else later.rank < rank)
 
-    def reported_levels(self) -> Ints:
-        """Districts × (the latest report, then each forecast period): the class, where one is reported and recent."""
-        reported = np.full((len(self.rows), 1 + len(self.forecast.periods)), NO_CLASS)
-        last = self.last_columns[:, -1]
-        recent = (last >= 0) & (self.columns[self.forecast.origin] - last < SILENT_AFTER)
-        reported[recent, 0] = self.levels[recent, last[recent]]
-        for step, period in enumerate(self.forecast.periods, 1):
-            if period in self.columns:
-                reported[:, step] = self.levels[:, self.columns[period]]
-        return reported
+    def has_lasted(self, move: Change) -> bool:
+        """Whether every period from a move to the latest report has a report in that same class."""
+        later = self.later(move)
+        if later is None or move.period not in self.columns:
+            return False
+        since = self.ranks[self.rows[move.location], self.columns[move.period] : self.columns[later.period] + 1]
+        return bool((since == self.rank_of(move.after)).all())
 
-    def is_silent(self, latest: Reading) -> bool:
+    def is_silent(self, latest: Observation) -> bool:
         return self.columns[self.forecast.origin] - self.columns[latest.period] >= SILENT_AFTER
 
-    def outlooks(self, location: str) -> list[Outlook]:
+    def projections(self, location: str) -> list[Projection]:
         """A district's forecasts, but for periods whose class it has already reported."""
         row, forecast, spreads = self.rows[location], self.forecast, self.spreads
         latest = self.latest(location)
-        known = latest.period if latest and latest.level != NO_CLASS else ""
+        # A count so far can still grow, so a forecast of a higher class for its period is kept.
+        known = self.panel.periods[self.last_columns[row, -1]] if latest else ""
+        passed = (latest.period, latest.rank) if latest and latest.so_far else ("", NO_CLASS)
         return [
-            Outlook(
+            Projection(
                 period,
-                int(forecast.classes[row, step]),
+                int(forecast.ranks[row, step]),
                 tuple(forecast.reached[row, step].tolist()),
                 tuple(self._cuts_ahead[row, step].tolist()),
                 None if spreads is None else tuple(spreads[row, step].tolist()),
                 {name: float(values[row, step]) for name, values in forecast.prediction.contributions.items()},
             )
             for step, period in enumerate(forecast.periods)
-            if forecast.classes[row, step] != NO_CLASS and period > known
+            if forecast.ranks[row, step] != NO_CLASS
+            and period > known
+            and (period != passed[0] or forecast.ranks[row, step] > passed[1])
         ]
 
     def probability(self, warning: Change) -> float:
         step = self.forecast.periods.index(warning.period)
-        return float(self.forecast.reached[self.rows[warning.location], step, self.level_of(warning.after)])
+        return float(self.forecast.reached[self.rows[warning.location], step, self.rank_of(warning.after)])
 
-    def same_season(self, location: str, period: str) -> list[Reading]:
+    def same_season(self, location: str, period: str) -> list[Observation]:
         """The reports for this time of year in earlier years."""
         columns = np.flatnonzero(self._seasons == self.panel.calendar.season(period)).tolist()
-        return [reading for column in columns if (reading := self._reading(self.rows[location], column))]
+        return [observation for column in columns if (observation := self._observation(self.rows[location], column))]
 
     @cached_property
     def spreads(self) -> Floats | None:
         """Districts × horizons × (10th percentile, median, 90th). Counts are whole, and keep their class."""
-        quantiles = [values for level in (0.1, 0.5, 0.9) if (values := self.forecast.quantile(level)) is not None]
+        quantiles = [values for rank in (0.1, 0.5, 0.9) if (values := self.forecast.quantile(rank)) is not None]
         if not quantiles:
             return None
         exact = np.stack(quantiles, axis=-1)
@@ -158,11 +196,19 @@ class Figures:
         # Week 53 shares week 52's season, and would count its year twice.
         return np.where([period.endswith("W53") for period in self.panel.periods], -1, self.panel.seasons())
 
-    def _reading(self, row: int, column: int) -> Reading | None:
-        if column < 0 or math.isnan(value := float(self.panel.values[row, column])):
+    def _observation(self, row: int, column: int) -> Observation | None:
+        if column < 0 or math.isnan(value := float(self.reports.values[row, column])):
             return None
-        cuts = tuple(self.situation.scale.cuts[row, column].tolist())
-        return Reading(self.panel.periods[column], value, int(self.levels[row, column]), cuts)
+        scale, usual = self.situation.scale, float(self.usual[row, column])
+        return Observation(
+            self.reports.periods[column],
+            value,
+            int(self.ranks[row, column]),
+            tuple(scale.cuts[row, column].tolist()),
+            bool(self.reports.so_far[row, column]),
+            bool(scale.borrowed[row, column]),
+            None if math.isnan(usual) else usual,
+        )
 
 
 def must_exceed(cut: float) -> bool:

@@ -1,16 +1,22 @@
 """A bulletin as data, for webhooks and other systems."""
 
+import itertools
 from typing import Any
 
+import numpy as np
+
 from warn.bulletin.figures import Figures
+from warn.bulletin.overview import AreaNow, Overview
 from warn.bulletin.situation import Edition
 from warn.rule.changes import Change
 
 
-def payload(figures: Figures, edition: Edition) -> dict[str, Any]:
+def payload(figures: Figures, edition: Edition, overview: Overview) -> dict[str, Any]:
     situation = figures.situation
 
     def entry(change: Change) -> dict[str, Any]:
+        observation = None if change.kind == "forecast" else figures.observation(change.location, change.period)
+        latest = observation or figures.latest(change.location)
         return {
             "kind": change.kind,
             "location": change.location,
@@ -20,6 +26,9 @@ def payload(figures: Figures, edition: Edition) -> dict[str, Any]:
             "time_period": change.period,
             "probability": None if change.probability is None else round(float(change.probability), 6),
             "new_thresholds": change.new_thresholds,
+            "so_far": change.so_far,
+            "value": observation.value if observation else None,
+            "borrowed_thresholds": bool(latest and latest.borrowed),
         }
 
     table = situation.forecast.table()
@@ -31,9 +40,54 @@ def payload(figures: Figures, edition: Edition) -> dict[str, Any]:
         "week_start": situation.job.week_start,
         "reason": edition.reason,
         "overdue": situation.overdue,
-        "escalations": [entry(change) for change in edition.changes if change.is_escalation],
+        "escalations": [
+            entry(change) for change in edition.changes if change.is_escalation and not change.is_about_area
+        ],
         "corrections": [entry(change) for change in edition.changes if change.kind == "correction"],
         "falls": [entry(change) for change in edition.changes if change.kind == "fall"],
+        "areas": [_area(figures, now) for now in overview.areas],
+        "priorities": [_priority(figures, location) for location in overview.priorities],
+        "alert_levels": {
+            location: figures.classes[rank]
+            for location in overview.locations
+            if (rank := figures.alert_rank(location)) > 0
+        },
         "classes": list(situation.scale.classes),
         "forecasts": table.astype(object).where(table.notna(), None).to_dict("records"),
     }
+
+
+def _area(figures: Figures, now: AreaNow) -> dict[str, Any]:
+    usual_ahead = now.usual_ahead or itertools.repeat(None)
+    ahead = zip(figures.forecast.periods, figures.forecast.task.horizons, now.expected, usual_ahead, strict=False)
+    return {
+        "location": now.area.location,
+        "name": now.area.name,
+        "parent": now.area.parent,
+        "state": now.state,
+        "previous_state": now.previous_state,
+        "value": now.value,
+        "usual": _rounded(now.usual),
+        "reporting": int(now.area.reporting[-1]),
+        "forecasts": [
+            {"time_period": period, "horizon": horizon, "mean": _rounded(mean), "usual": _rounded(usual)}
+            for period, horizon, mean, usual in ahead
+        ],
+    }
+
+
+def _priority(figures: Figures, location: str) -> dict[str, Any]:
+    row, latest = figures.rows[location], figures.latest(location)
+    assert latest, "only a district with a report is a priority"
+    return {
+        "location": location,
+        "name": figures.name(location),
+        "value": latest.value,
+        "usual": _rounded(latest.usual),
+        "expected": _rounded(np.nansum(figures.priorities.expected[row])),
+        "excess": _rounded(figures.priorities.excess[row]),
+    }
+
+
+def _rounded(number: float | None) -> float | None:
+    return None if number is None else round(float(number), 2)

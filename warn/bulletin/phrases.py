@@ -1,9 +1,11 @@
-"""The figures in words: the pieces that every part of a bulletin is put together from."""
+"""Figures put into words. Every part of a bulletin is built from these pieces."""
 
 from collections import Counter
+from dataclasses import replace
 
-from warn.bulletin.figures import Figures, Outlook, Reading, decimals_for, must_exceed
+from warn.bulletin.figures import Figures, Observation, Projection, decimals_for, must_exceed
 from warn.bulletin.language import Words, capital, one_line
+from warn.bulletin.overview import Direction
 from warn.bulletin.view import Badge, Row
 from warn.core.risk.scale import NO_CLASS
 from warn.maps.palette import NO_DATA, class_colours, ink_on
@@ -23,10 +25,8 @@ class Phrases:
         self.needed_chance = words.percent(figures.forecast.plan.risk.probability)
         top = len(figures.classes) - 1
         self.badges = {
-            level: Badge(
-                words.risk(name), colour, ink_on(colour), _EMOJI[(level > 0) + (2 * level > top) + (level == top)]
-            )
-            for level, (name, colour) in enumerate(zip(figures.classes, class_colours(top + 1), strict=True))
+            rank: Badge(words.risk(name), colour, ink_on(colour), _EMOJI[(rank > 0) + (2 * rank > top) + (rank == top)])
+            for rank, (name, colour) in enumerate(zip(figures.classes, class_colours(top + 1), strict=True))
         }
         self.badges[NO_CLASS] = Badge(words.gettext("no data"), NO_DATA, ink_on(NO_DATA), "⚪")
 
@@ -37,43 +37,74 @@ class Phrases:
             name = location if location.startswith(name) else f"{name} [{location}]"
         return one_line(name) or "?"
 
-    def badge(self, name: str) -> Badge:
+    def badge(self, name: str | None) -> Badge:
         """An earlier bulletin may have named a class that the job no longer has."""
-        level = self.figures.level_of(name)
-        return self.badges[level] if level != NO_CLASS else Badge(self.words.risk(name), NO_DATA, ink_on(NO_DATA), "⚪")
+        rank = self.figures.rank_of(name)
+        if rank != NO_CLASS:
+            return self.badges[rank]
+        return replace(self.badges[NO_CLASS], name=self.words.risk(name) if name else self.words.gettext("no class"))
 
-    def actions(self, level: int) -> list[str]:
-        actions = self.figures.situation.job.actions.get(self.figures.classes[level], ())
+    def class_of(self, observation: Observation) -> Badge:
+        """A report can have no class, which is not the same as having no data."""
+        return self.badges[observation.rank] if observation.rank != NO_CLASS else self.badge(None)
+
+    def total(self, value: float) -> str:
+        """A count with what it counts."""
+        if self.figures.panel.counts_cases:
+            return self.words.ngettext("%(count)s case", "%(count)s cases", round(value))
+        return f"{self.variable} {self.words.number(value)}"
+
+    def multiple(self, value: float, usual: float | None) -> str:
+        """Such as "2.4×". Empty with no usual. A usual of less than one case counts as one."""
+        if usual is None:
+            return ""
+        times = value / max(usual, 1)
+        return self.words.number(times, 1 if times < 10 else 0) + "×"
+
+    def direction(self, direction: Direction | None) -> str:
+        _ = self.words.gettext
+        return {"rising": _("rising"), "steady": _("steady"), "falling": _("falling"), None: ""}[direction]
+
+    def actions(self, rank: int) -> list[str]:
+        actions = self.figures.situation.job.actions.get(self.figures.classes[rank], ())
         return [one_line(action, LONGEST_ACTION) for action in actions]
 
-    def value(self, figure: Reading | Outlook) -> str:
+    def value(self, figure: Observation | Projection) -> str:
         """The reported or expected value; empty where the model gives none."""
         value = _centre(figure)
         return "" if value is None else self.words.number(value, self._decimals(figure))
 
-    def amount(self, figure: Reading | Outlook) -> str:
+    def amount(self, figure: Observation | Projection) -> str:
         """The value with what it counts."""
-        if self.counts_cases:
-            return self.words.ngettext("%(count)s case", "%(count)s cases", int(_centre(figure) or 0))
-        return f"{self.variable} {self.value(figure)}"
+        amount = self.total(_centre(figure) or 0) if self.counts_cases else f"{self.variable} {self.value(figure)}"
+        so_far = isinstance(figure, Observation) and figure.so_far
+        return self.words.gettext("%(amount)s so far", amount=amount) if so_far else amount
 
-    def range(self, outlook: Outlook) -> str:
-        if outlook.spread is None:
-            return ""
-        lower, upper = (self.words.number(outlook.spread[end], self._decimals(outlook)) for end in (0, 2))
-        return f"{lower}–{upper}" if outlook.spread[0] >= 0 else f"{lower} … {upper}"
+    def latest(self, latest: Observation) -> str:
+        return self.words.gettext(
+            "Latest report: %(amount)s in %(period)s (%(risk)s).",
+            amount=self.amount(latest),
+            period=self.words.short_period(latest.period),
+            risk=self.class_of(latest).name,
+        )
 
-    def threshold(self, figure: Reading | Outlook, level: int) -> str:
-        if level < 1 or figure.level == NO_CLASS:
+    def range(self, projection: Projection) -> str:
+        if projection.spread is None:
             return ""
-        cut = figure.cuts[level - 1]
+        lower, upper = (self.words.number(projection.spread[end], self._decimals(projection)) for end in (0, 2))
+        return f"{lower}–{upper}" if projection.spread[0] >= 0 else f"{lower} … {upper}"
+
+    def threshold(self, figure: Observation | Projection, rank: int) -> str:
+        if rank < 1 or figure.rank == NO_CLASS:
+            return ""
+        cut = figure.cuts[rank - 1]
         if self.figures.whole:
             # No count lies between a threshold and the next whole number.
             return self.words.number(-(-cut // 1))
         return (">" if must_exceed(cut) else "") + self.words.number(cut, self._decimals(figure))
 
-    def threshold_sentence(self, figure: Reading | Outlook, level: int) -> str:
-        _, line, risk = self.words.gettext, self.threshold(figure, level), self.badges[level].name
+    def threshold_sentence(self, figure: Observation | Projection, rank: int) -> str:
+        _, line, risk = self.words.gettext, self.threshold(figure, rank), self.badges[rank].name
         if line.startswith(">"):
             return capital(_("%(risk)s starts above %(value)s.", risk=risk, value=line[1:]))
         return line and capital(_("%(risk)s starts at %(value)s.", risk=risk, value=line))
@@ -85,6 +116,7 @@ class Phrases:
         """For a rise that later reports have followed, also where the district stands now."""
         return [
             self.words.short_period(rise.period),
+            *([self.words.gettext("so far")] if rise.so_far else []),
             *([self.chance(rise)] if rise.kind == "forecast" else self.since(rise)),
         ]
 
@@ -92,44 +124,53 @@ class Phrases:
         _, later = self.words.gettext, self.figures.later(move)
         if later is None:
             return []
-        risk = self.badges[later.level].name
-        same = later.level == self.figures.level_of(move.after)
-        return [_("still %(risk)s", risk=risk) if same else _("now %(risk)s", risk=risk)]
+        risk = self.class_of(later).name
+        return [_("still %(risk)s", risk=risk) if self.figures.has_lasted(move) else _("now %(risk)s", risk=risk)]
 
     def relapse(self, fall: Change) -> str:
         """What to add to a fall that has been undone, or is forecast to be, so that it is not taken for safety."""
         if self.figures.is_undone(fall):
             return f" ({self.since(fall)[0]})"
-        level = max((outlook.level for outlook in self.figures.outlooks(fall.location)), default=NO_CLASS)
-        if level <= self.figures.level_of(fall.after):
+        rank = max((projection.rank for projection in self.figures.projections(fall.location)), default=NO_CLASS)
+        if rank <= max(self.figures.rank_of(fall.after), 0):
             return ""
-        return " (" + self.words.gettext("but forecast %(risk)s", risk=self.badges[level].name) + ")"
+        return " (" + self.words.gettext("but forecast %(risk)s", risk=self.badges[rank].name) + ")"
+
+    def span(self, first: str, last: str) -> str:
+        return " – ".join(self.words.short_period(period) for period in dict.fromkeys((first, last)))
+
+    def forecast_span(self) -> str:
+        """The forecast periods. They are listed one by one if the horizons have gaps."""
+        periods, horizons = self.figures.forecast.periods, self.figures.forecast.task.horizons
+        if horizons[-1] - horizons[0] < len(horizons):
+            return self.span(periods[0], periods[-1])
+        return self.words.series([self.words.short_period(period) for period in periods])
 
     def when(self, period: str) -> str:
         """A forecast period, in short."""
         short = self.words.short_period(period)
         return self.words.gettext("%(period)s (estimate)", period=short) if self.figures.is_elapsed(period) else short
 
-    def outlook_row(self, outlook: Outlook, level: int) -> Row:
+    def projection_row(self, projection: Projection, rank: int) -> Row:
         """With the chance and the threshold of one class."""
-        chance, needed = outlook.reached[level], self.figures.forecast.plan.risk.probability
-        if outlook.level < level:
+        chance, needed = projection.reached[rank], self.figures.forecast.plan.risk.probability
+        if projection.rank < rank:
             chance = min(chance, needed - 0.01)  # so that it is not rounded up to a chance that would name the class
         return Row(
-            self.when(outlook.period),
-            self.badges[outlook.level],
+            self.when(projection.period),
+            self.badges[projection.rank],
             self.words.chance(chance),
-            self.value(outlook),
-            self.range(outlook),
-            self.threshold(outlook, level),
+            self.value(projection),
+            self.range(projection),
+            self.threshold(projection, rank),
         )
 
-    def _decimals(self, figure: Reading | Outlook) -> int:
+    def _decimals(self, figure: Observation | Projection) -> int:
         value = _centre(figure)
         return 0 if self.figures.whole else decimals_for(figure.cuts[0] if value is None else value, figure.cuts)
 
 
-def _centre(figure: Reading | Outlook) -> float | None:
-    if isinstance(figure, Reading):
+def _centre(figure: Observation | Projection) -> float | None:
+    if isinstance(figure, Observation):
         return figure.value
     return None if figure.spread is None else figure.spread[1]

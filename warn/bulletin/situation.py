@@ -1,5 +1,6 @@
 """Everything that a bulletin may speak of."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +13,10 @@ from warn.evaluation.record import TrackRecord
 from warn.forecasting import Forecast
 from warn.geo.locate import Geography
 from warn.job.settings import Job
-from warn.rule.changes import Change, Reason
+from warn.rule.areas import Area
+from warn.rule.changes import EVERYWHERE, Change, Reason
+from warn.rule.ledger import Ledger
+from warn.rule.reports import Reports
 
 
 @dataclass(frozen=True)
@@ -28,11 +32,13 @@ class Situation:
     issued_at: datetime
     """In the job's time zone."""
     forecast: Forecast
-    panel: Panel
-    """All finished periods. It can run past the origin, for districts that report ahead of the others."""
-    scale: Scale
-    """The thresholds for `panel`."""
-    geography: Geography
+    reports: Reports
+    areas: Sequence[Area]
+    """Up to the origin, with the whole job first."""
+    ledger: Ledger
+    """What readers hold once they have read this bulletin."""
+    geography: Geography | None
+    """None when the boundaries could not be used."""
     periods_behind: int = 0
     """Periods that have finished since the origin."""
     overdue: bool = False
@@ -40,7 +46,15 @@ class Situation:
     """Warnings from earlier bulletins that still stand."""
     track_record: TrackRecord | None = None
     stale_sources: tuple[StaleSource, ...] = ()
-    boundaries_failed: bool = False
+
+    @property
+    def panel(self) -> Panel:
+        """All finished periods. It can run past the origin, for districts that report ahead of the others."""
+        return self.reports.panel
+
+    @property
+    def scale(self) -> Scale:
+        return self.reports.scale
 
 
 @dataclass(frozen=True)
@@ -54,5 +68,7 @@ class Edition:
     language: Language = "en"
     locations: frozenset[str] | None = None
     """The districts that these readers follow; None for all."""
+    areas: tuple[str, ...] = (EVERYWHERE,)
+    """The readers' own areas. There are none when they follow single districts."""
     templates: Path | None = None
     """The channel's own templates, which come before the job's."""

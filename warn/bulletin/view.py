@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Badge:
-    """A class, or "no data"."""
+    """A class, an area's state, or "no data"."""
 
     name: str
     colour: str
@@ -57,8 +57,46 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class AreaSummary:
+    location: str
+    name: str
+    badge: Badge
+    is_alarm: bool
+    """Whether its state is above usual."""
+    is_whole: bool
+    """Whether it holds every district of the job."""
+    state: str
+    """Such as "Epidemic since May 2024"."""
+    total: str
+    details: list[str]
+    """Sentences on usual, the direction, and how many districts reported."""
+    outlook: str
+    value: str
+    """This and the next two are the cells of a table."""
+    multiple: str
+    direction: str
+
+
+@dataclass(frozen=True)
+class Priority:
+    location: str
+    name: str
+    badge: Badge
+    value: str
+    """The latest report."""
+    remark: str
+    """Such as its period, where that is not the origin. Often empty, as the next four can be."""
+    rate: str
+    multiple: str
+    direction: str
+    arrow: str
+    expected: str
+    """The total over the job's horizons."""
+
+
+@dataclass(frozen=True)
 class Card:
-    """One district that moved up or is forecast to."""
+    """One district that has an escalation, or that is among the first priorities."""
 
     location: str
     name: str
@@ -77,7 +115,7 @@ class Card:
 
 @dataclass(frozen=True)
 class Group:
-    """The escalations to one class."""
+    """The escalations to one class, or the districts that worsened."""
 
     heading: str
     badge: Badge
@@ -90,19 +128,33 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Record:
+class RecordSummary:
     introduction: str
     rows: list[tuple[str, str, str]]
     """A measure, the model's figure and the baseline's."""
     verdict: str
     beats_baseline: bool
+    is_caution: bool
+    """The model has clearly done worse than the baseline, which readers are told at the top."""
 
 
 @dataclass(frozen=True)
 class Bulletin:
     title: str
     subject: str
+    area: AreaSummary | None
+    """The readers' own area. None when the target is not a count."""
+    curve: Picture | None
+    other_areas: list[AreaSummary]
+    """Worst first."""
+    priorities: list[Priority]
+    priorities_note: str
+    priority_cards: list[Card]
+    """For the first priorities that have no escalation in this bulletin."""
     headline: str
+    """What has changed, in numbers of districts."""
+    leading: str
+    """The worst escalations by name. Empty if there are none."""
     dateline: str
     cautions: list[str]
     """Overdue data and stale sources: shown above everything else."""
@@ -118,7 +170,7 @@ class Bulletin:
     already_heading: str
     falls: list[Listing]
     unreported: list[Listing]
-    record: Record | None
+    record: RecordSummary | None
     notes: list[str]
     credits: list[tuple[str, str]]
     """Text and link."""

@@ -1,12 +1,13 @@
 """The channel protocol, and the routing keys that every channel has."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings
 from warn.channels.message import Message
+from warn.rule.changes import ESCALATION_KINDS, EscalationKind
 
 
 class Channel(Settings):
@@ -15,7 +16,7 @@ class Channel(Settings):
     type: str
     districts: Annotated[OneOrMore, Field(min_length=1)] | None = None
     lowest_class: str | None = None
-    kinds: Annotated[tuple[Literal["observed", "forecast"], ...], Field(min_length=1)] = ("observed", "forecast")
+    kinds: Annotated[tuple[EscalationKind, ...], Field(min_length=1)] = ESCALATION_KINDS
     digest: bool = False
     all_clear: bool = False
     operator: bool = False

@@ -9,6 +9,7 @@ TroubleKind = Literal["failed run", "overdue", "undeliverable"]
 
 PAGE = "bulletin.html"
 MAP = "map.png"
+CURVE = "chart-area.png"
 TABLE = "districts.csv"
 _NOTICE_STYLE = "margin:0;padding:12px;background:#fff3cd;color:#000;font:bold 15px Arial,sans-serif"
 

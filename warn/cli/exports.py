@@ -7,8 +7,9 @@ import pandas as pd
 from sqlite_utils import Database
 
 from warn.intake.assembly import assemble
-from warn.intake.pull import find_geography
+from warn.intake.geography import find_geography, with_parents
 from warn.job.settings import Job
+from warn.rule.areas import find_areas
 from warn.store.forecasts import forecast_table, issued_forecasts, last_per_origin, required_forecast, stored_changes
 from warn.store.observations import history
 from warn.store.sources import stored_sources
@@ -57,7 +58,27 @@ def forecasts(db: Database, job: Job, *, every_issue: bool) -> pd.DataFrame:
 def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
     columns, rows = stored_changes(db, job.name)
     table = pd.DataFrame(rows, columns=columns).astype({"probability": float})
-    return table if with_falls else table[table["kind"] != "fall"]
+    return table if with_falls else table[~table["kind"].isin(["fall", "area_fall"])]
+
+
+def areas(db: Database, job: Job) -> pd.DataFrame:
+    """Each area in every finished period."""
+    panel = with_parents(db, job, assemble(db, job, job.now().date()).panel)
+    tables = [
+        pd.DataFrame(
+            {
+                "location": area.location,
+                "name": area.name,
+                "parent": area.parent,
+                "time_period": panel.periods,
+                "value": area.values,
+                "usual": area.usual.round(2),
+                "state": [area.state(column) for column in range(len(panel.periods))],
+            }
+        )
+        for area in find_areas(panel, job.risk, job.heading)
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def geojson(db: Database, job: Job) -> str:

@@ -1,6 +1,7 @@
 """The panel: districts × periods × variables, with missing kept as NaN."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.districts import District
 from warn.core.periods import Calendar
+from warn.core.variables import is_count
 from warn.errors import InputError
 
 ORIGIN_LOOKBACK = 12
@@ -35,6 +37,8 @@ class Panel:
     target: str = "disease_cases"
     vintages: tuple[Vintage, ...] = ()
     """Oldest first, the present state last. Empty when the history of revisions is not known."""
+    so_far: dict[str, Floats] = field(default_factory=dict)
+    """By period, each district's count from before that period ended. It is a lower bound, so no model sees it."""
 
     @property
     def values(self) -> Floats:
@@ -52,6 +56,11 @@ class Panel:
     def counts_cases(self) -> bool:
         """Whether the target is whole cases, rather than a rate or a measurement."""
         return self.target == "disease_cases"
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the target counts events, such as cases or deaths, so that it can be added up over districts."""
+        return is_count(self.target)
 
     @cached_property
     def locations(self) -> list[str]:
@@ -72,7 +81,18 @@ class Panel:
             periods=self.periods[:end],
             variables={name: values[:, :end] for name, values in self.variables.items()},
             vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
+            so_far={},
         )
+
+    def with_parents(self, parents: Mapping[str, str]) -> "Panel":
+        """The panel with these parents, by location, in place of those that the data gave."""
+        districts = (
+            replace(district, parent=parents[district.location], parent_name=None)
+            if district.location in parents
+            else district
+            for district in self.districts
+        )
+        return replace(self, districts=tuple(districts))
 
     def reporting(self, periods: int) -> Bools:
         """Which districts have a value in that many of the last periods."""

@@ -32,9 +32,14 @@ class Task:
         return self.scale.classify(self.panel.values)
 
     @property
+    def columns(self) -> Ints:
+        """The place of each forecast period in the timeline."""
+        return np.add(self.horizons, len(self.panel.periods) - 1, dtype=np.int64)
+
+    @property
     def cuts(self) -> Floats:
         """Districts × horizons × (classes - 1): the thresholds in the forecast periods."""
-        return self.scale.cuts[:, len(self.panel.periods) - 1 + np.array(self.horizons)]
+        return self.scale.cuts[:, self.columns]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from warn.base.arrays import Ints
+from warn.base.text import plain
 from warn.core.panel import Panel
 from warn.errors import InputError, TooLittleDataError
 from warn.evaluation.alerts import AlertRecord, AlertReplay
@@ -17,6 +18,8 @@ from warn.evaluation.text_tables import TextTable, figure, score_table
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
+from warn.rule.changes import ESCALATION_KINDS
+from warn.rule.priorities import PRIORITIES_SHOWN
 
 PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 """The values of risk.probability that are tried beside the job's own."""
@@ -45,11 +48,13 @@ class Backtest:
             "scores": asdict(self.scores),
             "horizons": {horizon: asdict(scores) for horizon, scores in self.horizons.items()},
             "beside_baselines": {name: asdict(scores) for name, scores in self.beside_baselines.items()},
-            "trade_off": [{"probability": level, **asdict(rises)} for level, rises in self.trade_off.items()],
+            "trade_off": [
+                {"probability": probability, **asdict(rises)} for probability, rises in self.trade_off.items()
+            ],
             "alerts": asdict(self.alerts),
         }
 
-    def sheets(self) -> list[TextTable]:
+    def tables(self) -> list[TextTable]:
         name = self.plan.model.name
         compared = self.beside_baselines[name].cells
         origins = f"{len(self.origins)} origins, {self.origins[0]} to {self.origins[-1]}"
@@ -64,29 +69,31 @@ class Backtest:
                 "A rise is a class above the one at the origin.",
             ),
             score_table(f"{name} by horizon", "Horizon", by_horizon, _SHOWN),
-            self._trade_off_sheet(),
-            self._alert_sheet(),
+            self._trade_off_table(),
+            self._alert_table(),
+            self._escalation_table(),
+            self._epidemic_table(),
         ]
 
-    def _trade_off_sheet(self) -> TextTable:
+    def _trade_off_table(self) -> TextTable:
         return TextTable(
             "Rises caught against false alarms",
             ["risk.probability", "Warnings", "False alarms", "Rises caught", "Warnings true", "Rise F1"],
             [
                 [
-                    f"{level:g} (this job)" if level == self.plan.risk.probability else f"{level:g}",
+                    f"{probability:g} (this job)" if probability == self.plan.risk.probability else f"{probability:g}",
                     f"{rises.warnings:,}",
                     f"{rises.false_alarms:,}",
                     figure(rises.recall, ".1%"),
                     figure(rises.precision, ".1%"),
                     figure(rises.f1, ".3f"),
                 ]
-                for level, rises in self.trade_off.items()
+                for probability, rises in self.trade_off.items()
             ],
             "Counted for every district, origin and horizon.",
         )
 
-    def _alert_sheet(self) -> TextTable:
+    def _alert_table(self) -> TextTable:
         alerts = self.alerts
         return TextTable(
             "The alert rule, replayed",
@@ -98,8 +105,34 @@ class Backtest:
                 ["Forecast alerts that came true", figure(alerts.came_true, ".1%")],
                 [f"Rises announced beforehand, of {alerts.rises:,}", figure(alerts.announced, ".1%")],
                 ["Mean lead time, in periods", figure(alerts.lead_time, ".1f")],
+                [f"Excess cases held by the first {PRIORITIES_SHOWN} priorities", figure(alerts.excess_held, ".1%")],
             ],
-            "As if the job had run at these origins only, with no delay in reporting.",
+            "As if the job had run at these origins only, with no delay in reporting. The priorities' excess is a "
+            "share of that in the districts that hindsight would have chosen.",
+        )
+
+    def _escalation_table(self) -> TextTable:
+        return TextTable(
+            "Escalations by kind and year",
+            ["Year", *(kind.capitalize() for kind in ESCALATION_KINDS), "All"],
+            [
+                [str(year), *(f"{count:,}" for count in (*kinds.values(), sum(kinds.values())))]
+                for year, kinds in self.alerts.escalations.items()
+            ],
+            "Each is counted in the year of the origin at which it would have been sent.",
+        )
+
+    def _epidemic_table(self) -> TextTable:
+        epidemics = self.alerts.epidemics
+        return TextTable(
+            "Area epidemics",
+            ["Area", "Called", "Peak", "Last period", "Cases", "Usual", "Year's cases when called"],
+            [
+                [plain(e.name), e.called, e.peak, e.last, f"{e.cases:,.0f}", f"{e.usual:,.0f}", f"{e.year_share:.0%}"]
+                for e in epidemics
+            ],
+            "Cases are counted from the call on." if epidemics else "None was called between these origins.",
+            text_columns=4,
         )
 
 
@@ -113,22 +146,25 @@ def run_backtest(
 ) -> Backtest:
     """`watch` sees each of the model's forecasts as it is made."""
     truth = Truth(panel, plan.risk)
-    levels = sorted({*PROBABILITIES, plan.risk.probability})
-    plans = {level: replace(plan, risk=plan.risk.model_copy(update={"probability": level})) for level in levels}
-    said: dict[float, list[Ints]] = {level: [] for level in levels}
+    probabilities = sorted({*PROBABILITIES, plan.risk.probability})
+    plans = {
+        probability: replace(plan, risk=plan.risk.model_copy(update={"probability": probability}))
+        for probability in probabilities
+    }
+    forecast_ranks: dict[float, list[Ints]] = {probability: [] for probability in probabilities}
     replay = AlertReplay(truth)
 
     def see(forecast: Forecast) -> None:
         watch(forecast)
         replay.see(forecast)
-        for level in levels:
-            said[level].append(replace(forecast, plan=plans[level]).classes)
+        for probability in probabilities:
+            forecast_ranks[probability].append(replace(forecast, plan=plans[probability]).ranks)
 
-    trial = run_model(truth, origins, plan, workers, see)
-    made = [origin for origin in origins if origin not in trial.skipped]
+    run = run_model(truth, origins, plan, workers, see)
+    made = [origin for origin in origins if origin not in run.skipped]
     if not made:
-        raise InputError(f"no origin could be forecast. At {origins[-1]}: {trial.skipped[origins[-1]]}")
-    cells = trial.cells[np.isin(origins, made)]
+        raise InputError(f"no origin could be forecast. At {origins[-1]}: {run.skipped[origins[-1]]}")
+    cells = run.cells[np.isin(origins, made)]
     rows = cells.scorable
     if not rows.any():
         raise TooLittleDataError(f"no forecast from {made[0]} to {made[-1]} has an outcome yet; choose earlier origins")
@@ -143,10 +179,13 @@ def run_backtest(
     return Backtest(
         plan,
         made,
-        trial.skipped,
+        run.skipped,
         score(cells[rows]),
         {horizon: score(cells[some]) for horizon, some in by_horizon(rows, plan.horizons).items()},
         {name: score(rival[shared]) for name, rival in rivals.items()},
-        {level: count_rises(cells[rows], np.stack(said[level])[rows]) for level in levels},
+        {
+            probability: count_rises(cells[rows], np.stack(forecast_ranks[probability])[rows])
+            for probability in probabilities
+        },
         replay.record(),
     )

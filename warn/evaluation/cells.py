@@ -69,7 +69,7 @@ class Truth:
     def judge(self, forecast: Forecast) -> Cells:
         prediction = forecast.prediction
         return self.cells(
-            forecast.origin, forecast.task.horizons, forecast.classes, prediction.probabilities, prediction.quantiles
+            forecast.origin, forecast.task.horizons, forecast.ranks, prediction.probabilities, prediction.quantiles
         )
 
     def unanswered(self, origin: str, horizons: Sequence[int]) -> Cells:

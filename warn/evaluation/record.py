@@ -6,7 +6,7 @@ import math
 import time
 import zlib
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,8 @@ from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.cells import Cells, Truth, shared_rows
 from warn.evaluation.rolling import forecast_from_past
-from warn.evaluation.scores import count_rises, score
+from warn.evaluation.scores import count_rises, ranked_probability_scores, score
+from warn.evaluation.tournament import LEAST_GAIN, LEAST_ORIGINS
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
 
@@ -26,6 +27,9 @@ BUDGET_SECONDS = 2.0
 BACKTEST_ORIGINS = 6
 FEW_DISTRICTS = 20
 """Below this, a backtest takes twice as many origins: they are cheap, and each says little."""
+CLEAR_ERRORS = 2.5
+"""A verdict needs a difference of this many standard errors, which chance gives about once in 30 for six origins."""
+Verdict = Literal["better", "no better", "unclear"]
 _RESOLUTION = 10_000  # of the stored probabilities
 
 
@@ -48,10 +52,7 @@ class TrackRecord:
     baseline_warnings: int
     rps: float
     baseline_rps: float
-
-    @property
-    def beats_baseline(self) -> bool:
-        return self.rps < self.baseline_rps
+    verdict: Verdict
 
 
 def record_start(panel: Panel, origin: str) -> str:
@@ -152,7 +153,7 @@ class _Reruns:
 
 def _pack(forecast: Forecast) -> str:
     probabilities = (np.nan_to_num(forecast.prediction.probabilities) * _RESOLUTION).round()
-    numbers = np.dstack([forecast.classes, probabilities]).astype("<i2")
+    numbers = np.dstack([forecast.ranks, probabilities]).astype("<i2")
     return base64.b64encode(zlib.compress(numbers.tobytes(), level=1)).decode()
 
 
@@ -190,4 +191,15 @@ def _summarise(
         baseline_warnings=baseline_rises.warnings,
         rps=scores.rps,
         baseline_rps=baseline_scores.rps,
+        verdict=_verdict(ranked_probability_scores(theirs) - ranked_probability_scores(ours), np.nonzero(rows)[0]),
     )
+
+
+def _verdict(gains: Floats, origins: Ints) -> Verdict:
+    """`gains` is the baseline's error less the model's. Districts err together, so origins are counted."""
+    counts = np.bincount(origins)
+    by_origin = np.bincount(origins, gains)[counts > 0] / counts[counts > 0]
+    if len(by_origin) < LEAST_ORIGINS:
+        return "unclear"
+    margin = max(CLEAR_ERRORS * by_origin.std(ddof=1) / math.sqrt(len(by_origin)), LEAST_GAIN)
+    return "better" if by_origin.mean() > margin else "no better" if by_origin.mean() < -margin else "unclear"

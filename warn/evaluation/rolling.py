@@ -131,7 +131,7 @@ def run_model(
             continue
         cells.append(truth.judge(result))
         features.update(dict.fromkeys(result.prediction.features, 1))
-        if (result.classes == NO_CLASS).all(axis=0).any() and result.prediction.notes:
+        if (result.ranks == NO_CLASS).all(axis=0).any() and result.prediction.notes:
             shortfall = f"from {origin}: {'; '.join(result.prediction.notes)}"
         if watch:
             watch(result)

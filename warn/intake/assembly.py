@@ -16,13 +16,13 @@ from warn.core.districts import District
 from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, origin_column
 from warn.errors import InputError
 from warn.job.settings import Job
-from warn.store.observations import Layer, Pull, Revision, Values, history, load_layer
+from warn.store.observations import Pull, Revision, SourceValues, ValuesByPeriod, history, load_values
 from warn.store.sources import identity_of, stored_sources
 
 _VINTAGES_KEPT = 120
 _UNMATCHED, _EVERYWHERE = -1, -2
 
-Placed = tuple[Ints, Values]
+Placed = tuple[Ints, ValuesByPeriod]
 """A source's values, with the panel's row for each of its districts."""
 
 
@@ -71,15 +71,29 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     variables = {name: _spread(placed, name, count, periods) for name in names}
     panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target)
     revisions = history(db, [layer.source for layer in current], target)
-    return Assembly(replace(panel, vintages=_vintages(panel, revisions, rows)), tuple(notes))
+    running = calendar.containing(today) if today else None
+    unfinished = [(rows[layer.source.id], {target: layer.so_far(target, running)}) for layer in current]
+    so_far = _so_far(unfinished, panel, running) if running else {}
+    return Assembly(replace(panel, vintages=_vintages(panel, revisions, rows), so_far=so_far), tuple(notes))
 
 
-def _layers(db: Database, job: Job) -> tuple[list[Layer], list[Layer]]:
+def _so_far(placed: Sequence[Placed], panel: Panel, running: str) -> dict[str, Floats]:
+    """The counts that the panel lacks because they were saved while their period was running."""
+    # A rate or a measurement can still go down before its period ends, so it is no lower bound.
+    if not panel.is_count or not any(values[panel.target] for _, values in placed):
+        return {}
+    periods = panel.calendar.span(panel.periods[0], max(running, panel.periods[-1]))
+    counts = _spread(placed, panel.target, len(panel.districts), periods)
+    counts[:, : len(panel.periods)][~np.isnan(panel.values)] = np.nan
+    return {periods[column]: counts[:, column].copy() for column in np.flatnonzero(~np.isnan(counts).all(axis=0))}
+
+
+def _layers(db: Database, job: Job) -> tuple[list[SourceValues], list[SourceValues]]:
     """The values of the job's sources, and of those that it once had."""
     target, stored = job.risk.target, stored_sources(db, job.name, job.calendar)
     named = list(dict.fromkeys(map(identity_of, job.sources)))
-    current = [load_layer(db, stored[key]) for key in named if key in stored and stored[key].revision]
-    former = [load_layer(db, source) for key, source in stored.items() if key not in named and source.revision]
+    current = [load_values(db, stored[key]) for key in named if key in stored and stored[key].revision]
+    former = [load_values(db, source) for key, source in stored.items() if key not in named and source.revision]
     # A source that was just edited, and cannot be read yet, must not take its stored data with it.
     unread = {stored[key].label for key in named if key in stored and not stored[key].revision}
     no_cases = not any(target in layer.values for layer in current)
@@ -91,7 +105,7 @@ def _layers(db: Database, job: Job) -> tuple[list[Layer], list[Layer]]:
     return current, [layer for layer in former if not any(layer is used for used in current)]
 
 
-def _place(known: DistrictIndex, layer: Layer, target: str, *, add: bool) -> Ints:
+def _place(known: DistrictIndex, layer: SourceValues, target: str, *, add: bool) -> Ints:
     """The panel's row for each of the layer's districts. Only sources of cases `add` districts."""
     districts, by_period = layer.source.districts, layer.values.get(target, {})
     rows = np.array([known.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)
@@ -123,7 +137,7 @@ def _disagree(ours: Floats, theirs: Floats) -> bool:
 def _still_used(former: Placed, current: Sequence[Placed], count: int) -> Placed:
     """A source that the job no longer names gives the periods outside its successors', if it is the same series."""
     rows, values = former
-    kept: Values = {}
+    kept: ValuesByPeriod = {}
     for name, by_period in values.items():
         periods = sorted({period for _, found in current for period in found.get(name, {})})
         if periods and not _disagree(_spread([former], name, count, periods), _spread(current, name, count, periods)):
@@ -179,10 +193,10 @@ def _vintage(values: Floats) -> Vintage | None:
     return Vintage(newest, np.where(columns >= 0, values[:, columns.clip(0)], np.nan))
 
 
-def _left_out(layer: Layer, rows: Ints, target: str, finished: str) -> Iterable[str]:
-    label, complete = layer.source.label, max(layer.reported(target), default="")
-    if waiting := [period for period in layer.partial.get(target, {}) if complete < period <= finished]:
-        yield f"{label} was last saved before {min(waiting)} ended, so that period counts once it is saved again"
+def _left_out(layer: SourceValues, rows: Ints, target: str, finished: str) -> Iterable[str]:
+    label = layer.source.label
+    if (waiting := layer.first_unfinished(target)) and waiting <= finished:
+        yield f"{label} last changed before {waiting} ended, so that period is not final until it changes again"
     if names := [layer.source.districts[index].location for index in np.flatnonzero(rows == _UNMATCHED)]:
         yield (
             f"{label} has places that match no district with cases: {some(names)}; "
@@ -190,7 +204,7 @@ def _left_out(layer: Layer, rows: Ints, target: str, finished: str) -> Iterable[
         )
 
 
-def _no_cases(job: Job, layers: Sequence[Layer], notes: Sequence[str]) -> str:
+def _no_cases(job: Job, layers: Sequence[SourceValues], notes: Sequence[str]) -> str:
     target, found = job.risk.target, sorted({name for layer in layers for name in layer.values | layer.partial})
     if target in found:
         return "; ".join([f"no usable case data: no finished {job.frequency} period has a value for {target}", *notes])

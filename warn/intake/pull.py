@@ -12,16 +12,21 @@ from sqlite_utils import Database
 from warn.base.problems import Problem
 from warn.core.batch import Batch, Request
 from warn.errors import InputError, WarnError
+from warn.intake.geography import find_geography
 from warn.job.settings import Job
 from warn.sources.base import Source
 from warn.store.database import scratch_state, transaction
-from warn.store.sources import StoredSource, add_source, fetched_boundaries, first_period, update_source
+from warn.store.sources import StoredSource, add_source, first_period, update_source
 
 if TYPE_CHECKING:
     from warn.core.panel import Panel
     from warn.geo.locate import Geography
+    from warn.store.observations import SourceValues
 
 log = logging.getLogger(__name__)
+
+_DATED_AHEAD = "dated_ahead"
+"""In a source's memory: its file was dated after the day on which it was read, so the clock may have been behind."""
 
 
 @dataclass
@@ -67,14 +72,8 @@ def problems_of(pulled: list[Pulled]) -> list[Problem]:
     return [problem for result in pulled for problem in result.problems]
 
 
-def find_geography(db: Database, job: Job, panel: "Panel") -> "Geography":
-    from warn.geo.locate import locate
-
-    return locate(panel.districts, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
-
-
 @dataclass(frozen=True)
-class Trial:
+class TrialPull:
     pulled: list[Pulled]
     panel: "Panel | None"
     """None when there is no usable case data; `problems` then says why."""
@@ -84,7 +83,7 @@ class Trial:
     """Those of the sources included."""
 
 
-def trial_pull(job: Job, now: datetime) -> Trial:
+def trial_pull(job: Job, now: datetime) -> TrialPull:
     """Read every source afresh, and keep nothing."""
     from warn.intake.assembly import assemble
 
@@ -94,9 +93,12 @@ def trial_pull(job: Job, now: datetime) -> Trial:
         try:
             assembly = assemble(db, job, now.date())
             geography = find_geography(db, job, assembly.panel)
+            assembly = replace(assembly, panel=assembly.panel.with_parents(geography.parents))
         except InputError as error:
             problems.append(Problem.of("boundaries" if assembly else "data", error))
-    return Trial(pulled, assembly.panel if assembly else None, geography, assembly.notes if assembly else (), problems)
+    return TrialPull(
+        pulled, assembly.panel if assembly else None, geography, assembly.notes if assembly else (), problems
+    )
 
 
 def _request(db: Database, job: Job, source: Source, stored: StoredSource, today: date, cache: Path | None) -> Request:
@@ -119,12 +121,12 @@ def _request(db: Database, job: Job, source: Source, stored: StoredSource, today
 
 def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: datetime, result: Pulled) -> None:
     from warn.intake.revising import revise
-    from warn.store.observations import add_revisions, load_layer
+    from warn.store.observations import add_revisions, load_values
 
-    # Data saved on a period's last day counts as whole, or an office that closes its books then would lag a period.
-    saved_on = min(batch.saved_on or now.date(), now.date())
-    last_complete = job.calendar.including(batch.table["time_period"].unique()).last_finished(saved_on + timedelta(1))
-    revised = revise(load_layer(db, stored), batch, job.risk.target, last_complete)
+    known = load_values(db, stored)
+    last_complete = _last_complete(job, known, batch, now.date())
+    revised = revise(known, batch, job.risk.target, last_complete)
+    dated_ahead = batch.saved_on is not None and batch.saved_on > now.date()
     districts = json.dumps([astuple(district) for district in revised.districts])
     complete = [found.period for found in revised.revisions if found.period <= last_complete]
     with transaction(db):
@@ -134,7 +136,7 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
             db,
             stored,
             districts=districts,
-            memory=json.dumps(batch.memory),
+            memory=json.dumps(batch.memory | {_DATED_AHEAD: dated_ahead}),
             revision=stored.revision + bool(revised.revisions or districts != stored.districts_json),
             last_period=max([*complete, stored.last_period or ""]),
             **({"boundaries": batch.boundaries} if batch.boundaries else {}),
@@ -145,3 +147,18 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
     result.notes += batch.notes
     for error in batch.problems:
         result.failed(error)
+
+
+def _last_complete(job: Job, known: "SourceValues", batch: Batch, today: date) -> str:
+    """The last period whose values in the batch are final. Later ones are counts so far."""
+    from warn.intake.revising import revise
+
+    calendar, target = job.calendar.including(batch.table["time_period"].unique()), job.risk.target
+    # Data saved on a period's last day counts as final, or an office that closes its books then would lag a period.
+    by_date = calendar.last_finished(min(batch.saved_on or today, today) + timedelta(1))
+    waiting = known.first_unfinished(target)
+    if not waiting or not calendar.labels(waiting) or waiting > by_date or known.source.memory.get(_DATED_AHEAD):
+        return by_date
+    # A copy has a new date but the same content, and must not make a count so far look final.
+    before_waiting = calendar.shift(waiting, -1)
+    return by_date if revise(known, batch, target, before_waiting).revisions else before_waiting

@@ -10,7 +10,7 @@ from warn.core.batch import EVERY, Batch
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.errors import InputError
-from warn.store.observations import Layer, Revision
+from warn.store.observations import Revision, SourceValues
 
 MOST_CELLS = 60_000_000
 """Districts × periods × variables from one source. Brazil's municipalities, weekly for 25 years, are 7 million each."""
@@ -27,7 +27,7 @@ class Revised:
     """Signs that the batch is cut short."""
 
 
-def revise(layer: Layer, batch: Batch, target: str, last_complete: str) -> Revised:
+def revise(layer: SourceValues, batch: Batch, target: str, last_complete: str) -> Revised:
     """Periods after `last_complete` were still running when the batch was saved, so their values are partial."""
     table, label = batch.table, layer.source.label
     codes, locations = pd.factorize(table["location"])

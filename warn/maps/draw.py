@@ -73,7 +73,7 @@ def draw_map(
     if key not in cache:
         cache[key] = prepare_map(forecast, geography, settings, latest, key)
     data = cache[key]
-    return _Picture(data, priorities, escalated, words).png() if data else None
+    return _MapPicture(data, priorities, escalated, words).png() if data else None
 
 
 def prepare_map(
@@ -106,7 +106,7 @@ def prepare_map(
     )
 
 
-class _Picture:
+class _MapPicture:
     """The two maps stand side by side if the land is tall and narrow. Otherwise one is above the other."""
 
     def __init__(self, data: MapData, priorities: Sequence[str], escalated: Sequence[str], words: MapWords) -> None:

@@ -44,12 +44,12 @@ def district_values(
     def with_reports(reported: object, forecasts: Floats | Ints) -> Floats:
         return np.concatenate([np.asarray(reported)[:, None], forecasts[rows]], axis=1)
 
-    ranks = with_reports(reported_ranks, forecast.classes)
+    ranks = with_reports(reported_ranks, forecast.ranks)
     ranks[:, 1:][np.array(forecast.periods) <= np.array([[report.period] for report in reports])] = NO_CLASS
     known = ranks != NO_CLASS
     medians = forecast.quantile(0.5)
     values = with_reports(
-        [r.value for r in reports], np.full(forecast.classes.shape, np.nan) if medians is None else medians
+        [r.value for r in reports], np.full(forecast.ranks.shape, np.nan) if medians is None else medians
     )
     cuts = with_reports([report.cuts for report in reports], forecast.task.cuts)
 

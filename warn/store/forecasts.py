@@ -1,7 +1,7 @@
 """Issued forecasts, the changes that they announced, and what one cycle hands to the next."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from warn.forecasting import Forecast
-    from warn.rule.review import Ledger
+    from warn.rule.ledger import Ledger
 
 _RANGE = ["median", "lower_80", "upper_80"]
 
@@ -87,23 +87,11 @@ def add_forecast(
     return identifier
 
 
-def add_changes(db: Database, forecast: int, changes: Sequence[Change], names: Mapping[str, str]) -> None:
+def add_changes(db: Database, forecast: int, changes: Sequence[Change], name_of: Callable[[Change], str]) -> None:
     db.conn.executemany(
-        "insert into changes values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (
-            (
-                forecast,
-                c.kind,
-                c.location,
-                names[c.location],
-                c.period,
-                c.before,
-                c.after,
-                c.probability,
-                c.new_thresholds,
-            )
-            for c in changes
-        ),
+        """insert into changes values
+           (:forecast, :kind, :location, :name, :period, :before, :after, :probability, :new_thresholds, :so_far)""",
+        ({**vars(change), "forecast": forecast, "name": name_of(change)} for change in changes),
     )
 
 
@@ -111,7 +99,7 @@ def stored_changes(db: Database, job: str) -> tuple[list[str], list[Any]]:
     """The column names, and a row for every change that the job has recorded."""
     rows = db.execute(
         """select kind, location, name, before as "from", after as "to", period as time_period, probability,
-                  new_thresholds, origin, strftime('%Y-%m-%dT%H:%M:%SZ', issued_at, 'unixepoch') as issued_at
+                  new_thresholds, origin, strftime('%Y-%m-%dT%H:%M:%SZ', issued_at, 'unixepoch') as issued_at, so_far
            from changes join forecasts on forecast = forecasts.id where job = ? order by changes.rowid""",
         [job],
     )
@@ -125,22 +113,12 @@ def stored_fingerprint(db: Database, job: str) -> str | None:
 
 def load_handover(db: Database, job: str) -> tuple["Ledger | None", dict[str, Any]]:
     """The last review's ledger, and the models' memory."""
-    from warn.rule.review import Ledger, Report, Warned
+    from warn.rule.ledger import Ledger
 
     row = db.execute("select ledger, memory from jobs where name = ? and ledger not null", [job]).fetchone()
-    if not row:
-        return None, {}
-    stored = json.loads(row[0])
-    ledger = Ledger(
-        stored["origin"],
-        {place: {p: Report(*fields) for p, fields in found.items()} for place, found in stored["reports"].items()},
-        frozenset(map(tuple, stored["announced"])),
-        tuple(Warned(*fields) for fields in stored["warnings"]),
-    )
-    return ledger, json.loads(row[1])
+    return (Ledger.from_json(json.loads(row[0])), json.loads(row[1])) if row else (None, {})
 
 
 def save_handover(db: Database, job: str, fingerprint: str | None, ledger: "Ledger", memory: Mapping[str, Any]) -> None:
-    stored = {**vars(ledger), "announced": sorted(ledger.announced)}
-    row = {"name": job, "fingerprint": fingerprint, "ledger": json.dumps(stored), "memory": json.dumps(memory)}
+    row = {"name": job, "fingerprint": fingerprint, "ledger": json.dumps(vars(ledger)), "memory": json.dumps(memory)}
     db.table("jobs").upsert(row, pk="name")

@@ -1,5 +1,8 @@
 """The schema. Migrations are recorded by function name: once released, never rename or edit one; add another."""
 
+import json
+from typing import Any
+
 from sqlite_utils import Database, Migrations
 
 migrations = Migrations("warn")
@@ -134,3 +137,42 @@ create table told (                 -- troubles that a recipient has heard of, u
 def create_tables(db: Database) -> None:
     for statement in _FIRST_TABLES.split(";\n"):
         db.execute(statement)
+
+
+@migrations()
+def add_alert_levels(db: Database) -> None:
+    """Changes can be "so far", and can start from no class. The ledger holds each district's alert level."""
+    db.execute("alter table changes add column so_far integer not null default 0")
+    db.table("changes").transform(not_null={"before": False})
+    for job, ledger in db.execute("select name, ledger from jobs where ledger not null").fetchall():
+        converted = json.dumps(_with_alert_levels(json.loads(ledger)))
+        db.execute("update jobs set ledger = ?, fingerprint = null where name = ?", [converted, job])
+    # Without this, readers would seem to follow more than before, and would all get a first bulletin again.
+    db.execute(
+        """update recipients set scope = json_insert(scope, '$.kinds[#]', 'worsening', '$.kinds[#]', 'area')
+           where scope not null"""
+    )
+
+
+def _with_alert_levels(old: dict[str, Any]) -> dict[str, Any]:
+    """An old report is its value, its rank, and the value and rank of the report before it."""
+    rises: dict[str, list[Any]] = {}
+    for location, period, rank in sorted(old["announced"]):
+        if report := old["reports"].get(location, {}).get(period):
+            rises.setdefault(location, []).append(["observed", period, min(report[3], rank - 1), rank, report[0], None])
+    districts = {}
+    for location, reports in old["reports"].items():
+        if reports:
+            value, rank, previous_value, _ = reports[latest := max(reports)]
+            recent = [[period, *report[:2]] for period, report in sorted(reports.items())]
+            # The old rule never announced a district's first report.
+            held = -1 if previous_value is None and location not in rises else rank
+            districts[location] = [held, latest, [latest, value], rises.get(location, []), recent]
+    return {
+        "origin": old["origin"],
+        "newest": max([old["origin"], *(told[1] for told in districts.values())]),
+        "recent_from": old["origin"],
+        "districts": districts,
+        "warnings": old["warnings"],
+        "states": {},
+    }

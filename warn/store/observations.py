@@ -15,7 +15,7 @@ from warn.base.arrays import Floats
 from warn.store.database import insert
 from warn.store.sources import StoredSource
 
-Values = dict[str, dict[str, Floats]]
+ValuesByPeriod = dict[str, dict[str, Floats]]
 """By variable and period, one value for each of a source's districts."""
 
 
@@ -36,17 +36,27 @@ class Pull(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layer:
+class SourceValues:
     """A source's present values."""
 
     source: StoredSource
-    values: Values = field(default_factory=dict)
-    partial: Values = field(default_factory=dict)
+    values: ValuesByPeriod = field(default_factory=dict)
+    partial: ValuesByPeriod = field(default_factory=dict)
     """Those saved while their period was running. However old they get, no forecast uses them."""
 
     def reported(self, variable: str) -> list[str]:
         """The periods that have any value."""
         return [period for period, values in self.values.get(variable, {}).items() if not np.isnan(values).all()]
+
+    def so_far(self, variable: str, running: str | None) -> dict[str, Floats]:
+        """The partial values, and those of the running period that are final because they are from its last day."""
+        final = self.values.get(variable, {})
+        return self.partial.get(variable, {}) | ({running: final[running]} if running and running in final else {})
+
+    def first_unfinished(self, variable: str) -> str | None:
+        """The first period after the final values that has only values saved while it was running."""
+        last_final = max(self.reported(variable), default="")
+        return min((period for period in self.partial.get(variable, {}) if period > last_final), default=None)
 
 
 def history(
@@ -65,8 +75,8 @@ def history(
         yield Pull(pull, source, at), Revision(name, period, bool(partial), *packed)
 
 
-def load_layer(db: Database, source: StoredSource) -> Layer:
-    layer = Layer(source)
+def load_values(db: Database, source: StoredSource) -> SourceValues:
+    layer = SourceValues(source)
     for _, revision in history(db, [source]):
         by_period = (layer.partial if revision.partial else layer.values).setdefault(revision.variable, {})
         if revision.period not in by_period:

@@ -42,7 +42,7 @@ class Reader:
 
 
 @dataclass(frozen=True)
-class Bulletin:
+class StoredBulletin:
     message: int
     edition: str
     listed: bool
@@ -74,14 +74,14 @@ def load_message(db: Database, message: int) -> Message:
     return Message(**{**content, "files": files})
 
 
-def bulletins(db: Database, job: str) -> list[Bulletin]:
+def bulletins(db: Database, job: str) -> list[StoredBulletin]:
     """Oldest first."""
     rows = db.execute(
         """select messages.id, edition, listed, messages.issued_at, origin, subject
            from messages join forecasts on forecast = forecasts.id where messages.job = ? order by messages.id""",
         [job],
     )
-    return [Bulletin(*row) for row in rows]
+    return [StoredBulletin(*row) for row in rows]
 
 
 def open_deliveries(db: Database, job: str) -> list[Delivery]:

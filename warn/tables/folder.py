@@ -63,7 +63,7 @@ def _read(
     times = present(coded(reading.table, "time_period"))
     saved_on = file.saved_on(request.timezone)
     # Some archives and builds reset a file's date to 1970 or 1980.
-    believable = min(saved_on, request.today) if saved_on.year > 1980 else None
+    believable = saved_on if saved_on.year > 1980 else None
     return replace(reading, saved_on=believable), record | {"span": [min(times), max(times)]}
 
 

@@ -75,5 +75,5 @@ def backtest(
     if as_json:
         typer.echo(json.dumps(result.as_json(), indent=2))
     else:
-        print_tables(result.sheets())
+        print_tables(result.tables())
     raise typer.Exit(status)

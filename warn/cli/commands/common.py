@@ -76,7 +76,8 @@ def pull_now(context: typer.Context, job: Job) -> int:
 def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
     """Pull, and give the stored panel of finished periods, with the exit status that the sources call for."""
     from warn.intake.assembly import assemble
+    from warn.intake.geography import with_parents
 
     status = pull_now(context, job)
     with working_on(job, state_folder(context)) as db:
-        return assemble(db, job, job.now().date()).panel, status
+        return with_parents(db, job, assemble(db, job, job.now().date()).panel), status

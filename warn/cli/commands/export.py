@@ -14,7 +14,7 @@ def export(
     context: typer.Context,
     job: JobName,
     what: Annotated[
-        Literal["observations", "forecasts", "alerts", "geojson"],
+        Literal["observations", "forecasts", "alerts", "areas", "geojson"],
         typer.Argument(help="geojson is the latest forecast on the boundaries; the others are CSV."),
     ],
     history: Annotated[
@@ -32,5 +32,7 @@ def export(
             write_csv((exports.revisions if history else exports.observations)(db, settings), sys.stdout)
         elif what == "forecasts":
             write_csv(exports.forecasts(db, settings, every_issue=history), sys.stdout)
+        elif what == "areas":
+            write_csv(exports.areas(db, settings), sys.stdout)
         else:
             write_csv(exports.alerts(db, settings, with_falls=history), sys.stdout)

@@ -1,45 +1,40 @@
-"""The endemic channel: what is usual for a district at a time of year, judged from earlier years alone."""
+"""The endemic scheme: limits for each district and time of year, learned from earlier years alone."""
 
 from statistics import NormalDist
 
 import numpy as np
 
-from warn.base.arrays import Floats
+from warn.base.arrays import Floats, nan_percentile
 from warn.core.panel import Panel
-from warn.core.periods import PER_YEAR, number_of, year_of
+from warn.core.periods import PER_YEAR
 from warn.core.risk.settings import Risk
+from warn.core.risk.usual import Years, learn_usual
 
 ENOUGH_YEARS = 5
-"""With fewer, a period's own spread is not to be trusted, and the district's other periods lend theirs."""
+"""With fewer years, one period's own spread is unreliable, so the district's other periods help to estimate it."""
 ASSUMED_VARIATION = 0.5
-"""The standard deviation between years, as a share of the mean, while there is only one year to go by."""
+"""The standard deviation between years, as a share of the mean, while there is only one year to learn from."""
 OUTBREAK_RATIO = 2
 NEARBY_WEEKS = 3
 
 
 def endemic_limits(panel: Panel, risk: Risk, ahead: int, counts: bool) -> Floats:
     """Districts × timeline × (classes - 1): the values that must be exceeded. NaN with no earlier year."""
-    timeline = panel.timeline(ahead)
-    first_year = year_of(timeline[0])
-    years = np.array([year_of(period) - first_year for period in timeline])
-    seasons = panel.seasons(ahead)
+    calendar = Years(panel, ahead, risk.exclude_years)
+    if risk.method == "robust":
+        usual = learn_usual(panel.values, calendar, counts=counts)
+        return np.stack([usual.limit(deviations) for deviations in risk.thresholds_for("endemic")], axis=-1)
 
-    # Week 53 is judged by week 52's limits, and adds nothing to them.
-    kept = np.flatnonzero(
-        [number_of(p) <= panel.calendar.per_year and year_of(p) not in risk.exclude_years for p in panel.periods]
-    )
-    history = np.full((years[-1] + 1, len(panel.districts), panel.calendar.per_year), np.nan)
-    history[years[kept], :, seasons[kept]] = panel.values[:, kept].T
-
-    limits = np.full((len(panel.districts), len(timeline), len(risk.classes) - 1), np.nan)
-    for year in range(1, years[-1] + 1):
+    history = calendar.table(panel.values)
+    limits = np.full((len(panel.districts), len(calendar.years), len(risk.classes) - 1), np.nan)
+    for year in range(1, len(history)):
         earlier = _without_outbreaks(history[:year]) if risk.exclude_outbreaks else history[:year]
-        limits[:, years == year] = _limits(earlier, risk, counts)[:, seasons[years == year]]
+        limits[:, calendar.years == year] = _limits(earlier, risk, counts)[:, calendar.seasons_of(year)]
     return limits
 
 
 def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
-    """From years × districts × seasons to districts × seasons × thresholds."""
+    """The `sd` and `percentile` methods, from years × districts × seasons to districts × seasons × thresholds."""
     thresholds = risk.thresholds_for("endemic")
     seen = ~np.isnan(earlier)
     years = seen.sum(axis=0)
@@ -54,7 +49,7 @@ def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
     if earlier.shape[2] == PER_YEAR["weekly"]:
         limits = np.where(years[..., None] < ENOUGH_YEARS, _with_nearby_weeks(limits), limits)
     if risk.method == "percentile":
-        observed = np.stack([_percentile(earlier, level) for level in thresholds], axis=-1)
+        observed = np.stack([nan_percentile(earlier, level) for level in thresholds], axis=-1)
         return np.where(years[..., None] >= ENOUGH_YEARS, observed, limits)
     return limits
 
@@ -62,7 +57,7 @@ def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
 def _with_nearby_weeks(limits: Floats) -> Floats:
     """From a few years, limits jump from week to week, and a district would rise only because its limit fell."""
     nearby = np.stack([np.roll(limits, step, axis=1) for step in range(-NEARBY_WEEKS, NEARBY_WEEKS + 1)])
-    return _percentile(nearby, 50)
+    return nan_percentile(nearby, 50)
 
 
 def _typical_variance(mean: Floats, squares: Floats, freedom: Floats, counts: bool) -> Floats:
@@ -76,17 +71,8 @@ def _typical_variance(mean: Floats, squares: Floats, freedom: Floats, counts: bo
     return variance
 
 
-def _percentile(earlier: Floats, level: float) -> Floats:
-    """Over the years that have a value. numpy.nanpercentile gives the same, but loops over cells in Python."""
-    ordered = np.sort(earlier, axis=0)
-    position = ((~np.isnan(earlier)).sum(axis=0, keepdims=True) - 1).clip(0) * level / 100
-    below, above = (np.take_along_axis(ordered, step(position).astype(int), 0) for step in (np.floor, np.ceil))
-    between: Floats = (below + (above - below) * (position % 1))[0]
-    return between
-
-
 def _without_outbreaks(earlier: Floats) -> Floats:
-    """Blank each district's years that had over twice its median total. A part year is set against the same part."""
-    usual = np.where(np.isnan(earlier), np.nan, _percentile(earlier, 50))
+    """Blank the years in which a district had over twice its median total, over the periods that it reported."""
+    usual = np.where(np.isnan(earlier), np.nan, nan_percentile(earlier, 50))
     outbreak = np.nansum(earlier, axis=2) > OUTBREAK_RATIO * np.nansum(usual, axis=2)
     return np.where(outbreak[..., None], np.nan, earlier)

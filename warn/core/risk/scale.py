@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warn.base.arrays import Bools, Floats, Ints
+from warn.base.arrays import Bools, Floats, Ints, nan_percentile
 from warn.base.text import some
 from warn.core.panel import Panel, carry_forward
 from warn.core.risk.endemic import endemic_limits
@@ -12,7 +12,8 @@ from warn.core.risk.settings import Risk, Scheme
 from warn.errors import InputError, TooLittleDataError
 
 NO_CLASS = -1
-COUNT_FLOOR = 5
+ENDEMIC_FLOOR = 5
+INCIDENCE_FLOOR = 3
 NAMES_SHOWN = 10
 
 
@@ -24,20 +25,32 @@ class Scale:
     """As the job states them: cases per 100,000 a year, values, or the endemic scheme's k or percentiles."""
     cuts: Floats
     """Districts × timeline × (classes - 1): the least target value in each higher class. NaN where unknown."""
+    borrowed: Bools
+    """Districts × timeline: where a district has no thresholds of its own, so that `cuts` has the median district's."""
+    floor: float = 0
     notes: tuple[str, ...] = ()
-    """What the operator should know: which reporting districts have no class, and why."""
+    """What the operator should know: which reporting districts have no thresholds of their own, and why."""
 
     def classify(self, values: Floats) -> Ints:
-        """The class of each cell of a districts × periods array that starts at the panel's first period."""
+        """The rank of each cell by the district's own thresholds. Models learn from these, and are scored on them."""
+        return np.where(self.borrowed[:, : values.shape[1]], NO_CLASS, self.classify_for_alerts(values))
+
+    def classify_for_alerts(self, values: Floats) -> Ints:
+        """The rank of each cell, with borrowed thresholds too. `values` starts at the panel's first period."""
         cuts = self.cuts[:, : values.shape[1]]
-        classes = np.zeros(values.shape, dtype=np.int64)
+        ranks = np.zeros(values.shape, dtype=np.int64)
         for cut in np.moveaxis(cuts, -1, 0):
-            classes += values >= cut
-        return np.where(np.isnan(values) | np.isnan(cuts[..., 0]), NO_CLASS, classes)
+            ranks += values >= cut
+        return np.where(np.isnan(values) | np.isnan(cuts[..., 0]), NO_CLASS, ranks)
+
+
+def fit_to_show(ranks: Ints, borrowed: Bools) -> Ints:
+    """Borrowed thresholds can raise an alert, but they cannot show that a district is in the lowest class."""
+    return np.where(borrowed & (ranks == 0), NO_CLASS, ranks)
 
 
 def are_counts(values: Floats) -> bool:
-    """Judged from the values, because a column of any name may hold counts, and `disease_cases` may hold rates."""
+    """Whether every value is a whole number of zero or more."""
     return not ((values < 0) | (values > np.floor(values))).any()
 
 
@@ -53,21 +66,36 @@ def choose_scheme(panel: Panel, risk: Risk) -> Scheme:
     return "incidence" if 2 * populated.sum() >= reporting.sum() else "endemic"
 
 
+def choose_floor(panel: Panel, risk: Risk, scheme: Scheme) -> float:
+    """With thresholds that the user set there is no floor unless it is asked for: one case of cholera matters."""
+    if risk.floor is not None:
+        return risk.floor
+    if scheme == "endemic":
+        return ENDEMIC_FLOOR if panel.counts_cases or are_counts(panel.values) else 0
+    return 0 if risk.thresholds else INCIDENCE_FLOOR
+
+
 def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
     """Thresholds for the panel's periods and `ahead` more."""
     scheme = choose_scheme(panel, risk)
-    thresholds = risk.thresholds_for(scheme)
+    thresholds, floor = risk.thresholds_for(scheme), choose_floor(panel, risk, scheme)
     if scheme == "incidence":
-        cuts, lacking = _incidence_cuts(panel, thresholds, ahead), "no population"
+        cuts = _incidence_cuts(panel, thresholds, ahead)
     elif scheme == "endemic":
-        cuts, lacking = _endemic_cuts(panel, risk, ahead), "no value for this time of year in an earlier year"
+        cuts = _endemic_cuts(panel, risk, ahead)
     else:
-        shape = (len(panel.districts), len(panel.periods) + ahead, len(thresholds))
-        return Scale(scheme, risk.classes, thresholds, np.broadcast_to(_least_values(np.array(thresholds)), shape))
+        cuts = np.tile(_least_values(np.array(thresholds)), (len(panel.districts), len(panel.periods) + ahead, 1))
+    if floor:
+        cuts = np.maximum(cuts, floor * np.arange(1, len(risk.classes)))
+
+    borrowed = np.isnan(cuts[..., 0]) & ~np.isnan(cuts[..., 0]).all(axis=0)
+    if (columns := np.flatnonzero(borrowed.any(axis=0))).size:
+        cuts[:, columns] = np.where(borrowed[:, columns, None], nan_percentile(cuts[:, columns], 50), cuts[:, columns])
     last = len(panel.periods) - 1
-    unclassed = ~np.isnan(panel.values[:, last]) & np.isnan(cuts[:, last, 0])
-    notes = (f"No risk class for {_names(panel, unclassed)}: {lacking}.",) if unclassed.any() else ()
-    return Scale(scheme, risk.classes, thresholds, cuts, notes)
+    borrowers = borrowed[:, last] & ~np.isnan(panel.values[:, last])
+    lacking = "no population" if scheme == "incidence" else "no value for this time of year in an earlier year"
+    note = f"The median district's thresholds are used for {_names(panel, borrowers)}: {lacking}."
+    return Scale(scheme, risk.classes, thresholds, cuts, borrowed, floor, (note,) if borrowers.any() else ())
 
 
 def _least_values(limits: Floats) -> Floats:
@@ -105,8 +133,6 @@ def _endemic_cuts(panel: Panel, risk: Risk, ahead: int) -> Floats:
     # A limit must be exceeded, so that a district that never varies is in the lowest class.
     margin = 1e-9 * np.maximum(np.abs(limits), 1)
     cuts: Floats = np.floor(limits + margin) + 1 if counts else limits + margin
-    if floor := (COUNT_FLOOR if risk.floor is None and (counts or panel.counts_cases) else risk.floor):
-        cuts = np.maximum(cuts, floor * np.arange(1, len(risk.classes)))
     return cuts
 
 

@@ -6,11 +6,10 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from warn.base.settings import Settings
+from warn.core.periods import Frequency
 
 Scheme = Literal["incidence", "endemic", "value"]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-
-ENDEMIC_KEYS = ("method", "floor", "exclude_outbreaks", "exclude_years")
 
 
 class Risk(Settings):
@@ -21,9 +20,12 @@ class Risk(Settings):
     thresholds: tuple[float, ...] | None = None
     probability: Annotated[float, Field(gt=0, lt=1)] = 0.3
 
-    method: Literal["sd", "percentile"] = "sd"
+    calm: Annotated[int, Field(ge=1, le=52, strict=True)] | None = None
+    """How many reports in a row must be below a district's alert level before it steps down. Unset: see `calm_for`."""
+
+    method: Literal["robust", "sd", "percentile"] = "robust"
     floor: Annotated[float, Field(ge=0)] | None = None
-    """The least value of the second class; twice that for the third, and so on. Unset: 5 for counts, else none."""
+    """The least value of the second class; twice that for the third, and so on. Unset: see `scale.choose_floor`."""
     exclude_outbreaks: bool = False
     exclude_years: tuple[int, ...] = ()
 
@@ -43,7 +45,12 @@ class Risk(Settings):
 
     @model_validator(mode="after")
     def _fits_scheme(self) -> Self:
-        stray = [key for key in ENDEMIC_KEYS if getattr(self, key) != Risk.model_fields[key].default]
+        endemic_keys = {
+            "method": self.method == "percentile",  # It changes what the thresholds mean.
+            "exclude_outbreaks": self.exclude_outbreaks,
+            "exclude_years": self.exclude_years,
+        }
+        stray = [key for key, is_set in endemic_keys.items() if is_set]
         if stray and self.scheme != "endemic":
             raise ValueError(f'{", ".join(stray)} can be set only with scheme = "endemic"')
         if self.thresholds is None:
@@ -72,6 +79,10 @@ class Risk(Settings):
                 )
         elif first <= 0 and (self.scheme == "incidence" or self.target == "disease_cases"):
             raise ValueError("thresholds must be above 0, or no district could be in the lowest class")
+
+    def calm_for(self, frequency: Frequency) -> int:
+        """Weekly counts cross a threshold back and forth by chance, so a weekly job waits about a month."""
+        return self.calm or (4 if frequency == "weekly" else 1)
 
     def thresholds_for(self, scheme: Scheme) -> tuple[float, ...]:
         if self.thresholds:

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from warn.bulletin.cards import worst_first
+from warn.bulletin.figures import Observation
 from warn.bulletin.phrases import Phrases
+from warn.bulletin.sections.cards import worst_first
 from warn.bulletin.view import Badge, Listing
 from warn.core.risk.scale import NO_CLASS
 from warn.rule.changes import Change
 
 
-class Rosters:
+class DistrictLists:
     def __init__(self, phrases: Phrases, locations: Sequence[str]) -> None:
         self._phrases, self._figures, self._words = phrases, phrases.figures, phrases.words
         self._latest = {location: self._figures.latest(location) for location in locations}
@@ -23,50 +24,60 @@ class Rosters:
     def tally(self) -> list[tuple[Badge, str]]:
         """How many districts are in each class by their latest report, the highest class first."""
         counts = Counter(
-            self._reporting[place].level if place in self._reporting else NO_CLASS for place in self._latest
+            self._reporting[place].rank if place in self._reporting else NO_CLASS for place in self._latest
         )
         return [
-            (badge, self._words.number(counts[level]))
-            for level, badge in sorted(self._phrases.badges.items(), reverse=True)
-            if counts[level] or level != NO_CLASS
+            (badge, self._words.number(counts[rank]))
+            for rank, badge in sorted(self._phrases.badges.items(), reverse=True)
+            if counts[rank] or rank != NO_CLASS
         ]
 
     def highest(self) -> list[str]:
         """How many districts are in the highest class that has any, unless that is the lowest."""
-        counts = Counter(latest.level for latest in self._reporting.values() if latest.level > 0)
+        counts = Counter(latest.rank for latest in self._reporting.values() if latest.rank > 0)
         return [
             self._words.ngettext(
                 "%(count)s district is classed %(risk)s",
                 "%(count)s districts are classed %(risk)s",
-                counts[level],
-                risk=self._phrases.badges[level].name,
+                counts[rank],
+                risk=self._phrases.badges[rank].name,
             )
-            for level in sorted(counts)[-1:]
+            for rank in sorted(counts)[-1:]
         ]
 
     def already(self, changes: Sequence[Change]) -> list[Listing]:
-        """The districts above the lowest class, but for those whose rise to their class is this edition's news."""
-        phrases, listings = self._phrases, {}
-        told = {(c.location, self._figures.level_of(c.after)) for c in changes if c.kind == "observed"}
-        for location, latest in sorted(self._reporting.items(), key=lambda item: (-item[1].level, -item[1].value)):
-            if latest.level > 0 and (location, latest.level) not in told:
-                if latest.level not in listings:
-                    badge = phrases.badges[latest.level]
-                    listings[latest.level] = Listing(badge.name, [], badge, actions=phrases.actions(latest.level))
-                facts = [phrases.value(latest)]
-                if latest.period != self._figures.forecast.origin:
-                    facts.append(self._words.short_period(latest.period))
-                listings[latest.level].entries.append(f"{phrases.name(location)} ({'; '.join(facts)})")
+        """The districts on alert, by alert level. Those whose rise is this edition's news are left out."""
+        phrases, figures, listings = self._phrases, self._figures, {}
+        told = {(c.location, figures.rank_of(c.after)) for c in changes if c.kind in ("observed", "worsening")}
+        ranks = {location: figures.alert_rank(location) for location in self._reporting}
+        for location, latest in sorted(self._reporting.items(), key=lambda item: (-ranks[item[0]], -item[1].value)):
+            if (rank := ranks[location]) > 0 and (location, rank) not in told:
+                if rank not in listings:
+                    listings[rank] = Listing(
+                        phrases.badges[rank].name, [], phrases.badges[rank], actions=phrases.actions(rank)
+                    )
+                facts = [phrases.value(latest), *self._remarks(latest, rank)]
+                listings[rank].entries.append(f"{phrases.name(location)} ({'; '.join(facts)})")
         return list(listings.values())
 
+    def _remarks(self, latest: Observation, alert_rank: int) -> list[str]:
+        _ = self._words.gettext
+        remarks = {
+            self._words.short_period(latest.period): latest.period != self._figures.forecast.origin,
+            _("so far"): latest.so_far,
+            _("now %(risk)s", risk=self._phrases.class_of(latest).name): latest.rank != alert_rank,
+            _("borrowed thresholds"): latest.borrowed,
+        }
+        return [remark for remark, applies in remarks.items() if applies]
+
     def standing(self, changes: Sequence[Change]) -> list[Listing]:
-        """Earlier warnings, but for those that this edition gives as news."""
+        """Earlier warnings, except those that this edition gives as news."""
         phrases = self._phrases
         told = {change.location for change in changes if change.kind == "forecast"}
         waiting = [c for c in self._figures.situation.standing if c.location in self._latest and c.location not in told]
         listings: dict[str | None, Listing] = {}
         for change in worst_first(self._figures, waiting):
-            badge = phrases.badge(change.after or "")
+            badge = phrases.badge(change.after)
             entry = f"{phrases.name(change.location)} ({', '.join(phrases.time_and_chance(change))})"
             listings.setdefault(change.after, Listing(badge.name, [], badge)).entries.append(entry)
         return list(listings.values())
@@ -75,7 +86,7 @@ class Rosters:
         words, _ = self._words, self._words.gettext
         listings: dict[str, Listing] = {}
         for change in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period):
-            before, after = self._phrases.badge(change.before), self._phrases.badge(change.after or "")
+            before, after = self._phrases.badge(change.before), self._phrases.badge(change.after)
             heading = _("From %(before)s to %(after)s", before=before.name, after=after.name)
             heading += f", {words.period(change.period)}"
             if change.new_thresholds:
@@ -88,7 +99,7 @@ class Rosters:
         return [self._correction(change) for change in changes if change.kind == "correction"]
 
     def unreported(self) -> list[Listing]:
-        """Districts of which less is known than their absence from the lists above would suggest."""
+        """Districts with gaps in their data. Their absence from the other lists must not look like safety."""
         figures, phrases, _ = self._figures, self._phrases, self._words.gettext
         origin = self._words.period(figures.forecast.origin)
         late = Listing(
@@ -98,20 +109,22 @@ class Rosters:
         )
         silent = Listing(_("No recent data"), [], note=_("Not forecast. No data does not mean low risk."))
         unclassed = Listing(
-            _("Reported, but no class"), [], note=_("Its thresholds need a population, or earlier years of data.")
+            _("Reported, but no class"),
+            [],
+            note=_("Thresholds need a population, or earlier years of data. No class does not mean low risk."),
         )
         unforecast = Listing(
             _("Reported, but no forecast"), [], note=_("The model has too little data for a forecast.")
         )
-        has_forecast = (figures.forecast.classes != NO_CLASS).any(axis=1)
+        has_forecast = (figures.forecast.ranks != NO_CLASS).any(axis=1)
         for location, latest in self._latest.items():
             name = phrases.name(location)
             if latest is None:
                 silent.entries.append(name)
-            elif location in self._reporting and latest.level == NO_CLASS:
+            elif location in self._reporting and latest.rank == NO_CLASS:
                 unclassed.entries.append(f"{name} ({phrases.value(latest)})")
             elif latest.period < figures.forecast.origin:
-                entry = f"{name} ({self._words.short_period(latest.period)}, {phrases.badges[latest.level].name})"
+                entry = f"{name} ({self._words.short_period(latest.period)}, {phrases.class_of(latest).name})"
                 (late if has_forecast[figures.rows[location]] else silent).entries.append(entry)
             elif not has_forecast[figures.rows[location]]:
                 unforecast.entries.append(name)
@@ -119,17 +132,19 @@ class Rosters:
 
     def _correction(self, change: Change) -> str:
         words, _ = self._words, self._words.gettext
-        before = words.risk(change.before)
-        if change.after is None:
+        figures, phrases = self._figures, self._phrases
+        before, observation = phrases.badge(change.before).name, figures.observation(change.location, change.period)
+        if observation is None or (change.after is None and not observation.borrowed):
             text = _("announced as %(before)s, but the report was withdrawn.", before=before)
         elif change.after == change.before:
-            text = _("still %(before)s, but revised data shows that the rise came earlier.", before=before)
+            text = _("announced as worsening, but the count was revised down. It is %(before)s.", before=before)
+        elif change.after is None:
+            text = _("announced as %(before)s, but revised data is under the borrowed thresholds.", before=before)
         else:
-            text = _(
-                "announced as %(before)s, but revised data makes it %(after)s.",
-                before=before,
-                after=words.risk(change.after),
-            )
-        if change.after and (reading := self._figures.reading(change.location, change.period)):
-            text += " " + _("Reported: %(amount)s.", amount=self._phrases.amount(reading))
-        return f"{self._phrases.name(change.location)}, {words.period(change.period)}: {text}"
+            after = words.risk(change.after)
+            text = _("announced as %(before)s, but revised data makes it %(after)s.", before=before, after=after)
+        if observation and (change.after or observation.borrowed):
+            text += " " + _("Reported: %(amount)s.", amount=phrases.amount(observation))
+        if later := figures.later(change):  # A correction of the past must not be taken for an all-clear.
+            text += " " + phrases.latest(later)
+        return f"{phrases.name(change.location)}, {words.period(change.period)}: {text}"

@@ -2,7 +2,7 @@
 
 import math
 
-from warn.bulletin.figures import Outlook
+from warn.bulletin.figures import Projection
 from warn.bulletin.language import capital
 from warn.bulletin.phrases import Phrases
 from warn.core.risk.scale import NO_CLASS
@@ -13,34 +13,34 @@ CLOSE_TO_THRESHOLD = 0.75
 MOST_REASONS, FEWEST_YEARS = 3, 2
 
 
-def explain(phrases: Phrases, location: str, outlook: Outlook, level: int) -> str:
+def explain(phrases: Phrases, location: str, projection: Projection, rank: int) -> str:
     """Never empty: a model that does not explain itself is said not to, beside what the data alone shows."""
     _, figures = phrases.words.gettext, phrases.figures
-    if reasons := _reasons(phrases, outlook, level):
+    if reasons := _reasons(phrases, projection, rank):
         sentences = [capital("; ".join(reasons)) + "."]
-    elif outlook.contributions:
+    elif projection.contributions:
         sentences = [_("No one cause stands out; the threshold is within this district's normal variation.")]
     else:
         sentences = [_("The %(model)s model does not give its reasons.", model=figures.forecast.plan.model.name)]
-    return " ".join([*sentences, *_precedent(phrases, location, outlook.period, level)])
+    return " ".join([*sentences, *_precedent(phrases, location, projection.period, rank)])
 
 
-def _precedent(phrases: Phrases, location: str, period: str, level: int) -> list[str]:
+def _precedent(phrases: Phrases, location: str, period: str, rank: int) -> list[str]:
     """What this time of year has brought before."""
     _, figures = phrases.words.gettext, phrases.figures
     earlier = figures.same_season(location, period)
     if len(earlier) < FEWEST_YEARS or figures.panel.calendar.frequency == "yearly":
         return []
     # Endemic thresholds are made from those same years, so a count of classes would say little.
-    if figures.situation.scale.scheme == "endemic" or any(past.level == NO_CLASS for past in earlier):
+    if figures.situation.scale.scheme == "endemic" or any(past.rank == NO_CLASS for past in earlier):
         most = phrases.amount(max(earlier, key=lambda past: past.value))
         return [_("At this time of year it has reported up to %(amount)s in earlier years.", amount=most)]
-    counts = {"times": sum(past.level >= level for past in earlier), "years": len(earlier)}
-    risk = phrases.badges[level].name
+    counts = {"times": sum(past.rank >= rank for past in earlier), "years": len(earlier)}
+    risk = phrases.badges[rank].name
     return [_("At this time of year it reached %(risk)s in %(times)s of %(years)s earlier years.", risk=risk, **counts)]
 
 
-def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
+def _reasons(phrases: Phrases, projection: Projection, rank: int) -> list[str]:
     """What pushes the forecast up, the strongest first."""
     _ = phrases.words.gettext
     wording = {
@@ -49,13 +49,13 @@ def _reasons(phrases: Phrases, outlook: Outlook, level: int) -> list[str]:
         "nearby": _("numbers in other districts point upwards"),
         "climate": _("recent weather points to a rise"),
     }
-    pushes = outlook.contributions
+    pushes = projection.contributions
     if phrases.figures.situation.scale.scheme == "endemic":
         # The threshold follows the usual level and the season too, so neither can explain a rise past it.
         pushes = {name: push for name, push in pushes.items() if name not in ("usual", "season")}
     strong = [name for name in wording if pushes.get(name, 0) >= WORTH_NAMING]
     reasons = [wording[name] for name in sorted(strong, key=lambda name: -pushes[name])]
     # Last, because the usual level is background: it is the others that explain a rise.
-    if "usual" in pushes and math.expm1(pushes["usual"]) >= CLOSE_TO_THRESHOLD * outlook.cuts[level - 1]:
+    if "usual" in pushes and math.expm1(pushes["usual"]) >= CLOSE_TO_THRESHOLD * projection.cuts[rank - 1]:
         reasons.append(_("this district's usual level is close to the threshold or above it"))
     return reasons[:MOST_REASONS]

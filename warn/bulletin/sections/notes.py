@@ -5,13 +5,13 @@ from itertools import pairwise
 
 from warn.bulletin.language import capital, one_line
 from warn.bulletin.phrases import Phrases
-from warn.bulletin.view import Record
+from warn.bulletin.view import RecordSummary
 from warn.maps.inputs import MapWords
 
 NAMES_IN_A_NOTE = 15
 
 
-def track_record(phrases: Phrases) -> Record | None:
+def track_record(phrases: Phrases) -> RecordSummary | None:
     words, _, record = phrases.words, phrases.words.gettext, phrases.figures.situation.track_record
     if record is None:
         return None
@@ -21,7 +21,7 @@ def track_record(phrases: Phrases) -> Record | None:
 
     span = {
         "number": words.number(record.forecasts),
-        "periods": _span(phrases, record.first_period, record.last_period),
+        "periods": phrases.span(record.first_period, record.last_period),
     }
     if record.backtest:
         introduction = _(
@@ -53,15 +53,17 @@ def track_record(phrases: Phrases) -> Record | None:
     rows.append(
         (_("Forecast error (RPS; lower is better)"), words.number(record.rps, 4), words.number(record.baseline_rps, 4))
     )
-    if record.beats_baseline and record.rises_warned < record.baseline_rises_warned:
+    if record.verdict == "unclear":
+        verdict = _("So far there is no clear difference between the model and the seasonal baseline.")
+    elif record.verdict == "no better":
+        verdict = _("The model is doing no better than the seasonal baseline. Treat its forecasts with caution.")
+    elif record.rises_warned < record.baseline_rises_warned:
         verdict = _(
             "The model has been more accurate than the seasonal baseline overall, but has foreseen fewer rises."
         )
-    elif record.beats_baseline:
-        verdict = _("The model has been more accurate than the seasonal baseline.")
     else:
-        verdict = _("The model is doing no better than the seasonal baseline. Treat its forecasts with caution.")
-    return Record(introduction, rows, verdict, record.beats_baseline)
+        verdict = _("The model has been more accurate than the seasonal baseline.")
+    return RecordSummary(introduction, rows, verdict, record.verdict == "better", record.verdict == "no better")
 
 
 def dateline(phrases: Phrases) -> str:
@@ -86,8 +88,17 @@ def reading_notes(phrases: Phrases) -> list[str]:
             chance=phrases.needed_chance,
         ),
     ]
-    if forecast.scale.scheme == "endemic" and phrases.counts_cases and forecast.plan.risk.floor != 0:
+    if forecast.scale.floor:
         notes[0] += " " + _("Thresholds have a floor, so that a few cases in a quiet district are not an outbreak.")
+    if (calm := phrases.figures.reports.calm) > 1:
+        notes.append(_("A district stays on alert until %(number)s reports in a row are lower.", number=calm))
+    if forecast.panel.is_count:
+        notes.append(
+            _(
+                "Usual is the count for this time of year in an ordinary year, learned from earlier years. Totals for "
+                "areas and priorities are averages of the possible outcomes, so they can exceed the middle forecasts."
+            )
+        )
     if forecast.prediction.quantiles is not None:
         notes.append(
             _(
@@ -104,19 +115,21 @@ def reading_notes(phrases: Phrases) -> list[str]:
 
 def map_words(phrases: Phrases) -> MapWords:
     words, _, figures = phrases.words, phrases.words.gettext, phrases.figures
-    names = tuple(capital(phrases.badges[level].name) for level in range(len(figures.classes)))
     periods = figures.forecast.periods
     last = words.short_period(periods[-1])
     if figures.is_elapsed(periods[-1]):
         title = _("Highest class: latest report, or estimate to %(period)s", period=last)
     else:
         title = _("Highest class: latest report, or forecast to %(period)s", period=last)
-    chance = _("Chance of %(risk)s", risk=phrases.badges[len(names) - 1].name)
     return MapWords(
         title=title,
         classes=tuple(_class_ranges(phrases)),
-        highest_chance=chance,
-        expected_class=_("Expected class"),
+        expected_level=_("Expected level, on average over the forecast"),
+        highest_chance=_("Greatest chance of the highest class"),
+        expected_class=_("Expected class, on average over the forecast"),
+        multiples=_("Times the highest threshold:"),
+        priority=_("Priority"),
+        some_marked=_("Only the worst are marked"),
         unit=_unit(phrases),
         no_data=capital(_("no data")),
         escalated=_("Moved up, or forecast to"),
@@ -129,7 +142,7 @@ def map_words(phrases: Phrases) -> MapWords:
 def map_notes(phrases: Phrases, locations: Sequence[str]) -> list[str]:
     """Where the map may seem to disagree with the text."""
     _, figures, notes = phrases.words.gettext, phrases.figures, []
-    if missing := [phrases.name(place) for place in locations if place in figures.situation.geography.unmatched]:
+    if missing := [phrases.name(place) for place in locations if place in figures.geography.unmatched]:
         names = ", ".join(missing[:NAMES_IN_A_NOTE])
         if len(missing) > NAMES_IN_A_NOTE:
             names += " " + phrases.words.more(len(missing) - NAMES_IN_A_NOTE)
@@ -139,15 +152,11 @@ def map_notes(phrases: Phrases, locations: Sequence[str]) -> list[str]:
 
 def why_no_map(phrases: Phrases) -> str:
     _, situation = phrases.words.gettext, phrases.figures.situation
-    if situation.boundaries_failed:
+    if situation.geography is None:
         return _("There is no map, because the boundary file could not be used.")
     if not situation.geography.centres:
         return _("There is no map, because no boundaries or coordinates were given for the districts.")
     return _("There is no map, because it could not be drawn.")
-
-
-def _span(phrases: Phrases, first: str, last: str) -> str:
-    return " – ".join(phrases.words.short_period(period) for period in dict.fromkeys((first, last)))
 
 
 def _unit(phrases: Phrases) -> str:
@@ -158,6 +167,8 @@ def _unit(phrases: Phrases) -> str:
         return phrases.value_heading
     if figures.forecast.plan.risk.method == "percentile":
         return _("Percentile of the district's earlier years, at the same time of year")
+    if figures.forecast.plan.risk.method == "robust":
+        return _("Standard deviations above the district's usual level for the time of year")
     return _("Standard deviations above the district's mean for the time of year")
 
 
@@ -172,4 +183,4 @@ def _class_ranges(phrases: Phrases) -> list[str]:
     ranges.append(
         _("over %(value)s", value=limits[-1]) if endemic or len(limits) > 1 else _("%(value)s or more", value=limits[0])
     )
-    return [f"{capital(phrases.badges[level].name)}: {text}" for level, text in enumerate(ranges)]
+    return [f"{capital(phrases.badges[rank].name)}: {text}" for rank, text in enumerate(ranges)]

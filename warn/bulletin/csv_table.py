@@ -8,23 +8,27 @@ import numpy as np
 import pandas as pd
 
 from warn.base.csv_output import write_csv
-from warn.bulletin.cards import by_district
 from warn.bulletin.figures import Figures
+from warn.bulletin.overview import Overview
+from warn.bulletin.sections.cards import by_district
 from warn.core.risk.scale import NO_CLASS
 from warn.rule.changes import Change
 
 
-def district_table(figures: Figures, changes: Sequence[Change], locations: Sequence[str]) -> bytes:
+def district_table(figures: Figures, changes: Sequence[Change], overview: Overview) -> bytes:
     """A row for each district's latest report, each change and each forecast. Districts with changes come first."""
     classes = figures.classes
     columns = ["location", "name", "time_period", "basis", "class", "change", "from", "probability", "new_thresholds"]
     columns += ["value", "lower_80", "upper_80", *(f"threshold_{name}" for name in classes[1:])]
     columns += [f"p_{name}_or_higher" for name in classes[1:]]
-    rows = []
+    columns += ["usual", "borrowed_thresholds", "priority"]
+    rows, priorities = [], {location: place for place, location in enumerate(overview.priorities, 1)}
     districts = by_district(changes)
-    for location in dict.fromkeys([*districts, *locations]):
+    for location in dict.fromkeys([*districts, *overview.locations]):
         for row in _rows(figures, location, districts.get(location, [])):
-            rows.append({"location": location, "name": figures.name(location), **row})
+            rows.append(
+                {"location": location, "name": figures.name(location), "priority": priorities.get(location), **row}
+            )
     stream = io.StringIO()
     write_csv(pd.DataFrame(rows, columns=columns).round(6), stream)
     return stream.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads accented names.
@@ -33,10 +37,10 @@ def district_table(figures: Figures, changes: Sequence[Change], locations: Seque
 def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[str, Any]]:
     upper = figures.classes[1:]
 
-    def graded(level: int, cuts: tuple[float, ...]) -> dict[str, Any]:
+    def graded(rank: int, cuts: tuple[float, ...]) -> dict[str, Any]:
         starts = np.ceil(cuts) if figures.whole else cuts  # as the text gives them
         thresholds = {f"threshold_{name}": start for name, start in zip(upper, starts, strict=True)}
-        return {"class": None if level == NO_CLASS else figures.classes[level], **thresholds}
+        return {"class": None if rank == NO_CLASS else figures.classes[rank], **thresholds}
 
     latest = figures.latest(location)
     periods: dict[str, dict[str, Any]] = {}
@@ -45,24 +49,30 @@ def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[s
     for period in [change.period for change in changes if change.kind != "forecast"] + (
         [latest.period] if latest else []
     ):
-        reading = figures.reading(location, period)
+        observation = figures.observation(location, period)
         periods[period] = (
-            {"basis": "reported", "value": reading.value, **graded(reading.level, reading.cuts)}
-            if reading
+            {
+                "basis": "so far" if observation.so_far else "reported",
+                "value": observation.value,
+                "usual": observation.usual and round(observation.usual, 2),
+                "borrowed_thresholds": "yes" if observation.borrowed else None,
+                **graded(observation.rank, observation.cuts),
+            }
+            if observation
             else {"basis": "no data"}
         )
-    for outlook in figures.outlooks(location) if latest else ():
-        periods[outlook.period] = {
-            "basis": "estimate" if figures.is_elapsed(outlook.period) else "forecast",
-            **graded(outlook.level, outlook.cuts),
-            **dict(zip(("lower_80", "value", "upper_80"), outlook.spread or (), strict=False)),
-            **{f"p_{name}_or_higher": chance for name, chance in zip(upper, outlook.reached[1:], strict=True)},
+    for projection in figures.projections(location) if latest else ():
+        periods[projection.period] = {
+            "basis": "estimate" if figures.is_elapsed(projection.period) else "forecast",
+            **graded(projection.rank, projection.cuts),
+            **dict(zip(("lower_80", "value", "upper_80"), projection.spread or (), strict=False)),
+            **{f"p_{name}_or_higher": chance for name, chance in zip(upper, projection.reached[1:], strict=True)},
         }
     rows = []
     for period, row in sorted(periods.items()):
         told = [
             {
-                "change": "rise" if change.is_escalation else change.kind,
+                "change": "rise" if change.kind in ("observed", "forecast") else change.kind,
                 "from": change.before,
                 "probability": change.probability,
                 "new_thresholds": "yes" if change.new_thresholds else None,

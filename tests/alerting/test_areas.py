@@ -1,0 +1,126 @@
+"""Areas, from the job file to bulletins and exports."""
+
+import io
+import json
+
+import pandas as pd
+import pytest
+import shapely
+
+from tests.office import LOW, MONTHS, Office
+from tests.processes import warn
+
+PARENTS = {"A": "North", "B": "North", "C": "South", "D": "South"}
+
+
+@pytest.fixture
+def office(tmp_path, monkeypatch):
+    """Three ordinary years, with parents from boundaries. Thresholds are so high that no district changes class."""
+    monkeypatch.setattr("warn.maps.draw.draw_map", lambda *given, cache: ",".join(sorted(given[-1] or "*")).encode())
+    office = Office(tmp_path, months=36)
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"id": name, "region": parent},
+            "geometry": shapely.geometry.mapping(shapely.box(x, 0, x + 1, 1)),
+        }
+        for x, (name, parent) in enumerate(PARENTS.items())
+    ]
+    (tmp_path / "map.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    office.settings = {
+        "boundaries": {"path": str(tmp_path / "map.geojson"), "parent": "region"},
+        "risk": {"thresholds": [5000, 9000]},
+    }
+    return office
+
+
+def states(inbox):
+    return [(m.data["origin"], m.data["reason"], m.data["areas"][0]["state"]) for m in inbox]
+
+
+def test_an_epidemic_sends_a_bulletin_for_every_new_origin_and_for_its_end(office):
+    office.channels.append(office.channel(no_areas := [], "plain", kinds=["observed", "forecast"]))
+    office.run()
+    for period, cases in zip(MONTHS.span("2020-01", "2020-06"), (LOW, 200, 210, LOW, LOW, LOW), strict=True):
+        office.report(period, A=cases)
+        office.run()
+        office.report(period, D=LOW + 1)  # A revision is not a new origin.
+        office.run()
+    assert states(office.inbox) == [
+        ("2019-12", "welcome", "usual"),
+        ("2020-02", "changes", "epidemic"),
+        ("2020-03", "epidemic", "epidemic"),
+        ("2020-04", "epidemic", "epidemic"),
+        ("2020-05", "changes", "usual"),
+    ]
+    assert office.inbox[1].subject.startswith("office: EPIDEMIC, 230 cases, 5.8× usual (Feb 2020); worst: A 200")
+    assert office.inbox[-1].subject.startswith("office: Epidemic over")
+    assert office.inbox[-1].data["areas"][0]["previous_state"] == "epidemic"
+    assert all(message.data["escalations"] == [] for message in office.inbox)
+    assert len(no_areas) == 1
+    assert len(list(office.state.glob("bulletins/office/2020-03_*"))) == 1
+
+
+def test_a_channel_that_follows_an_area_gets_its_own_totals_priorities_and_map(office):
+    north, south, single = [], [], []
+    for inbox, names in ((north, ["north"]), (south, ["South"]), (single, ["B"])):
+        office.channels.append(office.channel(inbox, names[0], districts=names))
+    office.run()
+    office.report("2020-01", A=200, C=20)
+    [everything] = office.run()
+    assert [len(inbox) for inbox in (north, south, single)] == [2, 1, 1]
+    [area] = north[1].data["areas"]
+    assert {key: area[key] for key in ("location", "parent", "state", "previous_state", "value", "reporting")} == {
+        "location": "North",
+        "parent": "all",
+        "state": "epidemic",
+        "previous_state": "usual",
+        "value": 210,
+        "reporting": 2,
+    }
+    assert area["usual"] == pytest.approx(20)
+    assert "EPIDEMIC in North, 210 cases" in north[1].subject
+    assert [[first["location"] for first in m.data["priorities"]] for m in (north[1], everything)] == [
+        ["A"],
+        ["A", "C"],
+    ]
+    assert (north[1].files["map.png"], everything.files["map.png"]) == (b"A,B", b"*")
+    assert [area["location"] for area in everything.data["areas"]] == ["all", "North", "South"]
+
+
+def test_an_areas_channel_still_hears_of_its_epidemic_while_the_boundaries_cannot_be_read(office):
+    office.channels.append(office.channel(north := [], "north", districts=["North"]))
+    office.run()
+    (office.folder / "map.geojson").unlink()
+    office.report("2020-01", A=200)
+    office.run(expect=2)
+    assert states(north)[1:] == [("2020-01", "changes", "epidemic")]
+
+
+def test_parents_from_a_column_are_exported_for_every_period_and_backtested(tmp_path):
+    rows = [
+        (period, name, parent, 300 if name == "A" and period >= "2019-10" else 10)
+        for name, parent in PARENTS.items()
+        for period in MONTHS.span("2016-01", "2019-12")
+    ]
+    pd.DataFrame(rows, columns=["month", "town", "region", "cases"]).to_csv(tmp_path / "cases.csv", index=False)
+    columns = '{ time_period = "month", location = "town", parent = "region", disease_cases = "cases" }'
+    (tmp_path / "job.toml").write_text(
+        f'title = "Dengue"\n[[source]]\ntype = "file"\npath = "cases.csv"\ncolumns = {columns}'
+    )
+    alerts = json.loads(warn(tmp_path, "backtest", "job", "--from", "2019-06", "--json").stdout)["alerts"]
+    assert [(found["location"], found["called"]) for found in alerts["epidemics"]] == [
+        ("all", "2019-10"),
+        ("North", "2019-10"),
+    ]
+    assert (alerts["escalations"]["2019"]["area"], alerts["escalations"]["2019"]["observed"]) == (2, 1)
+
+    table = pd.read_csv(io.StringIO(warn(tmp_path, "export", "job", "areas").stdout), keep_default_na=False)
+    assert list(table) == ["location", "name", "parent", "time_period", "value", "usual", "state"]
+    assert len(table) == 3 * 48
+    assert table.query("time_period == '2016-05'").iloc[0].tolist() == ["all", "Dengue", "", "2016-05", 40, "", ""]
+    assert table.query("time_period == '2019-12'")[["location", "value", "state"]].to_numpy().tolist() == [
+        ["all", 330, "epidemic"],
+        ["North", 310, "epidemic"],
+        ["South", 20, "usual"],
+    ]

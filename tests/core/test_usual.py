@@ -1,0 +1,80 @@
+"""Usual, on simulated counts whose true level is known."""
+
+import numpy as np
+import pytest
+
+from tests.models.simulated import panel_of
+from warn.core.risk.usual import Years, learn_usual
+
+PER_YEAR = {"monthly": 12, "weekly": 52}
+
+
+def true_level(frequency, years, growth=1.0, typical=100):
+    time = np.arange(years * PER_YEAR[frequency]) / PER_YEAR[frequency]
+    return typical * np.exp(np.sin(2 * np.pi * time)) * growth**time
+
+
+def counts_around(level, rows=40, seed=0):
+    random = np.random.default_rng(seed)
+    return random.poisson(level * random.lognormal(0, 0.2, (rows, len(level)))).astype(float)
+
+
+def usual_of(values, frequency, counts=True, **keys):
+    panel = panel_of(values, frequency, first_year=2010)
+    return learn_usual(panel.values, Years(panel), counts=counts, **keys)
+
+
+@pytest.mark.parametrize("frequency", PER_YEAR)
+@pytest.mark.parametrize("growth", [1, 1.3])
+def test_usual_finds_the_true_level_even_if_it_grows_and_few_ordinary_periods_pass_the_limit(frequency, growth):
+    level, last_year = true_level(frequency, 8, growth), slice(-PER_YEAR[frequency] + 2, None)
+    values = counts_around(level)
+    usual = usual_of(values, frequency)
+    assert np.median((usual.values / level)[:, last_year]) == pytest.approx(1, abs=0.08)
+    assert 0.005 < (values > usual.limit(2))[:, last_year].mean() < 0.06
+
+
+@pytest.mark.parametrize("frequency", PER_YEAR)
+@pytest.mark.parametrize("years_ago", [1, 2, 5])
+def test_a_past_epidemic_barely_moves_usual_or_its_limits(frequency, years_ago):
+    per_year = PER_YEAR[frequency]
+    ordinary = counts_around(true_level(frequency, 8))
+    with_epidemic = ordinary.copy()
+    with_epidemic[:, (7 - years_ago) * per_year : (8 - years_ago) * per_year] *= 10
+    before, after = usual_of(ordinary, frequency), usual_of(with_epidemic, frequency)
+    last_year = slice(-per_year + 2, None)
+    assert np.median((after.values / before.values)[:, last_year]) == pytest.approx(1, abs=0.05)
+    assert np.median((after.limit(2) / before.limit(2))[:, last_year]) == pytest.approx(1, abs=0.15)
+
+
+def test_weekly_limits_move_smoothly_even_at_new_year():
+    level = true_level("weekly", 9, typical=15) * np.repeat([1, 0.6, 1.5, 1, 2, 0.7, 1, 3, 1], 52)
+    limits = usual_of(counts_around(level), "weekly").limit(2)[:, 4 * 52 :]
+    assert np.abs(np.diff(np.log(limits))).max() < 0.25
+
+
+def test_a_short_season_keeps_most_of_its_peak():
+    usual = usual_of(np.tile([5.0] * 6 + [300] + [5] * 5, (1, 5)), "monthly")
+    assert usual.values[0, -6] > 240
+
+
+def test_usual_is_shown_from_the_third_year_and_a_missing_year_is_not_a_year_of_zeros():
+    values = np.full((1, 48), 50.0)
+    assert np.isnan(usual_of(values, "monthly").values[0]).tolist() == [True] * 24 + [False] * 24
+    values[0, 12:24] = np.nan
+    assert usual_of(values, "monthly").values[0, 36:] == pytest.approx(50)
+
+
+@pytest.mark.parametrize("typical", [-4, 0.003, 26])
+def test_a_measurement_of_any_sign_and_size_has_a_usual(typical):
+    values = typical * (1 + np.random.default_rng(0).normal(0, 0.05, (30, 96)))
+    usual = usual_of(values, "monthly", counts=False)
+    assert np.median(usual.values[:, -12:]) == pytest.approx(typical, rel=0.02)
+    assert 0.002 < (values > usual.limit(2))[:, -12:].mean() < 0.07
+
+
+def test_skipping_early_years_changes_no_later_figure():
+    values = counts_around(true_level("monthly", 7))
+    np.testing.assert_array_equal(
+        usual_of(values, "monthly", first=62).values[:, 62:], usual_of(values, "monthly").values[:, 62:]
+    )

@@ -1,0 +1,55 @@
+"""An area's curve: its total over the last year, against the usual range and the same periods of earlier years."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from warn.bulletin.charts.drawing import DOTS_PER_INCH, FORECAST, LAST_YEAR, USUAL, draw_key, draw_scales, mark, png
+from warn.bulletin.overview import AreaNow
+from warn.bulletin.phrases import Phrases
+from warn.maps.palette import INK
+
+WIDTH, HEIGHT = 3.7, 1.75
+"""In inches. The picture is drawn for a phone, and at a higher resolution than a district's for larger screens."""
+RESOLUTION = 1.5 * DOTS_PER_INCH
+EARLIER_YEARS = 5
+YEARS_OF_YEARLY_DATA = 12
+OLDER_YEAR = "#c9ced4"
+
+
+def draw_curve(phrases: Phrases, now: AreaNow) -> bytes:
+    _, area, forecast = phrases.words.gettext, now.area, phrases.figures.forecast
+    per_year, origin = forecast.panel.calendar.per_year, len(area.values) - 1
+    first = max(origin - (per_year if per_year > 1 else YEARS_OF_YEARLY_DATA), 0)
+    periods = forecast.panel.timeline(max(forecast.task.horizons))[first:]
+    steps, values, (low, high) = np.arange(len(periods)), area.values[first:], area.usual_range[:, first:]
+    earlier = []
+    for years_back in range(1, EARLIER_YEARS + 1 if per_year > 1 else 0):
+        columns = first + steps - years_back * per_year
+        line = np.where((columns >= 0) & (columns <= origin), area.values.take(columns, mode="clip"), np.nan)
+        earlier += [] if np.isnan(line).all() else [line]
+
+    needed = np.nanmax([*values, *high, *now.expected, 1])
+    # An earlier epidemic may run off the top, rather than flatten this year.
+    top = np.clip(1.04 * np.nanmax([0, *np.ravel(earlier)]), 1.18 * needed, 2 * needed)
+    figure = Figure(figsize=(WIDTH, HEIGHT), dpi=RESOLUTION, facecolor="white")
+    axes = figure.add_axes((0.12, 0.115, 0.83, 0.765), xlim=(-0.5, len(periods) - 0.5), ylim=(0, top))
+    axes.set_axis_off()
+    draw_scales(axes, phrases, periods, origin - first)
+
+    key = {phrases.value_heading: INK}
+    if not np.isnan(high).all():
+        axes.fill_between(steps, low, high, color=USUAL, alpha=0.2, lw=0)
+        axes.plot(area.usual[first:], color=USUAL, lw=0.8, ls="--")
+        key[_("Usual range")] = USUAL
+    for years_back, line in reversed(list(enumerate(earlier))):
+        axes.plot(line, color=OLDER_YEAR if years_back else LAST_YEAR, lw=0.6 if years_back else 0.8, zorder=1)
+        key[_("Earlier years")] = LAST_YEAR
+    axes.plot(values, color=INK, lw=1.5, marker="o", ms=0 if per_year > 12 else 2.2, clip_on=False)
+    if now.expected:
+        ahead = [origin - first, *(forecast.task.columns - first)]
+        axes.plot(ahead, [values[-1], *now.expected], "o", color=FORECAST, lw=1.3, ls=(0, (2, 1)), ms=2.2)
+        key[_("Estimate") if phrases.figures.is_elapsed(forecast.periods[-1]) else _("Forecast")] = FORECAST
+    draw_key(axes, key)
+    if now.value is not None:
+        mark(axes, origin - first, now.value, phrases.words.number(now.value), INK)
+    return png(figure)

@@ -1,0 +1,103 @@
+"""Putting an edition's parts in order."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from warn.bulletin.language import one_line
+from warn.bulletin.overview import Overview
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.sections import notes, opening
+from warn.bulletin.sections.areas import summarise_area
+from warn.bulletin.sections.cards import build_card, by_district
+from warn.bulletin.sections.lists import DistrictLists
+from warn.bulletin.sections.priorities import list_priorities, priorities_note
+from warn.bulletin.view import Bulletin, Card, Group, Picture
+from warn.channels.message import CURVE, MAP, TABLE
+from warn.rule.changes import Change
+
+
+def build_bulletin(
+    phrases: Phrases,
+    overview: Overview,
+    changes: Sequence[Change],
+    charts: Mapping[str, str | None],
+    files: Collection[str],
+    url: str | None,
+) -> Bulletin:
+    """`changes` are about districts, worst first. `charts` has each full card's district, and its picture if any."""
+    _, job, locations = phrases.words.gettext, phrases.figures.situation.job, overview.locations
+    rises = [change for change in changes if change.is_escalation]
+    lists, has_map = DistrictLists(phrases, locations), MAP in files
+    groups = _groups(phrases, rises, charts)
+    grouped, escalated = {group.badge for group in groups}, by_district(rises)
+    areas = [summarise_area(phrases, now) for now in overview.areas if phrases.figures.panel.is_count]
+    lowest = phrases.badges[0].name
+    headline = opening.headline(phrases, changes, lists.highest())
+    return Bulletin(
+        title=one_line(job.heading),
+        subject=opening.subject(phrases, overview, changes, headline),
+        area=areas[0] if areas else None,
+        curve=Picture(CURVE, _("Chart of the total against usual and earlier years")) if CURVE in files else None,
+        other_areas=areas[1:],
+        priorities=list_priorities(phrases, overview),
+        priorities_note=priorities_note(phrases, overview) if areas else "",
+        priority_cards=[_card(phrases, place, [], charts) for place in charts if place not in escalated],
+        leading="; ".join(opening.named_rises(phrases, changes)),
+        headline=headline,
+        dateline=notes.dateline(phrases),
+        cautions=opening.cautions(phrases, changes),
+        summary=opening.summary(phrases, rises),
+        tally=lists.tally(),
+        corrections=lists.corrections(changes),
+        groups=groups,
+        value_heading=phrases.value_heading,
+        map=Picture(MAP, _("Map: %(title)s", title=notes.map_words(phrases).title)) if has_map else None,
+        map_notes=notes.map_notes(phrases, locations) if has_map else [notes.why_no_map(phrases)],
+        standing=lists.standing(changes),
+        already=[replace(line, actions=[]) if line.badge in grouped else line for line in lists.already(changes)],
+        already_heading=_("Already above %(risk)s", risk=lowest),
+        falls=lists.falls(changes),
+        unreported=lists.unreported(),
+        record=notes.track_record(phrases),
+        notes=notes.reading_notes(phrases),
+        credits=list(dict.fromkeys(source.credit for source in job.sources if source.credit)),
+        table=TABLE,
+        url=url,
+    )
+
+
+def _card(phrases: Phrases, location: str, changes: list[Change], charts: Mapping[str, str | None]) -> Card:
+    card = build_card(phrases, location, changes)
+    if file := charts.get(location):
+        alt = phrases.words.gettext("Chart of recent reports and the forecast for %(name)s", name=card.name)
+        return replace(card, chart=Picture(file, alt))
+    return card
+
+
+def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str | None]) -> list[Group]:
+    _ = phrases.words.gettext
+    kinds: dict[tuple[int, bool], list[Card]] = {}
+    for location, changes in by_district(rises).items():
+        # A district that has just reached the highest class is listed as rising, even if it then worsened.
+        worsened = all(change.kind == "worsening" for change in changes)
+        card = _card(phrases, location, changes, charts)
+        kinds.setdefault((phrases.figures.rank_of(changes[0].after), worsened), []).append(card)
+    note = _(
+        "Forecasts give the expected number and its likely range. A chance of %(chance)s is enough for a warning, "
+        "even if that number is under the threshold.",
+        chance=phrases.needed_chance,
+    )
+    groups: list[Group] = []
+    for (rank, worsened), cards in sorted(kinds.items(), key=lambda kind: kind[0], reverse=True):
+        badge, others = phrases.badges[rank], [card for card in cards if card.location not in charts]
+        groups.append(
+            Group(
+                heading=_("Worsening") if worsened else _("Rising to %(risk)s", risk=badge.name),
+                badge=badge,
+                actions=[] if any(group.badge == badge for group in groups) else phrases.actions(rank),
+                cards=[card for card in cards if card.location in charts],
+                others=others,
+                note=note if any(event.row.range for card in others for event in card.events) else "",
+            )
+        )
+    return groups

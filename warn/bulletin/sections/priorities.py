@@ -1,0 +1,56 @@
+"""The second question: where should teams go?"""
+
+import numpy as np
+
+from warn.bulletin.overview import Overview, direction
+from warn.bulletin.phrases import Phrases
+from warn.bulletin.view import Priority
+from warn.rule.priorities import PRIORITIES_SHOWN
+
+_ARROWS = {"rising": "▲", "steady": "►", "falling": "▼", None: ""}
+
+
+def list_priorities(phrases: Phrases, overview: Overview) -> list[Priority]:
+    return [_priority(phrases, location) for location in overview.priorities[:PRIORITIES_SHOWN]]
+
+
+def priorities_note(phrases: Phrases, overview: Overview) -> str:
+    """How the list was ordered, or why it is empty."""
+    _, figures, periods = phrases.words.gettext, phrases.figures, phrases.forecast_span()
+    has_usual = not np.isnan(figures.priorities.usual).all()
+    if not overview.priorities:
+        return _("No district is expected to be above usual in %(periods)s.", periods=periods) if has_usual else ""
+    if has_usual:
+        note = _(
+            "Expected: the total for %(periods)s. Districts are ranked by how much of it is above usual.",
+            periods=periods,
+        )
+    else:
+        note = _(
+            "Expected: the total for %(periods)s. Districts are ranked by it, as usual is not known.", periods=periods
+        )
+    if figures.spreads is None:
+        note += " " + _("This model gives no counts, so the latest report is carried forward.")
+    return note
+
+
+def _priority(phrases: Phrases, location: str) -> Priority:
+    figures, words = phrases.figures, phrases.words
+    row, latest = figures.rows[location], figures.latest(location)
+    assert latest, "only a district with a report is a priority"
+    moving = None if latest.so_far else direction(figures, np.array([row]), figures.columns[latest.period])
+    remarks = [words.short_period(latest.period)] * (latest.period != figures.forecast.origin)
+    remarks += [words.gettext("so far")] * latest.so_far + [words.gettext("borrowed thresholds")] * latest.borrowed
+    rate = figures.rate(location, latest)
+    return Priority(
+        location=location,
+        name=phrases.name(location),
+        badge=phrases.class_of(latest),
+        value=phrases.value(latest),
+        remark=", ".join(remarks),
+        rate="" if rate is None else words.number(rate, 1 if rate < 10 else 0),
+        multiple=phrases.multiple(latest.value, latest.usual),
+        direction=phrases.direction(moving),
+        arrow=_ARROWS[moving],
+        expected=words.number(float(f"{np.nansum(figures.priorities.expected[row]):.2g}")),
+    )

@@ -1,0 +1,27 @@
+"""Placing a job's districts, by its own boundaries or by those that a source gave."""
+
+from typing import TYPE_CHECKING
+
+from sqlite_utils import Database
+
+from warn.job.settings import Job
+from warn.store.sources import fetched_boundaries
+
+if TYPE_CHECKING:
+    from warn.core.panel import Panel
+    from warn.geo.locate import Geography
+
+
+def find_geography(db: Database, job: Job, panel: "Panel") -> "Geography":
+    from warn.geo.locate import locate
+
+    return locate(panel.districts, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
+
+
+def with_parents(db: Database, job: Job, panel: "Panel") -> "Panel":
+    """The panel with the parents that `boundaries.parent` gives. Other jobs do not need their boundaries read."""
+    return (
+        panel.with_parents(find_geography(db, job, panel).parents)
+        if job.boundaries and job.boundaries.parent
+        else panel
+    )

@@ -1,0 +1,152 @@
+"""Areas: groups of districts, each with a total, a usual total and a state."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.panel import Panel, carry_forward, last_reported
+from warn.core.risk.settings import Risk
+from warn.core.risk.usual import Usual, Years, learn_area_usual, learn_usual
+from warn.forecasting import SILENT_AFTER
+from warn.rule.changes import EVERYWHERE, STATES
+
+NO_STATE = -1
+
+
+class StateRule(NamedTuple):
+    start: float
+    """The state starts when the last month's total is this many times usual, if there is enough excess."""
+    stay: float
+    """It lasts while the total is at least this many times usual. The gap to `start` keeps it from flickering."""
+    excess_months: float
+    """The cases above usual, since the total passed `stay`, must equal this many average months of a usual year. So a
+    small rise in the low season is no epidemic, and an explosive start is called at once."""
+
+
+RULES = (StateRule(1.5, 1.2, 0.25), StateRule(1.75, 1.5, 1.5))
+"""For each state above "usual"."""
+LEAST_EXCESS = 20
+"""Fewer extra cases than this can be chance, in an area that usually has very few."""
+
+
+@dataclass(frozen=True)
+class Area:
+    location: str
+    name: str
+    parent: str | None
+    rows: Ints
+    """Its districts' rows in the panel."""
+    values: Floats
+    """For each period, the total of the districts that reported; their mean if the target is not a count."""
+    reporting: Ints
+    newcomers: Ints
+    """How many of those districts have less than a year of reports."""
+    usual: Floats
+    """Over the same districts. It runs on past the panel's end, for the districts that still report."""
+    usual_range: Floats
+    """Two rows, one standard deviation below usual and one above."""
+    states: Ints
+    """For each period, a place in STATES, or NO_STATE."""
+
+    def state(self, column: int) -> str | None:
+        return None if self.states[column] == NO_STATE else STATES[self.states[column]]
+
+
+def find_areas(panel: Panel, risk: Risk, title: str = EVERYWHERE, ahead: int = 0) -> list[Area]:
+    """The whole job, then each parent. Every period's figures come from the data up to that period alone."""
+    names = {d.parent: d.parent_name or d.parent for d in panel.districts if d.parent and d.parent != EVERYWHERE}
+    if len({district.parent for district in panel.districts}) == 1:
+        names = {}  # A parent of every district would repeat the whole job.
+    names = {EVERYWHERE: title} | dict(sorted(names.items(), key=lambda item: item[1]))
+    parents = np.array([district.parent for district in panel.districts], dtype=object)
+    members = np.array([(parents == location) | (location == EVERYWHERE) for location in names], dtype=bool)
+
+    reported, years = ~np.isnan(panel.values), Years(panel, ahead, risk.exclude_years)
+    reporting = (members @ reported.astype(float)).astype(np.int64)
+    values = np.where(reporting > 0, members @ np.nan_to_num(panel.values), np.nan)
+    if panel.is_count:
+        usual, states, newcomers = _judge_counts(panel, members, years)
+    else:
+        # A rate or a measurement has no total, and "epidemic" would be the wrong word for it.
+        values /= reporting.clip(1)
+        usual = learn_usual(values, years, counts=False)
+        states, newcomers = np.full(values.shape, NO_STATE), np.zeros_like(reporting)
+    centres = _where_reported(usual.values, reporting)
+    ranges = np.stack([usual.limit(-1), usual.limit(1)], axis=1).clip(np.minimum(centres, 0)[:, None])
+    return [
+        Area(
+            location,
+            name,
+            None if location == EVERYWHERE else EVERYWHERE,
+            np.flatnonzero(members[row]),
+            *(figures[row] for figures in (values, reporting, newcomers, centres, ranges, states)),
+        )
+        for row, (location, name) in enumerate(names.items())
+    ]
+
+
+def states_at(areas: Iterable[Area], column: int) -> dict[str, str]:
+    """By location, the state of each area that has one in a period."""
+    return {area.location: state for area in areas if (state := area.state(column))}
+
+
+def _where_reported(usual: Floats, reporting: Ints) -> Floats:
+    silent = np.pad(reporting == 0, ((0, 0), (0, usual.shape[1] - reporting.shape[1])))
+    return np.where(silent, np.nan, usual)
+
+
+def _judge_counts(panel: Panel, members: Bools, years: Years) -> tuple[Usual, Ints, Ints]:
+    """Each area's usual, its states, and how many newcomers reported."""
+    length, last = len(panel.periods), last_reported(panel.values)
+    reported, recent = ~np.isnan(panel.values), (last >= 0) & (np.arange(length) - last < SILENT_AFTER)
+    settled = np.arange(length) - reported.argmax(axis=1)[:, None] >= years.per_year
+    ahead = np.tile(recent[:, -1:], len(years.years) - length)
+    groups = (reported, recent, reported & settled, recent & settled)
+    usuals = learn_area_usual(panel.values, members, [np.hstack([group, ahead]) for group in groups], years)
+    # A late district is in `recent` with its last report.
+    carried = np.nan_to_num(carry_forward(panel.values))
+    totals = [np.where(members @ (group * 1.0) > 0, members @ (group * carried), np.nan) for group in groups]
+
+    def states_of(on_time: int, with_late: int) -> Ints:
+        ratio_with_late = totals[with_late] / np.maximum(usuals[with_late].values[:, :length], 1)
+        return _states(totals[on_time], usuals[on_time].values[:, :length], ratio_with_late, years.per_year)
+
+    # Nothing says what is usual for a new or respelt district, so it can raise the state but not make an epidemic.
+    states = np.maximum(states_of(0, 1).clip(max=STATES.index("raised")), states_of(2, 3))
+    return usuals[0], states, (members @ (reported & ~settled).astype(float)).astype(np.int64)
+
+
+def _states(values: Floats, usual: Floats, ratio_with_late: Floats, per_year: int) -> Ints:
+    known = ~np.isnan(values + usual)
+    values, usual = np.where(known, values, 0), np.where(known, usual, 0)
+    month = max(round(per_year / 12), 1)
+    patience = max(month, 2) if per_year > 1 else 1  # One quiet period does not end a state.
+    average_month = _running_sum(usual, per_year) / _running_sum(known * 1.0, per_year).clip(1) * per_year / 12
+
+    def reaches(ratio: float, periods: int) -> Bools:
+        return _running_sum(values, periods) > ratio * _running_sum(usual, periods)
+
+    states = np.zeros(values.shape, dtype=np.int64)
+    for rank, rule in enumerate(RULES, 1):
+        starts = reaches(rule.start, 1) & reaches(rule.start, month)
+        goes_on = reaches(rule.stay, 1) | reaches(rule.stay, patience)
+        # The late districts may be the very ones with the outbreak, so their absence must not end it.
+        stays = goes_on | (ratio_with_late > rule.stay) | ~known
+        needed = np.maximum(rule.excess_months * average_month, LEAST_EXCESS)
+        excess, active = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
+        for column in range(values.shape[1]):
+            added = (excess + values[:, column] - usual[:, column]).clip(0)
+            excess = np.where(goes_on[:, column], added, 0)
+            active = np.where(active, stays[:, column], starts[:, column] & (excess >= needed[:, column]))
+            states[active, column] = rank
+    return np.where(known, states, NO_STATE)
+
+
+def _running_sum(values: Floats, periods: int) -> Floats:
+    """Each period with those just before it."""
+    padded = np.pad(values, ((0, 0), (periods - 1, 0)))
+    sums: Floats = np.lib.stride_tricks.sliding_window_view(padded, periods, axis=1).sum(axis=-1)
+    return sums

@@ -1,0 +1,90 @@
+"""What each district has reported, with the class of each report."""
+
+from bisect import bisect_left
+from typing import NamedTuple
+
+import numpy as np
+
+from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS, Scale, build_scale
+from warn.core.risk.settings import Risk
+
+
+class Report(NamedTuple):
+    period: str
+    value: float
+    rank: int
+    so_far: bool
+    alert_rank: int
+    """The alert level that the data calls for: the highest rank among this report and the `calm` - 1 before it."""
+
+
+def latest_report(reports: list[Report]) -> Report:
+    """The last final report. A later count so far takes its place only if it is already worse."""
+    last_final = max((index for index, report in enumerate(reports) if not report.so_far), default=0)
+    return max(reports[last_final:], key=lambda report: (report.rank, report.value))
+
+
+class Reports:
+    """A panel's final values and its counts so far, in one grid of districts × periods."""
+
+    def __init__(self, panel: Panel, risk: Risk, scale: Scale | None = None) -> None:
+        """A `scale` that is given must cover the counts so far."""
+        newest = max([panel.periods[-1], *panel.so_far])
+        self.panel, self.calm = panel, risk.calm_for(panel.calendar.frequency)
+        self.periods = panel.timeline(panel.calendar.distance(panel.periods[-1], newest))
+        self.scale = scale or build_scale(panel, risk, ahead=len(self.periods) - len(panel.periods))
+        self.values = np.pad(
+            panel.values, ((0, 0), (0, len(self.periods) - len(panel.periods))), constant_values=np.nan
+        )
+        self.so_far = np.zeros(self.values.shape, dtype=bool)
+        for period, counts in panel.so_far.items():
+            column = self.periods.index(period)
+            self.so_far[:, column] = unfinished = np.isnan(self.values[:, column]) & ~np.isnan(counts)
+            self.values[unfinished, column] = counts[unfinished]
+        self.ranks = self.scale.classify_for_alerts(self.values)
+        # A count so far that has passed no threshold says nothing yet.
+        self._telling = self.ranks >= self.so_far
+
+    def since(self, row: int, period: str) -> list[Report]:
+        """A district's reports from this period on, after the last one before it."""
+        columns = np.flatnonzero(self._telling[row])
+        first = max(int(columns.searchsorted(bisect_left(self.periods, period))) - 1, 0)
+        start = max(first - self.calm, 0)
+        columns = columns[start:]
+        cells = [grid[row, columns].tolist() for grid in (self.values, self.ranks, self.so_far)]
+        reports: list[Report] = []
+        final_ranks: list[int] = []
+        for column, value, rank, so_far in zip(columns.tolist(), *cells, strict=True):
+            final_ranks += [] if so_far else [rank]
+            reports.append(Report(self.periods[column], value, rank, so_far, max([rank, *final_ranks[-self.calm :]])))
+        return reports[first - start :]
+
+    def value(self, row: int, period: str) -> float:
+        """NaN where there is none."""
+        column = self._column(period)
+        return np.nan if column is None else float(self.values[row, column])
+
+    def is_so_far(self, row: int, period: str) -> bool:
+        column = self._column(period)
+        return column is not None and bool(self.so_far[row, column])
+
+    def rank_of(self, row: int, period: str, value: float) -> int:
+        """The class that a value would have in a district and period."""
+        column = self._column(period)
+        if column is None or np.isnan(value + self.scale.cuts[row, column, 0]):
+            return NO_CLASS
+        return int((value >= self.scale.cuts[row, column]).sum())
+
+    def class_name(self, row: int, period: str, rank: int) -> str | None:
+        """None where there is no class to show: borrowed thresholds never show a district in the lowest class."""
+        column = self._column(period)
+        borrowed = self.scale.borrowed[row, len(self.periods) - 1 if column is None else column]
+        return None if rank == NO_CLASS or (borrowed and rank == 0) else self.scale.classes[rank]
+
+    def highest_in_last_year(self, row: int) -> float:
+        return float(np.fmax.reduce(self.values[row, -self.panel.calendar.per_year - 1 :]))
+
+    def _column(self, period: str) -> int | None:
+        column = bisect_left(self.periods, period)
+        return column if self.periods[column : column + 1] == [period] else None
