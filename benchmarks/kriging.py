@@ -96,7 +96,7 @@ def main() -> None:
         if (path := SHARED / "data" / file).exists():
             whole_map(label, path, key)
         else:
-            print(f"{label} is skipped: {file} is not in ../shared/data", file=sys.stderr)
+            print(f"{label} is skipped: {file} is missing; see benchmarks/README.md", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "simulated.geojson"
         for count in (557, 5570):

@@ -62,7 +62,10 @@ def backtest(folder: Path, name: str, *options: object) -> Any:
 
 def scored(folder: Path, country: str, window: tuple[str, ...]) -> Any:
     """Give the independent scorer's figures, and the coverage in the forecast year that had the most cases."""
-    backtest(folder, country, *window, "--samples", 200, "--out", "all.csv")
+    write_job(country, folder)
+    with (folder / f"{country}.toml").open("a") as job:
+        job.write("\n[risk]\nfloor = 0\n")  # The peers' classes, and the scorer's, have no floor.
+    warn(folder, "backtest", country, *window, "--samples", 200, "--out", "all.csv")
     panel, forecasts = pd.read_csv(PANELS / f"{country}.csv"), pd.read_csv(folder / "all.csv")
     years = forecasts["time_period"].str[:4]
     worst = panel.groupby(panel["time_period"].str[:4])["disease_cases"].sum()[years.unique()].idxmax()

@@ -1,0 +1,155 @@
+"""The alert rule on the real panels: when epidemics are called, how much is sent, and how good the priorities are.
+
+python benchmarks/epidemics.py [calls] [noise] [priorities] [limits] [held-out]
+
+Without `held-out`, the three panels that are kept for judging are left out.
+"""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from timing import ROOT, SHARED
+
+sys.path.insert(0, str(ROOT))
+
+from tests.tables.real_jobs import write_job
+from warn import load_job, make_job
+from warn.api import read_panel
+from warn.core.panel import Panel
+from warn.core.periods import year_of
+from warn.core.risk.scale import build_scale
+from warn.core.risk.settings import Risk
+from warn.evaluation.alerts import AlertRecord, AlertReplay
+from warn.evaluation.cells import Truth
+from warn.forecasting import forecast_at
+from warn.models.settings import Pooled
+from warn.plan import Plan
+from warn.rule.areas import find_areas
+from warn.rule.changes import EPIDEMIC
+
+PANELS = [
+    "vietnam",
+    "thailand",
+    "laos",
+    "nicaragua",
+    "jakarta",
+    "minas-gerais",
+    "philippines",
+    "malawi",
+    "leishmaniasis",
+]
+HELD_OUT = {"cambodia": "monthly", "hungary-chickenpox-weekly": "weekly", "england-measles-weekly": "weekly"}
+EPIDEMIC_YEAR, ORDINARY_YEAR, EARLY = 2, 1.25, 0.3
+
+
+def panels(held_out: bool) -> Iterator[tuple[str, Panel]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for name in PANELS:
+            write_job(name, Path(folder))
+            panel = read_panel(load_job(Path(folder) / f"{name}.toml"))
+            yield name, panel.until(panel.origin())
+    for name, frequency in HELD_OUT.items() if held_out else ():
+        source = {"type": "file", "path": str(SHARED / "data" / "panels" / f"{name}.csv")}
+        yield name, read_panel(make_job(name, frequency=frequency, source=[source]))
+
+
+def replay(panel: Panel, risk: Risk, origins: list[str]) -> AlertRecord:
+    truth = Truth(panel, risk)
+    alerts = AlertReplay(truth)
+    for origin in origins:
+        alerts.see(forecast_at(panel, origin, Plan(Pooled(), truth.risk)))
+    return alerts.record()
+
+
+def years_of(panel: Panel) -> Iterator[dict[str, Any]]:
+    """Each complete year that has a usual: its size by two yardsticks, and how the area's state treated it."""
+    area = find_areas(panel, Risk())[0]
+    table = pd.DataFrame({"year": map(year_of, panel.periods), "value": area.values, "usual": area.usual})
+    table["epidemic"] = [area.state(column) == EPIDEMIC for column in range(len(table))]
+    table["called"] = table["epidemic"] & ~table["epidemic"].shift(fill_value=False)
+    complete = {
+        year: rows for year, rows in table.groupby("year") if rows["value"].count() >= 0.9 * panel.calendar.per_year
+    }
+    for year, rows in complete.items():
+        if rows["usual"].count() >= 0.9 * len(rows):
+            total, earlier = rows["value"].sum(), [complete[y]["value"].sum() for y in complete if year - 8 <= y < year]
+            so_far = rows["value"].cumsum()[rows["epidemic"]]
+            yield {
+                "usual": total / rows["usual"].sum(),
+                "median of earlier years": total / np.median(earlier),
+                "early": bool(len(so_far) and so_far.iloc[0] < EARLY * total),
+                "called": rows["called"].any(),
+                "in epidemic": rows["epidemic"].any(),
+            }
+
+
+def calls(found: dict[str, Panel]) -> None:
+    years = pd.DataFrame({"panel": name, **year} for name, panel in found.items() for year in years_of(panel))
+    for yardstick in ("usual", "median of earlier years"):
+        large, ordinary = years[yardstick] >= EPIDEMIC_YEAR, years[yardstick] <= ORDINARY_YEAR
+        counts = (
+            pd.DataFrame(
+                {
+                    "epidemic years": large,
+                    "called early": large & years["early"],
+                    "ordinary years": ordinary,
+                    "called": ordinary & years["called"],
+                    "or carried over": ordinary & years["in epidemic"],
+                }
+            )
+            .groupby(years["panel"], sort=False)
+            .sum()
+        )
+        print(f"Years against the {yardstick}:", pd.concat([counts, counts.sum().to_frame("all").T]), "", sep="\n")
+
+
+def noise(found: dict[str, Panel]) -> None:
+    """Beside a rule that announces every move up, with no floor on incidence and with the `sd` limits."""
+    panel, rows = found["nicaragua"], {}
+    for scheme, every_move in (("endemic", {"method": "sd"}), ("incidence", {"floor": 0})):
+        for year in (2011, 2019, 2021):
+            origins = panel.calendar.span(f"{year - 2}-W01", f"{year}-W52")
+            now = replay(panel, Risk(scheme=scheme), origins).escalations[year]
+            plain = replay(panel, Risk(scheme=scheme, calm=1, **every_move), origins[-65:]).escalations[year]
+            rows[scheme, year] = now | {
+                "all": sum(now.values()),
+                "every move up": plain["observed"] + plain["forecast"],
+            }
+    print("Escalations in Nicaragua:", pd.DataFrame(rows).T, "", sep="\n")
+
+
+def priorities(found: dict[str, Panel]) -> None:
+    print("The share of hindsight's excess that the first five priorities held:")
+    for name, panel in found.items():
+        if len(panel.districts) > 5:
+            per_year = panel.calendar.per_year
+            columns = range(2 * per_year, len(panel.periods) - 3, 1 if per_year == 12 else 5)
+            origins = [panel.periods[column] for column in columns if not np.isnan(panel.values[:, column]).all()]
+            print(f"  {name}: {replay(panel, Risk(), origins).excess_held:.1%}")
+
+
+def limits(found: dict[str, Panel]) -> None:
+    """How often districts are high, and how far the limit of high jumps from one period to the next, from year 4 on."""
+    rows = {}
+    for name, panel in found.items():
+        for method in ("robust", "sd"):
+            scale, later = build_scale(panel, Risk(scheme="endemic", method=method)), 3 * panel.calendar.per_year
+            ranks, jumps = scale.classify(panel.values)[:, later:], np.abs(np.diff(np.log(scale.cuts[:, later:, 1])))
+            rows[name, method] = {
+                "high": (ranks == 2).sum() / (ranks >= 0).sum(),
+                "jump, 99th percentile": np.exp(np.nanpercentile(jumps, 99)),
+            }
+    print(pd.DataFrame(rows).T.unstack().round(2))
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (calls, noise, priorities, limits)}
+    pd.set_option("display.width", 200, "display.max_columns", 20)
+    loaded = dict(panels("held-out" in sys.argv))
+    for name in [name for name in sys.argv[1:] if name in parts] or parts:
+        parts[name](loaded)
