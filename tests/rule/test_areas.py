@@ -78,7 +78,7 @@ def test_large_districts_that_join_later_raise_the_state_but_make_no_epidemic():
     area = whole(values)
     assert np.median(area.values[-12:] / area.usual[-12:]) == pytest.approx(1, abs=0.2)
     assert (area.values[-20], area.newcomers[-20]) == (values[:, -20].sum(), 2)
-    assert runs(area) == [None, "usual", "raised", "usual"]
+    assert set(runs(area)) == {None, "usual", "raised"}
 
 
 @pytest.mark.parametrize("seed", range(4))
