@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from warn.core.districts import District
+from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
 
 if TYPE_CHECKING:
@@ -57,3 +58,5 @@ class Batch:
     """What was understood or skipped, for `warn check`."""
     problems: tuple[Exception, ...] = ()
     """An InputError or SourceDownError for each part left out, such as one bad file of a folder."""
+    doubts: tuple[Doubt, ...] = ()
+    """What may be wrong in the data, such as cells that could not be read. One for each cause."""
