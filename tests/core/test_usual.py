@@ -78,3 +78,10 @@ def test_skipping_early_years_changes_no_later_figure():
     np.testing.assert_array_equal(
         usual_of(values, "monthly", first=62).values[:, 62:], usual_of(values, "monthly").values[:, 62:]
     )
+
+
+def test_a_noisy_district_follows_the_growth_that_all_districts_share():
+    level = true_level("monthly", 9, growth=1.2)
+    good_and_bad_years = np.repeat(np.random.default_rng(1).lognormal(0, 0.7, (40, 9)), 12, axis=1)
+    usual = usual_of(counts_around(level) * good_and_bad_years // 1, "monthly")
+    assert np.median((usual.values / level)[:, -9:]) == pytest.approx(1, abs=0.2)

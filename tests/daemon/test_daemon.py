@@ -10,7 +10,7 @@ from contextlib import closing
 import pandas as pd
 import pytest
 
-from tests.faults.audit import CLASSES, observed_rises
+from tests.faults.audit import CLASSES, observed_rises, ranks_of
 from tests.office import HIGH, Office, brief, month
 from tests.processes import Daemon, query, wait_until, warn
 from tests.servers import HANG, Answer, HttpServer, SmtpServer
@@ -31,8 +31,7 @@ def email(server):
 def required_warnings(forecasts, data):
     """The rule's second half, worked out from exported forecasts for data that arrives whole and in order."""
     data = data.dropna(subset="disease_cases")
-    rate = data.disease_cases / data.population * 1e5 * 12
-    seen = dict(zip(zip(data.location, data.time_period, strict=True), (rate >= 55) * 1 + (rate > 100), strict=True))
+    seen = dict(zip(zip(data.location, data.time_period, strict=True), ranks_of(data), strict=True))
     required, standing = set(), {}
     for (origin, place), rows in forecasts.groupby(["origin", "location"]):
         now = seen[max(key for key in seen if key[0] == place and key[1] <= origin)]
@@ -49,7 +48,7 @@ def required_worsenings(data, first_origin):
     """Also worked out from the table alone."""
     required = set()
     for place, rows in data.dropna(subset="disease_cases").sort_values("time_period").groupby("location"):
-        high, level = (rows.disease_cases / rows.population * 1e5 * 12 > 100).tolist(), None
+        high, level = (ranks_of(rows) == 2).tolist(), None
         for index, (period, cases) in enumerate(zip(rows.time_period, rows.disease_cases, strict=True)):
             if period <= first_origin or not (high[index] and high[index - 1]):
                 level = cases
@@ -63,7 +62,7 @@ def test_a_year_of_vietnam_delivers_exactly_the_bulletins_that_the_rule_requires
     data, boundaries = pd.read_csv(shared("data/panels/vietnam.csv")), shared("data/panels/vietnam.geojson")
     periods = ["2008-12", *(f"2009-{number:02d}" for number in range(1, 13))]
     with SmtpServer() as smtp, HttpServer() as hook:
-        job = f'{SOURCE}[risk]\nfloor = 0\n[boundaries]\npath = "{boundaries}"\n{email(smtp)}{webhook(hook)}'
+        job = f'{SOURCE}[boundaries]\npath = "{boundaries}"\n{email(smtp)}{webhook(hook)}'
         (tmp_path / "vietnam.toml").write_text(job)
         data[data.time_period <= periods[0]].to_csv(tmp_path / "cases.csv", index=False)
         with Daemon(tmp_path) as daemon:

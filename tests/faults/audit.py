@@ -10,11 +10,16 @@ from tests.processes import query
 CLASSES = ["low", "medium", "high"]
 
 
+def ranks_of(data):
+    """By the default thresholds and their floor."""
+    rate = data.disease_cases / data.population * 1e5 * 12
+    return ((rate >= 55) & (data.disease_cases >= 3)).astype(int) + ((rate > 100) & (data.disease_cases >= 6))
+
+
 def observed_rises(data, first_origin):
     """Worked out from the table alone."""
     data = data.dropna(subset="disease_cases").sort_values(["location", "time_period"])
-    rate = data.disease_cases / data.population * 1e5 * 12
-    rank = (rate >= 55).astype(int) + (rate > 100)
+    rank = ranks_of(data)
     rose = (rank > rank.groupby(data.location).shift()) & (data.time_period >= first_origin)
     return set(zip(data.location[rose], data.time_period[rose], rank[rose].map(CLASSES.__getitem__), strict=True))
 
@@ -29,7 +34,9 @@ def audit(folder, data, first_origin, smtp, hook, addresses, secrets):
         query(folder, "select deliveries.id, forecast from deliveries join messages on message = messages.id")
     )
     committed = query(
-        folder, "select forecast, kind, location, period, after from changes where kind in ('observed', 'forecast')"
+        folder,
+        "select forecast, kind, location, period, after from changes where kind in "
+        "('observed', 'forecast', 'worsening')",
     )
     bulletins = {r.headers["webhook-id"]: r.json["data"] for r in hook.accepted if r.json["type"] == "bulletin.issued"}
     received = [
@@ -57,7 +64,8 @@ def audit(folder, data, first_origin, smtp, hook, addresses, secrets):
     believed, corrections = set(), 0
     for _, bulletin in sorted(bulletins.items(), key=lambda item: forecast_of[item[0]]):
         for c in bulletin["corrections"]:
-            believed -= {(c["location"], c["time_period"], c["from"])}
+            if c["from"] != c["to"]:  # Otherwise it takes back a worsening.
+                believed -= {(c["location"], c["time_period"], c["from"])}
             corrections += 1
         for e in bulletin["escalations"]:
             if e["kind"] == "observed":

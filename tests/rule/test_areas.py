@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from tests.models.simulated import panel_of
+from tests.shared import shared
+from warn.api import make_job, read_panel
 from warn.core.risk.settings import Risk
 from warn.forecasting import forecast_at
 from warn.models.settings import MODELS
@@ -120,3 +122,19 @@ def test_with_no_usual_priorities_go_by_expected_cases():
 
 def test_a_count_so_far_makes_a_priority():
     assert priorities_of(np.tile([[20.0], [30]], 48), "persistence", so_far=[np.nan, 400]) == [1]
+
+
+@pytest.mark.parametrize(
+    ("name", "frequency", "first", "last", "quiet"),
+    [
+        ("nicaragua-weekly", "weekly", "2019-W28", "2019-W47", ("2011", "2021")),
+        ("thailand", "monthly", "1998-01", "1998-09", ("1995", "2000")),
+    ],
+)
+def test_real_epidemics_are_called_in_every_period_and_ordinary_years_in_none(name, frequency, first, last, quiet):
+    source = {"type": "file", "path": str(shared(f"data/panels/{name}.csv"))}
+    panel = read_panel(make_job(name, frequency=frequency, source=[source]))
+    area = find_areas(panel, Risk())[0]
+    epidemic = {period for column, period in enumerate(panel.periods) if area.state(column) == "epidemic"}
+    assert set(panel.calendar.span(first, last)) <= epidemic
+    assert not [period for period in epidemic if period.startswith(quiet)]

@@ -33,8 +33,10 @@ class Phrases:
     def name(self, location: str) -> str:
         """With its code or parent if another district has the same name, so that no team goes to the wrong one."""
         name = self.figures.name(location)
-        if self._namesakes[name] > 1:
-            name = location if location.startswith(name) else f"{name} [{location}]"
+        if self._namesakes[name] > 1 and location in self.figures.rows:
+            district = self.figures.panel.districts[self.figures.rows[location]]
+            parent = district.parent_name or district.parent
+            name = location if location.startswith(name) else f"{name} [{', '.join(filter(None, (parent, location)))}]"
         return one_line(name) or "?"
 
     def badge(self, name: str | None) -> Badge:

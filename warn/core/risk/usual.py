@@ -96,7 +96,7 @@ def learn_usual(values: Floats, years: Years, *, counts: bool, first: int = 0) -
     table = years.table(values)
 
     def learn(year: int) -> tuple[Floats, Floats]:
-        figures = _learn_year(_earlier(table, year), counts)
+        figures = _learn_year(_earlier(table, year), counts, alike=True)
         return figures[:, :, years.seasons_of(year)], figures[:, :, years.seasons_of(year + 1)]
 
     return Usual(*_year_by_year(years, len(values), learn, first))
@@ -118,7 +118,9 @@ def learn_area_usual(values: Floats, members: Bools, counted: Sequence[Bools], y
         whole[whole == 0] = np.nan
         # Each past total is scaled up for the districts that did not report then.
         cover = members @ (~np.isnan(earlier) * np.nan_to_num(sizes)) / whole
-        figures = _learn_year(_earlier(totals, year) / np.where(cover >= LEAST_COVER, cover, np.nan), counts=True)
+        figures = _learn_year(
+            _earlier(totals, year) / np.where(cover >= LEAST_COVER, cover, np.nan), counts=True, alike=False
+        )
         # A district with no history counts as much as the median district.
         sizes = np.nan_to_num(np.where(np.isnan(sizes), nan_percentile(sizes, 50), sizes))
 
@@ -155,20 +157,23 @@ def _year_by_year(years: Years, rows: int, learn: Callable[[int], tuple[Floats, 
     return learned
 
 
-def _content_of(earlier: Floats, counts: bool) -> Hashable:
-    return hashlib.sha256(np.ascontiguousarray(earlier).data).digest(), earlier.shape, counts
+def _content_of(earlier: Floats, counts: bool, alike: bool) -> Hashable:
+    return hashlib.sha256(np.ascontiguousarray(earlier).data).digest(), earlier.shape, counts, alike
 
 
 # A backtest and a track record ask for the same years again at every origin.
 @cached(LRUCache(_CACHE_BYTES, getsizeof=lambda figures: figures.nbytes), _content_of, threading.Lock())
-def _learn_year(earlier: Floats, counts: bool) -> Floats:
-    """From years × rows × times of year to the four arrays of `Usual` for the next year, each rows × times of year."""
+def _learn_year(earlier: Floats, counts: bool, alike: bool) -> Floats:
+    """From years × rows × times of year to the four arrays of `Usual` for the next year, each rows × times of year.
+
+    Rows that are `alike`, as districts are, learn their growth from each other.
+    """
     offset = _offset(earlier, counts)
     logged = np.log(_smoothed(earlier) + offset)
     years = (~np.isnan(logged)).sum(axis=0)
 
     # The trend brings every earlier year to the size that it would have this year.
-    growth = _trend(logged) * np.arange(len(earlier), 0, -1)[:, None, None]
+    growth = _trend(logged, alike) * np.arange(len(earlier), 0, -1)[:, None, None]
     logged += growth
     centre = np.exp(_without_noise(_robust_mean(logged), logged))
 
@@ -220,17 +225,24 @@ def _is_signed(earlier: Floats) -> Bools:
     return np.reshape((earlier < 0).any(axis=(0, 2)), (-1, 1))
 
 
-def _trend(logged: Floats) -> Floats:
+def _trend(logged: Floats, alike: bool) -> Floats:
     """Each row's steady growth from one year to the next, as a logarithm."""
     if len(logged) < TREND_YEARS:
         return np.zeros((logged.shape[1], 1))
     sizes = nan_mean(logged - nan_mean(logged), axis=2)
     first, second = np.triu_indices(len(sizes), 1)
     slopes = (sizes[second] - sizes[first]) / (second - first)[:, None]
-    steady = np.minimum(nan_percentile(slopes, 50), TREND_MARGIN * nan_percentile(slopes, 25))
-    enough = (~np.isnan(sizes)).sum(axis=0) >= TREND_YEARS
+    # One district is often too noisy to show a growth that all of them share, as when reporting improves.
+    shared = np.nan_to_num(_steady(nan_mean(slopes, axis=1)[:, None])).clip(0) if alike else 0.0
+    growth = np.where((~np.isnan(sizes)).sum(axis=0) >= TREND_YEARS, shared + _steady(slopes - shared), 0)
     # A fall is not carried on: the years after an epidemic would then make the next ordinary year look like another.
-    return np.where(enough, steady.clip(0, STEEPEST_TREND), 0)[:, None]
+    return growth.clip(0, STEEPEST_TREND)[:, None]
+
+
+def _steady(slopes: Floats) -> Floats:
+    """From the slope between each pair of years to the slope that most pairs agree on."""
+    lower, median, upper = (nan_percentile(slopes, percent) for percent in (25, 50, 75))
+    return median.clip(TREND_MARGIN * upper.clip(max=0), TREND_MARGIN * lower.clip(0))
 
 
 def _smoothed(values: Floats, width: float = SMOOTHING_YEARS) -> Floats:
