@@ -147,7 +147,7 @@ class Figures:
         return self.columns[self.forecast.origin] - self.columns[latest.period] >= SILENT_AFTER
 
     def projections(self, location: str) -> list[Projection]:
-        """A district's forecasts, but for periods whose class it has already reported."""
+        """A district's forecasts, except for periods that it has already reported."""
         row, forecast, spreads = self.rows[location], self.forecast, self.spreads
         latest = self.latest(location)
         # A count so far can still grow, so a forecast of a higher class for its period is kept.

@@ -1,4 +1,4 @@
-"""What templates are given: finished text in the reader's language, and nothing that leads to the job's secrets."""
+"""What templates are given. It is finished text in the reader's language, and none of it leads to the job's secrets."""
 
 from dataclasses import dataclass, field
 

@@ -34,5 +34,5 @@ def fold(name: str) -> str:
 
 @lru_cache(maxsize=50_000)
 def spelling(text: str) -> Hashable:
-    """What two spellings of a name or code share. Numbers stay apart, so that 1.11 is not 11.1, but 01 is 1."""
+    """A key that is equal for two spellings of one name or code. So 01 matches 1, but 1.11 does not match 11.1."""
     return fold(_NUMBER.sub("0", text)), tuple(number.lstrip("0") for number in _NUMBER.findall(text))

@@ -109,7 +109,7 @@ class Calendar:
         year, number = year_of(period), number_of(period)
         if self.frequency != "weekly":
             return date(year, number, 1)
-        # A week 53 that only the Sunday calendar has shows that the next year's weeks start there too: six days late.
+        # If the data had a week 53 that exists only in the Sunday calendar, the next year's weeks follow that calendar.
         follows_sunday_year = year - 1 in self.long_years and _weeks_in(year - 1, "sunday") == 53
         return _first_week(year, "sunday" if follows_sunday_year else self.week_start) + timedelta(weeks=number - 1)
 

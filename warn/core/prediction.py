@@ -18,9 +18,9 @@ LEVELS: Floats = (np.arange(200) + 0.5) / 200
 @dataclass(frozen=True)
 class Task:
     panel: Panel
-    """Ends at the origin, so a model cannot see past it."""
+    """It ends at the origin, so a model cannot see past it."""
     scale: Scale
-    """Reaches to the furthest horizon."""
+    """It covers the forecast periods too."""
     horizons: tuple[int, ...]
     risk: Risk
     memory: dict[str, Any] = field(default_factory=dict)

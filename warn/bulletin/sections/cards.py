@@ -12,6 +12,8 @@ from warn.rule.changes import Change
 
 MOST_CARDS = 6
 PRIORITY_CARDS = 3
+CLASS_WEIGHT = 3
+"""In ordering escalations, one class higher counts as much as this many times the cases above usual."""
 OUTLOOK_ROWS = 4
 
 
@@ -26,7 +28,7 @@ def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
         observation = figures.observation(change.location, change.period) if change.kind != "forecast" else None
         past_threshold = observation.value - observation.cuts[rank - 1] if observation and rank > 0 else 0.0
         likelihood = (-(change.probability or 2), -past_threshold)
-        return figures.is_undone(change), -excess, -value, -rank, *likelihood, change.period, change.location
+        return figures.is_undone(change), -excess * CLASS_WEIGHT**rank, -rank, -value, *likelihood, change.period, change.location
 
     return sorted(changes, key=severity)
 

@@ -1,4 +1,4 @@
-"""The subject and the first lines: all that many readers will see."""
+"""The subject and the first lines. Many readers will see nothing else."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -14,7 +14,7 @@ MOST_REASONS, FEWEST_YEARS = 3, 2
 
 
 def explain(phrases: Phrases, location: str, projection: Projection, rank: int) -> str:
-    """Never empty: a model that does not explain itself is said not to, beside what the data alone shows."""
+    """This is never empty. If the model gives no reasons, it says so, and adds what earlier years show."""
     _, figures = phrases.words.gettext, phrases.figures
     if reasons := _reasons(phrases, projection, rank):
         sentences = [capital("; ".join(reasons)) + "."]
