@@ -60,7 +60,10 @@ def read_panel(job: Job) -> "Panel":
     with scratch_state() as db:
         if problems := problems_of(pull(db, job, job.now(), cache=None)):
             raise InputError(problems[0].message)
-        return assemble(db, job, job.now().date()).panel
+        assembly = assemble(db, job, job.now().date())
+        if assembly.problems:
+            raise InputError(assembly.problems[0].message)
+        return assembly.panel
 
 
 def attach(scheduler: "BaseScheduler", job: Job, state: Path | str = "state") -> None:

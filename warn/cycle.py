@@ -192,4 +192,4 @@ def _basis(db: Database, job: Job, today: date) -> str:
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]
-    return fingerprint_of(data, job.plan.fingerprint, job.calendar, job.aliases)
+    return fingerprint_of(data, job.plan.fingerprint, job.calendar, job.aliases, *job.boundary_changes)

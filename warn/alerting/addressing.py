@@ -30,7 +30,9 @@ def interests_of(job: Job, panel: Panel) -> tuple[dict[str, Interest], list[Prob
     interests, problems = {}, []
     reporting = {panel.locations[row] for row in panel.until(panel.origin()).reporting(SILENT_AFTER).nonzero()[0]}
     for key, recipient in readers_of(job.channels).items():
-        locations, areas, unknown = followed(recipient.channel.districts or [], panel.districts, job.aliases)
+        locations, areas, unknown = followed(
+            recipient.channel.districts or [], panel.districts, job.aliases, panel.successions
+        )
         if not recipient.channel.districts:
             locations, areas = None, (EVERYWHERE,)
         elif unknown:

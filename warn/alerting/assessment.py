@@ -20,6 +20,7 @@ from warn.job.settings import Job
 from warn.models.settings import MODELS
 from warn.rule.areas import Area, find_areas, states_at
 from warn.rule.changes import Change
+from warn.rule.inheritance import applied_changes, inherit
 from warn.rule.ledger import Ledger
 from warn.rule.reports import Reports
 from warn.rule.review import Review, review
@@ -61,19 +62,22 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
 
     problems: list[Problem] = []
     assembly = assemble(db, job, today)
+    problems += assembly.problems
     geography = _locate(db, job, assembly.panel, problems)
     # While the boundaries cannot be read, channels that follow an area must still get its alerts.
     parents = geography.parents if geography else memory.get("parents", {})
     panel, origin = assembly.panel.with_parents(parents), assembly.panel.origin()
+    applied = memory.get("boundary_changes", {})
     # What a model tuned under other settings, or at a later origin, does not carry over.
     if not last or last.origin > origin or memory["plan"] != job.plan.fingerprint:
         memory = {"plan": job.plan.fingerprint, "model": {}, "record": {}}
-    memory["parents"] = parents
+    memory |= {"parents": parents, "boundary_changes": applied_changes(panel)}
 
     forecast = _forecast(job, panel, origin, memory["model"], problems, may_fall_back=ledger is not None)
     reports = Reports(panel, job.risk)
     areas = find_areas(forecast.panel, job.risk, job.heading, ahead=max(job.horizons))
     states, grading = states_at(areas, -1), _grading(job.risk, reports.scale)
+    ledger = ledger and inherit(ledger, reports, applied)
     if last and ledger and last.grading != grading:
         reviewed = _review_with_new_thresholds(forecast, reports, states, ledger, last.grading)
     else:

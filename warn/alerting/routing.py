@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from warn.channels.base import Channel
+from warn.core.boundary_changes.succession import Succession, former_districts, heirs_of
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.rule.changes import EPIDEMIC, ESCALATION_KINDS, EVERYWHERE, Change, EscalationKind, Reason
@@ -52,18 +53,22 @@ def readers_of(channels: Sequence[Channel]) -> dict[str, Recipient]:
 
 
 def followed(
-    names: Sequence[str], districts: Sequence[District], aliases: Mapping[str, str]
+    names: Sequence[str],
+    districts: Sequence[District],
+    aliases: Mapping[str, str],
+    successions: Sequence[Succession] = (),
 ) -> tuple[frozenset[str] | None, tuple[str, ...], list[str]]:
     """What a channel's `districts` name: the districts (None for all), the areas, and the names that match nothing.
 
     A name that fits both a district and an area means both, so that nobody misses an alert.
+    A district that has split or merged means its successors.
     """
-    index = DistrictIndex(districts, aliases)
+    index = DistrictIndex([*districts, *former_districts(districts, successions)], aliases)
     locations: set[str] = set()
     areas: set[str] = set()
     unknown = []
     for name in names:
-        its_districts, its_areas = index.called(name), index.parents_called(name)
+        its_districts, its_areas = heirs_of(index.called(name), successions), index.parents_called(name)
         holds_all = len(its_areas) == 1 and all(district.parent in its_areas for district in districts)
         if holds_all or (not its_districts and name.casefold() == EVERYWHERE):
             its_areas = {EVERYWHERE}

@@ -52,7 +52,7 @@ def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[s
         observation = figures.observation(location, period)
         periods[period] = (
             {
-                "basis": "so far" if observation.so_far else "reported",
+                "basis": "shared out" if observation.shared_out else "so far" if observation.so_far else "reported",
                 "value": observation.value,
                 "usual": observation.usual and round(observation.usual, 2),
                 "borrowed_thresholds": "yes" if observation.borrowed else None,

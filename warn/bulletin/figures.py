@@ -8,6 +8,7 @@ import numpy as np
 
 from warn.base.arrays import Floats, Ints
 from warn.bulletin.situation import Situation
+from warn.core.boundary_changes.succession import estimated
 from warn.core.panel import last_reported
 from warn.core.periods import Frequency
 from warn.core.risk.scale import NO_CLASS, are_counts, fit_to_show
@@ -36,6 +37,8 @@ class Observation:
     borrowed: bool = False
     """Whether `cuts` are the median district's."""
     usual: float | None = None
+    shared_out: bool = False
+    """Whether it is an estimate: a share of what a former district reported."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,7 @@ class Figures:
         self.columns = {period: column for column, period in enumerate(self.reports.periods)}
         self.ranks = fit_to_show(self.reports.ranks, situation.scale.borrowed[:, : len(self.columns)])
         self.last_columns = last_reported(self.panel.values)
+        self._shared_out = estimated(self.panel.locations, self.reports.periods, self.panel.successions)
         self.whole = are_counts(self.panel.values)
         first = len(self.forecast.panel.periods) - SILENT_AFTER - HISTORY[self.panel.calendar.frequency]
         ahead = max(*self.forecast.task.horizons, len(self.columns) - len(self.panel.periods))
@@ -208,6 +212,7 @@ class Figures:
             bool(self.reports.so_far[row, column]),
             bool(scale.borrowed[row, column]),
             None if math.isnan(usual) else usual,
+            shared_out=bool(self._shared_out[row, column]),
         )
 
 

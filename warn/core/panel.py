@@ -1,12 +1,13 @@
 """The panel: districts × periods × variables, with missing kept as NaN."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from warn.base.arrays import Bools, Floats, Ints
+from warn.core.boundary_changes.succession import Succession
 from warn.core.districts import District
 from warn.core.periods import Calendar
 from warn.core.variables import is_count
@@ -39,6 +40,10 @@ class Panel:
     """Oldest first, the present state last. Empty when the history of revisions is not known."""
     so_far: dict[str, Floats] = field(default_factory=dict)
     """By period, each district's count from before that period ended. It is a lower bound, so no model sees it."""
+    successions: tuple[Succession, ...] = ()
+    """The boundary changes that were applied, oldest first."""
+    as_known: Callable[[int], dict[str, Floats]] | None = None
+    """Where history is shared out by later cases: the variables with shares from that many first periods alone."""
 
     @property
     def values(self) -> Floats:
@@ -76,10 +81,11 @@ class Panel:
     def until(self, period: str) -> "Panel":
         """The panel with nothing after this period."""
         end = self.periods.index(period) + 1
+        known = self.as_known(end) if self.as_known and end < len(self.periods) else self.variables
         return replace(
             self,
             periods=self.periods[:end],
-            variables={name: values[:, :end] for name, values in self.variables.items()},
+            variables={name: known[name][:, :end] for name in self.variables},
             vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
             so_far={},
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from warn.base.arrays import Bools, Floats, Ints
+from warn.core.boundary_changes.succession import estimated
 from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS, build_scale
 from warn.core.risk.settings import Risk
@@ -64,7 +65,9 @@ class Truth:
         self.scale = build_scale(panel, risk)
         self.risk = risk.model_copy(update={"scheme": self.scale.scheme})
         """Its scheme is always set. Otherwise an early origin, which has less data, might choose another scheme."""
-        self.ranks = self.scale.classify(panel.values)
+        self.values = np.where(estimated(panel.locations, panel.periods, panel.successions), np.nan, panel.values)
+        """A share of a former district's count was never observed, so no forecast is scored on it."""
+        self.ranks = self.scale.classify(self.values)
 
     def judge(self, forecast: Forecast) -> Cells:
         prediction = forecast.prediction
@@ -87,7 +90,7 @@ class Truth:
         columns = start + np.array(horizons)
         ahead = columns >= len(self.panel.periods)
         columns[ahead] = start
-        value = np.where(ahead, np.nan, self.panel.values[:, columns])
+        value = np.where(ahead, np.nan, self.values[:, columns])
         if quantiles is None:
             median = crps = covered = np.full(value.shape, np.nan)
         else:

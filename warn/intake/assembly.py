@@ -9,12 +9,14 @@ import numpy as np
 from sqlite_utils import Database
 
 from warn.base.arrays import Floats, Ints
+from warn.base.problems import Problem
 from warn.base.text import some
 from warn.core.batch import EVERY
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, origin_column
 from warn.errors import InputError
+from warn.intake.boundary_changes import Redrawn, apply_boundary_changes
 from warn.job.settings import Job
 from warn.store.observations import Pull, Revision, SourceValues, ValuesByPeriod, history, load_values
 from warn.store.sources import identity_of, stored_sources
@@ -31,6 +33,7 @@ class Assembly:
     panel: Panel
     notes: tuple[str, ...]
     """Stored data that the panel leaves out, and why."""
+    problems: tuple[Problem, ...] = ()
 
 
 def assemble(db: Database, job: Job, today: date | None) -> Assembly:
@@ -74,7 +77,10 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     running = calendar.containing(today) if today else None
     unfinished = [(rows[layer.source.id], {target: layer.so_far(target, running)}) for layer in current]
     so_far = _so_far(unfinished, panel, running) if running else {}
-    return Assembly(replace(panel, vintages=_vintages(panel, revisions, rows), so_far=so_far), tuple(notes))
+    panel = replace(panel, vintages=_vintages(panel, revisions, rows), so_far=so_far)
+    # With no date the panel is what was reported, so nothing is shared out.
+    redrawn = apply_boundary_changes(panel, job) if today else Redrawn(panel)
+    return Assembly(redrawn.panel, (*notes, *redrawn.notes), redrawn.problems)
 
 
 def _so_far(placed: Sequence[Placed], panel: Panel, running: str) -> dict[str, Floats]:

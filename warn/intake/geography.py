@@ -13,9 +13,9 @@ if TYPE_CHECKING:
 
 
 def find_geography(db: Database, job: Job, panel: "Panel") -> "Geography":
-    from warn.geo.locate import locate
+    from warn.geo.successors import locate_successors
 
-    return locate(panel.districts, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
+    return locate_successors(panel, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
 
 
 def with_parents(db: Database, job: Job, panel: "Panel") -> "Panel":

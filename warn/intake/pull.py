@@ -92,6 +92,7 @@ def trial_pull(job: Job, now: datetime) -> TrialPull:
         problems, assembly, geography = problems_of(pulled), None, None
         try:
             assembly = assemble(db, job, now.date())
+            problems += assembly.problems
             geography = find_geography(db, job, assembly.panel)
             assembly = replace(assembly, panel=assembly.panel.with_parents(geography.parents))
         except InputError as error:

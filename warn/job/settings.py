@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, fiel
 from warn.base.settings import JobPath, Language, OneOrMore, Settings, one_of
 from warn.channels.base import Channel
 from warn.channels.settings import CHANNELS
+from warn.core.boundary_changes.settings import BoundaryChange, checked_changes
 from warn.core.periods import Calendar, Frequency, WeekStart
 from warn.core.risk.settings import Risk
 from warn.geo.settings import Boundaries
@@ -50,6 +51,7 @@ class Job(Settings):
     sources: Annotated[tuple[AnySource, ...], Field(alias="source", min_length=1)]
     aliases: dict[str, str] = Field(default_factory=dict)
     """Other spellings of districts: either side may be the data's."""
+    boundary_changes: Annotated[tuple[BoundaryChange, ...], Field(alias="boundary_change")] = ()
     boundaries: Boundaries | None = None
     map: MapSettings = Field(default_factory=MapSettings)
     risk: Risk = Field(default_factory=Risk)
@@ -80,6 +82,11 @@ class Job(Settings):
         except (ZoneInfoNotFoundError, ValueError, OSError):
             raise ValueError(f'{timezone!r} is not a time zone; write one like "Asia/Jakarta"') from None
         return timezone
+
+    @field_validator("boundary_changes")
+    @classmethod
+    def _can_happen(cls, changes: tuple[BoundaryChange, ...], info: ValidationInfo) -> tuple[BoundaryChange, ...]:
+        return checked_changes(changes, Calendar(info.data["frequency"])) if "frequency" in info.data else changes
 
     @field_validator("actions")
     @classmethod

@@ -32,6 +32,22 @@ def extent(panel: Panel) -> Iterator[str]:
         yield f"No value for the origin: {_names(panel, late)}"
 
 
+def boundary_changes(panel: Panel) -> Iterator[str]:
+    basis = {"population": "by population", "cases": "by later cases", "equal": "equally, until there are later cases"}
+    for each in panel.successions:
+        old = ", ".join(district.name for district in each.old)
+        if each.is_merger or not panel.is_count:
+            yield f"{each.first}: {', '.join(d.name for d in each.new)}, with earlier values combined from {old}"
+        else:
+            parts = ", ".join(f"{d.name} {share:.0%}" for d, share in zip(each.new, each.shares, strict=True))
+            yield f"{each.first}: earlier values of {old} are shared out {basis[each.basis]}: {parts}"
+    if panel.population is not None:
+        new = {location for each in panel.successions for location in each.new_locations}
+        latest = zip(panel.districts, carry_forward(panel.population)[:, -1], strict=True)
+        people = (f"{d.name} {_number(count) if count > 0 else 'none'}" for d, count in latest if d.location in new)
+        yield f"Population now: {'; '.join(people)}"
+
+
 def totals(panel: Panel) -> Iterator[str]:
     summary, word = (np.sum, "Total") if panel.counts_cases else (np.mean, "Mean")
     known = ~np.isnan(panel.values)

@@ -8,6 +8,7 @@ from warn.bulletin.overview import Overview
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.sections import notes, opening
 from warn.bulletin.sections.areas import summarise_area
+from warn.bulletin.sections.boundary_changes import boundary_notes
 from warn.bulletin.sections.cards import build_card, by_district
 from warn.bulletin.sections.lists import DistrictLists
 from warn.bulletin.sections.priorities import list_priorities, priorities_note
@@ -59,7 +60,7 @@ def build_bulletin(
         falls=lists.falls(changes),
         unreported=lists.unreported(),
         record=notes.track_record(phrases),
-        notes=notes.reading_notes(phrases),
+        notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
         credits=list(dict.fromkeys(source.credit for source in job.sources if source.credit)),
         table=TABLE,
         url=url,

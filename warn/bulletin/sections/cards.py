@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from warn.bulletin.figures import Figures, Observation, Projection
 from warn.bulletin.phrases import Phrases
+from warn.bulletin.sections.boundary_changes import inherited_history
 from warn.bulletin.sections.reasons import explain
 from warn.bulletin.view import Card, Event, Row
 from warn.core.risk.scale import NO_CLASS
@@ -28,7 +29,15 @@ def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
         observation = figures.observation(change.location, change.period) if change.kind != "forecast" else None
         past_threshold = observation.value - observation.cuts[rank - 1] if observation and rank > 0 else 0.0
         likelihood = (-(change.probability or 2), -past_threshold)
-        return figures.is_undone(change), -excess * CLASS_WEIGHT**rank, -rank, -value, *likelihood, change.period, change.location
+        return (
+            figures.is_undone(change),
+            -excess * CLASS_WEIGHT**rank,
+            -rank,
+            -value,
+            *likelihood,
+            change.period,
+            change.location,
+        )
 
     return sorted(changes, key=severity)
 
@@ -79,6 +88,7 @@ def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
     assert latest, "only a district with a report is a priority"
     row = Row(phrases.words.short_period(latest.period), phrases.badges[rank], value=phrases.value(latest))
     details = [*_usual(phrases, latest), phrases.threshold_sentence(latest, rank), *_borrowed(phrases, latest)]
+    details += inherited_history(phrases, location)
     return Event(phrases.latest(latest), details, row, phrases.badges[rank], "")
 
 
@@ -93,6 +103,7 @@ def _observed_event(phrases: Phrases, change: Change) -> Event:
         previous = figures.previous(change.location, change.period)
         details += [_reported(phrases, observation, previous, rank), *_usual(phrases, observation)]
         remarks += _lowered_threshold(phrases, previous, observation, rank) + _borrowed(phrases, observation)
+        remarks += inherited_history(phrases, change.location)
         if later := figures.later(change):
             remarks.append(phrases.latest(later))
     move = _move(phrases, change)
@@ -122,7 +133,9 @@ def _forecast_event(phrases: Phrases, change: Change, projection: Projection, wh
         headline = _("Estimated to have risen from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
     else:
         headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
-    remarks = _threshold_remarks(phrases, change) + _borrowed(phrases, latest)
+    remarks = (
+        _threshold_remarks(phrases, change) + _borrowed(phrases, latest) + inherited_history(phrases, change.location)
+    )
     details = [*_expected(phrases, projection, rank), phrases.latest(latest)]
     details += _lowered_threshold(phrases, latest, projection, rank) + remarks
     if latest.value == 0 or (projection.spread and projection.spread[1] == 0):

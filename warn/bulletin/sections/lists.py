@@ -67,6 +67,7 @@ class DistrictLists:
             _("so far"): latest.so_far,
             _("now %(risk)s", risk=self._phrases.class_of(latest).name): latest.rank != alert_rank,
             _("borrowed thresholds"): latest.borrowed,
+            _("shared out"): latest.shared_out,
         }
         return [remark for remark, applies in remarks.items() if applies]
 

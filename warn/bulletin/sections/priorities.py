@@ -41,6 +41,7 @@ def _priority(phrases: Phrases, location: str) -> Priority:
     moving = None if latest.so_far else direction(figures, np.array([row]), figures.columns[latest.period])
     remarks = [words.short_period(latest.period)] * (latest.period != figures.forecast.origin)
     remarks += [words.gettext("so far")] * latest.so_far + [words.gettext("borrowed thresholds")] * latest.borrowed
+    remarks += [words.gettext("shared out")] * latest.shared_out
     rate = figures.rate(location, latest)
     return Priority(
         location=location,

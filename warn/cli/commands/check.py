@@ -36,6 +36,8 @@ def check(context: typer.Context, name: JobName) -> None:
         behind = periods_behind(panel.calendar, panel.origin(), now.date())
         overdue = [f"Overdue: {behind:,} periods have finished since the origin"] if behind > OVERDUE_AFTER else []
         section("Data", [*findings.extent(panel), *overdue, *trial.notes])
+        if panel.successions:
+            section("Boundary changes", findings.boundary_changes(panel))
         section("Totals", findings.totals(panel))
         section("Gaps", findings.gaps(panel))
         section("Variables and units", findings.units(panel))

@@ -80,4 +80,6 @@ def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
 
     status = pull_now(context, job)
     with working_on(job, state_folder(context)) as db:
-        return with_parents(db, job, assemble(db, job, job.now().date()).panel), status
+        assembly = assemble(db, job, job.now().date())
+        report(job.name, problems := list(assembly.problems))
+        return with_parents(db, job, assembly.panel), max(status, exit_code(problems))

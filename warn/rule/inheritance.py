@@ -1,0 +1,120 @@
+"""What readers were told of a district passes to its successors, so that a boundary change is no news in itself."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from warn.base.fingerprints import fingerprint_of
+from warn.core.boundary_changes.succession import Succession, heirs_of
+from warn.core.panel import Panel
+from warn.core.risk.scale import NO_CLASS
+from warn.rule.ledger import BaseCount, Ledger, Move, Told
+from warn.rule.observed import DistrictReview
+from warn.rule.reports import Reports
+
+
+def applied_changes(panel: Panel) -> dict[str, Any]:
+    """As JSON, for the next cycle's `inherit`."""
+    return {
+        _key(each): {"first": each.first, "new": each.new_locations, "shares": each.shares.tolist()}
+        for each in panel.successions
+    }
+
+
+def inherit(ledger: Ledger, reports: Reports, applied: Mapping[str, Any]) -> Ledger:
+    """The ledger in the panel's districts. `applied` has the changes that it already allows for."""
+    panel, now = reports.panel, applied_changes(reports.panel)
+    if now == applied:
+        return ledger
+    districts, warnings, heirs = dict(ledger.districts), list(ledger.warnings), set[str]()
+    for undone in (change for key, change in applied.items() if key not in now):
+        for location in districts.keys() & undone["new"]:
+            moves = tuple(move for move in districts[location].moves if move.period >= undone["first"])
+            districts[location] = districts[location]._replace(moves=moves)
+    for each in panel.successions:
+        if _key(each) in applied:
+            continue
+        old = {
+            row: told for row, place in enumerate(each.old_locations) if (told := districts.get(place, Told())).period
+        }
+        for row, location in enumerate(each.new_locations if old else ()):
+            own = districts.get(location, Told())
+            districts[location] = _Heir(each, row, panel).told(old, own)
+            heirs |= {location} if own.period < each.first else set()
+        # A warning for one of several old districts was not heard by those who follow the others.
+        passed = [w for w in warnings if w.location in each.old_locations and w.since < each.first]
+        warnings = [w for w in warnings if w not in passed]
+        warnings += [w._replace(location=new) for w in passed if len(each.old) == 1 for new in each.new_locations]
+
+    changed = [change for key, change in (*applied.items(), *now.items()) if applied.get(key) != now.get(key)]
+    named = {location for change in changed for location in change["new"]}
+    regraded = named | heirs_of(named, panel.successions)
+    for row, location in enumerate(panel.locations):
+        if location in regraded and location in districts:
+            districts[location] = _regraded(districts[location], reports, row, is_heir=location in heirs)
+    return replace(ledger, districts=districts, warnings=tuple(warnings))
+
+
+def _key(succession: Succession) -> str:
+    return fingerprint_of(succession.first, sorted(succession.old_locations), sorted(succession.new_locations))
+
+
+def _regraded(told: Told, reports: Reports, row: int, *, is_heir: bool) -> Told:
+    """New shares move the thresholds. As with any new thresholds, that is no mistake to correct."""
+    district = DistrictReview(reports, row, told)
+    district.forget_regraded()
+    if is_heir:
+        # A small successor's part of a high count may be low. Its own first high count is then news.
+        examined = [report.alert_rank for report in reports.since(row, told.period) if report.period <= told.period]
+        told = told._replace(rank=min(told.rank, examined[-1] if examined else NO_CLASS))
+    return told._replace(moves=tuple(district.moves))
+
+
+class _Heir:
+    def __init__(self, succession: Succession, row: int, panel: Panel) -> None:
+        self._succession, self._row, self._panel = succession, row, panel
+
+    def told(self, old: Mapping[int, Told], own: Told) -> Told:
+        """`old` is by row of the succession. With several, only what was told of all of them counts as known."""
+        first = self._succession.first
+        moves: dict[tuple[str, str, int], Move] = {}
+        for row, told in old.items():
+            for move in (move for move in told.moves if move.period < first):
+                value = self._part(move.period, [(row, move.value)])
+                earlier = move.earlier_value and move.earlier_value * value / (move.value or 1)
+                moves[move.kind, move.period, move.rank] = move._replace(value=value, earlier_value=earlier)
+        seen = {row: {p: (value, rank) for p, value, rank in told.recent if p < first} for row, told in old.items()}
+        recent = [
+            (p, self._part(p, [(row, seen[row][p][0]) for row in old]), min(seen[row][p][1] for row in old))
+            for p in sorted(set.intersection(*map(set, seen.values())))
+        ]
+        inherited = Told(
+            moves=(*moves.values(), *(move for move in own.moves if move.period >= first)),
+            recent=(*recent, *(report for report in own.recent if report[0] >= first)),
+        )
+        if own.period >= first:  # The change was added late, and readers have heard of this district itself.
+            return own._replace(moves=inherited.moves, recent=inherited.recent)
+
+        period, rank = min(told.period for told in old.values()), min(told.rank for told in old.values())
+        if any(told.period >= first for told in old.values()):
+            # What was told after the change was about the district that kept the name, and not about this one.
+            period = min(period, self._panel.calendar.shift(first, -1))
+            rank = min(rank, recent[-1][2] if recent else NO_CLASS)
+        row, base = max(((row, told.base) for row, told in old.items()), key=lambda item: item[1].period)
+        base = BaseCount(base.period, self._part(base.period, [(row, base.value)]))
+        return inherited._replace(rank=rank, period=period, base=base)
+
+    def _part(self, period: str, announced: Iterable[tuple[int, float]]) -> float:
+        """What this district's value would be if the old districts' were still as announced.
+
+        So a revision that arrives together with the change is still seen as one.
+        """
+        succession, column, announced = self._succession, bisect_left(self._panel.periods, period), list(announced)
+        share = float(succession.shares[self._row]) if self._panel.is_count else 1 / len(succession.old)
+        if period < succession.first and self._panel.periods[column : column + 1] == (period,):
+            revised = sum(value - succession.old_values[row, column] for row, value in announced)
+            if not math.isnan(part := succession.new_values[self._row, column] + share * revised):
+                return float(part)
+        return share * sum(value for _, value in announced)
