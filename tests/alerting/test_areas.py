@@ -2,10 +2,12 @@
 
 import io
 import json
+from itertools import pairwise
 
 import pandas as pd
 import pytest
 import shapely
+import time_machine
 
 from tests.office import LOW, MONTHS, Office
 from tests.processes import warn
@@ -124,3 +126,69 @@ def test_parents_from_a_column_are_exported_for_every_period_and_backtested(tmp_
         ["North", 310, "epidemic"],
         ["South", 20, "usual"],
     ]
+
+
+def test_an_area_that_is_always_late_still_hears_of_its_epidemic(office):
+    office.channels.append(office.channel(north := [], "north", districts=["North"], kinds=["area"]))
+    office.run()
+    office.report("2020-01", only="AB", A=300)
+    office.report("2020-01", only="CD")
+    office.report("2020-02", only="CD")
+    [everything] = office.run()
+    assert north[1].subject.startswith("office: EPIDEMIC in North, 310 cases, 16× usual (Jan 2020); worst: A 300")
+    assert everything.subject.startswith(
+        "office: EPIDEMIC, reports still incomplete (Feb 2020); worst: A 300 (Jan 2020)"
+    )
+
+
+def test_an_epidemic_in_one_area_is_on_the_first_screen_of_the_whole(office):
+    for period in MONTHS.span("2017-01", "2020-01"):
+        office.report(period, C=5000, D=5000)
+    office.settings["risk"] = {"thresholds": [50_000, 90_000]}
+    office.run()
+    office.report("2020-02", A=300, C=5000, D=5000)
+    [bulletin] = office.run()
+    assert (
+        bulletin.subject == "office: EPIDEMIC in North, 310 cases, 16× usual (Feb 2020); worst: A 300; data is overdue"
+    )
+    assert "Usual level\n! Epidemic in North\n" in bulletin.text
+
+
+def test_an_epidemic_that_was_a_typo_is_withdrawn_and_one_whose_district_goes_silent_says_so(office):
+    office.settings["risk"] = {}
+    for cases in (500, LOW, 500):
+        office.report("2020-01", A=cases)
+        office.run()
+    assert office.inbox[1].subject.startswith("office: Epidemic call withdrawn after revised data")
+    for period in MONTHS.span("2020-02", "2020-04"):
+        office.report(period, only="BCD")
+        office.run()
+    assert [state for *_, state in states(office.inbox[-3:])] == ["epidemic", "epidemic", "usual"]
+    assert "no recent data in A" in office.inbox[-1].subject
+
+
+def test_an_epidemic_goes_on_when_its_district_is_renamed(office):
+    office.report("2020-01", A=500)
+    for period in MONTHS.span("2020-02", "2020-06"):
+        office.report(period, only="EBCD", E=500)
+    assert states(office.run()) == [("2020-06", "welcome", "epidemic")]
+
+
+def test_counts_so_far_that_already_make_an_epidemic_lead_the_subject(office):
+    with time_machine.travel("2020-01-15"):
+        office.settings["risk"] = {}
+        office.report("2020-01", A=900)
+        [bulletin] = office.run()
+    assert bulletin.subject == "office: Already 930 cases in Jan 2020, 23× usual; A rose to high (Jan 2020, so far)"
+
+
+def test_a_newest_period_that_is_always_half_empty_is_no_fall_and_ends_no_epidemic(office):
+    months = MONTHS.span("2019-12", "2020-09")
+    for index, (before, newest) in enumerate(pairwise(months)):
+        office.report(before, A=LOW if index < 6 else 60, B=LOW, C=LOW, D=LOW)
+        office.report(newest, A=1, B=1, C=1, D=1)
+        office.run()
+    assert states(office.inbox)[-1] == ("2020-09", "epidemic", "epidemic")
+    assert office.inbox[-1].subject.startswith("office: EPIDEMIC, reports still incomplete (Sept 2020)")
+    assert "usually only 10% is known by now" in office.inbox[-1].text
+    assert "falling" not in office.inbox[-1].text

@@ -71,11 +71,15 @@ def with_panel(situation, panel):
 def _reviewed(job, forecast, panel):
     reports = Reports(panel, job.risk)
     areas = find_areas(panel.until(forecast.origin), job.risk, job.heading, max(job.horizons))
-    return {"reports": reports, "areas": areas, "ledger": review(forecast, reports, states_at(areas, -1), None).ledger}
+    return {
+        "reports": reports,
+        "areas": areas,
+        "ledger": review(forecast, reports, states_at(areas, len(forecast.panel.periods) - 1), None).ledger,
+    }
 
 
 def changes_in(situation):
-    return review(situation.forecast, situation.reports, states_at(situation.areas, -1), None).present
+    return review(situation.forecast, situation.reports, situation.ledger.states, None).present
 
 
 def message_for(situation, changes=None, **keys):

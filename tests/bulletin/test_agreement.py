@@ -88,8 +88,8 @@ def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(s
     situation = random_situation(seed)
     message = message_for(situation, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
     carded = {rise["location"] for rise in message.data["escalations"]}
-    carded |= {first["location"] for first in message.data["priorities"][:3]} & message.data["alert_levels"].keys()
-    assert len(charts) == min(len(carded), 6) > 0
+    first = {first["location"] for first in message.data["priorities"][:5]} & message.data["alert_levels"].keys()
+    assert 0 < min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)
     assert not any(re.search(r"\b(nan|none)\b|%\(", form, re.IGNORECASE) for form in every_form(message))
     rows = [row for row in table_of(message) if row["change"] == "rise"]
     assert sorted((row["name"], row["time_period"], row["class"]) for row in rows) == sorted(

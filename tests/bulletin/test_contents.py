@@ -463,7 +463,7 @@ def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_nam
 def test_a_quiet_month_says_so_and_lists_no_priority():
     message = message_for(make_situation({name: ([20] * 40, [20] * 3) for name in ("Aru", "Bima")}))
     assert message.subject == "Dengue: Usual level, 40 cases, 1× usual (Jun 2024); no new warnings"
-    says(message, "Usual level", "Numbers are steady.", "No district is expected to be above usual")
+    says(message, "Usual level", "Numbers are steady.", "No district is expected to be clearly above usual")
     assert message.data["priorities"] == []
 
 

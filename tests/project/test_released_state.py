@@ -45,11 +45,12 @@ def test_a_cycle_sends_what_was_pending_under_its_id_and_repeats_no_observed_ris
         os.utime(folder / "simulated.csv", (time.time(),) * 2)
         outcome = warn.run_cycle(job.model_copy(update={"horizons": (1, 2)}), folder / "state")  # so that it forecasts
     assert (outcome.origin, outcome.problems) == ("2020-02", ())
-    # March is not over in the fixture, so its counts so far are the only reports that are news.
+    # March is not over in the fixture, so its counts so far are news. So is a worsening, which is a new kind.
     reported = [change for change in outcome.changes if change.kind not in ("forecast", "area")]
     assert {(change.kind, change.period, change.so_far) for change in reported} <= {
         ("observed", "2020-03", True),
         ("worsening", "2020-03", True),
+        ("worsening", "2020-02", False),
     }
     assert not [change for change in outcome.changes if change.new_thresholds]
     assert pending and pending <= sent

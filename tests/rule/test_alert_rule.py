@@ -443,3 +443,33 @@ def test_a_rise_that_came_and_went_in_a_recent_revision_is_told_as_over(office):
     assert "A rose to high (Feb 2020, now low)" in bulletin.subject
     office.report("2020-04", A=MEDIUM)
     assert office.escalations() == [("observed", "A", "2020-04", "low", "medium")]
+
+
+@pytest.mark.parametrize("backlog", [True, False], ids=["backlog", "revision"])
+def test_a_peak_before_the_latest_report_is_a_worsening_too(office, backlog):
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.report("2020-02", A=HIGH)
+    office.report("2020-03", A=HIGH)
+    if not backlog:
+        office.run()
+    office.report("2020-02", A=2000)
+    assert office.escalations() == [("worsening", "A", "2020-02", "high", "high")]
+    office.report("2020-04", A=HIGH)
+    assert office.escalations() is None
+
+
+def test_several_announcements_about_one_period_get_one_correction(office):
+    for cases in (MEDIUM, HIGH, 900, LOW):
+        office.report("2020-01", A=cases)
+        sent = office.run()
+    assert corrections(sent) == [("A", "2020-01", "high", "low")]
+
+
+def test_raising_the_thresholds_is_no_all_clear(office):
+    office.channels = [office.channel(office.inbox, "desk", all_clear=True)]
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.settings["risk"] = {"thresholds": [500, 1000]}
+    assert office.run() == []
+    assert [(change.kind, change.new_thresholds) for change in office.outcome.changes] == [("fall", True)]

@@ -76,7 +76,7 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
     forecast = _forecast(job, panel, origin, memory["model"], problems, may_fall_back=ledger is not None)
     reports = Reports(panel, job.risk)
     areas = find_areas(forecast.panel, job.risk, job.heading, ahead=max(job.horizons))
-    states, grading = states_at(areas, -1), _grading(job.risk, reports.scale)
+    states, grading = states_at(areas, len(forecast.panel.periods) - 1), _grading(job.risk, reports.scale)
     ledger = ledger and inherit(ledger, reports, applied)
     if last and ledger and last.grading != grading:
         reviewed = _review_with_new_thresholds(forecast, reports, states, ledger, last.grading)

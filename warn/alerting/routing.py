@@ -91,24 +91,33 @@ class Interest:
     lowest_rank: int = 1
     kinds: tuple[EscalationKind, ...] = ESCALATION_KINDS
     all_clear: bool = False
+    names: tuple[str, ...] = ()
+    """The channel's `districts`, as written."""
 
     @classmethod
     def of(
         cls, channel: Channel, classes: tuple[str, ...], locations: frozenset[str] | None, areas: tuple[str, ...]
     ) -> "Interest":
         lowest = max(classes.index(channel.lowest_class), 1) if channel.lowest_class else 1
-        return cls(classes, locations, areas, lowest, channel.kinds, channel.all_clear)
+        return cls(classes, locations, areas, lowest, channel.kinds, channel.all_clear, channel.districts or ())
 
     @property
     def scope(self) -> dict[str, Any]:
         """As JSON, for `exceeds`."""
         locations = None if self.locations is None else sorted(self.locations)
-        return {"locations": locations, "lowest_rank": self.lowest_rank, "kinds": list(self.kinds)}
+        return {
+            "locations": locations,
+            "lowest_rank": self.lowest_rank,
+            "kinds": list(self.kinds),
+            "names": list(self.names),
+        }
 
     def exceeds(self, scope: Mapping[str, Any]) -> bool:
         """Whether this includes escalations that an earlier scope left out."""
         before = scope["locations"]
         more_districts = before is not None and (self.locations is None or not self.locations <= set(before))
+        if self.areas and self.names and list(self.names) == scope.get("names"):
+            more_districts = False  # An area has gained a district, whose first report is ordinary news.
         return more_districts or self.lowest_rank < scope["lowest_rank"] or not set(self.kinds) <= set(scope["kinds"])
 
     def select(self, changes: Sequence[Change]) -> tuple[Change, ...]:
@@ -153,7 +162,13 @@ class Interest:
 
     def _is_all_clear(self, change: Change) -> bool:
         fell_to = min(self._rank(change.before), self._rank(change.after))
-        return self.all_clear and self._is_about_a_fall(change) and fell_to < self.lowest_rank
+        # A fall that only new thresholds caused does not mean that the danger has passed.
+        return (
+            self.all_clear
+            and not change.new_thresholds
+            and self._is_about_a_fall(change)
+            and fell_to < self.lowest_rank
+        )
 
     def _rank(self, name: str | None) -> int:
         return -1 if name is None else self.classes.index(name)

@@ -24,7 +24,6 @@ from warn.channels.message import CURVE, MAP, PAGE, TABLE, Message
 from warn.errors import WarnError
 from warn.maps.inputs import LatestReport
 from warn.rule.changes import Change
-from warn.rule.priorities import PRIORITIES_SHOWN
 
 if TYPE_CHECKING:
     from warn.maps.draw import MapCache
@@ -97,7 +96,7 @@ class _Composer:
             MAP: self._map(phrases, overview, list(escalated), edition.locations if edition.areas else None),
         }
         charts: dict[str, str | None] = {}
-        for number, location in enumerate(featured(figures, escalated, overview.priorities), 1):
+        for number, location in enumerate(featured(figures, escalated, overview.first_priorities), 1):
             name = f"chart-{number}.png"
             pictures[name] = self._chart(phrases, location, escalated[location][0] if location in escalated else None)
             charts[location] = name if pictures[name] else None
@@ -126,7 +125,7 @@ class _Composer:
     def _map(
         self, phrases: Phrases, overview: Overview, escalated: list[str], shown: frozenset[str] | None
     ) -> bytes | None:
-        figures, priorities = self._figures, overview.priorities[:PRIORITIES_SHOWN]
+        figures, priorities = self._figures, overview.first_priorities
 
         def draw() -> bytes | None:
             from warn.maps.draw import draw_map

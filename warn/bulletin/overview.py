@@ -2,29 +2,47 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from warn.base.arrays import Ints
 from warn.bulletin.figures import Figures
 from warn.bulletin.situation import Edition
-from warn.rule.areas import NO_STATE, Area
-from warn.rule.changes import STATES
+from warn.forecasting import SILENT_AFTER
+from warn.rule.areas import LEAST_EXCESS, NO_STATE, RULES, Area
+from warn.rule.changes import EPIDEMIC, STATES
+from warn.rule.completeness import completeness
+from warn.rule.priorities import PRIORITIES_SHOWN
 
 Direction = Literal["rising", "steady", "falling"]
+WITHDRAWN_WITHIN = 12
+"""An epidemic that ends was a mistake of the data if none of this many latest periods now shows it."""
 CLEAR_CHANGE = 0.1
 CLEAR_DEVIATIONS = 2
 """Counts are rising or falling when they change by CLEAR_CHANGE, and by this many standard deviations of chance."""
 
 
+class EarlyTotal(NamedTuple):
+    """The counts that are already in for a period after the origin, where they alone are at an epidemic's level."""
+
+    period: str
+    value: float
+    usual: float
+
+
 @dataclass(frozen=True)
 class AreaNow:
-    """An area at the origin."""
+    """An area in its latest period, which is the origin unless the whole area is late."""
 
     area: Area
+    period: str
     value: float | None
     usual: float | None
+    reporting: int
+    newcomers: int
+    known_share: float
+    """How much of a period's final total is usually known by now."""
     state: str | None
     previous_state: str | None
     """The state that readers held before this bulletin."""
@@ -35,6 +53,22 @@ class AreaNow:
     """The mean forecast of its total at each horizon. Empty where there is none."""
     usual_ahead: list[float]
     """Usual for the same periods. Empty where there is none."""
+    early: EarlyTotal | None
+    withdrawn: bool
+    """Readers were told of an epidemic that the revised data does not show."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.previous_state == EPIDEMIC and self.state != EPIDEMIC
+
+    @property
+    def is_under_its_line(self) -> bool:
+        """Whether the total alone is too low for the state, which one period does not end."""
+        return self.rank > 0 and (self.value or 0) <= RULES[self.rank - 1].stay * (self.usual or 0)
+
+    @property
+    def is_incomplete(self) -> bool:
+        return self.known_share < 1 or self.reporting < self.area.reporting[-SILENT_AFTER:].max()
 
     @property
     def rank(self) -> int:
@@ -50,6 +84,8 @@ class Overview:
         self.locations = [location for location in figures.rows if followed is None or location in followed]
         ranked = (situation.panel.locations[row] for row in figures.priorities.rows)
         self.priorities = [location for location in ranked if followed is None or location in followed]
+        self.first_priorities = [place for place in self.priorities[:PRIORITIES_SHOWN] if self._is_worth_a_visit(place)]
+        self._known_shares = completeness(figures.forecast.panel)
 
         self._before = {change.location: change.before for change in edition.changes if change.is_about_area}
         own = [area for area in situation.areas if area.location in edition.areas]
@@ -62,42 +98,65 @@ class Overview:
         self.areas = [*self._worst_first(own), *self._worst_first(list(parents))]
         """The readers' own areas come first."""
 
+    def _is_worth_a_visit(self, location: str) -> bool:
+        """In a quiet period the largest excess is often chance, and nobody should be sent there."""
+        figures, row = self._figures, self._figures.rows[location]
+        usual = float(np.nan_to_num(figures.priorities.usual[row]))
+        return figures.alert_rank(location) > 0 or is_clear_change(usual, usual + figures.priorities.excess[row])
+
     def _worst_first(self, areas: list[Area]) -> list[AreaNow]:
         return sorted(map(self._now, areas), key=lambda now: (-now.rank, (now.usual or 0) - (now.value or 0)))
 
     def _now(self, area: Area) -> AreaNow:
-        figures, origin = self._figures, len(area.values) - 1
-        value, usual = (
-            None if math.isnan(number) else float(number) for number in (area.values[-1], area.usual[origin])
-        )
-        other = np.flatnonzero((area.states != area.states[-1]) & (area.states != NO_STATE))
-        start = other.max(initial=-1) + 1
+        figures, column = self._figures, area.latest(len(area.values) - 1)
+        value, usual = (None if math.isnan(each[column]) else float(each[column]) for each in (area.values, area.usual))
+        states, state = area.states[: column + 1], area.state(column)
+        start = np.flatnonzero((states != states[-1]) & (states != NO_STATE)).max(initial=-1) + 1
         expected, usual_ahead = figures.priorities.expected[area.rows], area.usual[figures.forecast.task.columns]
         has_total = figures.panel.is_count and figures.spreads is not None and not np.isnan(expected).all()
+        before = self._before.get(area.location, state)
         return AreaNow(
-            area,
-            value,
-            usual,
-            area.state(-1),
-            self._before.get(area.location, area.state(-1)),
-            figures.panel.periods[start + int((area.states[start:] != NO_STATE).argmax())],
-            direction(figures, area.rows, origin),
-            np.nansum(expected, axis=0).tolist() if has_total else [],
-            [] if np.isnan(usual_ahead).any() else usual_ahead.tolist(),
+            area=area,
+            period=figures.panel.periods[column],
+            value=value,
+            usual=usual,
+            reporting=int(area.reporting[column]),
+            newcomers=int(area.newcomers[column]),
+            known_share=float(self._known_shares[column]),
+            state=state,
+            previous_state=before,
+            since=figures.panel.periods[start + int((states[start:] != NO_STATE).argmax())],
+            direction=self.direction(area.rows, column),
+            expected=np.nansum(expected, axis=0).tolist() if has_total else [],
+            usual_ahead=[] if np.isnan(usual_ahead).any() else usual_ahead.tolist(),
+            early=self._early_total(area) if figures.panel.is_count and state != EPIDEMIC else None,
+            withdrawn=before == EPIDEMIC and STATES.index(EPIDEMIC) not in states[-WITHDRAWN_WITHIN:],
         )
 
+    def _early_total(self, area: Area) -> EarlyTotal | None:
+        reports = self._figures.reports
+        for column in range(len(area.values), min(len(reports.periods), len(area.usual))):
+            value, usual = float(np.nansum(reports.values[area.rows, column])), float(area.usual[column])
+            if value > RULES[-1].start * usual and value - usual >= LEAST_EXCESS:
+                return EarlyTotal(reports.periods[column], value, usual)
+        return None
 
-def direction(figures: Figures, rows: Ints, column: int) -> Direction | None:
-    """Only districts that reported both times are compared, so that a late report is not a fall."""
-    # One week says little, so weekly counts are compared two weeks at a time.
-    span = 2 if figures.panel.calendar.frequency == "weekly" else 1
-    if not 2 * span - 1 <= column < len(figures.panel.periods):
-        return None
-    before, now = np.split(figures.panel.values[rows, column + 1 - 2 * span : column + 1], 2, axis=1)
-    both = ~np.isnan(before + now)
-    if not both.any():
-        return None
-    earlier, later = before[both].sum(), now[both].sum()
-    if abs(later - earlier) <= max(CLEAR_CHANGE * earlier, CLEAR_DEVIATIONS * math.sqrt(abs(earlier + later))):
-        return "steady"
-    return "rising" if later > earlier else "falling"
+    def direction(self, rows: Ints, column: int) -> Direction | None:
+        """Only districts that reported both times are compared, so that a late report is not a fall."""
+        panel = self._figures.panel
+        # One week says little, so weekly counts are compared two weeks at a time.
+        span = 2 if panel.calendar.frequency == "weekly" else 1
+        if not 2 * span - 1 <= column < len(panel.periods):
+            return None
+        before, now = np.split(panel.values[rows, column + 1 - 2 * span : column + 1], 2, axis=1)
+        both = ~np.isnan(before + now)
+        earlier, later = before[both].sum(), now[both].sum()
+        if later > earlier and is_clear_change(earlier, later):
+            return "rising"
+        if not both.any() or self._known_shares.take(column, mode="clip") < 1:
+            return None  # Counts that are still coming in can only show a rise.
+        return "falling" if is_clear_change(earlier, later) else "steady"
+
+
+def is_clear_change(before: float, after: float) -> bool:
+    return abs(after - before) > max(CLEAR_CHANGE * before, CLEAR_DEVIATIONS * math.sqrt(abs(before + after)))

@@ -64,11 +64,12 @@ def _area(figures: Figures, now: AreaNow) -> dict[str, Any]:
         "location": now.area.location,
         "name": now.area.name,
         "parent": now.area.parent,
+        "time_period": now.period,
         "state": now.state,
         "previous_state": now.previous_state,
         "value": now.value,
         "usual": _rounded(now.usual),
-        "reporting": int(now.area.reporting[-1]),
+        "reporting": now.reporting,
         "forecasts": [
             {"time_period": period, "horizon": horizon, "mean": _rounded(mean), "usual": _rounded(usual)}
             for period, horizon, mean, usual in ahead

@@ -19,6 +19,7 @@ class Phrases:
     def __init__(self, figures: Figures, words: Words) -> None:
         self.figures, self.words = figures, words
         self.counts_cases = figures.whole and figures.panel.counts_cases
+        self._is_count = figures.whole and figures.panel.is_count
         self.variable = one_line(figures.panel.target.replace("_", " "))
         self.value_heading = words.gettext("Cases") if self.counts_cases else capital(self.variable)
         self._namesakes = Counter(map(figures.name, figures.panel.locations))
@@ -54,7 +55,10 @@ class Phrases:
         """A count with what it counts."""
         if self.figures.panel.counts_cases:
             return self.words.ngettext("%(count)s case", "%(count)s cases", round(value))
-        return f"{self.variable} {self.words.number(value)}"
+        return f"{self.words.number(value)} {self.variable}"
+
+    def usual(self, usual: float) -> str:
+        return self.words.number(usual) if usual >= 1 else "<1"
 
     def multiple(self, value: float, usual: float | None) -> str:
         """Such as "2.4×". Empty with no usual. A usual of less than one case counts as one."""
@@ -78,7 +82,7 @@ class Phrases:
 
     def amount(self, figure: Observation | Projection) -> str:
         """The value with what it counts."""
-        amount = self.total(_centre(figure) or 0) if self.counts_cases else f"{self.variable} {self.value(figure)}"
+        amount = self.total(_centre(figure) or 0) if self._is_count else f"{self.variable} {self.value(figure)}"
         so_far = isinstance(figure, Observation) and figure.so_far
         return self.words.gettext("%(amount)s so far", amount=amount) if so_far else amount
 

@@ -72,7 +72,9 @@ class AreaSummary:
     """Sentences on usual, the direction, and how many districts reported."""
     outlook: str
     value: str
-    """This and the next two are the cells of a table."""
+    """This and the rest are the cells of a table."""
+    late: str
+    """The period of `value`, where that is not the origin."""
     multiple: str
     direction: str
 
@@ -144,6 +146,8 @@ class Bulletin:
     subject: str
     area: AreaSummary | None
     """The readers' own area. None when the target is not a count."""
+    alarms: list[str]
+    """What `area` does not show, such as an epidemic in one part of it."""
     curve: Picture | None
     other_areas: list[AreaSummary]
     """Worst first."""

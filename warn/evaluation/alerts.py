@@ -42,6 +42,7 @@ class AlertRecord:
     district_years: float
     observed_alerts: int
     forecast_alerts: int
+    worsening_alerts: int
     alerts_per_district_year: float | None
     """Observed, forecast and worsening escalations together."""
     came_true: float | None
@@ -96,6 +97,7 @@ class AlertReplay:
             district_years,
             kinds["observed"],
             len(self._issued),
+            kinds["worsening"],
             share(kinds["observed"] + kinds["worsening"] + len(self._issued), district_years),
             share(sum(outcomes), len(outcomes)),
             len(leads),

@@ -102,6 +102,7 @@ class Backtest:
                 ["Alerts per district-year", figure(alerts.alerts_per_district_year, ".2f")],
                 ["  forecast", figure(share(alerts.forecast_alerts, alerts.district_years), ".2f")],
                 ["  observed", figure(share(alerts.observed_alerts, alerts.district_years), ".2f")],
+                ["  worsening", figure(share(alerts.worsening_alerts, alerts.district_years), ".2f")],
                 ["Forecast alerts that came true", figure(alerts.came_true, ".1%")],
                 [f"Rises announced beforehand, of {alerts.rises:,}", figure(alerts.announced, ".1%")],
                 ["Mean lead time, in periods", figure(alerts.lead_time, ".1f")],

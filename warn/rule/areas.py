@@ -12,6 +12,7 @@ from warn.core.risk.settings import Risk
 from warn.core.risk.usual import Usual, Years, learn_area_usual, learn_usual
 from warn.forecasting import SILENT_AFTER
 from warn.rule.changes import EVERYWHERE, STATES
+from warn.rule.completeness import completeness
 
 NO_STATE = -1
 
@@ -28,6 +29,8 @@ class StateRule(NamedTuple):
 
 RULES = (StateRule(1.5, 1.2, 0.25), StateRule(1.75, 1.5, 1.5))
 """For each state above "usual"."""
+LEAST_KNOWN_SHARE = 0.5
+"""A period with less than this share of its cases in cannot end a state."""
 LEAST_EXCESS = 20
 """Fewer extra cases than this can be chance, in an area that usually has very few."""
 
@@ -53,6 +56,11 @@ class Area:
 
     def state(self, column: int) -> str | None:
         return None if self.states[column] == NO_STATE else STATES[self.states[column]]
+
+    def latest(self, column: int) -> int:
+        """The column itself or, if the whole area is late then, the last recent one in which it reported."""
+        recent = range(column, max(column - SILENT_AFTER, -1), -1)
+        return next((each for each in recent if self.reporting[each]), column)
 
 
 def find_areas(panel: Panel, risk: Risk, title: str = EVERYWHERE, ahead: int = 0) -> list[Area]:
@@ -89,8 +97,8 @@ def find_areas(panel: Panel, risk: Risk, title: str = EVERYWHERE, ahead: int = 0
 
 
 def states_at(areas: Iterable[Area], column: int) -> dict[str, str]:
-    """By location, the state of each area that has one in a period."""
-    return {area.location: state for area in areas if (state := area.state(column))}
+    """By location, the state of each area that has one in a period. A late area keeps its last state."""
+    return {area.location: state for area in areas if (state := area.state(area.latest(column)))}
 
 
 def _where_reported(usual: Floats, reporting: Ints) -> Floats:
@@ -110,16 +118,17 @@ def _judge_counts(panel: Panel, members: Bools, years: Years) -> tuple[Usual, In
     carried = np.nan_to_num(carry_forward(panel.values))
     totals = [np.where(members @ (group * 1.0) > 0, members @ (group * carried), np.nan) for group in groups]
 
-    def states_of(on_time: int, with_late: int) -> Ints:
-        ratio_with_late = totals[with_late] / np.maximum(usuals[with_late].values[:, :length], 1)
-        return _states(totals[on_time], usuals[on_time].values[:, :length], ratio_with_late, years.per_year)
-
-    # Nothing says what is usual for a new or respelt district, so it can raise the state but not make an epidemic.
-    states = np.maximum(states_of(0, 1).clip(max=STATES.index("raised")), states_of(2, 3))
+    centres, known_share = [usual.values[:, :length] for usual in usuals], completeness(panel)
+    # The districts or the cases that are still to come may be the very outbreak, so their absence must not end it.
+    fullest = np.fmax(*(totals[group] / np.maximum(centres[group], 1) for group in (1, 3))) / known_share.clip(1e-9)
+    fullest[:, known_share < LEAST_KNOWN_SHARE] = np.inf
+    # Nothing says what is usual for a new or respelt district, so it can raise the state but not start an epidemic.
+    with_newcomers = _states(totals[0], centres[0], fullest, years.per_year).clip(max=STATES.index("raised"))
+    states = np.maximum(with_newcomers, _states(totals[2], centres[2], fullest, years.per_year))
     return usuals[0], states, (members @ (reported & ~settled).astype(float)).astype(np.int64)
 
 
-def _states(values: Floats, usual: Floats, ratio_with_late: Floats, per_year: int) -> Ints:
+def _states(values: Floats, usual: Floats, fullest_ratio: Floats, per_year: int) -> Ints:
     known = ~np.isnan(values + usual)
     values, usual = np.where(known, values, 0), np.where(known, usual, 0)
     month = max(round(per_year / 12), 1)
@@ -133,8 +142,7 @@ def _states(values: Floats, usual: Floats, ratio_with_late: Floats, per_year: in
     for rank, rule in enumerate(RULES, 1):
         starts = reaches(rule.start, 1) & reaches(rule.start, month)
         goes_on = reaches(rule.stay, 1) | reaches(rule.stay, patience)
-        # The late districts may be the very ones with the outbreak, so their absence must not end it.
-        stays = goes_on | (ratio_with_late > rule.stay) | ~known
+        stays = goes_on | (fullest_ratio > rule.stay) | ~known
         needed = np.maximum(rule.excess_months * average_month, LEAST_EXCESS)
         excess, active = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
         for column in range(values.shape[1]):

@@ -51,7 +51,7 @@ class DistrictReview:
         for report in sorted(revised, key=lambda report: report.rank, reverse=True):
             if report.rank < max(self.rank, 1):
                 return
-            stretch = _stretch_around(report, past)
+            stretch = _stretch_around(report, past, report.rank)
             if all(held.get(other.period, NO_CLASS) < report.rank for other in stretch):
                 first = past.index(stretch[0])
                 before = past[first - 1].alert_rank if first else NO_CLASS
@@ -74,12 +74,15 @@ class DistrictReview:
             self.rank = max(self.rank, report.rank)
         self.period = reports[-1].period
 
-    def check_worsening(self, reports: list[Report], counts: bool) -> None:
+    def check_worsening(self, reports: list[Report], recent_from: str, counts: bool) -> None:
         """The highest class has no class above it, so there the count itself is watched."""
         top, latest = len(self._reports.scale.classes) - 1, latest_report(reports)
-        if latest.rank == top and _has_doubled(self.base.value, latest.value, counts):
-            self._record(Move("worsening", latest.period, top, top, latest.value, self.base.value))
-            self.base = BaseCount(latest.period, latest.value)
+        # A backlog or a revision can show a peak before the latest report.
+        news = [r for r in _stretch_around(latest, reports, top) if r.period >= recent_from and self._is_revised(r)]
+        worst = max([latest, *news], key=lambda report: (report.rank, report.value))
+        if worst.rank == self.rank == top and _has_doubled(self.base.value, worst.value, counts):
+            self._record(Move("worsening", worst.period, top, top, worst.value, self.base.value))
+            self.base = BaseCount(worst.period, worst.value)
         elif self.rank == top:
             # In a district that never leaves the highest class, an old epidemic must not hide the next one.
             highest = max(latest.value, self._reports.highest_in_last_year(self._row))
@@ -111,6 +114,8 @@ class DistrictReview:
 
     def _correct(self, move: Move, value: float, set_level: bool) -> None:
         rank = self._reports.rank_of(self._row, move.period, value)
+        # Several announcements can be about one period, and readers need only the last one corrected.
+        self.changes = [change for change in self.changes if change.period != move.period]
         self.changes.append(Change("correction", *self._names(move.period, move.rank, rank)))
         if move.kind == "fall":
             return  # Most readers do not follow falls, so the higher report is announced as a rise too.
@@ -136,9 +141,9 @@ class DistrictReview:
         return self._reports.panel.locations[self._row], period, before_name, after_name
 
 
-def _stretch_around(report: Report, reports: list[Report]) -> list[Report]:
-    """The unbroken run of reports, around one, in which the alert level is at least as high as that report."""
-    runs = (list(run) for _, run in groupby(reports, lambda other: other.alert_rank >= report.rank))
+def _stretch_around(report: Report, reports: list[Report], rank: int) -> list[Report]:
+    """The unbroken run of reports, around one, in which the alert level stays on the same side of a rank."""
+    runs = (list(run) for _, run in groupby(reports, lambda other: other.alert_rank >= rank))
     return next(run for run in runs if report in run)
 
 

@@ -57,7 +57,7 @@ def review(
         if found and ledger:
             district.tell_past_rise(found, old.recent_from)
             district.follow(found, old.recent_from)
-            district.check_worsening(found, panel.is_count)
+            district.check_worsening(found, old.recent_from, panel.is_count)
         elif found:
             district.start(found, origin)
         changes += district.changes

@@ -167,7 +167,9 @@ def _with_alert_levels(old: dict[str, Any]) -> dict[str, Any]:
             recent = [[period, *report[:2]] for period, report in sorted(reports.items())]
             # The old rule never announced a district's first report.
             held = -1 if previous_value is None and location not in rises else rank
-            districts[location] = [held, latest, [latest, value], rises.get(location, []), recent]
+            own = rises.get(location, [])
+            base = [own[-1][1], own[-1][4]] if own and own[-1][3] == rank else [latest, value]
+            districts[location] = [held, latest, base, own, recent]
     return {
         "origin": old["origin"],
         "newest": max([old["origin"], *(told[1] for told in districts.values())]),

@@ -51,5 +51,11 @@ def draw_curve(phrases: Phrases, now: AreaNow) -> bytes:
         key[_("Estimate") if phrases.figures.is_elapsed(forecast.periods[-1]) else _("Forecast")] = FORECAST
     draw_key(axes, key)
     if now.value is not None:
-        mark(axes, origin - first, now.value, phrases.words.number(now.value), INK)
+        mark(
+            axes,
+            periods.index(now.period),
+            now.value,
+            "≥" * (now.known_share < 1) + phrases.words.number(now.value),
+            INK,
+        )
     return png(figure)

@@ -1,29 +1,25 @@
 """The first question: is the area having an epidemic, and how bad will it get?"""
 
 from warn.bulletin.language import capital, one_line
-from warn.bulletin.overview import AreaNow
+from warn.bulletin.overview import AreaNow, Overview
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import AreaSummary, Badge
 from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.rule.areas import RULES
 from warn.rule.changes import EPIDEMIC, EVERYWHERE, STATES
 
+NAMES_IN_A_LINE = 3
 _EMOJI = "🟢🟠🔴"
 
 
 def summarise_area(phrases: Phrases, now: AreaNow) -> AreaSummary:
-    words, _, origin = phrases.words, phrases.words.gettext, phrases.figures.forecast.origin
+    words, _ = phrases.words, phrases.words.gettext
     if now.value is None:
-        total = _("No report for %(period)s", period=words.period(origin))
+        total = _("No report for %(period)s", period=words.period(now.period))
     else:
-        total = _("%(amount)s in %(period)s", amount=phrases.total(now.value), period=words.period(origin))
-    facts = [
-        _against_usual(phrases, now),
-        _direction(phrases, now),
-        _waiting(phrases, now),
-        _reporting(phrases, now),
-        _newcomers(phrases, now),
-    ]
+        total = _("%(amount)s in %(period)s", amount=phrases.total(now.value), period=words.period(now.period))
+    sentences = (_against_usual, _incomplete, _direction, _waiting, _reporting, _newcomers)
+    facts = [sentence(phrases, now) for sentence in sentences]
     return AreaSummary(
         location=now.area.location,
         name=area_name(phrases, now),
@@ -35,6 +31,7 @@ def summarise_area(phrases: Phrases, now: AreaNow) -> AreaSummary:
         details=[fact for fact in facts if fact],
         outlook=_outlook(phrases, now),
         value="" if now.value is None else words.number(now.value),
+        late="" if now.period == phrases.figures.forecast.origin else words.short_period(now.period),
         multiple=phrases.multiple(now.value or 0, now.usual),
         direction=phrases.direction(now.direction),
     )
@@ -53,19 +50,65 @@ def state_badge(phrases: Phrases, state: str | None) -> Badge:
     return Badge(name, colour, ink_on(colour), _EMOJI[rank])
 
 
-def has_ended(now: AreaNow) -> bool:
-    return now.previous_state == EPIDEMIC and now.state != EPIDEMIC
+def alarms(phrases: Phrases, overview: Overview) -> list[str]:
+    """What the own area's state does not show, though it matters at least as much."""
+    own, *others = overview.areas
+    said = [early_total(phrases, own), unreported_outbreaks(phrases, own)]
+    if own.state != EPIDEMIC and (names := [area_name(phrases, now) for now in others if now.state == EPIDEMIC]):
+        said.append(state_in(phrases, state_badge(phrases, EPIDEMIC).name, names))
+    return [capital(text) for text in said if text]
+
+
+def state_in(phrases: Phrases, state: str, names: list[str]) -> str:
+    more = " " + phrases.words.more(len(names) - NAMES_IN_A_LINE) if len(names) > NAMES_IN_A_LINE else ""
+    return phrases.words.gettext("%(state)s in %(name)s", state=state, name=", ".join(names[:NAMES_IN_A_LINE]) + more)
+
+
+def early_total(phrases: Phrases, now: AreaNow) -> str:
+    if now.early is None:
+        return ""
+    return phrases.words.gettext(
+        "already %(amount)s in %(period)s, %(multiple)s usual",
+        amount=phrases.total(now.early.value),
+        period=phrases.words.short_period(now.early.period),
+        multiple=phrases.multiple(now.early.value, now.early.usual),
+    )
+
+
+def unreported_outbreaks(phrases: Phrases, now: AreaNow) -> str:
+    """An epidemic may only seem to have ended, because a district that was on alert has stopped reporting."""
+    figures = phrases.figures
+    locations = [figures.panel.locations[row] for row in now.area.rows] if now.has_ended else []
+    names = [
+        phrases.name(place)
+        for place in locations
+        if figures.alert_rank(place) > 0 and (latest := figures.latest(place)) and figures.is_silent(latest)
+    ]
+    return state_in(phrases, phrases.words.gettext("no recent data"), names) if names else ""
+
+
+def state_name(phrases: Phrases, now: AreaNow) -> str:
+    _ = phrases.words.gettext
+    if now.has_ended:
+        return _("epidemic call withdrawn after revised data") if now.withdrawn else _("epidemic over")
+    name = state_badge(phrases, now.state).name
+    return _("%(state)s, easing", state=name) if now.is_under_its_line and not now.is_incomplete else name
 
 
 def _state(phrases: Phrases, now: AreaNow) -> str:
-    _, name = phrases.words.gettext, state_badge(phrases, now.state).name
-    if has_ended(now):
-        return _("Epidemic over; now %(state)s", state=name)
-    if now.rank < 1:
+    _, name = phrases.words.gettext, state_name(phrases, now)
+    if now.rank < 1 or now.has_ended or (now.is_under_its_line and not now.is_incomplete):
         return capital(name)
-    if now.since == phrases.figures.forecast.origin:
+    if now.since == now.period:
         return capital(_("%(state)s (new)", state=name))
     return capital(_("%(state)s since %(period)s", state=name, period=phrases.words.short_period(now.since)))
+
+
+def _incomplete(phrases: Phrases, now: AreaNow) -> str:
+    if now.known_share == 1:
+        return ""
+    share = phrases.words.chance(now.known_share)
+    return phrases.words.gettext("More will be reported: usually only %(share)s is known by now.", share=share)
 
 
 def _against_usual(phrases: Phrases, now: AreaNow) -> str:
@@ -74,7 +117,7 @@ def _against_usual(phrases: Phrases, now: AreaNow) -> str:
         return ""
     if now.usual is None:
         return _("There is too little history to say what is usual, or whether this is an epidemic.")
-    multiple, usual = phrases.multiple(now.value, now.usual), phrases.words.number(now.usual)
+    multiple, usual = phrases.multiple(now.value, now.usual), phrases.usual(now.usual)
     return _("That is %(multiple)s the usual %(usual)s.", multiple=multiple, usual=usual)
 
 
@@ -96,13 +139,14 @@ def _waiting(phrases: Phrases, now: AreaNow) -> str:
     if now.rank == 0:
         is_high = now.value > RULES[0].start * max(now.usual, 1)
         return _("The excess is still too small or too recent to call.") if is_high else ""
-    stay = RULES[now.rank - 1].stay
-    is_low = now.value <= stay * now.usual
-    return _("This state ends if numbers stay under %(multiple)s usual.", multiple=phrases.multiple(stay, 1)) * is_low
+    if now.is_under_its_line and not now.is_incomplete:
+        multiple = phrases.multiple(RULES[now.rank - 1].stay, 1)
+        return _("This state ends if numbers stay under %(multiple)s usual.", multiple=multiple)
+    return ""
 
 
 def _reporting(phrases: Phrases, now: AreaNow) -> str:
-    part, whole = int(now.area.reporting[-1]), len(now.area.rows)
+    part, whole = now.reporting, len(now.area.rows)
     if part in (0, whole):
         return ""
     number = phrases.words.number
@@ -110,9 +154,9 @@ def _reporting(phrases: Phrases, now: AreaNow) -> str:
 
 
 def _newcomers(phrases: Phrases, now: AreaNow) -> str:
-    if not (count := int(now.area.newcomers[-1])) or now.usual is None:
+    if not now.newcomers or now.usual is None:
         return ""
-    return phrases.words.gettext("New districts, whose usual count is only a guess: %(number)s.", number=count)
+    return phrases.words.gettext("New districts, whose usual count is only a guess: %(number)s.", number=now.newcomers)
 
 
 def _outlook(phrases: Phrases, now: AreaNow) -> str:

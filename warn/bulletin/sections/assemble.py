@@ -7,7 +7,7 @@ from warn.bulletin.language import one_line
 from warn.bulletin.overview import Overview
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.sections import notes, opening
-from warn.bulletin.sections.areas import summarise_area
+from warn.bulletin.sections.areas import alarms, summarise_area
 from warn.bulletin.sections.boundary_changes import boundary_notes
 from warn.bulletin.sections.cards import build_card, by_district
 from warn.bulletin.sections.lists import DistrictLists
@@ -38,6 +38,7 @@ def build_bulletin(
         title=one_line(job.heading),
         subject=opening.subject(phrases, overview, changes, headline),
         area=areas[0] if areas else None,
+        alarms=alarms(phrases, overview) if areas else [],
         curve=Picture(CURVE, _("Chart of the total against usual and earlier years")) if CURVE in files else None,
         other_areas=areas[1:],
         priorities=list_priorities(phrases, overview),

@@ -28,16 +28,9 @@ def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
         rank, (excess, value) = figures.rank_of(change.after), figures.size(change.location)
         observation = figures.observation(change.location, change.period) if change.kind != "forecast" else None
         past_threshold = observation.value - observation.cuts[rank - 1] if observation and rank > 0 else 0.0
+        size = (-excess * CLASS_WEIGHT**rank, -rank, -value)
         likelihood = (-(change.probability or 2), -past_threshold)
-        return (
-            figures.is_undone(change),
-            -excess * CLASS_WEIGHT**rank,
-            -rank,
-            -value,
-            *likelihood,
-            change.period,
-            change.location,
-        )
+        return figures.is_undone(change), *size, *likelihood, change.period, change.location
 
     return sorted(changes, key=severity)
 
@@ -161,7 +154,7 @@ def _threshold_remarks(phrases: Phrases, change: Change) -> list[str]:
 def _usual(phrases: Phrases, observation: Observation) -> list[str]:
     if observation.usual is None or not phrases.figures.panel.is_count:
         return []
-    return [phrases.words.gettext("Usual: %(value)s.", value=phrases.words.number(observation.usual))]
+    return [phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))]
 
 
 def _borrowed(phrases: Phrases, observation: Observation) -> list[str]:

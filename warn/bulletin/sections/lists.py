@@ -23,14 +23,11 @@ class DistrictLists:
 
     def tally(self) -> list[tuple[Badge, str]]:
         """How many districts are in each class by their latest report, the highest class first."""
-        counts = Counter(
-            self._reporting[place].rank if place in self._reporting else NO_CLASS for place in self._latest
-        )
-        return [
-            (badge, self._words.number(counts[rank]))
-            for rank, badge in sorted(self._phrases.badges.items(), reverse=True)
-            if counts[rank] or rank != NO_CLASS
-        ]
+        phrases, number = self._phrases, self._words.number
+        counts = Counter(latest.rank for latest in self._reporting.values())
+        gaps = [(phrases.badge(None), counts[NO_CLASS]), (phrases.badges[NO_CLASS], len(self._latest) - counts.total())]
+        classes = [(phrases.badges[rank], number(counts[rank])) for rank in reversed(range(len(self._figures.classes)))]
+        return classes + [(badge, number(count)) for badge, count in gaps if count]
 
     def highest(self) -> list[str]:
         """How many districts are in the highest class that has any, unless that is the lowest."""

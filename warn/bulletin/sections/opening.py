@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from warn.bulletin.language import capital, one_line
-from warn.bulletin.overview import AreaNow, Overview
+from warn.bulletin.overview import AreaNow, Overview, is_clear_change
 from warn.bulletin.phrases import Phrases
-from warn.bulletin.sections.areas import area_name, has_ended, state_badge
+from warn.bulletin.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
 from warn.bulletin.sections.cards import by_district
 from warn.bulletin.view import Listing
 from warn.rule.changes import EPIDEMIC, EVERYWHERE, Change
@@ -18,15 +18,18 @@ OUTBREAKS_IN_SUBJECT = 3
 def subject(phrases: Phrases, overview: Overview, changes: Sequence[Change], headline: str) -> str:
     """The area's state, then the largest outbreaks. Here and below, `changes` are about districts, worst first."""
     words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
-    clauses = _area_clauses(phrases, overview)
-    if clauses and overview.areas[0].rank > 0 and (largest := _largest_outbreaks(phrases, overview)):
+    # An epidemic in one area matters more than the whole job's lower state.
+    own, *others = overview.areas
+    lead = own if own.state == EPIDEMIC else next((now for now in others if now.state == EPIDEMIC), own)
+    clauses = _area_clauses(phrases, overview, lead) if overview.follows_area and lead.state else []
+    if clauses and lead.rank > 0 and (largest := _largest_outbreaks(phrases, lead)):
         # A small district's rise must not be the headline of an epidemic, so rises are only counted.
-        clauses += [largest, *_counted(phrases, changes)]
+        clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
     elif named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]:
-        clauses += named
+        clauses += _counted(phrases, changes) if clauses and lead.state == EPIDEMIC else named
     elif not clauses:
         clauses = [f"{headline} ({words.short_period(situation.forecast.origin)})"]
-    elif overview.areas[0].rank < 1:
+    elif lead.rank < 1:
         clauses.append(headline[:1].lower() + headline[1:])
     if any(change.new_thresholds for change in changes if change.is_escalation):
         clauses.append(_("thresholds changed"))
@@ -105,43 +108,50 @@ def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     return said
 
 
-def _area_clauses(phrases: Phrases, overview: Overview) -> list[str]:
-    """The readers' own area, and the worst other area if it is in epidemic or has just changed."""
-    if not overview.follows_area:
-        return []
-    own, *others = overview.areas
-    notable = [now for now in others if now.state == EPIDEMIC or (now.rank > 0 and now.previous_state != now.state)]
-    # An epidemic in one area matters more than the whole job's usual level.
-    shown = sorted([own, *notable[:1]], key=lambda now: -now.rank) if own.state != EPIDEMIC else [own]
-    return [_area_clause(phrases, now) for now in shown if now.state]
+def _area_clauses(phrases: Phrases, overview: Overview, lead: AreaNow) -> list[str]:
+    """The leading area with its total, then the other areas that are in epidemic or have just been raised."""
+    clauses = [capital(early_total(phrases, lead) or _area_clause(phrases, lead)), unreported_outbreaks(phrases, lead)]
+    if lead.area.location != EVERYWHERE or lead.state != EPIDEMIC:
+        others = [now for now in overview.areas if now is not lead and now.area.location != EVERYWHERE]
+        notable = [now for now in others if now.state == EPIDEMIC or (now.rank > 0 and now.previous_state != now.state)]
+        if names := [area_name(phrases, now) for now in notable if now.state == notable[0].state]:
+            clauses.append(state_in(phrases, state_badge(phrases, notable[0].state).name, names))
+    return [clause for clause in clauses if clause]
 
 
 def _area_clause(phrases: Phrases, now: AreaNow) -> str:
-    words, _ = phrases.words, phrases.words.gettext
-    state = _("epidemic over") if has_ended(now) else state_badge(phrases, now.state).name
-    state = state.upper() if now.state == EPIDEMIC else capital(state)
+    _, state, period = phrases.words.gettext, state_name(phrases, now), phrases.words.short_period(now.period)
+    if now.state == EPIDEMIC:
+        state = state.replace(name := state_badge(phrases, EPIDEMIC).name, name.upper())
     if now.area.location != EVERYWHERE:
-        state = _("%(state)s in %(name)s", state=state, name=one_line(area_name(phrases, now), NAME_IN_SUBJECT))
+        state = state_in(phrases, state, [one_line(area_name(phrases, now), NAME_IN_SUBJECT)])
+    if now.is_incomplete and (now.is_under_its_line or now.known_share < 1):
+        return _("%(state)s, reports still incomplete (%(period)s)", state=state, period=period)
+    amount, multiple = phrases.total(now.value or 0), phrases.multiple(now.value or 0, now.usual)
     return _(
         "%(state)s, %(amount)s, %(multiple)s usual (%(period)s)",
         state=state,
-        amount=phrases.total(now.value or 0),
-        multiple=phrases.multiple(now.value or 0, now.usual),
-        period=words.short_period(phrases.figures.forecast.origin),
+        amount=amount,
+        multiple=multiple,
+        period=period,
     )
 
 
-def _largest_outbreaks(phrases: Phrases, overview: Overview) -> str:
+def _largest_outbreaks(phrases: Phrases, now: AreaNow) -> str:
     figures = phrases.figures
-    latest = {place: found for place in overview.locations if (found := figures.latest(place))}
+    locations = (figures.panel.locations[row] for row in now.area.rows)
+    latest = {place: found for place in locations if (found := figures.latest(place)) and not figures.is_silent(found)}
     excess = {
-        place: found.value - (found.usual or 0) for place, found in latest.items() if not figures.is_silent(found)
+        place: found.value - usual
+        for place, found in latest.items()
+        if found.value > (usual := found.usual or 0) and is_clear_change(usual, found.value)
     }
-    largest = [place for place in sorted(excess, key=lambda place: -excess[place]) if excess[place] > 0]
+    largest = sorted(excess, key=lambda place: -excess[place])[:OUTBREAKS_IN_SUBJECT]
     # A district whose excess is tiny beside the largest one is not named.
-    named = [place for place in largest[:OUTBREAKS_IN_SUBJECT] if excess[place] >= excess[largest[0]] / 10]
+    named = [place for place in largest if excess[place] >= excess[largest[0]] / 10]
     names = [
         f"{one_line(phrases.name(place), NAME_IN_SUBJECT)} {phrases.value(latest[place])}"
+        + f" ({phrases.words.short_period(latest[place].period)})" * (latest[place].period != now.period)
         for place in sorted(named, key=lambda place: -latest[place].value)
     ]
     return phrases.words.gettext("worst: %(names)s", names=", ".join(names)) if names else ""

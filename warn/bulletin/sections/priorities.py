@@ -2,24 +2,25 @@
 
 import numpy as np
 
-from warn.bulletin.overview import Overview, direction
+from warn.bulletin.overview import Overview
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.view import Priority
-from warn.rule.priorities import PRIORITIES_SHOWN
 
 _ARROWS = {"rising": "▲", "steady": "►", "falling": "▼", None: ""}
 
 
 def list_priorities(phrases: Phrases, overview: Overview) -> list[Priority]:
-    return [_priority(phrases, location) for location in overview.priorities[:PRIORITIES_SHOWN]]
+    return [_priority(phrases, overview, location) for location in overview.first_priorities]
 
 
 def priorities_note(phrases: Phrases, overview: Overview) -> str:
     """How the list was ordered, or why it is empty."""
     _, figures, periods = phrases.words.gettext, phrases.figures, phrases.forecast_span()
     has_usual = not np.isnan(figures.priorities.usual).all()
-    if not overview.priorities:
-        return _("No district is expected to be above usual in %(periods)s.", periods=periods) if has_usual else ""
+    if not overview.first_priorities:
+        return (
+            _("No district is expected to be clearly above usual in %(periods)s.", periods=periods) if has_usual else ""
+        )
     if has_usual:
         note = _(
             "Expected: the total for %(periods)s. Districts are ranked by how much of it is above usual.",
@@ -34,11 +35,11 @@ def priorities_note(phrases: Phrases, overview: Overview) -> str:
     return note
 
 
-def _priority(phrases: Phrases, location: str) -> Priority:
+def _priority(phrases: Phrases, overview: Overview, location: str) -> Priority:
     figures, words = phrases.figures, phrases.words
     row, latest = figures.rows[location], figures.latest(location)
     assert latest, "only a district with a report is a priority"
-    moving = None if latest.so_far else direction(figures, np.array([row]), figures.columns[latest.period])
+    moving = None if latest.so_far else overview.direction(np.array([row]), figures.columns[latest.period])
     remarks = [words.short_period(latest.period)] * (latest.period != figures.forecast.origin)
     remarks += [words.gettext("so far")] * latest.so_far + [words.gettext("borrowed thresholds")] * latest.borrowed
     remarks += [words.gettext("shared out")] * latest.shared_out
