@@ -427,6 +427,7 @@ def test_the_data_for_machines():
         "so_far": False,
         "value": None,
         "borrowed_thresholds": False,
+        "shared_out": False,
     }
     assert [fall["name"] for fall in data["falls"]] == ["Dili"]
     assert len(data["forecasts"]) == 6 * 3

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import warn
-from tests.office import HIGH, LOW, MONTHS, POPULATION, Office, brief
+from tests.office import HIGH, LOW, MEDIUM, MONTHS, POPULATION, Office, brief, month
 from warn.cli import exports
 from warn.core.districts import District
 from warn.core.panel import Panel
@@ -183,6 +183,11 @@ def test_contradictions_are_refused_with_the_job(changes, message):
         job_with(*changes)
 
 
+def test_codes_and_years_need_no_quotes():
+    (table,) = job_with({"old": 43, "new": [43, 38], "from": 2011}, frequency="yearly").boundary_changes
+    assert (table.old, table.new, table.first) == (("43",), ("43", "38"), "2011")
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [
@@ -199,6 +204,13 @@ def test_a_change_that_does_not_fit_the_data_is_a_problem_and_changes_nothing(ta
     result = apply_boundary_changes(panel, job_with(table, aliases={"East": "E"}))
     assert result.panel is panel
     assert [message in problem.message for problem in result.problems] == [True]
+
+
+def test_a_name_that_returns_keeps_its_cases_when_the_change_that_ended_it_is_left_out():
+    panel = panel_of({"A": [9, 9, 9, 9], "E": [NAN, 1, 1, NAN], "F": [NAN, 2, 2, NAN]})
+    result = apply_boundary_changes(panel, job_with(change("A", "EF", "2019-12"), change("EF", "A", "2020-02")))
+    assert result.panel is panel
+    assert len(result.problems) == 2
 
 
 def test_old_boundaries_show_no_ended_district_and_a_merger_takes_their_shapes(tmp_path):
@@ -248,7 +260,7 @@ def test_a_split_repeats_no_rise_and_misses_no_outbreak(office):
     (sent,) = office.run()
     assert brief(local[-1].data["escalations"]) == [("observed", "F", "2020-02", "low", "high")]
     text = " ".join(sent.text.split())
-    assert "Figures before January 2020 are estimates, shared out from A." in text
+    assert "Figures before January 2020 are estimates, shared out from what was then A." in text
     assert "from A to E and F" in text
     assert "by population (50% and 50%)" in text
     assert "No report for" not in text
@@ -299,6 +311,15 @@ def test_an_outbreak_in_a_successors_first_month_is_told_with_no_population(tmp_
     assert [each for each in news(office) if each[1] != "all"] == [("observed", "F", "2020-01", "high")]
     office.report("2020-02", only="BCDEF", E=2, F=8)
     assert [each for each in news(office) if each[1] != "all"] == [("fall", "F", "2020-02", "low")]
+
+
+def test_a_successors_count_so_far_is_told_before_any_period_of_its_own_has_finished(tmp_path):
+    office = Office(tmp_path, last=month())
+    office.settings["boundary_change"] = [change("A", "EF", month(1))]
+    office.report(month(), A=MEDIUM)
+    office.run()
+    office.report(month(1), only="EF", E=1, F=2 * HIGH)
+    assert news(office) == [("observed", "F", month(1), "high")]
 
 
 def test_a_wrong_table_is_reported_and_stops_no_alert(office):

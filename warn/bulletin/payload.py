@@ -29,6 +29,7 @@ def payload(figures: Figures, edition: Edition, overview: Overview) -> dict[str,
             "so_far": change.so_far,
             "value": observation.value if observation else None,
             "borrowed_thresholds": bool(latest and latest.borrowed),
+            "shared_out": bool(observation and observation.shared_out),
         }
 
     table = situation.forecast.table()

@@ -38,8 +38,8 @@ def apply_boundary_changes(panel: Panel, job: Job) -> Redrawn:
                 notes.append(f"{key} waits for the new districts' reports of {change.first}")
         except InputError as error:
             errors[key] = str(error)
-    # A district that ended may begin again in a later change, so leaving one change out can undo an earlier one.
-    while found := next(data.cases_after_the_end(steps := _linked(steps)), None):
+    # A district that ended may begin again in a later change, so leaving one change out can undo another.
+    while found := next(data.stray_cases(steps := _linked(steps)), None):
         errors[found[0]] = found[1]
         del steps[found[0]]
     notes += [f"{key}: {note}" for key, step in steps.items() for note in data.late_starts(step)]
@@ -86,17 +86,17 @@ class _Data:
             [(s.first, self._locations(s.old), self._locations(s.new)) for s in (*earlier, step)]
         ):
             raise InputError(found)
-        for row in step.begun:
-            since = max((other.column for other in earlier if row in other.old), default=0)
-            if stray := self._stray_periods(step, row, slice(since, step.column)):
-                raise InputError(
-                    f"{self._name(row)} has cases in {stray[0]}, before it began in {step.first}; correct `from`, or "
-                    "add it to `old` if it existed and grew"
-                )
         return step
 
-    def cases_after_the_end(self, steps: dict[str, Step]) -> Iterator[tuple[str, str]]:
+    def stray_cases(self, steps: dict[str, Step]) -> Iterator[tuple[str, str]]:
+        """The key of each step that would lose cases, and why."""
+        ended_in: dict[int, int] = {}
         for key, step in steps.items():
+            for row in step.begun:
+                if stray := self._stray_periods(step, row, slice(ended_in.get(row), step.column)):
+                    fix = "correct `from`, or add it to `old` if it existed and grew"
+                    yield key, f"{self._name(row)} has cases in {stray[0]}, before it began in {step.first}; {fix}"
+            ended_in |= dict.fromkeys(step.ended, step.column)
             for row in step.ended:
                 if stray := self._stray_periods(step, row, step.after(row)):
                     fix = "correct `from` or the data, or add it to `new` if it kept its name"

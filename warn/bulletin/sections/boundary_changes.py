@@ -24,7 +24,9 @@ def inherited_history(phrases: Phrases, location: str) -> list[str]:
         if succession.is_merger:
             remarks.append(_("Figures before %(period)s are those of %(old)s, combined.", **facts))
         else:
-            remarks.append(_("Figures before %(period)s are estimates, shared out from %(old)s.", **facts))
+            remarks.append(
+                _("Figures before %(period)s are estimates, shared out from what was then %(old)s.", **facts)
+            )
     return remarks
 
 

@@ -63,13 +63,14 @@ def build_card(phrases: Phrases, location: str, changes: list[Change]) -> Card:
     shown = [by_period[period] for period in sorted(sorted(by_period, key=lambda p: p not in warned)[:OUTLOOK_ROWS])]
     rule = phrases.words.gettext("A class is named once its chance reaches %(chance)s.", chance=phrases.needed_chance)
     rank = figures.rank_of(changes[0].after) if changes else figures.alert_rank(location)
-    name = phrases.name(location)
+    name, history = phrases.name(location), inherited_history(phrases, location)
+    *events, last = events or [_ongoing_event(phrases, location, rank)]
     return Card(
         location,
         name,
         f"{name} ({', '.join(phrases.time_and_chance(changes[0]))})" if changes else name,
         phrases.badges[rank],
-        events or [_ongoing_event(phrases, location, rank)],
+        [*events, replace(last, details=[*last.details, *history], remark=" ".join([last.remark, *history]).strip())],
         why,
         [phrases.projection_row(projection, rank) for projection in shown],
         rule if any(projection.expected_rank != projection.rank for projection in shown) else "",
@@ -81,7 +82,6 @@ def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
     assert latest, "only a district with a report is a priority"
     row = Row(phrases.words.short_period(latest.period), phrases.badges[rank], value=phrases.value(latest))
     details = [*_usual(phrases, latest), phrases.threshold_sentence(latest, rank), *_borrowed(phrases, latest)]
-    details += inherited_history(phrases, location)
     return Event(phrases.latest(latest), details, row, phrases.badges[rank], "")
 
 
@@ -96,7 +96,6 @@ def _observed_event(phrases: Phrases, change: Change) -> Event:
         previous = figures.previous(change.location, change.period)
         details += [_reported(phrases, observation, previous, rank), *_usual(phrases, observation)]
         remarks += _lowered_threshold(phrases, previous, observation, rank) + _borrowed(phrases, observation)
-        remarks += inherited_history(phrases, change.location)
         if later := figures.later(change):
             remarks.append(phrases.latest(later))
     move = _move(phrases, change)
@@ -126,9 +125,7 @@ def _forecast_event(phrases: Phrases, change: Change, projection: Projection, wh
         headline = _("Estimated to have risen from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
     else:
         headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
-    remarks = (
-        _threshold_remarks(phrases, change) + _borrowed(phrases, latest) + inherited_history(phrases, change.location)
-    )
+    remarks = _threshold_remarks(phrases, change) + _borrowed(phrases, latest)
     details = [*_expected(phrases, projection, rank), phrases.latest(latest)]
     details += _lowered_threshold(phrases, latest, projection, rank) + remarks
     if latest.value == 0 or (projection.spread and projection.spread[1] == 0):

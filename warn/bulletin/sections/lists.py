@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from warn.bulletin.figures import Observation
 from warn.bulletin.phrases import Phrases
+from warn.bulletin.sections.boundary_changes import inherited_history
 from warn.bulletin.sections.cards import worst_first
 from warn.bulletin.view import Badge, Listing
 from warn.core.risk.scale import NO_CLASS
@@ -143,6 +144,8 @@ class DistrictLists:
             text = _("announced as %(before)s, but revised data makes it %(after)s.", before=before, after=after)
         if observation and (change.after or observation.borrowed):
             text += " " + _("Reported: %(amount)s.", amount=phrases.amount(observation))
+        if observation and observation.shared_out:
+            text = " ".join([text, *inherited_history(phrases, change.location)])
         if later := figures.later(change):  # A correction of the past must not be taken for an all-clear.
             text += " " + phrases.latest(later)
         return f"{phrases.name(change.location)}, {words.period(change.period)}: {text}"

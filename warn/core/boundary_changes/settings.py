@@ -3,18 +3,25 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from warn.base.settings import OneOrMore, Settings
+from warn.base.settings import Settings
 from warn.core.districts import spelling
 from warn.core.periods import Calendar
 from warn.errors import InputError
 
+Names = Annotated[
+    tuple[str, ...], Field(min_length=1), BeforeValidator(lambda one: [one] if isinstance(one, str | int) else one)
+]
+
 
 class BoundaryChange(Settings):
-    old: Annotated[OneOrMore, Field(min_length=1)]
-    new: Annotated[OneOrMore, Field(min_length=1)]
-    first: Annotated[str, Field(alias="from", coerce_numbers_to_str=True)]
+    # Codes and years are often typed without quotes.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    old: Names
+    new: Names
+    first: Annotated[str, Field(alias="from")]
     """The first period that the new districts report."""
     share_by: Literal["population", "cases"] = "population"
 
