@@ -69,7 +69,8 @@ def test_an_absent_row_is_missing_unless_the_source_says_zero(office):
 
 
 def test_bad_data_changes_nothing_and_a_missing_file_is_a_failed_run(office):
-    office.report("2020-01", A=HIGH, B=-3)
+    office.report("2020-01", A=HIGH)
+    office.file.write_text(office.file.read_text().replace("time_period", "when"))
     assert office.run(expect=2) == []
     assert "cases.csv" in office.outcome.problems[0].message
     office.file.unlink()

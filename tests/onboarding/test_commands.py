@@ -52,7 +52,7 @@ def test_init_writes_a_job_that_check_reads_and_neither_stores_or_overwrites(tmp
     assert warn(tmp_path, "init", "DBD kota.csv").returncode == 2
     assert job.read_text() == edited
 
-    (tmp_path / "DBD kota.csv").write_text(text + "Andir;2024;1;-4\n")
+    (tmp_path / "DBD kota.csv").write_text(text + '"Andir;2024;1;4\nAndir;2024;2;4\nAndir;2024;3;4\n')
     checked = warn(tmp_path, "check", "dbd-kota")
     assert checked.returncode == 2
     assert "DBD kota.csv, row 98" in checked.stderr

@@ -212,10 +212,12 @@ def test_what_came_before_a_failure_is_kept_and_the_rest_follows(dhis2, puller, 
 )
 def test_an_impossible_value_is_named_until_fixed_and_the_others_are_used(dhis2, puller, item, period, value):
     dhis2.data[item, period, C] = value
-    [problem] = puller.pull().problems
-    with pytest.raises(InputError, match="Centro in 2024") as again:
-        puller.pull()
-    assert str(again.value) == str(problem)
+    batch = puller.pull()
+    [doubt] = batch.doubts
+    assert "Centro in 2024" in doubt.message
+    assert not batch.problems
+    assert [list(cells) for cells in batch.unreadable.values()] == [[(C, *doubt.periods)]]
+    assert puller.pull() is None
     assert cases(puller, "2024-03") == [3, 84, None if item == CASES else 0]
     assert (C, "2024", "population") not in puller.values
 

@@ -56,8 +56,14 @@ def test_a_date_as_new_as_the_reply_is_not_trusted(server, puller):
 
 def test_the_day_of_the_export_is_in_the_jobs_zone(server, puller):
     dates = [MARCH, APRIL, "Thu, 01 Jan 1970 00:00:01 GMT"]
-    server.script = [Answer(body=CSV, headers={"Last-Modified": modified}) for modified in dates]
+    server.script = [Answer(body=CSV + "\n" * at, headers={"Last-Modified": day}) for at, day in enumerate(dates)]
     assert [puller.pull(timezone="Asia/Jakarta").saved_on for _ in dates] == [date(2024, 4, 1), date(2024, 4, 19), None]
+
+
+def test_the_same_bytes_under_a_new_date_change_nothing(server, puller):
+    server.script = [Answer(body=CSV, headers={"Last-Modified": day}) for day in (MARCH, APRIL)]
+    assert puller.pull() is not None
+    assert puller.pull() is None
 
 
 @pytest.mark.parametrize(

@@ -39,6 +39,11 @@ def refusal(content, *args, **keys):
     return str(caught.value)
 
 
+def doubt(content, *args, **keys):
+    [found] = read(content, *args, **keys).doubts
+    return found.message
+
+
 def workbook(**sheets):
     book = openpyxl.Workbook()
     book.remove(book.active)

@@ -25,13 +25,15 @@ def fetch(path, after=None, **keys):
     return FileSource(path=path, **keys).fetch(Request(Calendar(), TODAY, memory=after.memory if after else {}))
 
 
-def test_an_unchanged_file_is_not_read_and_a_saved_or_remapped_one_is(tmp_path):
+def test_an_unchanged_file_is_not_read_and_an_edited_or_remapped_one_is(tmp_path):
     file = save(tmp_path / "a.csv", HEADER + "A,2024-01,1\n")
     first = fetch(file)
     assert first.saved_on == date(2025, 6, 1)
     assert fetch(file, first) is None
     assert values(fetch(file, first, missing=["1"])) == {("A", "2024-01"): None}
-    assert fetch(save(file, file.read_text(), "2025-06-09"), first).saved_on == date(2025, 6, 9)
+    assert fetch(save(file, file.read_text(), "2025-06-08"), first) is None
+    assert fetch(file, first, missing=["1"]).saved_on == date(2025, 6, 1)
+    assert fetch(save(file, HEADER + "A,2024-01,2\n", "2025-06-09"), first).saved_on == date(2025, 6, 9)
 
 
 def test_an_unchanged_file_imports_no_numeric_library(tmp_path):
@@ -126,23 +128,18 @@ def test_a_line_list_exported_again_replaces_the_old_and_a_partial_one_must_be_e
     assert values(fetch(tmp_path, layout="line-list", combine="sum")) == {("A", "2024-01"): 4, ("B", "2024-01"): 2}
 
 
-def test_no_cut_of_a_known_file_gives_a_wrong_count(tmp_path):
-    text = HEADER + "A,2024-01,123\nA,2024-02,456\n"
-    file = save(tmp_path / "a.csv", text)
-    whole = fetch(file)
-    for length in range(len(text)):
-        try:
-            found = values(fetch(save(file, text[:length], "2025-06-02"), whole))
-        except InputError:
-            continue
-        assert found == {("A", "2024-01"): 123}
-
-
-def test_a_line_list_cut_at_the_end_of_a_line_is_refused(tmp_path):
-    rows = [("A", day) for day in range(1, 32)]
-    whole = fetch(save(tmp_path / "a.csv", listed(*rows, *rows)), layout="line-list")
-    with pytest.raises(InputError, match="end cut off"):
-        fetch(save(tmp_path / "a.csv", listed(*rows)), whole, layout="line-list")
+@pytest.mark.parametrize("order", ["abc", "cba", "bac"])
+def test_a_folder_that_is_copied_again_in_any_order_changes_nothing(tmp_path, order):
+    texts = {name: f"{HEADER}A,2024-01,{count}\n" for name, count in zip("bca", (1, 2, 3), strict=True)}
+    for day, name in enumerate(texts, 1):
+        save(tmp_path / f"{name}.csv", texts[name], f"2025-01-0{day}")
+    first = fetch(tmp_path)
+    for day, name in enumerate(order, 1):
+        save(tmp_path / f"{name}.csv", texts[name], f"2025-06-0{day}")
+    assert fetch(tmp_path, first) is None
+    (tmp_path / "b.csv").rename(tmp_path / "renamed.csv")
+    save(tmp_path / "new.csv", HEADER + "A,2024-02,9\n", "2025-05-01")
+    assert values(fetch(tmp_path, first)) == {("A", "2024-01"): 3, ("A", "2024-02"): 9}
 
 
 def test_a_file_that_grows_while_it_is_read_waits_for_the_next_pull(tmp_path):

@@ -7,11 +7,10 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from tests.tables.shorthand import HEADER, TODAY, cases, read, refusal, values, workbook
+from tests.tables.shorthand import HEADER, TODAY, cases, doubt, read, refusal, values, workbook
 from warn.core.batch import Request
 from warn.core.districts import District
 from warn.core.periods import Calendar
-from warn.errors import InputError
 from warn.tables import limits
 from warn.tables.read import read_frame
 from warn.tables.settings import TableSettings
@@ -91,8 +90,13 @@ def test_a_data_frame_is_read_like_a_file_and_left_as_it_was(frame):
 
 
 def test_a_data_frame_is_checked_like_a_file():
-    with pytest.raises(InputError, match=r"the data frame, row 2: .*negative"):
-        read_frame(FRAME.assign(disease_cases=[1, -2, 3]), TableSettings(), Request(Calendar(), TODAY))
+    batch = read_frame(FRAME.assign(disease_cases=[1, -2, 3]), TableSettings(), Request(Calendar(), TODAY))
+    assert batch.doubts[0].message.startswith("the data frame, row 2: '-2' under 'disease_cases' is a negative")
+
+
+def test_a_row_with_a_cell_too_many_or_too_few_is_named():
+    assert "row 3: it has more cells" in doubt(HEADER + "A,2024-01,1\nB,2024-01,1,234\nC,2024-01,3\n")
+    assert "row 5: the file may be cut off" in doubt(CLEAN + "0102,2024-02,12")
 
 
 @pytest.mark.parametrize("name", ["Ñuble", "Açu", "Ré", "Île-à-Vache", "L’Œuf", "POÁ", "Lai Châu"])
@@ -144,8 +148,6 @@ def test_a_sheet_for_each_year_is_joined_but_rival_sheets_must_be_chosen():
         (FRAME.to_parquet()[:-9], "damaged"),
         (zipped(**{"a.csv": CLEAN, "b.csv": CLEAN}), "'a.csv', 'b.csv'"),
         (HEADER + 'A,2024-01,1\n"B,2024-01,2\nC,2024-01,3\nD,2024-01,4\n', "row 3: a quotation mark"),
-        (HEADER + "A,2024-01,1\nB,2024-01,1,234\nC,2024-01,3\n", "row 3: it has more cells"),
-        (CLEAN + "0102,2024-02,12", "row 5: the file ends in the middle"),
         (workbook(Data=[COLUMNS, ["A", "2024-01", "#REF!"]]), "row 2: '#REF!'"),
         ("location,time_period,disease_cases,Disease cases\nA,2024-01,1,2\n", "2 columns"),
     ],

@@ -2,7 +2,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from tests.tables.shorthand import HEADER, cases, read, refusal, values
+from tests.tables.shorthand import HEADER, cases, doubt, read, refusal, values
 
 PANEL = {("A", "2024-01"): 1, ("A", "2024-02"): 2, ("B", "2024-01"): 3, ("B", "2024-02"): 9}
 
@@ -42,7 +42,8 @@ def test_a_name_after_a_code_is_the_districts_name():
 
 def test_a_row_that_lost_a_cell_does_not_turn_people_into_cases():
     text = "location,time_period,disease_cases,population\nA,2024-01,1,500\nB,2024-01,500\nC,2024-01\n"
-    assert "row 3: it has fewer cells" in refusal(text)
+    assert "row 3: it has fewer cells" in doubt(text)
+    assert ("B", "2024-01") not in cases(text)
     assert cases(text.replace("B,2024-01,500\n", ""))["C", "2024-01"] is None
 
 
@@ -82,13 +83,17 @@ def test_the_year_comes_from_the_name_unless_the_title_disagrees():
         ("District,Jan,,Feb\nA,1,2,3\n", "column 3 has numbers but no heading"),
         ("District,W01,Feb\nA,1,2\n", "mixes weeks and months"),
         ("District,Cases Jan,Deaths Jan,Cases Feb,Deaths Feb\nA,1,2,3,4\n", "'cases', 'deaths'"),
-        ("District,Jan,Feb\nA,1,many\n", "row 2: 'many' under 'Feb'"),
         ("District,Jan,Feb,Feb\nA,1,2,3\n", "two values"),
-        ("District,Jan,Feb\nA,1,2\n,3,4\nC,5,6\n", "row 3: it has values but no district"),
     ],
 )
 def test_wide_tables_that_would_be_misread_are_refused(text, cause):
     assert cause in refusal(text, layout="wide", year=2024)
+
+
+def test_a_wide_tables_bad_cell_or_row_is_named():
+    assert "row 2: 'many' under 'Feb'" in doubt("District,Jan,Feb\nA,1,many\n", layout="wide", year=2024)
+    unnamed = "District,Jan,Feb\nA,1,2\n,3,4\nC,5,6\n"
+    assert "row 3: it has values but no district" in doubt(unnamed, layout="wide", year=2024)
 
 
 def test_the_wrong_layout_suggests_the_right_one():
@@ -156,8 +161,8 @@ def test_a_line_list_whose_absent_districts_are_missing_still_gives_counts():
     assert (values(batch)["A", "2024-01"], batch.absent_is_zero) == (16, False)
 
 
-def test_a_line_lists_mistyped_date_is_refused():
-    assert "row 33: '2024-02-31'" in refusal(line_list(date(2024, 1, 31), "X,A,2024-02-31,3\n"), layout="line-list")
+def test_a_line_lists_mistyped_date_is_named():
+    assert "row 33: '2024-02-31'" in doubt(line_list(date(2024, 1, 31), "X,A,2024-02-31,3\n"), layout="line-list")
 
 
 def test_where_chooses_rows_and_says_what_there_is():
@@ -222,7 +227,7 @@ def test_an_unmapped_district_column_is_never_summed_over():
 def test_a_district_named_once_for_its_group_is_filled_down():
     text = HEADER + "A,2024-01,1\n,2024-02,2\nB,2024-01,3\n,2024-02,9\n"
     assert cases(text) == PANEL
-    assert "row 4: it has values but no district" in refusal(
+    assert "row 4: it has values but no district" in doubt(
         HEADER + "A,2024-01,1\nA,2024-02,2\n,2024-03,3\n" + ",,\n" * 9
     )
 

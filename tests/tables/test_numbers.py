@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tables.shorthand import HEADER, cases, read, refusal
+from tests.tables.shorthand import HEADER, cases, doubt, read, refusal
 
 
 def column(variable, cells, separator=";", **keys):
@@ -55,16 +55,16 @@ def test_marks_mean_what_the_job_says():
         ("<5,100,1", "'<5' under 'disease_cases' is not a number"),
         ("-,100,1", "missing = ['-'] or zero = ['-']"),
         ("2.5,100,1", "not a whole number"),
-        ("inf,100,1", "not a usable number"),
+        ("inf,100,1", "is not a number"),
         ("3,0,1", "'0' under 'population' cannot be a population"),
         ("3,100,heavy", "'heavy' under 'rainfall'"),
         ("3,100,8888", 'missing = ["8888"]'),
     ],
 )
-def test_a_bad_value_is_refused_with_its_file_row_and_fix(row, message):
+def test_a_bad_value_is_named_with_its_file_row_and_fix(row, message):
     text = f"Title\n\nlocation,time_period,disease_cases,population,rainfall\nA,2024-01,1,100,90\nA,2024-02,{row}\n"
-    assert refusal(text).startswith("cases.csv, row 5: ")
-    assert message in refusal(text)
+    assert doubt(text).startswith("cases.csv, row 5: ")
+    assert message in doubt(text)
 
 
 @pytest.mark.parametrize("written", ["1.200e+03", '"1,200E+03"'])

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pandas as pd
 import pytest
 
-from tests.tables.shorthand import HEADER, cases, read, refusal, values
+from tests.tables.shorthand import HEADER, cases, doubt, read, refusal, values
 from warn.core.periods import Calendar
 from warn.tables.combine.rollup import roll_up
 
@@ -137,16 +137,16 @@ def test_a_week_53_that_no_calendar_has_rolls_up_into_its_own_december():
 @pytest.mark.parametrize(
     "typo", ["20244-03", "2024-13", "202413", "2024Q1", "2024S1", "Marhc 2024", "2024", "1024-03", ""]
 )
-def test_a_period_unlike_the_others_is_refused_by_row(typo):
-    assert refusal(table(["2024-01", "2024-02", typo, "2024-04"])).startswith(
+def test_a_period_unlike_the_others_is_named_by_row(typo):
+    assert doubt(table(["2024-01", "2024-02", typo, "2024-04"])).startswith(
         f"cases.csv, row 4: '{typo}' is not a period"
     )
 
 
-def test_a_mistyped_year_is_refused_but_a_form_laid_out_ahead_is_not():
-    assert "row 3: 2042-02 is over a year from now" in refusal(table(["2024-01", "2042-02"]))
-    assert "row 3: 1924 is over 30 years before" in refusal(table(["2024-01", "1924-02"]))
-    assert "row 3: '20244 2' is not" in refusal("location,year,month,disease_cases\nA,2024,1,1\nA,20244,2,1\n")
+def test_a_mistyped_year_is_named_but_a_form_laid_out_ahead_is_not():
+    assert "row 3: 2042-02 is over a year from now" in doubt(table(["2024-01", "2042-02"]))
+    assert "row 3: 1924-02 is over 30 years before" in doubt(table(["2024-01", "1924-02"]))
+    assert "row 3: '20244 2' is not" in doubt("location,year,month,disease_cases\nA,2024,1,1\nA,20244,2,1\n")
     assert cases(HEADER + "A,2024-01,3\nA,2030-01,0\nA,2030-02,\n") == {("A", "2024-01"): 3}
 
 

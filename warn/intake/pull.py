@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 _DATED_AHEAD = "dated_ahead"
 """In a source's memory: its file was dated after the day on which it was read, so the clock may have been behind."""
+_CUT_SHORT = "cut_short"
+"""In a source's memory: rows were lost, so its counts so far may be those of a finished period."""
 
 
 @dataclass
@@ -137,7 +139,7 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
             db,
             stored,
             districts=districts,
-            memory=json.dumps(batch.memory | {_DATED_AHEAD: dated_ahead}),
+            memory=json.dumps(batch.memory | {_DATED_AHEAD: dated_ahead, _CUT_SHORT: bool(batch.lost_rows)}),
             revision=stored.revision + bool(revised.revisions or districts != stored.districts_json),
             last_period=max([*complete, stored.last_period or ""]),
             **({"boundaries": batch.boundaries} if batch.boundaries else {}),
@@ -158,7 +160,8 @@ def _last_complete(job: Job, known: "SourceValues", batch: Batch, today: date) -
     # Data saved on a period's last day counts as final, or an office that closes its books then would lag a period.
     by_date = calendar.last_finished(min(batch.saved_on or today, today) + timedelta(1))
     waiting = known.first_unfinished(target)
-    if not waiting or not calendar.labels(waiting) or waiting > by_date or known.source.memory.get(_DATED_AHEAD):
+    misread = known.source.memory.get(_DATED_AHEAD) or known.source.memory.get(_CUT_SHORT)
+    if not waiting or not calendar.labels(waiting) or waiting > by_date or misread:
         return by_date
     # A copy has a new date but the same content, and must not make a count so far look final.
     before_waiting = calendar.shift(waiting, -1)

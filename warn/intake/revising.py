@@ -10,6 +10,7 @@ from warn.core.batch import EVERY, Batch
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.errors import InputError
+from warn.intake.unreadable import Unreadable
 from warn.store.observations import Revision, SourceValues
 
 MOST_CELLS = 60_000_000
@@ -61,13 +62,13 @@ def revise(layer: SourceValues, batch: Batch, target: str, last_complete: str) -
         if batch.absent_is_zero and variable == target:
             implied = ~has_row & is_place & ~np.isnan(given).all(axis=1, keepdims=True)
             given[implied] = 0
+        if batch.unreadable or batch.lost_rows:
+            unreadable = Unreadable(batch, layer, periods, dict(zip(locations, places, strict=True)))
+            revisions += unreadable.hold(variable, given, stored, implied)
         vanished = (has_row & np.isnan(given) & ~np.isnan(stored)) | (implied & (stored > 0))
         kept = vanished & ~_looks_deliberate(vanished, stored)
         if variable == target and periods and max(periods) < (ended := max(layer.reported(target), default="")):
             doubts.append(f"{label} now ends at {max(periods)}; its earlier values up to {ended} are kept")
-            # The cut may fall inside the last period, where it would lower counts.
-            last = periods.index(max(periods))
-            kept[last] |= vanished[last] | (batch.absent_is_zero & (given[last] < stored[last]))
         if kept.any():
             doubts.append(
                 f"{label} lacks {kept.sum():,} values of {variable} that it gave before, so they are kept; "

@@ -15,6 +15,7 @@ from warn.tables.cells.dates import TimeUnit, unit_of
 from warn.tables.cells.grid import CellGrid, coded, present
 from warn.tables.cells.time_units import step_of
 from warn.tables.combine.join import join, settle_units
+from warn.tables.faults import readable
 from warn.tables.files.discovery import FoundFile
 from warn.tables.files.formats import open_grids
 from warn.tables.messages import AmbiguousError, in_file
@@ -126,12 +127,17 @@ class JobDraft:
         settled, faults = settle_units(tables, settings, request)
         for fault in faults.values():
             raise fault
+        tables = [replace(table, table=readable(table.table)) for table in tables]
         return TrialReading(tables, unit, request.calendar, join(settled, settings, request))
 
     def _tables(self, settings: TableSettings, request: Request) -> Iterator[TidyTable]:
         for file in self.files:
             with in_file(file.name):
-                yield read_grids(self.grids(file, settings), file.name, settings, request)
+                table = read_grids(self.grids(file, settings), file.name, settings, request)
+                for fault in table.faults:  # A pull would go on without these rows, but here they can be asked about.
+                    if isinstance(fault.error, AmbiguousError):
+                        raise fault.error
+            yield table
 
     def _request(self, keys: JobKeys) -> Request:
         calendar = Calendar(keys.get("frequency", "monthly"), keys.get("week_start", "monday"))

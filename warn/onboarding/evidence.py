@@ -85,7 +85,8 @@ class ColumnEvidence:
         column = self.table.cells[self.position]
         settings = TableSettings(missing=(*self.words_among_numbers, self.heading))
         try:
-            return NumberReader.of([column], settings, self.table.grid.separator).read(column, "", whole=True)
+            numbers = NumberReader.of([column], settings, self.table.grid.separator).read(column, "", whole=True)
+            return np.where(np.isinf(numbers), np.nan, numbers)
         except InputError:
             return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
 

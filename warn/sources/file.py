@@ -11,6 +11,7 @@ from warn.base.settings import JobPath
 from warn.core.batch import Batch, Request
 from warn.sources.base import Source
 from warn.tables.files.discovery import find_files
+from warn.tables.files.versions import versions_of
 from warn.tables.settings import TableSettings
 
 
@@ -37,9 +38,9 @@ class FileSource(Source, TableSettings):
         return f"{PurePath(self._written_path).as_posix()} {self.meaning}"
 
     def fetch(self, request: Request) -> Batch | None:
-        files = find_files(self.path)
+        files = versions_of(find_files(self.path), request)
         state = [
-            [(file.name, file.size, file.modified_ns, file.changed_ns) for file in files],
+            [(file.name, file.digest, file.saved_ns) for file in files],
             # If the clock is behind the file's date, its newest periods look unfinished. It must be read again later.
             [file.saved_on(request.timezone) > request.today for file in files],
             self.model_dump_json(exclude={"path"}),

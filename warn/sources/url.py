@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import parse_qsl, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -54,17 +54,15 @@ class UrlSource(Source, TableSettings):
         reply = self._download(url, known.get("conditions", {}))
         if reply.status == 304:
             return None
-        saved_on = _saved_on(reply, request)
-        # The same rows are read again if they were saved on a later day, because a running period may have finished.
-        version = fingerprint_of(hashlib.sha256(reply.body).hexdigest(), saved_on)
-        if version == known.get("version"):
+        digest = hashlib.sha256(reply.body).hexdigest()
+        if digest == known.get("digest"):
             return None
 
         from warn.tables.read import read_table
 
         batch = read_table(reply.body, self.label, self, request)
-        memory: dict[str, Any] = {"reading": reading, "version": version, "conditions": _conditions(reply)}
-        return replace(batch, saved_on=batch.saved_on or saved_on, memory=memory)
+        memory = batch.memory | {"reading": reading, "digest": digest, "conditions": _conditions(reply)}
+        return replace(batch, saved_on=_saved_on(reply, request), memory=memory)
 
     def _download(self, url: str, conditions: Mapping[str, str]) -> Reply:
         headers = {name: value.reveal() for name, value in self.headers.items()} | dict(conditions)

@@ -25,8 +25,12 @@ def in_file(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        error.args = (f"{name}{', ' if str(error).startswith(('row', 'sheet ')) else ': '}{error}",)
+        error.args = (located(name, error),)
         raise
+
+
+def located(name: str, problem: object) -> str:
+    return f"{name}{', ' if str(problem).startswith(('row', 'sheet ')) else ': '}{problem}"
 
 
 def quote(text: object) -> str:

@@ -12,11 +12,13 @@ from warn.core.batch import EVERY, Request
 from warn.core.periods import year_of
 from warn.errors import InputError
 from warn.tables.cells.dates import names_period, unit_of
-from warn.tables.cells.grid import CellGrid, coded, constant, present, tidy_text, where
+from warn.tables.cells.grid import CellGrid, blanked, coded, constant, present, tidy_text, where
 from warn.tables.cells.time_units import first_day
+from warn.tables.combine.lost_rows import without_lost_end, without_lost_rows
 from warn.tables.combine.repeats import one_row_each
 from warn.tables.combine.spellings import merge, respell
 from warn.tables.combine.totals import without_named_places
+from warn.tables.faults import Fault, is_widespread
 from warn.tables.layouts.by_district import read_district_columns
 from warn.tables.layouts.header import find_table
 from warn.tables.layouts.long import read_long
@@ -26,12 +28,13 @@ from warn.tables.layouts.rows import fill_down, names_total
 from warn.tables.layouts.table import NoTableError, Table
 from warn.tables.layouts.wide import read_period_columns
 from warn.tables.limits import MAX_GAP_YEARS, check_shape
-from warn.tables.messages import AmbiguousError, in_file, quote
+from warn.tables.messages import AmbiguousError, in_file, located, quote
 from warn.tables.settings import SHEET_NAME, TableSettings
-from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, variables_of
+from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, lacks_key, variables_of
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
 _FAR_AHEAD = timedelta(366)
+_MOST_STRAYS = 0.2
 
 
 def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, request: Request) -> TidyTable:
@@ -46,6 +49,9 @@ def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, reques
             absences.append((grid.cells.size, error))
     if not readings:
         raise max(absences, key=lambda absence: absence[0])[1]
+    for sheet, reading in readings.items() if len(grids) > 1 else ():
+        faults = [replace(f, error=InputError(located(f"sheet {quote(sheet)}", f.error))) for f in reading.faults]
+        readings[sheet] = replace(reading, faults=faults)
     reading = merge(list(readings.values()))
     if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
         raise _rival_sheets(list(readings), set(present(coded(reading.table, "location"))) <= {WHOLE_AREA, EVERY})
@@ -66,7 +72,13 @@ def _read_district_sheet(grid: CellGrid, settings: TableSettings, request: Reque
     if not grid.sheet or names_total(grid.sheet, settings):
         raise NoTableError("it has no sheet named after a district; map columns.location to a column")
     reading = _read_grid(grid, settings.model_copy(update={"columns": settings.columns | {"location": ""}}), request)
-    return replace(reading, table=reading.table.assign(location=constant(tidy_text(grid.sheet), len(reading.table))))
+    place = tidy_text(grid.sheet)
+    return replace(
+        reading,
+        table=reading.table.assign(location=constant(place, len(reading.table))),
+        faults=[replace(fault, places=(place,)) for fault in reading.faults],
+        lost=frozenset((place, period) for _, period in reading.lost),
+    )
 
 
 def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> TidyTable:
@@ -84,10 +96,30 @@ def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
     rows, left_out = without_named_places(reading.table[[*KEYS, *variables_of(reading.table)]], settings)
     if rows.empty:
         raise NoTableError("it has no rows of data; export it again")
-    rows, repeats = one_row_each(_without_strays(rows, request), settings, request.target)
-    return replace(
-        reading, table=rows, notes=_columns_read(table, roles, settings) + reading.notes + left_out + repeats
-    )
+    rows = _without_strays(rows, table.faults, request)
+    notes = _columns_read(table, roles, settings) + reading.notes + left_out
+    reading = without_lost_rows(replace(reading, table=rows, notes=notes, faults=_faults(table, rows)), settings)
+    if reading.table.empty:
+        raise table.faults[0].error
+    if grid.cut:
+        reading = without_lost_end(reading, settings, request)
+    rows, repeats = one_row_each(reading.table, settings, request.target, reading.faults)
+    return replace(reading, table=rows, notes=notes + repeats)
+
+
+def _faults(table: Table, rows: pd.DataFrame) -> list[Fault]:
+    """The table's faults, each with the districts and periods that it is about."""
+    faults = table.faults
+    if table.grid.cut:
+        # The cut explains whatever else is wrong with the last row.
+        last = table.grid.cells.index[-1:]
+        faults = [fault for fault in faults if list(fault.rows) != list(last)]
+        faults.append(Fault.in_rows("cut short", last, table.grid.cut))
+    if not faults:
+        return []
+    # A row of a wide table has many cells, and only its bad ones are meant.
+    rows = rows[np.isinf(rows[variables_of(rows)].to_numpy()).any(axis=1) | lacks_key(rows)]
+    return [fault.about(rows[rows.index.isin(fault.rows)]) for fault in faults]
 
 
 def _columns_read(table: Table, roles: Roles, settings: TableSettings) -> list[str]:
@@ -107,25 +139,30 @@ def _runs_down(table: Table, roles: Roles) -> bool:
     return "time_period" in roles.keys and "location" not in roles.keys and not any(map(names_period, table.header))
 
 
-def _without_strays(table: pd.DataFrame, request: Request) -> pd.DataFrame:
-    """Refuse mistyped years. Leave out the empty rows of a form that was prepared for years ahead."""
+def _without_strays(table: pd.DataFrame, faults: list[Fault], request: Request) -> pd.DataFrame:
+    """Blank the periods whose year must be mistyped. Leave out the empty rows of a form made for years ahead."""
     times = coded(table, "time_period")
-    first = str(times[0])
-    if (unlike := where(times, lambda label: unit_of(label) != unit_of(first))).any():
+    periods = [label for label in present(times) if label]
+    if (unlike := where(times, lambda label: label and periods and unit_of(label) != unit_of(periods[0]))).any():
         raise InputError(f"row {table.index[unlike][0]}: it mixes weeks and months; keep to one of them")
-    if request.target not in table or first == EVERY:
+    if request.target not in table or EVERY in periods:
         return table
     horizon = request.today + _FAR_AHEAD
     ahead = where(times, lambda label: label and first_day(label, request.calendar) > horizon)
-    if (reported := ahead & (table[request.target] > 0).to_numpy()).any():
-        row, label = table.index[reported][0], times[int(reported.argmax())]
-        raise InputError(f"row {row}: {label} is over a year from now, yet has cases; correct its year")
-    if ahead.all():
+    unused = ahead & ~(table[request.target] > 0).to_numpy()
+    if unused.all():
         raise InputError("all its periods are over a year from now; correct them, or this computer's clock")
-    if ahead.any():
-        table, times = table[~ahead], times[~ahead]
-    years = np.unique([year_of(label) for label in present(times)])
-    for year in years[:-1][np.diff(years) > MAX_GAP_YEARS]:
-        row = table.index[where(times, lambda label: label.startswith(str(year)))][0]  # noqa: B023
-        raise InputError(f"row {row}: {year} is over {MAX_GAP_YEARS} years before the next data; correct its year")
-    return table
+    years = np.unique([year_of(label) for label in present(times[~ahead]) if label])
+    last_early = years[:-1][np.diff(years) > MAX_GAP_YEARS].max(initial=0)
+    early = where(times, lambda label: label and year_of(label) <= last_early)
+    for problem, rows in (
+        ("is over a year from now, yet has cases", ahead & ~unused),
+        (f"is over {MAX_GAP_YEARS} years before the next data", early),
+    ):
+        if rows.any():
+            text = f"{times[int(rows.argmax())]} {problem}; correct its year"
+            faults.append(Fault.in_rows(f"a period {problem}", table.index[rows], text))
+            if is_widespread(int(rows.sum()), len(rows), _MOST_STRAYS):
+                raise faults[-1].error
+            table = table.assign(time_period=blanked(coded(table, "time_period"), rows))
+    return table[~unused] if unused.any() else table

@@ -121,6 +121,10 @@ class TableSettings(Settings):
     def absent_is_zero(self) -> bool:
         return self.absent == "zero" if self.absent else self.layout == "line-list"
 
+    def adds_rows(self, rolled_up: bool) -> bool:
+        """Whether a lost row would change a value, and not just leave it missing."""
+        return bool(self.combine) or self.layout == "line-list" or (self.absent_is_zero and rolled_up)
+
     @property
     def meaning(self) -> str:
         """The keys that choose which values are read. Stored values are found by this text, so it must stay stable."""

@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from warn.base.arrays import Bools, Floats
 from warn.core.districts import District
+from warn.tables.cells.grid import coded, where
+from warn.tables.faults import Fault, with_bounds
 
 KEYS = ["location", "time_period"]
 WHOLE_AREA = "Whole area"
@@ -25,6 +28,9 @@ class TidyTable:
     districts: dict[str, District] = field(default_factory=dict)
     name: str = ""
     saved_on: date | None = None
+    faults: list[Fault] = field(default_factory=list)
+    lost: frozenset[tuple[str, str]] = frozenset()
+    """The district and period, either of which may be EVERY, of rows that were left out for a fault."""
 
 
 def variables_of(table: pd.DataFrame) -> list[str]:
@@ -35,6 +41,18 @@ def cell_ids(table: pd.DataFrame) -> NDArray[np.int64]:
     """A number for each pair of district and period."""
     places, times = table["location"].cat, table["time_period"].cat
     return places.codes.to_numpy(np.int64) * len(times.categories) + times.codes.to_numpy(np.int64)
+
+
+def lacks_key(table: pd.DataFrame) -> Bools:
+    """The rows whose district or period could not be read. A layout gives them an empty key."""
+    return np.asarray(np.any([where(coded(table, key), lambda label: not label) for key in KEYS], axis=0))
+
+
+def comparable(table: pd.DataFrame, variable: str) -> Floats:
+    """The values in which to look for totals. A period with a fault is all zero, because its sums cannot agree."""
+    values, times = table[variable].to_numpy(), table["time_period"].cat.codes.to_numpy()
+    faulty = np.isinf(values) | lacks_key(table)
+    return np.where(np.isnan(values) | np.isin(times, times[faulty]), 0, values)
 
 
 def nearly_equal(whole: ArrayLike, parts: ArrayLike) -> bool:
@@ -51,4 +69,4 @@ def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
         return tables[0]
     stacked = pd.concat([table.drop(columns=KEYS) for table in tables])
     keys = {key: pd.api.types.union_categoricals([table[key] for table in tables]) for key in KEYS}
-    return stacked.assign(**keys)[[*KEYS, *stacked.columns]]
+    return with_bounds(stacked.assign(**keys)[[*KEYS, *stacked.columns]])

@@ -1,7 +1,7 @@
 """The `dhis2` source: analytics values, a year at a time, and the organisation units' parents and boundaries."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -11,6 +11,7 @@ from warn.base.fingerprints import fingerprint_of
 from warn.base.text import some
 from warn.core.batch import Batch, Request
 from warn.core.districts import District
+from warn.core.doubts import Doubt
 from warn.core.periods import Calendar, year_of
 from warn.errors import InputError, SourceDownError, WarnError
 from warn.net.http import MEGABYTE, Session
@@ -42,17 +43,21 @@ class _Progress:
     problems: list[WarnError] = field(default_factory=list)
     failed: set[str] = field(default_factory=set)
     """The details of the units that could not be fetched. The next pull asks for them again."""
+    impossible: dict[str, dict[tuple[str, str], float]] = field(default_factory=dict)
+    """For each variable, the values that were left out, by unit and period."""
 
-    def add_year(self, year: int, this_year: int, found: dict[str, Values], names: dict[str, str]) -> None:
+    def add_year(self, year: int, this_year: int, found: dict[str, Values]) -> None:
         stored = self.years.get(str(year), {}).get("digests", {})
         fingerprints = {name: fingerprint_of(values) for name, values in found.items() if values}
         problems: list[WarnError] = [
             SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in fingerprints
         ]
-        if removed := [cell for name, values in found.items() for cell in _remove_impossible(name, values, names)]:
-            problems.append(InputError(f"left out {some(removed, 1)}; correct this in DHIS2"))
-        # A year with a problem is read and reported again at every pull, until the problem is fixed.
-        self.years[str(year)] = {"read_in": year if problems else this_year, "digests": stored | fingerprints}
+        removed = {name: cells for name, values in found.items() if (cells := _remove_impossible(name, values))}
+        for name, cells in removed.items():
+            self.impossible.setdefault(name, {}).update(cells)
+        # A year with a fault is read again at every pull, until the fault is fixed.
+        read_in = year if problems or removed else this_year
+        self.years[str(year)] = {"read_in": read_in, "digests": stored | fingerprints}
         self.problems += problems
         self.changed |= stored | fingerprints != stored
         for name in fingerprints:
@@ -137,6 +142,8 @@ class Dhis2Source(Source, Dhis2Server):
             },
             boundaries=boundaries,
             problems=tuple(progress.problems),
+            doubts=tuple(_doubt(name, cells, reader.names) for name, cells in progress.impossible.items()),
+            unreadable={name: dict.fromkeys(cells, 0.0) for name, cells in progress.impossible.items()},
         )
 
     def _read_years(self, reader: Dhis2Reader, calendar: Calendar, last: str, progress: _Progress) -> None:
@@ -157,7 +164,7 @@ class Dhis2Source(Source, Dhis2Server):
                     error if year == this_year else _not_fetched(f"{year} and earlier years were", error)
                 )
                 return
-            progress.add_year(year, this_year, found, reader.names)
+            progress.add_year(year, this_year, found)
 
     def _table(self, found: dict[str, Values], units: list[str], target: str) -> "pd.DataFrame":
         """Give every unit a cell in each reported period, so that a value deleted in DHIS2 is removed here too."""
@@ -179,13 +186,23 @@ class Dhis2Source(Source, Dhis2Server):
         return table[~only_zero | only_zero.groupby("location").transform("all")].reset_index()
 
 
-def _remove_impossible(name: str, values: Values, names: dict[str, str]) -> Iterator[str]:
-    """Replace each impossible value with NaN, and describe it. One typing error must not stop the other alerts."""
+def _remove_impossible(name: str, values: Values) -> dict[tuple[str, str], float]:
+    """Replace each impossible value with NaN, and return those. One typing error must not stop the other alerts."""
+    removed = {}
     for period, reported in values.items():
         for unit, value in reported.items():
             if not math.isfinite(value) or (name == _CASES and value < 0) or (name == _POPULATION and value <= 0):
-                reported[unit] = math.nan
-                yield f"{name} of {names[unit]} in {period} ({'not a number' if math.isnan(value) else f'{value:g}'})"
+                removed[unit, period], reported[unit] = value, math.nan
+    return removed
+
+
+def _doubt(name: str, cells: dict[tuple[str, str], float], names: dict[str, str]) -> Doubt:
+    described = (
+        f"{names[unit]} in {period} ({'not a number' if math.isnan(value) else f'{value:g}'})"
+        for (unit, period), value in cells.items()
+    )
+    units, periods = (tuple(sorted(set(keys))) for keys in zip(*cells, strict=True))
+    return Doubt(f"{name} impossible", f"left out {name} of {some(described)}; correct this in DHIS2", units, periods)
 
 
 def _not_fetched(part: str, error: WarnError) -> WarnError:

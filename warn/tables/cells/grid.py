@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 from warn.base.arrays import Bools
 
+CUT_MARK = "(cut off)"
+"""This is added to the text of a cell that may be incomplete."""
+
 
 @dataclass(frozen=True)
 class CellGrid:
@@ -26,6 +29,8 @@ class CellGrid:
     lengths: "pd.Series[int]" = field(default_factory=lambda: pd.Series(dtype=int))
     """In delimited text, how many cells each row has."""
     ends_in_mid_line: bool = False
+    cut: str = ""
+    """If the file may be cut short, the sign of that and its fix."""
 
 
 def grid_of(frame: pd.DataFrame) -> CellGrid:
@@ -75,6 +80,12 @@ def pair(first: pd.Categorical, second: pd.Categorical, join: Callable[[str, str
 
 def constant(label: str, count: int) -> pd.Categorical:
     return _coded(np.zeros(count, dtype=np.int8), [label])
+
+
+def blanked(column: pd.Categorical, rows: Bools) -> pd.Categorical:
+    if not rows.any():
+        return column
+    return _coded(np.where(rows, len(column.categories), column.codes), [*column.categories.tolist(), ""])
 
 
 def where(column: pd.Categorical, test: Callable[[str], object]) -> Bools:

@@ -1,4 +1,4 @@
-"""Reads numbers as people write them, and refuses values that a variable cannot have."""
+"""Reads numbers as people write them, with any decimal and thousands marks."""
 
 import re
 from dataclasses import dataclass
@@ -10,9 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from warn.base.arrays import Floats
-from warn.core.variables import kind_of
-from warn.errors import InputError
 from warn.tables.cells.grid import labels
+from warn.tables.faults import UNREADABLE
 from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
 
@@ -29,9 +28,7 @@ _WRITTEN = {
 }
 _OTHER = {".": ",", ",": "."}
 _SAMPLE = 500
-COORDINATES = {"latitude": 90, "longitude": 180}
-_CODE_MARGIN = 5
-_THOUSANDS = re.compile(r"(?i)(x ?|\(|in )1[ ,.]?000\b|['’(]000s?\b|thousands|ribu|\b(miles|milliers|milhares)\b")
+_LARGEST = 1e15
 
 
 def looks_numeric(text: str) -> bool:
@@ -65,15 +62,17 @@ class NumberReader:
         return cls(settings, marks.pop() if len(marks) == 1 else None, separator)
 
     def read(self, column: "pd.Series", heading: "str | pd.Categorical", whole: bool) -> Floats:
-        """`heading` names the column, or each cell's column. `whole` says that 1.234 cannot be a fraction."""
+        """A cell that is not a number gives UNREADABLE.
+
+        `heading` names the column, or each cell's column. `whole` says that 1.234 cannot be a fraction.
+        """
         if pd.api.types.is_numeric_dtype(column):
             values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
         elif (plain := self._read_plain(column, whole)) is not None:
             values = plain
         else:
             values = self._read_written(column, heading, whole)
-        if (endless := np.abs(values) > 1e15).any():
-            raise fault(column, heading, int(endless.argmax()), "is not a usable number; correct it")
+        values[np.abs(values) > _LARGEST] = UNREADABLE
         for texts, meaning in ((self.settings.missing, np.nan), (self.settings.zero, 0)):
             codes = pd.to_numeric(pd.Series(texts, dtype=str), errors="coerce").dropna()
             if len(codes):
@@ -109,23 +108,21 @@ class NumberReader:
         marks = [self.settings.decimal] if self.settings.decimal else list(_WRITTEN)
         readings = {mark: _with_mark(texts, mark) for mark in marks}
         values = np.fmax.reduce(list(readings.values()))
-        if np.isnan(values).any():
-            position = int(np.isnan(values)[codes].argmax())
-            cell = quote(str(column.iloc[position]).strip())
-            fix = f"correct it, or say what it means with missing = [{cell}] or zero = [{cell}]"
-            raise fault(column, heading, position, f"is not a number; {fix}")
+        wrong = np.isnan(values)
+        for reading in (values, *readings.values()):
+            reading[wrong] = 0  # A cell that fits neither mark must not count as a sign of one.
         if len(readings) == 2 and (unclear := np.minimum(readings["."], readings[","]) < values).any():
             settled = self._settle(texts[unclear], readings, unclear, whole)
             if settled is None:
                 fix = 'may have a decimal mark or a thousands mark; set decimal = "." or decimal = ","'
                 position = int(unclear[codes].argmax())
                 raise AmbiguousError(
-                    str(fault(column, heading, position, fix)),
+                    f"row {column.index[position]}: {describe_cell(column, heading, position)} {fix}",
                     f"Which is the decimal mark, for numbers like {quote(column.iloc[position])}?",
                     {"A point": {"decimal": "."}, "A comma": {"decimal": ","}},
                 )
             values[unclear] = settled
-        return np.where(blank, np.nan, values)[codes]
+        return np.select([blank, wrong], [np.nan, UNREADABLE], values)[codes]
 
     def _settle(
         self, texts: "pd.Series[str]", readings: dict[str, Floats], unclear: NDArray[np.bool_], whole: bool
@@ -153,36 +150,9 @@ def _with_mark(texts: "pd.Series[str]", mark: str) -> Floats:
     fitting = pc.if_else(pc.match_substring_regex(cells, rf"\A{_WRITTEN[mark]}\z"), cells, None)
     plain = pc.replace_substring(pc.replace_substring(fitting, _OTHER[mark], ""), ",", ".")
     values: Floats = plain.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return values
+    return values.copy()
 
 
-def fault(column: "pd.Series", heading: "str | pd.Categorical", position: int, problem: str) -> InputError:
+def describe_cell(column: "pd.Series", heading: "str | pd.Categorical", position: int) -> str:
     name = heading if isinstance(heading, str) else heading[position]
-    cell = str(column.iloc[position]).strip()
-    return InputError(f"row {column.index[position]}: {quote(cell)} under {quote(name)} {problem}")
-
-
-def read_variable(name: str, column: "pd.Series", heading: "str | pd.Categorical", reader: NumberReader) -> Floats:
-    whole = kind_of(name).is_whole
-    if name == "population" and isinstance(heading, str) and _THOUSANDS.search(heading):
-        values = 1000 * reader.read(column, heading, whole=False)
-    else:
-        values = reader.read(column, heading, whole)
-    checks = []
-    if name == "population":
-        checks.append((values <= 0, "cannot be a population; correct it, or leave the cell empty"))
-    elif whole:
-        checks.append((values < 0, "is a negative count; correct it, or list it under missing"))
-    elif name in COORDINATES:
-        checks.append((np.abs(values) > COORDINATES[name], f"is not a {name} in degrees; correct it"))
-    elif (coded := np.isin(values, CODES)).any() and (others := np.abs(values[~coded & ~np.isnan(values)])).size:
-        far = coded & (np.abs(values) > _CODE_MARGIN * others.max())
-        codes = ", ".join(f'"{code:g}"' for code in np.unique(values[far]))
-        checks.append((far, f"looks like a code for no measurement; list it with missing = [{codes}]"))
-    if name == "disease_cases":
-        fix = "is not a whole number of cases; correct it or, if it is a rate, give the variable another name"
-        checks.append((np.abs(values - values.round()) > 1e-6, fix))
-    for wrong, problem in checks:
-        if wrong.any():
-            raise fault(column, heading, int(wrong.argmax()), problem)
-    return values
+    return f"{quote(str(column.iloc[position]).strip())} under {quote(name)}"

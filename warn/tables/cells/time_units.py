@@ -1,10 +1,11 @@
 """Decides whether dates stand for days, weeks, months or years, and whether a job can use that unit."""
 
 from collections.abc import Collection
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
+from warn.core.batch import EVERY
 from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.tables.cells.dates import UNITS, TimeUnit, unit_of
@@ -26,6 +27,13 @@ def first_day(label: str, calendar: Calendar) -> date:
 def last_day(label: str, calendar: Calendar) -> date:
     unit = unit_of(label)
     return date.fromisoformat(label) if unit == "daily" else calendar_of(unit, calendar).last_day(label)
+
+
+def job_period(label: str, calendar: Calendar) -> str:
+    """The job's period that holds a day, a week or a month. A label that is not shorter than that stays as it is."""
+    if label == EVERY or UNITS.index(unit_of(label)) >= UNITS.index(calendar.frequency):
+        return label
+    return calendar.containing(first_day(label, calendar) + timedelta(3 if unit_of(label) == "weekly" else 0))
 
 
 def step_of(labels: Collection[str], calendar: Calendar) -> TimeUnit:

@@ -1,5 +1,6 @@
 """Joins the tidy tables of one or more files into a batch."""
 
+from collections import defaultdict
 from dataclasses import replace
 from datetime import date
 from itertools import groupby, pairwise
@@ -9,22 +10,25 @@ import pandas as pd
 
 from warn.base.text import some
 from warn.core.batch import EVERY, Batch, Request
+from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, unit_of
 from warn.tables.cells.grid import coded, constant, labels, present, relabel, where
-from warn.tables.cells.time_units import calendar_of, check_unit, last_day, step_of
+from warn.tables.cells.time_units import calendar_of, check_unit, job_period, last_day, step_of
 from warn.tables.combine.later_files import revise
 from warn.tables.combine.new_year import join_split_weeks
 from warn.tables.combine.repeats import one_row_each
 from warn.tables.combine.rollup import retime
 from warn.tables.combine.spellings import merge
 from warn.tables.combine.totals import only_districts
-from warn.tables.messages import in_file
+from warn.tables.faults import at_least, readable
+from warn.tables.messages import in_file, located
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import KEYS, TidyTable, stack
+from warn.tables.tidy import KEYS, TidyTable, stack, variables_of
 
 _MOST_CASES_EXPECTED_IN_SILENCE = 20
+_MOST_NAMED = 2
 
 
 def settle_units(
@@ -76,15 +80,49 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
     if settings.layout == "line-list" and settings.absent_is_zero:
         table = _with_silent_periods(table, settings.variable or request.target, request.calendar)
     table = table.assign(**{key: table[key].cat.remove_unused_categories() for key in KEYS}).reset_index(drop=True)
-    located = set(table["location"].cat.categories)
+    places = set(table["location"].cat.categories)
     said = [note if len(files) == len(readings) else f"{some(files, 3)}: {note}" for note, files in notes.items()]
     return Batch(
-        table,
-        districts=tuple(district for location, district in whole.districts.items() if location in located),
+        readable(table),
+        districts=tuple(district for location, district in whole.districts.items() if location in places),
         absent_is_zero=settings.absent_is_zero,
         saved_on=saved_on,
         notes=(*said, *more, *revised),
+        doubts=_doubts(readings, request.calendar),
+        unreadable=_unreadable(table),
+        lost_rows=tuple(sorted({(place, job_period(period, request.calendar)) for place, period in whole.lost})),
+        adds_rows=settings.adds_rows(rolled_up=any(_unit(r) != request.calendar.frequency for r in readings)),
     )
+
+
+def _doubts(readings: list[TidyTable], calendar: Calendar) -> tuple[Doubt, ...]:
+    """One doubt for each cause, however many files and columns have it. The newest file is named first."""
+    causes = defaultdict(list)
+    for reading in reversed(readings):
+        for fault in reading.faults:
+            causes[fault.cause].append((located(reading.name, fault.error), fault))
+    return tuple(
+        Doubt(
+            cause,
+            ". ".join(message for message, _ in found[:_MOST_NAMED]) + _more_tables(len(found) - _MOST_NAMED),
+            tuple(sorted({place for _, fault in found for place in fault.places} - {EVERY})),
+            tuple(sorted({job_period(period, calendar) for _, fault in found for period in fault.periods} - {EVERY})),
+        )
+        for cause, found in causes.items()
+    )
+
+
+def _more_tables(count: int) -> str:
+    return f". The same is wrong in {count:,} more files, sheets or columns" if count > 0 else ""
+
+
+def _unreadable(table: pd.DataFrame) -> dict[str, dict[tuple[str, str], float]]:
+    found = {}
+    for name in variables_of(table):
+        if len(rows := table[np.isinf(table[name].to_numpy())]):
+            bounds = rows[at_least(name)].fillna(0).tolist() if at_least(name) in rows else [0.0] * len(rows)
+            found[name] = dict(zip(zip(rows["location"], rows["time_period"], strict=True), bounds, strict=True))
+    return found
 
 
 def _times(reading: TidyTable) -> list[str]:

@@ -14,6 +14,7 @@ from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
 from warn.tables.cells.grid import coded, labels, present
 from warn.tables.cells.time_units import calendar_of
+from warn.tables.faults import bounds_in
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import variables_of
 
@@ -99,7 +100,7 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
         )
     sparse = listed or settings.absent_is_zero
     rolled = gather(table, periods, sizes, summed, settings.coverage, covered if sparse else None)
-    blank = rolled[variables_of(rolled)].isna()
+    blank = rolled[variables_of(rolled)].drop(columns=list(bounds_in(rolled).values())).isna()
     if blank.all(axis=None):
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
         raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")

@@ -18,9 +18,9 @@ def merge(readings: list[TidyTable]) -> TidyTable:
     if len(readings) == 1:
         return readings[0]
     districts = {location: district for reading in readings for location, district in reading.districts.items()}
-    return respell(
-        TidyTable(stack([r.table for r in readings]), [note for r in readings for note in r.notes], districts)
-    )
+    notes, faults = [note for r in readings for note in r.notes], [fault for r in readings for fault in r.faults]
+    lost = frozenset(keys for reading in readings for keys in reading.lost)
+    return respell(TidyTable(stack([r.table for r in readings]), notes, districts, faults=faults, lost=lost))
 
 
 def respell(reading: TidyTable) -> TidyTable:
@@ -33,7 +33,8 @@ def respell(reading: TidyTable) -> TidyTable:
         location = better.get(written, written)
         districts[location] = replace(district, location=location)
     note = f"Read as one district: {some(f'{quote(old)} and {quote(new)}' for old, new in better.items())}."
-    return replace(reading, table=table, districts=districts, notes=[*reading.notes, note])
+    lost = frozenset((better.get(place, place), period) for place, period in reading.lost)
+    return replace(reading, table=table, districts=districts, notes=[*reading.notes, note], lost=lost)
 
 
 def _marks(name: str) -> str:
@@ -51,7 +52,7 @@ def _better_spellings(table: pd.DataFrame) -> dict[str, str]:
     """
     counts = present(coded(table, "location"))
     groups = defaultdict(list)
-    for place in counts:
+    for place in filter(None, counts):
         groups[spelling(place)].append(place)
     variants = [group for group in groups.values() if len(group) > 1]
     if not variants:

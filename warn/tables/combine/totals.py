@@ -12,7 +12,7 @@ from warn.tables.cells.grid import coded, present, where
 from warn.tables.cells.numbers import BLANKS
 from warn.tables.cells.vocabulary import is_unknown, may_be_place_or_total
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, nearly_equal
+from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, comparable, nearly_equal
 
 _CASES_IN_ONE_PERIOD, _MANY_PARTS = 200, 5
 _LEVELS = 3
@@ -41,7 +41,7 @@ def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str) -> bool:
     variable = next((name for name in table.columns if is_count(name)), None)
     if own.all() or variable is None:
         return not own.all()  # Rates and weather cannot be added, so the name alone decides.
-    values = np.nan_to_num(table[variable].to_numpy())
+    values = comparable(table, variable)
     whole = np.bincount(times, values * own)
     # Subtotals with a grand total are twice their parts. A total is half of the rest if those include subtotals.
     sums = [times_over * np.bincount(times, values * ~rows) for rows in (own, doubtful) for times_over in (1, 2, 0.5)]
@@ -69,7 +69,7 @@ def only_districts(
 
 def named_totals(table: pd.DataFrame, variable: str) -> list[str]:
     """The places that are exactly the sum of other places in every period."""
-    values = np.nan_to_num(table[variable].to_numpy()).round()
+    values = comparable(table, variable).round()
     codes, places = pd.factorize(table["location"])
     times = table["time_period"].cat.codes.to_numpy()
     # Each period gets a random weight, so that one number stands for a place's whole series. If some series add up to

@@ -2,9 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import date, datetime
 from pathlib import Path, PurePath
-from zoneinfo import ZoneInfo
 
 from warn.errors import SourceDownError
 
@@ -37,9 +35,6 @@ class FoundFile:
     changed_ns: int
     """This changes even when a copy keeps the size and date of the original."""
 
-    def saved_on(self, timezone: str) -> date:
-        return datetime.fromtimestamp(max(self.modified_ns, 0) / 1e9, ZoneInfo(timezone)).date()
-
     @classmethod
     def at(cls, path: Path, folder: Path) -> "FoundFile":
         status = path.stat()
@@ -64,7 +59,7 @@ def find_files(path: Path) -> list[FoundFile]:
         raise SourceDownError(f"{path.name} cannot be read ({error.strerror}); check its permissions") from None
     if not files:
         raise SourceDownError(f"there is no table at {path}; put it there, or correct the source's path")
-    return _in_order(files)
+    return in_order(files)
 
 
 def _search(path: Path) -> tuple[Path, list[Path]]:
@@ -78,7 +73,7 @@ def _search(path: Path) -> tuple[Path, list[Path]]:
     return folder, [found for found in folder.glob(pattern) if not _is_temporary(found)]
 
 
-def _in_order(files: list[FoundFile]) -> list[FoundFile]:
+def in_order(files: list[FoundFile]) -> list[FoundFile]:
     """Sort by when they were saved. Files that were saved together, as by a copy, go by name, with 9 before 10."""
     keys, batch, previous = {}, 0, 0
     for file in sorted(files, key=lambda file: file.modified_ns):

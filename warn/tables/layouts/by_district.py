@@ -9,11 +9,11 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.cells.grid import labels, where
+from warn.tables.cells.grid import blanked, labels, where
 from warn.tables.layouts.measures import add_parts, chosen_columns, melt
 from warn.tables.layouts.periods import NOT_A_PERIOD, read_times
 from warn.tables.layouts.roles import Roles, holds_numbers, is_numbering, is_time
-from warn.tables.layouts.rows import has_numbers, left_out, names_total, refuse, total_rows
+from warn.tables.layouts.rows import has_numbers, left_out, lose, lose_overlong, names_total, total_rows
 from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
@@ -36,12 +36,12 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
         )
     totals = total_rows(written)
     kept = ~totals & (~no_time | has_numbers(table, no_time, positions))
-    refuse(table, kept & no_time, NOT_A_PERIOD, written)
     notes = left_out(table, totals, "totals")
     if unread := [quote(table.header[at]) for at in roles.unread(table) if at not in (*positions, *time.values())]:
         notes.append(f"Not read as districts: {some(unread)}.")
     table = table.only(kept)
-    table.check_lengths()
+    lose(table, no_time[kept], NOT_A_PERIOD, written[kept])
+    times = blanked(times[kept], lose_overlong(table))
     variable = settings.variable or request.target
     if table.measures:
         positions = sorted(chosen_columns(district_measures(table, positions), settings.headings(variable), variable))
@@ -49,7 +49,7 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
         raise InputError(f"it has one column for each district; remove {variable} from columns")
     names = _district_names(table, positions, settings, notes)
     _, values, rows, columns = melt(table, positions, variable, settings)
-    tidy = {"location": labels(pd.Series(names))[columns], "time_period": times[kept][rows], variable: values}
+    tidy = {"location": labels(pd.Series(names))[columns], "time_period": times[rows], **values}
     return TidyTable(add_parts(pd.DataFrame(tidy, table.cells.index[rows]), variable, settings), notes)
 
 

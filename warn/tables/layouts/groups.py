@@ -17,12 +17,14 @@ from warn.tables.layouts.rows import refuse
 from warn.tables.layouts.table import Table
 from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, cell_ids, nearly_equal
+from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, cell_ids, comparable, nearly_equal
 
 
 def totals_of_groups(tidy: pd.DataFrame, table: Table, roles: Roles, settings: TableSettings, variable: str) -> Bools:
     """Rows such as "both sexes" or "all ages" beside their parts. Adding them would count each case twice."""
-    cells, counts = pd.factorize(cell_ids(tidy))[0], np.nan_to_num(tidy[variable].to_numpy())
+    cells, counts = pd.factorize(cell_ids(tidy))[0], comparable(tidy, variable)
+    # A row with no period is missing from one of its district's sums.
+    counts[tidy["location"].isin(tidy["location"][(tidy["time_period"] == "").to_numpy()])] = 0
     totals = np.zeros(len(cells), dtype=bool)
     chosen = [table.find(name) for name, wanted in settings.where.items() if not isinstance(wanted, dict)]
     for position in roles.unread(table):
@@ -71,7 +73,7 @@ def larger_areas(tidy: pd.DataFrame, table: Table, roles: Roles, variable: str) 
         if column.dtype != "str" or names.dtype != "str" or not (larger := (column == "").to_numpy()).any():
             continue
         if (larger | (column == names)).all() and names[larger].nunique() < names[~larger].nunique():
-            counts = np.nan_to_num(tidy[variable].to_numpy())
+            counts = comparable(tidy, variable)
             whole, parts = np.bincount(times, counts * larger), np.bincount(times, counts * ~larger)
             if parts.any() and any(nearly_equal(whole, levels * parts) for levels in (1, 2, 3)):
                 return np.asarray(larger)

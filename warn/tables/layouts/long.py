@@ -1,19 +1,22 @@
 """Reads tables that have the district and the period in each row: long tables and line lists."""
 
+from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
-from warn.base.arrays import Bools
+from warn.base.arrays import Bools, Floats
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import names_period, unit_of
-from warn.tables.cells.grid import coded, constant, present, where
-from warn.tables.cells.numbers import NumberReader, read_variable
+from warn.tables.cells.grid import blanked, coded, constant, present, where
+from warn.tables.cells.numbers import NumberReader
+from warn.tables.cells.values import ValueReader
 from warn.tables.cells.vocabulary import LOCATION, RESOLUTION
+from warn.tables.faults import FEW_ROWS, is_widespread, with_bounds
 from warn.tables.layouts.groups import larger_areas, oldest_report_first, totals_of_groups
 from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
 from warn.tables.layouts.places import describe_places, refuse_namesakes
@@ -21,8 +24,12 @@ from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import (
     NO_DISTRICT,
     after_last,
+    fault_in,
     has_numbers,
+    is_spoiled,
     left_out,
+    lose,
+    lose_overlong,
     names_total,
     read_places,
     refuse,
@@ -35,21 +42,12 @@ from warn.tables.settings import TableSettings
 from warn.tables.tidy import WHOLE_AREA, TidyTable
 
 _MOST_UNPLACED = 0.1
-_FEW_ROWS = 3
 
 
 def read_long(table: Table, roles: Roles, settings: TableSettings, request: Request) -> TidyTable:
     listed = settings.layout == "line-list"
     table, places, times, notes = _rows_of_data(table, roles, settings, request)
-    reader = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
-    values = {
-        name: read_variable(name, table.cells[at], table.header[at], reader) for name, at in roles.variables.items()
-    }
-    for name, positions in roles.addends.items():
-        parts = [read_variable(name, table.cells[at], table.header[at], reader) for at in positions]
-        values[name] = pd.DataFrame(np.column_stack([values[name], *parts])).sum(axis=1, min_count=1).to_numpy()
-    if listed:
-        values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
+    values = _values(table, roles, settings, request)
     tidy = pd.DataFrame({"location": places, "time_period": times, **values}, table.cells.index, copy=False)
     refuse_namesakes(tidy, table, roles, settings)
     tidy, districts = describe_places(tidy, table, roles)
@@ -65,10 +63,29 @@ def read_long(table: Table, roles: Roles, settings: TableSettings, request: Requ
     return TidyTable(tidy, notes, districts)
 
 
+def _values(table: Table, roles: Roles, settings: TableSettings, request: Request) -> dict[str, Floats]:
+    numbers = NumberReader.of([table.cells[at] for at in roles.variables.values()], settings, table.grid.separator)
+    main = request.target if request.target in roles.variables else next(iter(roles.variables), "")
+    reader = ValueReader(numbers, main, table.faults)
+    values: dict[str, Floats] = {}
+    for name, first in roles.variables.items():
+        parts = [reader.read(name, table.cells[at], table.header[at]) for at in (first, *roles.addends.get(name, ()))]
+        if len(parts) > 1:
+            sums = with_bounds(pd.concat(map(pd.DataFrame, parts))).groupby(level=0).sum(min_count=1)
+            parts = [{column: sums[column].to_numpy() for column in sums.columns}]
+        values |= parts[0]
+    if settings.layout == "line-list":
+        values.setdefault(settings.variable or request.target, np.ones(len(table.cells)))
+    return values
+
+
 def _rows_of_data(
     table: Table, roles: Roles, settings: TableSettings, request: Request
 ) -> tuple[Table, pd.Categorical, pd.Categorical, list[str]]:
-    """The table without its notes and totals, each row's district and period, and what was left out."""
+    """The table without its notes and totals, each row's district and period, and what was left out.
+
+    A district or period that cannot be read is "".
+    """
     listed = settings.layout == "line-list"
     has_cases = listed or request.target in roles.variables
     period = "" if roles.time or listed or not has_cases else _period_of_return(table, roles, settings, request)
@@ -86,7 +103,7 @@ def _rows_of_data(
     if len(present(places[~no_time])) > 1:  # If the nation is the only place, it is the district.
         totals |= where(places, lambda place: names_total(place, settings))
     if listed:
-        skipped, notes = _not_cases(table, roles, places, written, no_place, no_time, totals)
+        skipped, notes = _not_cases(table, roles, written, no_place, no_time, totals)
     else:
         doubtful = no_place | no_time if roles.time else np.ones(count, dtype=bool)
         skipped = doubtful & ~has_numbers(table, doubtful, list(roles.variables.values()))
@@ -95,18 +112,33 @@ def _rows_of_data(
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
     notes += left_out(table, totals & ~skipped, "totals", places)
-    table.only(kept).check_lengths()
-    refuse(table, kept & no_time, NOT_A_PERIOD, written)
-    refuse(table, _lost_a_cell(table, roles, kept), "it has fewer cells than the others; add the one that is missing")
-    if (unplaced := kept & no_place).any():
-        raise _no_district(table, roles.keys["location"], unplaced)
-    return table.only(kept), places[kept], times[kept], notes
+    table = table.only(kept)
+    return table, _trusted_places(table, roles, places[kept], times[kept], written[kept]), times[kept], notes
+
+
+def _trusted_places(
+    table: Table, roles: Roles, places: pd.Categorical, times: pd.Categorical, written: pd.Categorical
+) -> pd.Categorical:
+    """Note the faults of the rows that cannot be placed. A row whose cells may have moved loses its district."""
+    moved = lose_overlong(table)
+    moved |= lose(table, _lost_a_cell(table, roles), "it has fewer cells than the others; add the one that is missing")
+    lose(table, where(times, lambda cell: not cell) & ~moved, NOT_A_PERIOD, written)
+    unplaced = where(places, lambda cell: not cell or is_spoiled(cell))
+    if "parent" in roles.keys:
+        unplaced |= where(table.text(roles.keys["parent"]), is_spoiled)
+    if (unnamed := where(places, lambda cell: not cell) & ~moved).any():
+        error = _no_district(table, roles.keys["location"], unnamed)
+        if is_widespread(int(unnamed.sum()), len(unnamed), _MOST_UNPLACED):
+            raise error
+        table.faults.append(replace(fault_in(table, unnamed, NO_DISTRICT), error=error))
+    lose(table, unplaced & ~unnamed & ~moved, "is not a district; correct it", places)
+    return blanked(places, moved | unplaced)
 
 
 def _no_district(table: Table, position: int, rows: Bools) -> AmbiguousError:
     heading = table.name_of(position)
     return AmbiguousError(
-        f"row {table.cells.index[rows][0]}: {NO_DISTRICT}. If all {rows.sum():,} such rows are totals or cases of "
+        f"row {some(table.cells.index[rows])}: {NO_DISTRICT}. If all {rows.sum():,} such rows are totals or cases of "
         f'unknown place, set where = {{ "{heading}" = {{ not = [""] }} }}',
         f"{rows.sum():,} rows have nothing under {heading}. Are they totals, or cases of unknown place?",
         {"Yes, leave them out": {f"where.{heading}": {"not": [""]}}},
@@ -149,12 +181,12 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
             raise InputError(f"no column is mapped as the district; {fix}")
 
 
-def _lost_a_cell(table: Table, roles: Roles, kept: Bools) -> Bools:
+def _lost_a_cell(table: Table, roles: Roles) -> Bools:
     """Find short rows, whose numbers may have moved left. If many are short, the program just drops empty ends."""
-    short = np.zeros(len(kept), dtype=bool)
+    short = np.zeros(len(table.cells), dtype=bool)
     if len(roles.variables) > 1 and not table.grid.lengths.empty:
-        short = kept & (table.grid.lengths[table.cells.index].to_numpy() <= max(roles.variables.values()))
-    return has_numbers(table, short & (short.sum() <= _FEW_ROWS), list(roles.variables.values()))
+        short = table.grid.lengths[table.cells.index].to_numpy() <= max(roles.variables.values())
+    return has_numbers(table, short & (short.sum() <= FEW_ROWS), list(roles.variables.values()))
 
 
 def _totals_elsewhere(table: Table, incomplete: Bools) -> Bools:
@@ -167,13 +199,7 @@ def _totals_elsewhere(table: Table, incomplete: Bools) -> Bools:
 
 
 def _not_cases(
-    table: Table,
-    roles: Roles,
-    places: pd.Categorical,
-    written: pd.Categorical,
-    no_place: Bools,
-    no_time: Bools,
-    totals: Bools,
+    table: Table, roles: Roles, written: pd.Categorical, no_place: Bools, no_time: Bools, totals: Bools
 ) -> tuple[Bools, list[str]]:
     """Find the rows of a line list that cannot be counted: notes, repeated headers, and cases with no place or date."""
     no_date = where(written, lambda cell: not cell)
@@ -182,6 +208,9 @@ def _not_cases(
     for position in roles.keys.values():
         notes |= repeats_header(table, table.text(position), position)
     unplaced = (no_place | no_date) & ~notes & ~totals
-    if unplaced.sum() > max(_MOST_UNPLACED * len(unplaced), _FEW_ROWS):
-        refuse(table, unplaced, "this case has no district or no date; fill it in, or map a column that is filled")
+    problem = "this case has no district or no date; fill it in, or map a column that is filled"
+    if unplaced.sum() > max(_MOST_UNPLACED * len(unplaced), FEW_ROWS):
+        refuse(table, unplaced, problem)
+    if unplaced.any():
+        table.faults.append(fault_in(table, unplaced, problem))
     return notes | unplaced, left_out(table, unplaced, f"{unplaced.sum():,} rows with no district or no date")

@@ -6,12 +6,15 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Floats, Ints
 from warn.base.text import some
 from warn.errors import InputError
 from warn.tables.cells.dates import spell, split_heading
 from warn.tables.cells.grid import labels
-from warn.tables.cells.numbers import NumberReader, read_variable
+from warn.tables.cells.numbers import NumberReader
+from warn.tables.cells.values import ValueReader
 from warn.tables.cells.vocabulary import is_total
+from warn.tables.faults import at_least
 from warn.tables.layouts.table import Table, loosely
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
@@ -46,13 +49,15 @@ def add_parts(tidy: pd.DataFrame, variable: str, settings: TableSettings) -> pd.
     """Add up the measures of each row, district and period, if the job maps several of them."""
     if len(settings.headings(variable)) < 2:
         return tidy
-    cells = tidy[variable].groupby([tidy.index.to_numpy(), cell_ids(tidy)])
-    return tidy.assign(**{variable: cells.transform("sum", min_count=1).to_numpy()}).loc[cells.cumcount() == 0]
+    names = [name for name in (variable, at_least(variable)) if name in tidy]
+    cells = tidy[names].groupby([tidy.index.to_numpy(), cell_ids(tidy)])
+    sums = cells.transform("sum", min_count=1)
+    return tidy.assign(**{name: sums[name].to_numpy() for name in names}).loc[cells.cumcount() == 0]
 
 
 def melt(
     table: Table, positions: list[int], variable: str, settings: TableSettings
-) -> tuple[NumberReader, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[ValueReader, dict[str, Floats], Ints, Ints]:
     """Return the value, row and column of each cell. An empty cell is left out, like an absent row."""
     rows, columns = np.indices((len(table.cells), len(positions))).reshape(2, -1)
     block = pd.concat([table.cells[position] for position in positions], ignore_index=True)
@@ -61,6 +66,6 @@ def melt(
     if cells.dtype == "str" and "" not in (*settings.zero, *settings.missing):
         filled = filled & (cells.str.strip() != "").to_numpy()
     cells, rows, columns = cells[filled], rows[filled], columns[filled]
-    reader = NumberReader.of([cells], settings, table.grid.separator)
+    reader = ValueReader(NumberReader.of([cells], settings, table.grid.separator), variable, table.faults)
     headings = labels(pd.Series([table.header[position] for position in positions]))[columns]
-    return reader, read_variable(variable, cells, headings, reader), rows, columns
+    return reader, reader.read(variable, cells, headings), rows, columns

@@ -10,14 +10,14 @@ import pandas as pd
 from warn.core.districts import District, fold
 from warn.errors import InputError
 from warn.tables.cells.grid import coded, pair, present, relabel
-from warn.tables.cells.numbers import COORDINATES
+from warn.tables.cells.values import COORDINATES
 from warn.tables.cells.vocabulary import PARENT, is_unknown, words_in
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import key_text
 from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import cell_ids
+from warn.tables.tidy import cell_ids, lacks_key
 
 _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
 
@@ -28,13 +28,15 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     if "location_name" in roles.keys:
         names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
         facts = facts.assign(name=names.where(names != ""))
-    elif all(_CODE_AND_NAME.fullmatch(p) or is_unknown(p) for p in islice(present(coded(tidy, "location")), 20)):
+    elif all(
+        _CODE_AND_NAME.fullmatch(p) or is_unknown(p) or not p for p in islice(present(coded(tidy, "location")), 20)
+    ):
         facts = facts.assign(name=relabel(coded(tidy, "location"), lambda place: _CODE_AND_NAME.sub(r"\1", place)))
     if "parent" in roles.keys:
         facts = facts if "name" in facts else facts.assign(name=tidy["location"])
         parents = key_text(table, roles.keys["parent"])
         facts = facts.assign(parent=pd.Series(parents, tidy.index).where(lambda parent: parent != ""))
-        tidy = tidy.assign(location=pair(coded(tidy, "location"), parents, lambda a, b: f"{a} ({b})" if b else a))
+        tidy = tidy.assign(location=pair(coded(tidy, "location"), parents, lambda a, b: f"{a} ({b})" if a and b else a))
     districts = {}
     if len(facts.columns):
         for location, said in facts.groupby(tidy["location"].array).last().to_dict("index").items():
@@ -55,7 +57,7 @@ def refuse_namesakes(tidy: pd.DataFrame, table: Table, roles: Roles, settings: T
     for position in columns:
         rows = pd.DataFrame({"cell": cell_ids(tidy), "place": tidy["location"].array})
         rows["parent"] = relabel(table.text(position), fold)
-        rows = rows[rows["parent"] != ""].drop_duplicates()
+        rows = rows[(rows["parent"] != "") & ~lacks_key(tidy)].drop_duplicates()
         clashing = rows[rows.duplicated("cell", keep=False)]
         # If most districts have several provinces, the column is something else, such as the place of treatment.
         if len(clashing) and clashing["place"].nunique() <= max(rows["place"].nunique() // 2, 1):

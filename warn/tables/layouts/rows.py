@@ -10,10 +10,10 @@ import pandas as pd
 from warn.base.arrays import Bools, Ints
 from warn.base.text import some
 from warn.core.districts import fold
-from warn.errors import InputError
-from warn.tables.cells.grid import labels, present, relabel, where
+from warn.tables.cells.grid import CUT_MARK, labels, present, relabel, where
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
+from warn.tables.faults import Fault, is_widespread
 from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
@@ -21,6 +21,8 @@ from warn.tables.settings import TableSettings
 NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
 _MANY_PARTS = 10
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
+_MOST_LOST = 0.2
 
 
 def key_text(table: Table, position: int) -> pd.Categorical:
@@ -105,13 +107,34 @@ def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Bools:
     return where(cells, lambda cell: cell and fold(cell) == table.folded[position])
 
 
+def is_spoiled(cell: str) -> bool:
+    """Whether a cell holds a spreadsheet's error, or is cut off, and so cannot be the name of a place."""
+    return cell.endswith(CUT_MARK) or bool(_SPREADSHEET_ERROR.fullmatch(cell))
+
+
+def fault_in(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> Fault:
+    cell = "" if written is None else quote(written[int(rows.argmax())]) + " "
+    return Fault.in_rows(re.split("[;,]", problem)[0].removeprefix("it "), table.cells.index[rows], cell + problem)
+
+
 def refuse(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> None:
-    """Raise an error for the first of these rows, if there is one."""
+    """Raise an error for these rows, if there are any."""
     if rows.any():
-        first = int(rows.argmax())
-        cell = "" if written is None else quote(written[first]) + " "
-        others = f" ({rows.sum() - 1:,} more rows are like it)" if rows.sum() > 1 else ""
-        raise InputError(f"row {table.cells.index[first]}: {cell}{problem}{others}")
+        raise fault_in(table, rows, problem, written).error
+
+
+def lose(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> Bools:
+    """Note that these rows cannot be placed, and return them. If there are many, the table is refused."""
+    if is_widespread(int(rows.sum()), len(rows), _MOST_LOST):
+        refuse(table, rows, problem, written)
+    if rows.any():
+        table.faults.append(fault_in(table, rows, problem, written))
+    return rows
+
+
+def lose_overlong(table: Table) -> Bools:
+    fix = f"put quotes around any that hold {quote(table.grid.separator)}"
+    return lose(table, table.overlong_rows(), f"it has more cells than the header; {fix}")
 
 
 def left_out(table: Table, rows: Bools, what: str, places: pd.Categorical | None = None) -> list[str]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from warn.base.arrays import Bools
@@ -12,6 +13,7 @@ from warn.base.text import some
 from warn.errors import InputError
 from warn.tables.cells.grid import CellGrid, labels, where
 from warn.tables.cells.vocabulary import cached_fold
+from warn.tables.faults import Fault
 from warn.tables.messages import quote
 from warn.tables.settings import RowFilter
 
@@ -31,6 +33,8 @@ class Table:
     grid: CellGrid
     measures: tuple[str, ...] = ()
     """A second header row, which divides periods or districts into cases and deaths or the like."""
+    faults: list[Fault] = field(default_factory=list)
+    """The bad cells and rows that were found so far. Tables that are made from this one share the list."""
 
     @cached_property
     def folded(self) -> list[str]:
@@ -83,20 +87,13 @@ class Table:
                 raise NoTableError(f"no row has {wanted} under {quote(name)}, only {held}; correct where")
         return table
 
-    def check_lengths(self) -> None:
-        """Refuse rows whose cells are not under their headings. Call this after the notes are left out."""
-        if self.grid.lengths.empty or self.cells.empty:
-            return
-        width, lengths = self.grid.lengths.iloc[len(self.above)], self.grid.lengths[self.cells.index]
-        spilled = self.cells[lengths > width].iloc[:, width:]
-        for row in spilled.index[spilled.apply(lambda cells: cells.str.strip() != "").any(axis=1)][:1]:
-            separator = quote(self.grid.separator)
-            raise InputError(
-                f"row {row}: it has more cells than the header; put quotes around any that hold {separator}"
-            )
-        last = self.grid.lengths.index[-1]
-        if self.grid.ends_in_mid_line and list(lengths.index[lengths < width]) == [last]:
-            raise InputError(f"row {last}: the file ends in the middle of this row; export or copy it again")
+    def overlong_rows(self) -> Bools:
+        """The rows with text beyond the last heading. Their cells may not be under their headings."""
+        found = np.zeros(len(self.cells), dtype=bool)
+        if not self.grid.lengths.empty:
+            for _, cells in self.cells.iloc[:, self.grid.lengths.iloc[len(self.above)] :].items():
+                found |= (cells.str.strip() != "").to_numpy()
+        return found
 
 
 def loosely(value: str) -> str:

@@ -13,8 +13,8 @@ from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, label_of, names_period, part_of_year, read_periods, spell, unit_of
-from warn.tables.cells.grid import cell_text, constant, labels, pair, relabel, tidy_text, where
-from warn.tables.cells.numbers import looks_numeric, read_variable
+from warn.tables.cells.grid import blanked, cell_text, constant, labels, pair, relabel, tidy_text, where
+from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, words_in
 from warn.tables.layouts.groups import totals_of_groups
 from warn.tables.layouts.measures import add_parts, chosen_columns, measures_of, melt
@@ -24,11 +24,13 @@ from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import (
     NO_DISTRICT,
     after_last,
+    is_spoiled,
     key_text,
     left_out,
+    lose,
+    lose_overlong,
     names_total,
     read_places,
-    refuse,
     repeats_header,
     total_rows,
 )
@@ -53,12 +55,14 @@ def read_period_columns(table: Table, roles: Roles, settings: TableSettings, req
     else:
         years = _years(table, roles, positions, parts, settings, rows, columns)
         numbers = labels(pd.Series(positions))[columns]
-        times = pair(years, numbers, lambda year, at: label_of(int(year), parts[int(at)][1], parts[int(at)][0]))
+        times = pair(
+            years, numbers, lambda year, at: year and label_of(int(year), parts[int(at)][1], parts[int(at)][0])
+        )
     by_row = pd.DataFrame({"location": places}, table.cells.index)
     for name, position in roles.variables.items():
-        by_row[name] = read_variable(name, table.cells[position], table.header[position], reader)
+        by_row = by_row.assign(**reader.read(name, table.cells[position], table.header[position]))
     by_row, districts = describe_places(by_row, table, roles)
-    tidy = by_row.iloc[rows].assign(time_period=times, **{variable: values})
+    tidy = by_row.iloc[rows].assign(time_period=times, **values)
     labelled = replace(table, cells=table.cells.iloc[rows, : positions[0]])
     refuse_namesakes(tidy, labelled, roles, settings)
     if settings.combine == "sum" and is_count(variable):
@@ -76,7 +80,7 @@ def _within_years(table: Table, roles: Roles, years: pd.Categorical, rows: np.nd
         return label_of(int(year), part[1], part[0]) if part else ""
 
     written = table.text(roles.keys[key])
-    refuse(table, where(written, lambda text: not label("2000", text)), f"is not a {key}; correct it", written)
+    lose(table, where(written, lambda text: not label("2000", text)), f"is not a {key}; correct it", written)
     return pair(years, written[rows], label)
 
 
@@ -104,10 +108,10 @@ def _district_rows(
         if not marked[~skipped].all():  # A label such as "All ages" on every row does not mark totals.
             totals |= marked
     kept = ~skipped & ~totals
-    refuse(table, kept & ~named, NO_DISTRICT)
-    table.only(kept).check_lengths()
     omitted = left_out(table, totals & ~skipped, "totals", places) + left_out(table, skipped, "rows with no values")
-    return table.only(kept), places[kept], omitted
+    table, places = table.only(kept), places[kept]
+    unplaced = lose(table, where(places, lambda place: not place or is_spoiled(place)), NO_DISTRICT)
+    return table, blanked(places, unplaced | lose_overlong(table)), omitted
 
 
 def _location_column(table: Table, roles: Roles, labelling: list[int]) -> int | None:
@@ -167,7 +171,7 @@ def _years(
         return _years_of_blocks(table, positions, settings)[rows]
     written = key_text(table, roles.keys["year"])
     years = relabel(written, read_year)
-    refuse(table, where(years, lambda year: not year), "is not a year; correct it", written)
+    lose(table, where(years, lambda year: not year), "is not a year; correct it", written)
     return years[rows]
 
 

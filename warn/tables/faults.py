@@ -1,0 +1,78 @@
+"""Keeps a bad cell from costing more than itself.
+
+A cell that cannot be read gets the value UNREADABLE, and its fault is noted. Every sum or mean that includes it is then
+UNREADABLE too, so it never passes for a zero or a blank. A second column keeps what is known of such a count.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from warn.base.text import some
+from warn.core.variables import is_count
+from warn.errors import InputError
+
+UNREADABLE = math.inf
+_AT_LEAST = "_(at least)"
+FEW_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The cells or rows of one table that are wrong in the same way."""
+
+    cause: str
+    """The kind of fault. It names no row, so it stays the same when rows are added."""
+    error: InputError
+    rows: tuple[int, ...] = ()
+    places: tuple[str, ...] = ()
+    periods: tuple[str, ...] = ()
+
+    @classmethod
+    def in_rows(cls, cause: str, rows: "pd.Index[int]", problem: str) -> "Fault":
+        """`problem` describes the first of the rows."""
+        numbers = tuple(rows.unique().tolist())
+        others = f" (also in row {some(numbers[1:], 10)})" if len(numbers) > 1 else ""
+        return cls(cause, InputError(f"row {numbers[0]}: {problem}{others}"), numbers)
+
+    def about(self, rows: pd.DataFrame) -> "Fault":
+        """The same fault, with the districts and periods of these rows of a tidy table."""
+        places, periods = (tuple(filter(None, rows[key].unique())) for key in ("location", "time_period"))
+        return replace(self, places=places, periods=periods)
+
+
+def is_widespread(wrong: int, total: int, share: float) -> bool:
+    """Whether so many cells are wrong that the column probably does not hold what the job says."""
+    return wrong > max(FEW_ROWS, share * total) or wrong == total > 0
+
+
+def at_least(variable: str) -> str:
+    """The column with the sum of a count's readable parts. A table has it only if some part is UNREADABLE."""
+    return variable + _AT_LEAST
+
+
+def bounds_in(table: pd.DataFrame) -> dict[str, str]:
+    """For each count that has an `at_least` column in the table, the name of that column."""
+    return {name.removesuffix(_AT_LEAST): name for name in table.columns if name.endswith(_AT_LEAST)}
+
+
+def with_bounds(table: pd.DataFrame) -> pd.DataFrame:
+    """Fill the `at_least` columns, after rows or columns from tables without them were joined to this one."""
+    for variable, bound in bounds_in(table).items():
+        table = table.assign(**{bound: table[bound].fillna(table[variable].replace(UNREADABLE, 0))})
+    return table
+
+
+def with_all_bounds(table: pd.DataFrame) -> pd.DataFrame:
+    """Give every count an `at_least` column, before some of its values are made UNREADABLE."""
+    counts = [name for name in table.columns if is_count(name) and not name.endswith(_AT_LEAST)]
+    return with_bounds(table.assign(**{at_least(name): np.nan for name in counts if at_least(name) not in table}))
+
+
+def readable(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with a blank for each UNREADABLE value, and without `at_least` columns."""
+    table = table.drop(columns=list(bounds_in(table).values()))
+    spoiled = [name for name in table.select_dtypes(float) if np.isinf(table[name]).any()]
+    return table.assign(**{str(name): table[name].replace(UNREADABLE, np.nan) for name in spoiled})
