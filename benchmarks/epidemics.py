@@ -1,13 +1,14 @@
 """The alert rule on the real panels: when epidemics are called, how much is sent, and how good the priorities are.
 
-python benchmarks/epidemics.py [calls] [noise] [priorities] [limits] [held-out]
+python benchmarks/epidemics.py [calls] [noise] [priorities] [limits] [doubts] [held-out]
 
 Without `held-out`, the three panels that are kept for judging are left out.
 """
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ sys.path.insert(0, str(ROOT))
 
 from tests.tables.real_jobs import write_job
 from warn import load_job, make_job
+from warn.alerting.doubts import causes_and_locations, not_yet_heard
 from warn.api import read_panel
 from warn.core.panel import Panel
 from warn.core.periods import year_of
@@ -27,10 +29,17 @@ from warn.core.risk.settings import Risk
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth
 from warn.forecasting import forecast_at
+from warn.intake.assembly import assemble
+from warn.intake.checks import screen
+from warn.intake.pull import pull
+from warn.job.settings import Job
 from warn.models.settings import Pooled
 from warn.plan import Plan
 from warn.rule.areas import find_areas
 from warn.rule.changes import EPIDEMIC
+from warn.store.database import scratch_state
+from warn.store.doubts import Heard
+from warn.store.sources import source_doubts
 
 PANELS = [
     "vietnam",
@@ -47,15 +56,24 @@ HELD_OUT = {"cambodia": "monthly", "hungary-chickenpox-weekly": "weekly", "engla
 EPIDEMIC_YEAR, ORDINARY_YEAR, EARLY = 2, 1.25, 0.3
 
 
-def panels(held_out: bool) -> Iterator[tuple[str, Panel]]:
+def as_given(job: Job) -> Panel:
+    """The panel before the checks. The sources' own doubts are printed here, because they have no origin."""
+    with scratch_state() as db:
+        pull(db, job, job.now(), cache=None)
+        for doubt in source_doubts(db, job.name, job.calendar, job.sources):
+            print(f"  {job.name}, on reading: {doubt.message}")
+        return assemble(db, job, today=None).panel
+
+
+def panels(held_out: bool, read: Callable[[Job], Panel] = read_panel) -> Iterator[tuple[str, Panel]]:
     with tempfile.TemporaryDirectory() as folder:
         for name in PANELS:
             write_job(name, Path(folder))
-            panel = read_panel(load_job(Path(folder) / f"{name}.toml"))
+            panel = read(load_job(Path(folder) / f"{name}.toml"))
             yield name, panel.until(panel.origin())
     for name, frequency in HELD_OUT.items() if held_out else ():
         source = {"type": "file", "path": str(SHARED / "data" / "panels" / f"{name}.csv")}
-        yield name, read_panel(make_job(name, frequency=frequency, source=[source]))
+        yield name, read(make_job(name, frequency=frequency, source=[source]))
 
 
 def replay(panel: Panel, risk: Risk, origins: list[str]) -> AlertRecord:
@@ -147,9 +165,31 @@ def limits(found: dict[str, Panel]) -> None:
     print(pd.DataFrame(rows).T.unstack().round(2))
 
 
+def doubts(found: dict[str, Panel]) -> None:
+    """The live checks at every origin, on the data up to it. A doubt counts each time that a person would be told."""
+    job, rows = make_job("doubts", source=[{"type": "file", "path": "unread.csv"}]), {}
+    for name, panel in found.items():
+        heard: Heard = set()
+        kinds: Counter[str] = Counter()
+        origins = [
+            period for period, values in zip(panel.periods, panel.values.T, strict=True) if not np.isnan(values).all()
+        ]
+        for origin in origins:
+            standing = screen(panel.until(origin), job).doubts
+            for doubt in not_yet_heard(standing, heard):
+                kinds[doubt.kind] += 1
+                print(f"  {name}, {origin}: {doubt.message}")
+            heard = causes_and_locations(standing)
+        years = round(len(origins) / panel.calendar.per_year)
+        rows[name] = {"cycles": len(origins), "years": years, "doubts": kinds.total(), **kinds}
+    table = pd.DataFrame(rows).T.fillna(0).astype(int)
+    print("Doubts:", pd.concat([table, table.sum().to_frame("all").T]), "", sep="\n")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (calls, noise, priorities, limits)}
+    parts = {part.__name__: part for part in (calls, noise, priorities, limits, doubts)}
     pd.set_option("display.width", 200, "display.max_columns", 20)
     loaded = dict(panels("held-out" in sys.argv))
     for name in [name for name in sys.argv[1:] if name in parts] or parts:
-        parts[name](loaded)
+        # The doubts are counted on the data as it was given, with no value left out by the checks.
+        parts[name](dict(panels("held-out" in sys.argv, as_given)) if name == "doubts" else loaded)

@@ -1,6 +1,7 @@
 """A small health office: a case file, a job, and a model that forecasts what the test tells it to."""
 
 import os
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import numpy as np
@@ -48,12 +49,18 @@ class Office:
             (place, period): LOW for place in "ABCD" for period in MONTHS.span(MONTHS.shift(last, 1 - months), last)
         }
         self.inbox, self.script, self.settings, self.source = [], {}, {}, {}
+        self.doubts = defaultdict(list)
         self.channels = [self.channel(self.inbox, "desk")]
         self.populations, self._saves = {}, 0
         self.save()
 
     def channel(self, inbox, name, **routing):
-        return warn.CallbackChannel(function=lambda message, _: inbox.append(message), name=name, **routing)
+        """Notices of doubts go to `self.doubts[name]`, and every other message goes to the inbox."""
+
+        def receive(message, _):
+            (self.doubts[name] if message.type == "data.doubted" else inbox).append(message)
+
+        return warn.CallbackChannel(function=receive, name=name, **routing)
 
     def report(self, period, only=None, **cases):
         """Add or revise a month. Districts that are not named stay as they are, or are low."""

@@ -1,5 +1,6 @@
 """warn inside another program. Everything here is imported from `warn` itself."""
 
+import logging
 import time
 from collections.abc import Mapping
 from datetime import datetime
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from warn.core.doubts import unchecked
 from warn.cycle import dispatch, run_cycle
 from warn.errors import InputError
 from warn.intake.pull import problems_of, pull
@@ -18,12 +20,15 @@ from warn.sources.dataframe import FrameSource
 from warn.store.database import read_state, scratch_state
 from warn.store.outbox import due_deliveries
 from warn.store.runs import last_run
+from warn.store.sources import source_doubts
 
 if TYPE_CHECKING:
     import pandas as pd
     from apscheduler.schedulers.base import BaseScheduler
 
     from warn.core.panel import Panel
+
+log = logging.getLogger(__name__)
 
 RETRY_EVERY_SECONDS = 30
 
@@ -63,7 +68,10 @@ def read_panel(job: Job) -> "Panel":
         assembly = assemble(db, job, job.now().date())
         if assembly.problems:
             raise InputError(assembly.problems[0].message)
-        return assembly.panel
+        doubts = [*source_doubts(db, job.name, job.calendar, job.sources), *assembly.doubts]
+        for doubt in unchecked(doubts, job.checked):
+            log.warning("%s: doubt: %s", job.name, doubt.explained(job.name))
+        return assembly.usable_panel()
 
 
 def attach(scheduler: "BaseScheduler", job: Job, state: Path | str = "state") -> None:

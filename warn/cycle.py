@@ -16,6 +16,7 @@ from sqlite_utils import Database
 
 from warn.alerting import health
 from warn.alerting.delivery import deliver
+from warn.alerting.doubts import queue_doubt_notices, standing_doubts
 from warn.alerting.routing import recipients_of
 from warn.archive.publishing import publish_missing
 from warn.base.fingerprints import fingerprint_of
@@ -111,6 +112,7 @@ def dispatch(
         problems += deliver(db, job, first, stop)
         if notices:
             health.queue_notices(db, job, job.now())
+            queue_doubt_notices(db, job, job.now())
         due = outbox.due_deliveries(db, job.name, time.time())
         noticed = {delivery.recipient for delivery in due if not delivery.attempts}
         problems += deliver(db, job, [delivery for delivery in due if delivery.recipient in noticed], stop)
@@ -137,7 +139,7 @@ def report(job: str, problems: list[Problem]) -> None:
 
 
 def _update(db: Database, job: Job, state: Path, cache: Path | None) -> Outcome:
-    now = job.now()
+    now, said_before = job.now(), {doubt.message for doubt in standing_doubts(db, job)}
     pulled = pull(db, job, now, cache)
     try:
         outcome = _forecast_if_due(db, job, state, pulled, now)
@@ -145,6 +147,9 @@ def _update(db: Database, job: Job, state: Path, cache: Path | None) -> Outcome:
         if not isinstance(error, WarnError):
             log.exception("%s: the forecast failed", job.name)
         outcome = Outcome(problems=(Problem.of("the forecast", error, stops_warnings=True),))
+    for doubt in standing_doubts(db, job):
+        if doubt.message not in said_before:
+            log.warning("%s: doubt: %s", job.name, doubt.explained(job.name))
     problems = [*problems_of(pulled), *outcome.problems]
     report(job.name, problems)
     return replace(outcome, problems=tuple(problems))
@@ -192,4 +197,8 @@ def _basis(db: Database, job: Job, today: date) -> str:
         for source in (stored[identity_of(source)] for source in job.sources)
         if source.revision
     ]
-    return fingerprint_of(data, job.plan.fingerprint, job.calendar, job.aliases, *job.boundary_changes)
+    named = set(map(identity_of, job.sources))
+    former = [(source.id, source.revision) for key, source in stored.items() if key not in named and source.revision]
+    return fingerprint_of(
+        data, former, job.plan.fingerprint, job.calendar, job.aliases, job.checked, *job.boundary_changes
+    )

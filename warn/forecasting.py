@@ -88,7 +88,7 @@ def _level_index(level: float) -> int:
 
 def forecast_at(panel: Panel, origin: str, plan: Plan, memory: dict[str, Any] | None = None) -> Forecast:
     """Train on the data up to the origin and forecast from it. `memory` must come from earlier origins only."""
-    known = panel.until(origin)
+    known = panel.until(origin).trusted()
     scale = build_scale(known, plan.risk, ahead=max(plan.horizons))
     task = Task(known, scale, plan.horizons, plan.risk, {} if memory is None else memory)
     return Forecast(plan, task, plan.model.predict(task).only(known.reporting(SILENT_AFTER)))

@@ -169,8 +169,8 @@ def test_an_alias_never_merges_two_districts_that_report_different_counts():
     assert joined(cases, aliases={"Kota Bogor": "Bogor"}).values.ravel().tolist() == [5, 9]
 
 
-@pytest.mark.parametrize(("cases", "last"), [(LOW, "2020-01"), (LOW + 1, "2019-12")])
-def test_a_former_source_stays_in_use_only_if_it_is_the_same_series(office, cases, last):
+@pytest.mark.parametrize(("cases", "last"), [(LOW, "2020-01"), (LOW + 1, "2020-01"), (3 * LOW, "2019-12")])
+def test_a_former_source_gives_later_periods_only_if_it_is_the_same_series(office, cases, last):
     office.report("2020-01", A=HIGH)
     office.run()
     office.file, office.cases = office.folder / "other.csv", {key: cases for key in office.cases if key[1] < "2020"}

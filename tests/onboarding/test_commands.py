@@ -128,27 +128,6 @@ def test_check_names_gaps_by_place_and_period_and_what_holds_the_origin_back():
     assert held.endswith("waiting for C, D, E")
 
 
-def test_check_finds_suspect_values_and_only_those():
-    data = panel(population=np.full((5, 36), 50_000.0))
-    assert not list(findings.suspects(data))
-    data.values[0, 24:] = data.values[0, 12:24]
-    data.values[1, 7], data.population[2, 35] = 9000, 500
-    assert list(findings.suspects(data)) == [
-        "2023 repeats 2022 exactly in A",
-        "B, 2021-08: 9,000 is 100 times or more the value before",
-        "C, 2023-12: 500 is a 3-fold change of population",
-    ]
-
-
-def test_check_suspects_running_totals_and_a_total_that_nearly_adds_up():
-    data = panel()
-    data.values[:] = data.values.reshape(5, 3, 12).cumsum(axis=2).reshape(5, 36)
-    data.values[4] = data.values[:4].sum(axis=0) + 1
-    total, running = findings.suspects(data)
-    assert total.startswith("E has as many cases")
-    assert "running total" in running
-
-
 def test_check_names_likely_units():
     data = panel(mean_temperature=np.full((5, 36), 298.0), rainfall=np.full((5, 36), 0.004))
     assert [line.split("(")[1].split(")")[0] for line in list(findings.units(data))[1:]] == [

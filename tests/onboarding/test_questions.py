@@ -88,7 +88,7 @@ def test_years_dates_codes_and_constants_are_neither_cases_nor_districts(header,
         ("District,Month,Dengue,Plague", "{place},2024-{month:02d},{n},{month}", "columns.disease_cases"),
         ("District,Yıl,Ay,Cases", "{place},2024,{month},{n}", "columns.year"),
         ("District,Zeit,Cases", "{place},2024{month:02d},{n}", "columns.month"),
-        ("District,Month,Cases", "{place},2024-{month:02d},{month}0", "columns.disease_cases"),
+        ("District,Month,Cases", "{place},2024-{month:02d},{month}0", "cumulative"),
     ],
 )
 def test_what_the_values_cannot_show_is_asked(header, row, key, tmp_path):

@@ -194,7 +194,7 @@ def test_missing_cells_do_not_add_up_to_zero():
 def test_sum_counts_neither_a_groups_total_nor_its_population_twice():
     rows = "A,2024-01,2,500,10,M\nA,2024-01,3,500,10,F\nA,2024-01,5,500,10,Total\n"
     batch = read("location,time_period,disease_cases,population,rainfall,sex\n" + rows, combine="sum")
-    assert batch.table.iloc[0, 2:].tolist() == [5, 500, 10]
+    assert batch.table.iloc[0, 2:].tolist() == [5, 500, 10, 2]  # The last is the number of parts.
     unequal = "location,time_period,disease_cases,kind\nA,2024-01,9,Total\nA,2024-01,2,Confirmed\n"
     assert "row 2: 'Total' looks like a total" in refusal(unequal, combine="sum")
 

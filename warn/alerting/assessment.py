@@ -1,4 +1,4 @@
-"""From stored data to a forecast and what it changes. Reads the state, and writes nothing."""
+"""From stored data to a forecast and what it changes. Of the state, it writes only the doubts that it finds."""
 
 import logging
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from warn.rule.inheritance import applied_changes, inherit
 from warn.rule.ledger import Ledger
 from warn.rule.reports import Reports
 from warn.rule.review import Review, review
+from warn.store.doubts import save_panel_doubts
 from warn.store.forecasts import latest_forecast, load_handover
 
 log = logging.getLogger(__name__)
@@ -61,9 +62,11 @@ def assess(db: Database, job: Job, today: date) -> Assessment:
         raise WarnError(f"the clock says {today}, but {ledger.newest} had already finished; set the clock right")
 
     problems: list[Problem] = []
-    assembly = assemble(db, job, today)
+    assembly = assemble(db, job, today, {key for key, told in ledger.districts.items() if told.moves} if ledger else ())
     problems += assembly.problems
-    geography = _locate(db, job, assembly.panel, problems)
+    # The doubts are saved first, because they may explain why the forecast then fails.
+    save_panel_doubts(db, job.name, assembly.doubts)
+    geography = _locate(db, job, assembly.usable_panel(), problems)
     # While the boundaries cannot be read, channels that follow an area must still get its alerts.
     parents = geography.parents if geography else memory.get("parents", {})
     panel, origin = assembly.panel.with_parents(parents), assembly.panel.origin()

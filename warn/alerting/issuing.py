@@ -10,6 +10,7 @@ from sqlite_utils import Database
 
 from warn.alerting.addressing import Draft, address, interests_of
 from warn.alerting.assessment import Assessment
+from warn.alerting.doubts import standing_doubts
 from warn.alerting.health import OVERDUE_AFTER, periods_behind
 from warn.alerting.routing import recipients_of, successor
 from warn.base.problems import Problem, exit_code
@@ -134,6 +135,7 @@ def _compose(
         standing=assessment.review.standing,
         track_record=record,
         stale_sources=tuple(_stale(result, job) for result in pulled if result.problems),
+        doubts=tuple(standing_doubts(db, job)),
     )
     messages, failures = compose(situation, [draft.edition for draft in drafts])
     problems += [Problem.of("the bulletin", failure) for failure in failures]

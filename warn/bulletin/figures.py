@@ -9,6 +9,8 @@ import numpy as np
 from warn.base.arrays import Floats, Ints
 from warn.bulletin.situation import Situation
 from warn.core.boundary_changes.succession import estimated
+from warn.core.district_index import DistrictIndex
+from warn.core.doubts import Doubt
 from warn.core.panel import last_reported
 from warn.core.periods import Frequency
 from warn.core.risk.scale import NO_CLASS, are_counts, fit_to_show
@@ -81,6 +83,39 @@ class Figures:
 
     def name(self, location: str) -> str:
         return self.geography.name_of(self.panel.districts[self.rows[location]]) if location in self.rows else location
+
+    @cached_property
+    def recent_doubts(self) -> list[Doubt]:
+        """Those about the last few periods or about all time, and those that shape this year's thresholds."""
+        calendar, origin = self.panel.calendar, self.forecast.origin
+        recent, last_years = calendar.shift(origin, -SILENT_AFTER), calendar.shift(origin, -2 * calendar.per_year)
+        return [
+            doubt
+            for doubt in self.situation.doubts
+            if max(doubt.periods, default=origin) >= (last_years if doubt.kind == "early zeros" else recent)
+        ]
+
+    @cached_property
+    def _doubts_by_location(self) -> dict[str | None, list[Doubt]]:
+        """A doubt that names neither districts nor periods is kept only if it is known to affect every class."""
+        found: dict[str | None, list[Doubt]] = {}
+        index = cache(lambda: DistrictIndex(self.panel.districts, self.situation.job.aliases))
+        for doubt in self.situation.doubts:
+            if not doubt.locations and (doubt.periods or doubt.kind in ("population unit", "running totals")):
+                found.setdefault(None, []).append(doubt)
+            for written in doubt.locations:  # A source may spell a district in its own way.
+                for location in [written] if written in self.rows else index().called(written):
+                    found.setdefault(location, []).append(doubt)
+        return found
+
+    def doubts_about(self, location: str, period: str) -> list[Doubt]:
+        found = (*self._doubts_by_location.get(location, ()), *self._doubts_by_location.get(None, ()))
+        return [doubt for doubt in found if not doubt.periods or period in doubt.periods]
+
+    def doubts_of(self, change: Change) -> list[Doubt]:
+        """A forecast rests on the district's latest report."""
+        latest = self.latest(change.location) if change.kind == "forecast" else None
+        return self.doubts_about(change.location, latest.period if latest else change.period)
 
     def alert_rank(self, location: str) -> int:
         return self.situation.ledger.districts[location].rank

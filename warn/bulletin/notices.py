@@ -4,13 +4,15 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from warn.base.settings import Language
+from warn.bulletin.doubt_words import doubt_sentence
 from warn.bulletin.language import Words, one_line
 from warn.bulletin.rendering import Templates
 from warn.bulletin.slack import read_blocks
 from warn.channels.message import Message, TroubleKind
+from warn.core.doubts import Doubt
 from warn.job.settings import Job
 
 log = logging.getLogger(__name__)
@@ -26,11 +28,20 @@ class Cause:
     """In English, for the operator."""
 
 
+@dataclass(frozen=True)
+class _NoticeText:
+    headline: str
+    summary: str
+    """Follows the headline in the subject. It may be empty."""
+    advice: str
+    items: list[tuple[str, str]]
+    """Each has a name in the reader's language, and a detail in English."""
+
+
 def notice(job: Job, language: Language, type: NoticeType, causes: Sequence[Cause], now: datetime) -> Message:
     """In a "service.recovered" notice, the causes are those that have ended."""
     words = Words(language, job.calendar)
     _ = words.gettext
-    local = now.astimezone(job.zone)
     names = _cause_names(words, ended=type == "service.recovered")
     listed = words.series(list(dict.fromkeys(names[cause.kind] for cause in causes)))
     headline, advice = {
@@ -44,17 +55,41 @@ def notice(job: Job, language: Language, type: NoticeType, causes: Sequence[Caus
         ),
         "channel.test": (_("Test message"), _("This channel works. This is not a warning, and needs no action.")),
     }[type]
-    subject = f"{one_line(job.heading)}: {headline}" + (f" ({listed})" if listed else "")
+    items = [(names[cause.kind], cause.detail) for cause in causes]
+    text = _NoticeText(headline, listed, advice, items)
+    return _rendered(job, words, type, text, {"causes": [asdict(cause) for cause in causes]}, now)
+
+
+def doubt_notice(job: Job, language: Language, doubts: Sequence[Doubt], now: datetime) -> Message:
+    words = Words(language, job.calendar)
+    _ = words.gettext
+    advice = _("This data may be wrong, and alerts rest on it. Please check it, or ask whoever runs this service.")
+    items = [(doubt_sentence(words, doubt.kind), doubt.explained(job.name)) for doubt in doubts]
+    if len(items) > MOST_CAUSES:
+        items[MOST_CAUSES - 1 :] = [(words.more(len(items) - MOST_CAUSES + 1), "`warn status` lists them all.")]
+    text = _NoticeText(_("Some data needs checking"), "", advice, items)
+    return _rendered(job, words, "data.doubted", text, {"doubts": [doubt.as_data(job.name) for doubt in doubts]}, now)
+
+
+def _rendered(
+    job: Job,
+    words: Words,
+    type: Literal[NoticeType, "data.doubted"],
+    text: _NoticeText,
+    data: dict[str, Any],
+    now: datetime,
+) -> Message:
+    local = now.astimezone(job.zone)
+    subject = f"{one_line(job.heading)}: {text.headline}" + (f" ({text.summary})" if text.summary else "")
     variables = {
         "type": type,
         "title": one_line(job.heading),
         "subject": subject,
-        "headline": headline,
-        "advice": advice,
+        "headline": text.headline,
+        "advice": text.advice,
         "issued": words.moment(local),
         "causes": [
-            {"name": names[cause.kind], "detail": one_line(cause.detail, LONGEST_DETAIL)}
-            for cause in causes[:MOST_CAUSES]
+            {"name": name, "detail": one_line(detail, LONGEST_DETAIL)} for name, detail in text.items[:MOST_CAUSES]
         ],
     }
     templates = Templates(words, job.templates)
@@ -65,7 +100,7 @@ def notice(job: Job, language: Language, type: NoticeType, causes: Sequence[Caus
         text=templates.render("notice.txt", variables, str),
         html=templates.render("notice.html", variables, str),
         blocks=templates.render("notice.slack", variables, read_blocks),
-        data={"job": job.name, "causes": [asdict(cause) for cause in causes]},
+        data={"job": job.name, **data},
         late_notice=late_notice(words, local),
     )
     for problem in templates.problems:

@@ -30,6 +30,7 @@ def payload(figures: Figures, edition: Edition, overview: Overview) -> dict[str,
             "value": observation.value if observation else None,
             "borrowed_thresholds": bool(latest and latest.borrowed),
             "shared_out": bool(observation and observation.shared_out),
+            "doubts": [doubt.cause for doubt in figures.doubts_of(change)],
         }
 
     table = situation.forecast.table()
@@ -53,6 +54,11 @@ def payload(figures: Figures, edition: Edition, overview: Overview) -> dict[str,
             for location in overview.locations
             if (rank := figures.alert_rank(location)) > 0
         },
+        "doubts": [
+            doubt.as_data(situation.job.name)
+            for doubt in situation.doubts
+            if edition.locations is None or not doubt.locations or not edition.locations.isdisjoint(doubt.locations)
+        ],
         "classes": list(situation.scale.classes),
         "forecasts": table.astype(object).where(table.notna(), None).to_dict("records"),
     }

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from warn.base.settings import Language
+from warn.core.doubts import Doubt
 from warn.core.panel import Panel
 from warn.core.risk.scale import Scale
 from warn.evaluation.record import TrackRecord
@@ -46,6 +47,7 @@ class Situation:
     """Warnings from earlier bulletins that still stand."""
     track_record: TrackRecord | None = None
     stale_sources: tuple[StaleSource, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def panel(self) -> Panel:

@@ -16,7 +16,7 @@ _NOTICE_STYLE = "margin:0;padding:12px;background:#fff3cd;color:#000;font:bold 1
 
 @dataclass(frozen=True)
 class Message:
-    type: Literal["bulletin.issued", "service.problem", "service.recovered", "channel.test"]
+    type: Literal["bulletin.issued", "service.problem", "service.recovered", "data.doubted", "channel.test"]
     timestamp: str
     """When it was issued, in ISO 8601."""
     subject: str

@@ -24,6 +24,7 @@ COMMANDS = {
     "forecast": "forecast",
     "status": "status",
     "pull": "pull",
+    "withdraw": "withdraw",
     "export": "export",
     "backtest": "backtest",
     "select": "select",

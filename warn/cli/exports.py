@@ -63,7 +63,7 @@ def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
 
 def areas(db: Database, job: Job) -> pd.DataFrame:
     """Each area in every finished period."""
-    panel = with_parents(db, job, assemble(db, job, job.now().date()).panel)
+    panel = with_parents(db, job, assemble(db, job, job.now().date()).panel.trusted())
     tables = [
         pd.DataFrame(
             {

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 EVERY = "*"
 """As a location: every district, like one station's climate. As a period: all time, like a single census."""
+PARTS = "mean_parts"
+"""As a variable: how many rows were added up to give the target. It is stored, but is not in the panel.
+
+Its name makes a roll-up average it, so that a month of five weeks does not seem to have more parts.
+"""
 
 
 @dataclass(frozen=True)

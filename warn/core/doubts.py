@@ -1,11 +1,22 @@
 """Something in the data that may be wrong, and that a person should look at."""
 
+import json
+import shlex
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any, Literal
+
+DoubtKind = Literal[
+    "impossible", "jump", "population", "population unit", "running totals", "zeros", "early zeros", "incomplete",
+    "dated ahead", "silent", "renamed", "kept", "other",
+]  # fmt: skip
+CUT_SHORT = "cut short"
+"""The cause of the doubt about a file whose end may be missing."""
 
 
 @dataclass(frozen=True)
 class Doubt:
-    """One cause for doubt. It stops nothing: the rest of the data is used."""
+    """One cause for doubt. The rest of the data is still used."""
 
     cause: str
     """A key that stays the same from pull to pull while the fault lasts, so that people are told once."""
@@ -15,3 +26,23 @@ class Doubt:
     """The districts that it is about, as the source spells them. Empty if it is about none in particular."""
     periods: tuple[str, ...] = ()
     """The labels of the periods that it is about. Empty if it is about none in particular."""
+    kind: DoubtKind = "other"
+    """Chooses the sentence that readers get in their own language."""
+
+    def explained(self, job: str) -> str:
+        """The message with the job's name in its commands, and with the way to end the doubt if the data is right."""
+        message = self.message.replace("warn withdraw JOB", f"warn withdraw {shlex.quote(job)}").rstrip(".")
+        return (
+            f"{message}. If nothing is wrong, add {json.dumps(self.cause, ensure_ascii=False)} to the job's `checked`."
+        )
+
+    def as_data(self, job: str) -> dict[str, Any]:
+        """For webhooks and monitors."""
+        cells = {"locations": list(self.locations), "periods": list(self.periods)}
+        return {"kind": self.kind, "cause": self.cause, "message": self.explained(job), **cells}
+
+
+def unchecked(doubts: Iterable[Doubt], checked: Collection[str]) -> list[Doubt]:
+    """The doubts whose cause no person has checked: first those about no period in particular, then the newest."""
+    left = (doubt for doubt in doubts if doubt.cause not in checked)
+    return sorted(left, key=lambda doubt: max(doubt.periods, default="9999"), reverse=True)

@@ -39,11 +39,13 @@ class Panel:
     vintages: tuple[Vintage, ...] = ()
     """Oldest first, the present state last. Empty when the history of revisions is not known."""
     so_far: dict[str, Floats] = field(default_factory=dict)
-    """By period, each district's count from before that period ended. It is a lower bound, so no model sees it."""
+    """By period, each district's count that is not yet whole. It is a lower bound, so no model sees it."""
     successions: tuple[Succession, ...] = ()
     """The boundary changes that were applied, oldest first."""
     as_known: Callable[[int], dict[str, Floats]] | None = None
     """Where history is shared out by later cases: the variables with shares from that many first periods alone."""
+    untrusted: tuple[tuple[str, str], ...] = ()
+    """The location and period of each value that cannot be true. It is announced, but nothing may learn from it."""
 
     @property
     def values(self) -> Floats:
@@ -89,6 +91,16 @@ class Panel:
             vintages=tuple(vintage for vintage in self.vintages if vintage.newest < end),
             so_far={},
         )
+
+    def trusted(self) -> "Panel":
+        """The panel without its untrusted values."""
+        if not self.untrusted:
+            return self
+        values, rows = self.values.copy(), {location: row for row, location in enumerate(self.locations)}
+        for location, period in self.untrusted:
+            if period in self.periods:
+                values[rows[location], self.periods.index(period)] = np.nan
+        return replace(self, variables=self.variables | {self.target: values}, untrusted=(), as_known=None)
 
     def with_parents(self, parents: Mapping[str, str]) -> "Panel":
         """The panel with these parents, by location, in place of those that the data gave."""

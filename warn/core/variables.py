@@ -3,6 +3,10 @@
 import re
 from collections.abc import Collection
 from enum import Enum, auto
+from typing import Literal
+
+Cumulative = bool | Literal["since-start"] | None
+"""Whether counts are running totals. True means year to date, and None means that the job does not say."""
 
 
 class VariableKind(Enum):

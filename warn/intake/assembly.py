@@ -1,6 +1,6 @@
 """Joining what the sources gave into one panel."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
@@ -11,12 +11,19 @@ from sqlite_utils import Database
 from warn.base.arrays import Floats, Ints
 from warn.base.problems import Problem
 from warn.base.text import some
-from warn.core.batch import EVERY
+from warn.core.batch import EVERY, PARTS
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
+from warn.core.doubts import Doubt
 from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, origin_column
+from warn.core.variables import is_count
 from warn.errors import InputError
-from warn.intake.boundary_changes import Redrawn, apply_boundary_changes
+from warn.forecasting import SILENT_AFTER
+from warn.intake import former_sources
+from warn.intake.boundary_changes import apply_boundary_changes
+from warn.intake.checks import screen
+from warn.intake.dated_ahead import with_likely_periods
+from warn.intake.running_totals import as_differences
 from warn.job.settings import Job
 from warn.store.observations import Pull, Revision, SourceValues, ValuesByPeriod, history, load_values
 from warn.store.sources import identity_of, stored_sources
@@ -34,12 +41,28 @@ class Assembly:
     notes: tuple[str, ...]
     """Stored data that the panel leaves out, and why."""
     problems: tuple[Problem, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    past_doubts: tuple[Doubt, ...] = ()
+    """These began over a year ago and change no value, so only `warn check` shows them."""
+    refusal: str = ""
+    """Why nothing can be forecast from the panel. It is empty if the panel can be used."""
+
+    def usable_panel(self) -> Panel:
+        if self.refusal:
+            raise InputError(self.refusal)
+        return self.panel
 
 
-def assemble(db: Database, job: Job, today: date | None) -> Assembly:
-    """The job's panel of finished periods; with no date, of all that is stored. A later source overrides an earlier."""
+def assemble(db: Database, job: Job, today: date | None, announced: Collection[str] = ()) -> Assembly:
+    """The job's panel of finished periods, as the checks read it. A later source overrides an earlier one.
+
+    With no date, the panel has all that is stored, as it was reported. A district whose values were all withdrawn is
+    left out, unless it is among the `announced`, whose alerts must first be corrected.
+    """
     target = job.risk.target
     current, former = _layers(db, job)
+    current, doubts = _as_meant(current, job, today)
+    former, _ = _as_meant(former, job, None)
     calendar = job.calendar.including(p for layer in current + former for by in layer.values.values() for p in by)
     finished = calendar.last_finished(today) if today else "9999"
 
@@ -47,20 +70,31 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
     with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
     # What is stored can be shown though it has no cases, and so cannot be forecast.
     leading = with_cases if today or with_cases else current
-    rows = {layer.source.id: _place(known, layer, target, add=True) for layer in leading}
+    rows = {layer.source.id: _place(known, layer, target, add=True, announced=announced) for layer in leading}
     if today is None and not known.districts:
         known.add(District(EVERY, EVERY))
     for layer in current + former:
         if layer.source.id not in rows:
             rows[layer.source.id] = _place(known, layer, target, add=False)
+    continued = {old.source.id for old in former if former_sources.is_continued(old, current, target)}
+    for old in reversed(former):
+        if old.source.id in continued and (rows[old.source.id] >= 0).any():
+            rows[old.source.id] = _place(known, old, target, add=False)
+            _carry_over(known, old, rows[old.source.id], target)
+        elif old.source.id in continued:
+            doubts.append(former_sources.unmatched_history(old.source.label))
     count = len(known.districts)
     notes = [note for layer in current for note in _left_out(layer, rows[layer.source.id], target, finished)]
 
     placed = [(rows[layer.source.id], layer.values) for layer in current]
-    placed = [*(_still_used((rows[old.source.id], old.values), placed, count) for old in former), *placed]
+    for old in reversed(former):
+        kept, found = _still_used(old, rows[old.source.id], placed, count, job, is_continued=old.source.id in continued)
+        placed.insert(0, (rows[old.source.id], kept))
+        doubts += found
     if today is None:
         placed = [*((rows[layer.source.id], layer.partial) for layer in current), *placed]
     names = dict.fromkeys([target, *(name for layer in current for name in layer.values | layer.partial)])
+    names |= dict.fromkeys(name for _, values in placed for name in values)
     reported = [
         period
         for places, values in placed
@@ -72,15 +106,25 @@ def assemble(db: Database, job: Job, today: date | None) -> Assembly:
         raise InputError(_no_cases(job, current, notes))
     periods = calendar.span(min(reported), max(reported))
     variables = {name: _spread(placed, name, count, periods) for name in names}
+    parts = variables.pop(PARTS, None)
     panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target)
-    revisions = history(db, [layer.source for layer in current], target)
+    revisions = history(db, [layer.source for layer in current if not layer.source.units.get("cumulative")], target)
     running = calendar.containing(today) if today else None
     unfinished = [(rows[layer.source.id], {target: layer.so_far(target, running)}) for layer in current]
     so_far = _so_far(unfinished, panel, running) if running else {}
     panel = replace(panel, vintages=_vintages(panel, revisions, rows), so_far=so_far)
-    # With no date the panel is what was reported, so nothing is shared out.
-    redrawn = apply_boundary_changes(panel, job) if today else Redrawn(panel)
-    return Assembly(redrawn.panel, (*notes, *redrawn.notes), redrawn.problems)
+    if today is None:
+        return Assembly(panel, tuple(notes))
+    redrawn = apply_boundary_changes(panel, job)
+    screening = screen(redrawn.panel, job, {} if parts is None else dict(zip(panel.locations, parts, strict=True)))
+    return Assembly(
+        screening.panel(),
+        (*notes, *redrawn.notes),
+        redrawn.problems,
+        (*doubts, *screening.doubts),
+        tuple(screening.past_doubts),
+        screening.refusal,
+    )
 
 
 def _so_far(placed: Sequence[Placed], panel: Panel, running: str) -> dict[str, Floats]:
@@ -111,11 +155,14 @@ def _layers(db: Database, job: Job) -> tuple[list[SourceValues], list[SourceValu
     return current, [layer for layer in former if not any(layer is used for used in current)]
 
 
-def _place(known: DistrictIndex, layer: SourceValues, target: str, *, add: bool) -> Ints:
+def _place(
+    known: DistrictIndex, layer: SourceValues, target: str, *, add: bool, announced: Collection[str] = ()
+) -> Ints:
     """The panel's row for each of the layer's districts. Only sources of cases `add` districts."""
     districts, by_period = layer.source.districts, layer.values.get(target, {})
     rows = np.array([known.by_location.get(district.location, _UNMATCHED) for district in districts], dtype=np.int64)
     cases = np.array(list(by_period.values())).reshape(len(by_period), len(districts))
+    withdrawn = layer.withdrawn_rows()
     for index, district in enumerate(districts):
         if district.location == EVERY:
             rows[index] = _EVERYWHERE
@@ -129,7 +176,7 @@ def _place(known: DistrictIndex, layer: SourceValues, target: str, *, add: bool)
             rows[index] = _UNMATCHED if _disagree(own, cases[:, rows == row]) else row
         if rows[index] >= 0:
             known.describe(rows[index], district)
-        elif add:
+        elif add and (index not in withdrawn or district.location in announced):
             rows[index] = known.add(district)
     return rows
 
@@ -140,17 +187,58 @@ def _disagree(ours: Floats, theirs: Floats) -> bool:
     return bool(2 * (telling & (ours != theirs)).sum() > telling.sum())
 
 
-def _still_used(former: Placed, current: Sequence[Placed], count: int) -> Placed:
-    """A source that the job no longer names gives the periods outside its successors', if it is the same series."""
-    rows, values = former
+def _as_meant(layers: list[SourceValues], job: Job, today: date | None) -> tuple[list[SourceValues], list[Doubt]]:
+    """Each source's values as people, as each period's own count, and in the period that they probably belong to."""
+    target, meant, doubts = job.risk.target, [], []
+    for layer in layers:
+        units = layer.source.units
+        if (unit := units.get("population_unit")) and "population" in layer.values:
+            people = {period: (found * unit).round() for period, found in layer.values["population"].items()}
+            layer = replace(layer, values=layer.values | {"population": people})
+        if today and is_count(target):
+            layer, found = with_likely_periods(layer, target, job.calendar, job.calendar.containing(today))
+            doubts += found
+        if units.get("cumulative"):
+            layer, found = as_differences(layer, target, job.calendar, yearly=units["cumulative"] is True)
+            doubts += found
+        meant.append(layer)
+    return meant, doubts
+
+
+def _carry_over(known: DistrictIndex, former: SourceValues, rows: Ints, target: str) -> None:
+    """Add the districts that reported to the former source until its end. They may only be late in the new one."""
+    recent = np.array([former.values[target][period] for period in sorted(former.reported(target))[-SILENT_AFTER:]])
+    for index in np.flatnonzero((rows == _UNMATCHED) & ~np.isnan(recent).all(axis=0)):
+        rows[index] = known.add(former.source.districts[index])
+
+
+def _still_used(
+    former: SourceValues, rows: Ints, current: Sequence[Placed], count: int, job: Job, *, is_continued: bool
+) -> tuple[ValuesByPeriod, list[Doubt]]:
+    """The values of a source that the job no longer names, where its successors have none."""
     kept: ValuesByPeriod = {}
-    for name, by_period in values.items():
-        periods = sorted({period for _, found in current for period in found.get(name, {})})
-        if periods and not _disagree(_spread([former], name, count, periods), _spread(current, name, count, periods)):
-            kept[name] = {
-                period: found for period, found in by_period.items() if not periods[0] <= period <= periods[-1]
-            }
-    return rows, kept
+    doubts = []
+    for name, by_period in former.values.items():
+        present = {period for _, found in current for period in found.get(name, {})}
+        if not present:
+            kept |= {name: by_period} if is_continued and name == "population" else {}
+            continue
+        periods = sorted(present | set(by_period))
+        ours, theirs = (_spread(placed, name, count, periods) for placed in ([(rows, former.values)], current))
+        far_apart = former_sources.are_far_apart(ours, theirs)
+        used = former_sources.cells_still_used(theirs, np.isin(periods, list(present)), same_series=not far_apart)
+        # A value for every district, such as one station's, is used only where every district may use it.
+        allowed = np.where(rows[:, None] >= 0, used[rows.clip(0)], used.all(axis=0))
+        kept[name] = {
+            p: np.where(allowed[:, at], by_period[p], np.nan) for at, p in enumerate(periods) if p in by_period
+        }
+        if (
+            far_apart
+            and name == job.risk.target
+            and (columns := np.flatnonzero((used & ~np.isnan(ours)).any(axis=0))).size
+        ):
+            doubts.append(former_sources.different_history(former.source.label, periods[columns[-1]]))
+    return kept, doubts
 
 
 def _spread(placed: Sequence[Placed], variable: str, count: int, periods: list[str]) -> Floats:
@@ -203,7 +291,8 @@ def _left_out(layer: SourceValues, rows: Ints, target: str, finished: str) -> It
     label = layer.source.label
     if (waiting := layer.first_unfinished(target)) and waiting <= finished:
         yield f"{label} last changed before {waiting} ended, so that period is not final until it changes again"
-    if names := [layer.source.districts[index].location for index in np.flatnonzero(rows == _UNMATCHED)]:
+    unmatched = sorted(set(np.flatnonzero(rows == _UNMATCHED).tolist()) - layer.withdrawn_rows())
+    if names := [layer.source.districts[index].location for index in unmatched]:
         yield (
             f"{label} has places that match no district with cases: {some(names)}; "
             "if they are other spellings, list them under [aliases]"

@@ -5,18 +5,21 @@ import logging
 from dataclasses import astuple, dataclass, field, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlite_utils import Database
 
 from warn.base.problems import Problem
+from warn.base.secrets import redact
 from warn.core.batch import Batch, Request
+from warn.core.doubts import CUT_SHORT, Doubt, unchecked
 from warn.errors import InputError, WarnError
 from warn.intake.geography import find_geography
 from warn.job.settings import Job
 from warn.sources.base import Source
 from warn.store.database import scratch_state, transaction
-from warn.store.sources import StoredSource, add_source, first_period, update_source
+from warn.store.doubts import doubts_to_json
+from warn.store.sources import StoredSource, add_source, first_period, source_doubts, update_source
 
 if TYPE_CHECKING:
     from warn.core.panel import Panel
@@ -27,8 +30,10 @@ log = logging.getLogger(__name__)
 
 _DATED_AHEAD = "dated_ahead"
 """In a source's memory: its file was dated after the day on which it was read, so the clock may have been behind."""
-_CUT_SHORT = "cut_short"
+_LOST_ROWS = "cut_short"
 """In a source's memory: rows were lost, so its counts so far may be those of a finished period."""
+READ_AGAIN = "read_again"
+"""In a source's memory: it must be read at the next pull, even if it has not changed."""
 
 
 @dataclass
@@ -50,7 +55,8 @@ class Pulled:
         self.problems.append(problem if named else replace(problem, message=f"{problem.topic}: {problem.message}"))
 
 
-def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pulled]:
+def pull(db: Database, job: Job, now: datetime, cache: Path | None, *, quiet: bool = False) -> list[Pulled]:
+    """A `quiet` pull does not log what it stored, for a state that is not kept."""
     results = []
     for source in sorted(job.sources, key=lambda source: source.needs_districts):
         stored = add_source(db, job.name, job.calendar, source)
@@ -64,8 +70,10 @@ def pull(db: Database, job: Job, now: datetime, cache: Path | None) -> list[Pull
             result.failed(error)
         if not result.problems:
             update_source(db, stored, read_at=now.timestamp())
-        if result.changed:
+        if result.changed and not quiet:
             log.info("%s: %s new or revised values from %s", job.name, f"{result.changed:,}", source.label)
+            for note in (note for note in result.notes if "Left out" in note):
+                log.info("%s: %s: %s", job.name, source.label, note)
         results.append(result)
     return results
 
@@ -83,6 +91,8 @@ class TrialPull:
     notes: tuple[str, ...]
     problems: list[Problem]
     """Those of the sources included."""
+    doubts: list[Doubt]
+    """Those of the sources and of the panel, with the past ones that a cycle does not report."""
 
 
 def trial_pull(job: Job, now: datetime) -> TrialPull:
@@ -90,18 +100,21 @@ def trial_pull(job: Job, now: datetime) -> TrialPull:
     from warn.intake.assembly import assemble
 
     with scratch_state() as db:
-        pulled = pull(db, job, now, cache=None)
+        pulled = pull(db, job, now, cache=None, quiet=True)
         problems, assembly, geography = problems_of(pulled), None, None
+        doubts = source_doubts(db, job.name, job.calendar, job.sources)
         try:
             assembly = assemble(db, job, now.date())
             problems += assembly.problems
+            doubts += [*assembly.doubts, *assembly.past_doubts]
+            if assembly.refusal:
+                problems.append(Problem.of("data", InputError(assembly.refusal)))
             geography = find_geography(db, job, assembly.panel)
             assembly = replace(assembly, panel=assembly.panel.with_parents(geography.parents))
         except InputError as error:
             problems.append(Problem.of("boundaries" if assembly else "data", error))
-    return TrialPull(
-        pulled, assembly.panel if assembly else None, geography, assembly.notes if assembly else (), problems
-    )
+    panel, notes = (assembly.panel, assembly.notes) if assembly else (None, ())
+    return TrialPull(pulled, panel, geography, notes, problems, unchecked(doubts, job.checked))
 
 
 def _request(db: Database, job: Job, source: Source, stored: StoredSource, today: date, cache: Path | None) -> Request:
@@ -115,21 +128,29 @@ def _request(db: Database, job: Job, source: Source, stored: StoredSource, today
         today,
         job.timezone,
         job.risk.target,
-        stored.memory,
+        _without_signatures(stored.memory) if stored.memory.get(READ_AGAIN) else stored.memory,
         cache and cache / stored.identity,
         centres,
         first_period(db, job.name, job.calendar, job.risk.target) if source.needs_districts else None,
     )
 
 
+def _without_signatures(memory: dict[str, Any]) -> dict[str, Any]:
+    """A source tells that nothing has changed by a digest, kept as text. Its other records must stay."""
+    return {key: value for key, value in memory.items() if not isinstance(value, str)}
+
+
 def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: datetime, result: Pulled) -> None:
-    from warn.intake.revising import revise
+    from warn.intake.revising import find_revisions, withdraw_fixed_dates
     from warn.store.observations import add_revisions, load_values
 
     known = load_values(db, stored)
     last_complete = _last_complete(job, known, batch, now.date())
-    revised = revise(known, batch, job.risk.target, last_complete)
+    revised = find_revisions(known, batch, job.risk.target, last_complete)
     dated_ahead = batch.saved_on is not None and batch.saved_on > now.date()
+    # With a clock that went back, or with a part of the source unread, a real period could look like a mistake.
+    if not (dated_ahead or batch.problems or now.timestamp() < (stored.read_at or 0)):
+        revised.revisions.extend(withdraw_fixed_dates(known, batch, job.calendar.containing(now.date())))
     districts = json.dumps([astuple(district) for district in revised.districts])
     complete = [found.period for found in revised.revisions if found.period <= last_complete]
     with transaction(db):
@@ -139,30 +160,37 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
             db,
             stored,
             districts=districts,
-            memory=json.dumps(batch.memory | {_DATED_AHEAD: dated_ahead, _CUT_SHORT: bool(batch.lost_rows)}),
+            memory=json.dumps(batch.memory | {_DATED_AHEAD: dated_ahead, _LOST_ROWS: bool(batch.lost_rows)}),
+            doubts=doubts_to_json(_doubts_of(stored, batch, revised.doubts)),
             revision=stored.revision + bool(revised.revisions or districts != stored.districts_json),
             last_period=max([*complete, stored.last_period or ""]),
             **({"boundaries": batch.boundaries} if batch.boundaries else {}),
         )
-    for doubt in revised.doubts:
-        log.warning("%s: %s", job.name, doubt)
     result.changed = sum(len(revision.rows) for revision in revised.revisions)
     result.notes += batch.notes
     for error in batch.problems:
         result.failed(error)
 
 
+def _doubts_of(stored: StoredSource, batch: Batch, kept: list[Doubt]) -> list[Doubt]:
+    # A doubt about kept values already says that the file may be cut, and a withdrawal shows that it was not.
+    cut_is_explained = bool(kept or stored.memory.get(READ_AGAIN))
+    found = [*(doubt for doubt in batch.doubts if not (doubt.cause == CUT_SHORT and cut_is_explained)), *kept]
+    # Two sources can have the same fault, so each cause starts with its source.
+    return [replace(doubt, cause=f"{stored.label}: {doubt.cause}", message=redact(doubt.message)) for doubt in found]
+
+
 def _last_complete(job: Job, known: "SourceValues", batch: Batch, today: date) -> str:
     """The last period whose values in the batch are final. Later ones are counts so far."""
-    from warn.intake.revising import revise
+    from warn.intake.revising import find_revisions
 
     calendar, target = job.calendar.including(batch.table["time_period"].unique()), job.risk.target
     # Data saved on a period's last day counts as final, or an office that closes its books then would lag a period.
     by_date = calendar.last_finished(min(batch.saved_on or today, today) + timedelta(1))
     waiting = known.first_unfinished(target)
-    misread = known.source.memory.get(_DATED_AHEAD) or known.source.memory.get(_CUT_SHORT)
+    misread = known.source.memory.get(_DATED_AHEAD) or known.source.memory.get(_LOST_ROWS)
     if not waiting or not calendar.labels(waiting) or waiting > by_date or misread:
         return by_date
     # A copy has a new date but the same content, and must not make a count so far look final.
     before_waiting = calendar.shift(waiting, -1)
-    return by_date if revise(known, batch, target, before_waiting).revisions else before_waiting
+    return by_date if find_revisions(known, batch, target, before_waiting).revisions else before_waiting

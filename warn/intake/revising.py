@@ -1,14 +1,17 @@
 """What a batch changes in a source's stored values."""
 
+import shlex
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from warn.base.arrays import Bools, Floats, Ints
-from warn.core.batch import EVERY, Batch
+from warn.base.text import some
+from warn.core.batch import EVERY, PARTS, Batch
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
+from warn.core.doubts import Doubt
 from warn.errors import InputError
 from warn.intake.unreadable import Unreadable
 from warn.store.observations import Revision, SourceValues
@@ -24,15 +27,15 @@ class Revised:
     districts: list[District]
     """The stored districts in their order, then the new ones."""
     revisions: list[Revision]
-    doubts: list[str]
+    doubts: list[Doubt]
     """Signs that the batch is cut short."""
 
 
-def revise(layer: SourceValues, batch: Batch, target: str, last_complete: str) -> Revised:
+def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete: str) -> Revised:
     """Periods after `last_complete` were still running when the batch was saved, so their values are partial."""
     table, label = batch.table, layer.source.label
     codes, locations = pd.factorize(table["location"])
-    districts, places = _merged(layer.source.districts, locations.tolist(), batch.districts)
+    districts, places = _with_new_districts(layer.source.districts, locations.tolist(), batch.districts)
     rows = places[codes]
     columns, period_index = pd.factorize(table["time_period"])
     periods: list[str] = period_index.tolist()
@@ -46,6 +49,7 @@ def revise(layer: SourceValues, batch: Batch, target: str, last_complete: str) -
     has_row = np.zeros((len(periods), len(districts)), dtype=bool)
     has_row[columns, rows] = True
     is_place = np.array([district.location != EVERY for district in districts], dtype=bool)
+    is_place[list(layer.withdrawn_rows() - set(places.tolist()))] = False
     revisions, doubts = [], []
     for variable in variables:
         partial = [period > last_complete and variable != "population" for period in periods]
@@ -67,19 +71,49 @@ def revise(layer: SourceValues, batch: Batch, target: str, last_complete: str) -
             revisions += unreadable.hold(variable, given, stored, implied)
         vanished = (has_row & np.isnan(given) & ~np.isnan(stored)) | (implied & (stored > 0))
         kept = vanished & ~_looks_deliberate(vanished, stored)
-        if variable == target and periods and max(periods) < (ended := max(layer.reported(target), default="")):
-            doubts.append(f"{label} now ends at {max(periods)}; its earlier values up to {ended} are kept")
-        if kept.any():
-            doubts.append(
-                f"{label} lacks {kept.sum():,} values of {variable} that it gave before, so they are kept; "
-                "if the file is whole, write their new values, or 0"
-            )
+        lost: dict[str, Ints] = {}
+        if variable == target and periods and (later := [p for p in layer.reported(target) if p > max(periods)]):
+            lost = {period: np.flatnonzero(~np.isnan(layer.values[target][period])) for period in later}
+        lost |= {periods[at]: np.flatnonzero(kept[at]) for at in np.flatnonzero(kept.any(axis=1))}
+        if lost and variable != PARTS:
+            doubts.append(_kept_values(label, variable, lost, districts, is_target=variable == target))
         changed = (vanished | (~np.isnan(given) & (given != stored))) & ~kept
         revisions += [
             Revision(variable, periods[at], partial[at], np.flatnonzero(changed[at]), given[at, changed[at]])
             for at in np.flatnonzero(changed.any(axis=1))
         ]
     return Revised(districts, revisions, doubts)
+
+
+def withdraw_fixed_dates(layer: SourceValues, batch: Batch, running: str) -> list[Revision]:
+    """Blank the values of future periods that the batch no longer has. They would come back when that time came."""
+    periods = set(batch.table["time_period"].unique())
+    return [
+        Revision(variable, period, True, rows, np.full(len(rows), np.nan))
+        for variable, by_period in layer.partial.items()
+        for period, values in by_period.items()
+        if period > running and period not in periods and len(rows := np.flatnonzero(~np.isnan(values)))
+    ]
+
+
+def _kept_values(
+    label: str, variable: str, lost: dict[str, Ints], districts: list[District], *, is_target: bool
+) -> Doubt:
+    """`lost` gives, by period, the districts whose stored values the batch lacks."""
+    periods = sorted(lost)
+    places = [districts[row] for row in np.unique(np.concatenate(list(lost.values())))]
+    span = " to ".join(dict.fromkeys([periods[0], periods[-1]]))
+    command = f"warn withdraw JOB --from {periods[0]} --to {periods[-1]} --variable {shlex.quote(variable)}"
+    # The command leaves alone whatever the source still gives, so a long list of districts can be left out.
+    if len(places) <= _FEW:
+        command += "".join(f" --district {shlex.quote(place.location)}" for place in places)
+    message = (
+        f"{label} no longer gives {sum(map(len, lost.values())):,} values of {variable} for {span}, in "
+        f"{some(place.name for place in places)}. It may be cut short, so they are kept. Export it again or, if they "
+        f"were wrong, run `{command}`."
+    )
+    cells = (tuple(place.location for place in places), tuple(periods)) if is_target else ((), ())
+    return Doubt(f"{variable} gone from {periods[0]}", message, *cells, "kept")
 
 
 def _looks_deliberate(vanished: Bools, stored: Floats) -> Bools:
@@ -89,7 +123,7 @@ def _looks_deliberate(vanished: Bools, stored: Floats) -> Bools:
     return np.asarray((vanished.sum(axis=1, keepdims=True) <= allowed) & (vanished.sum(axis=0) <= _FEW))
 
 
-def _merged(
+def _with_new_districts(
     stored: list[District], locations: list[str], described: tuple[District, ...]
 ) -> tuple[list[District], Ints]:
     """The source's districts, and the place among them of each location in the batch."""

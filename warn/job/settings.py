@@ -52,6 +52,8 @@ class Job(Settings):
     aliases: dict[str, str] = Field(default_factory=dict)
     """Other spellings of districts: either side may be the data's."""
     boundary_changes: Annotated[tuple[BoundaryChange, ...], Field(alias="boundary_change")] = ()
+    checked: tuple[str, ...] = ()
+    """The causes of the doubts that a person has checked, and found the data right."""
     boundaries: Boundaries | None = None
     map: MapSettings = Field(default_factory=MapSettings)
     risk: Risk = Field(default_factory=Risk)

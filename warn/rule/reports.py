@@ -33,7 +33,7 @@ class Reports:
         newest = max([panel.periods[-1], *panel.so_far])
         self.panel, self.calm = panel, risk.calm_for(panel.calendar.frequency)
         self.periods = panel.timeline(panel.calendar.distance(panel.periods[-1], newest))
-        self.scale = scale or build_scale(panel, risk, ahead=len(self.periods) - len(panel.periods))
+        self.scale = scale or build_scale(panel.trusted(), risk, ahead=len(self.periods) - len(panel.periods))
         self.values = np.pad(
             panel.values, ((0, 0), (0, len(self.periods) - len(panel.periods))), constant_values=np.nan
         )

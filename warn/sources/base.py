@@ -8,6 +8,7 @@ from pydantic import Field
 from warn.base.settings import Settings
 from warn.core.batch import Batch, Request
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
+from warn.core.variables import Cumulative
 
 Year = Annotated[int, Field(ge=FIRST_YEAR, le=LAST_YEAR)]
 YEARS_OF_HISTORY = 10
@@ -18,6 +19,9 @@ class Source(Settings):
     """A [[source]] table that can fetch. Import numeric libraries only once there is something new to read."""
 
     type: str
+    cumulative: Cumulative = None
+    population_unit: Annotated[float, Field(gt=0, le=1e6)] | None = None
+    """How many people a population of 1 stands for."""
 
     needs_districts: ClassVar[bool] = False
     """Such sources are pulled after the others."""

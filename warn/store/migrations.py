@@ -178,3 +178,22 @@ def _with_alert_levels(old: dict[str, Any]) -> dict[str, Any]:
         "warnings": old["warnings"],
         "states": {},
     }
+
+
+@migrations()
+def add_doubts(db: Database) -> None:
+    """Sources and jobs keep their doubts as JSON. A source also keeps its units, which outlast its place in the job."""
+    db.execute("alter table sources add column doubts text not null default '[]'")
+    db.execute("alter table sources add column units text not null default '{}'")
+    db.execute("alter table jobs add column doubts text not null default '[]'")
+    db.execute(
+        """create table told_doubts (
+               job text not null,
+               recipient text not null,
+               cause text not null,
+               location text not null,
+               primary key (job, recipient, cause, location)
+           )"""
+    )
+    # This makes the next cycle check the data that is already stored.
+    db.execute("update jobs set fingerprint = null")

@@ -43,6 +43,8 @@ class SourceValues:
     values: ValuesByPeriod = field(default_factory=dict)
     partial: ValuesByPeriod = field(default_factory=dict)
     """Those saved while their period was running. However old they get, no forecast uses them."""
+    blanked: set[int] = field(default_factory=set)
+    """The districts from which any value was ever withdrawn."""
 
     def reported(self, variable: str) -> list[str]:
         """The periods that have any value."""
@@ -56,7 +58,16 @@ class SourceValues:
     def first_unfinished(self, variable: str) -> str | None:
         """The first period after the final values that has only values saved while it was running."""
         last_final = max(self.reported(variable), default="")
-        return min((period for period in self.partial.get(variable, {}) if period > last_final), default=None)
+        partial = self.partial.get(variable, {})
+        return min((p for p, values in partial.items() if p > last_final and not np.isnan(values).all()), default=None)
+
+    def withdrawn_rows(self) -> set[int]:
+        """The districts that once had values, and have none now."""
+        empty = np.ones(len(self.source.districts), dtype=bool)
+        for by_period in (*self.values.values(), *self.partial.values()) if self.blanked else ():
+            for values in by_period.values():
+                empty &= np.isnan(values)
+        return {row for row in self.blanked if empty[row]}
 
 
 def history(
@@ -82,6 +93,7 @@ def load_values(db: Database, source: StoredSource) -> SourceValues:
         if revision.period not in by_period:
             by_period[revision.period] = np.full(len(source.districts), np.nan)
         by_period[revision.period][revision.rows] = revision.values
+        layer.blanked.update(revision.rows[np.isnan(revision.values)].tolist())
     return layer
 
 

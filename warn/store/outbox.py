@@ -134,7 +134,7 @@ def readers(db: Database, job: str) -> dict[str, Reader]:
 
 def set_recipients(db: Database, job: str, recipients: Collection[str], scopes: Mapping[str, Any]) -> None:
     """Forget all others, so that they start as new if they come back, and note what the readers follow."""
-    for table in ("recipients", "told"):
+    for table in ("recipients", "told", "told_doubts"):
         others = f"delete from {table} where job = ? and recipient not in (select value from json_each(?))"
         db.execute(others, [job, json.dumps(list(recipients))])
     for recipient, scope in scopes.items():

@@ -9,8 +9,10 @@ from sqlite_utils import Database
 
 from warn.base.fingerprints import fingerprint_of
 from warn.core.districts import District
+from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
 from warn.sources.base import Source
+from warn.store.doubts import doubts_from_json
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class StoredSource:
     revision: int
     last_period: str | None
     read_at: float | None
+    doubts_json: str
+    units_json: str
 
     @cached_property
     def districts(self) -> list[District]:
@@ -34,6 +38,16 @@ class StoredSource:
     def memory(self) -> dict[str, Any]:
         return dict(json.loads(self.memory_json))
 
+    @property
+    def doubts(self) -> list[Doubt]:
+        """Those of its last batch."""
+        return doubts_from_json(self.doubts_json)
+
+    @property
+    def units(self) -> dict[str, Any]:
+        """The source's `cumulative` and `population_unit`, if the job set them."""
+        return dict(json.loads(self.units_json))
+
 
 def identity_of(source: Source) -> str:
     return fingerprint_of(source.type, source.identity)
@@ -42,7 +56,7 @@ def identity_of(source: Source) -> str:
 def stored_sources(db: Database, job: str, calendar: Calendar) -> dict[str, StoredSource]:
     """By identity, oldest first. Includes sources that the job no longer names."""
     rows = db.execute(
-        """select id, identity, label, districts, memory, revision, last_period, read_at
+        """select id, identity, label, districts, memory, revision, last_period, read_at, doubts, units
            from sources where job = ? and frequency = ? order by id""",
         [job, calendar.frequency],
     )
@@ -54,6 +68,13 @@ def add_source(db: Database, job: str, calendar: Calendar, source: Source) -> St
     db.execute(
         "insert or ignore into sources (job, identity, frequency, label) values (?, ?, ?, ?)",
         [job, identity, calendar.frequency, source.label],
+    )
+    units = source.model_dump_json(include={"cumulative", "population_unit"}, exclude_none=True)
+    # New units change what the stored values mean, so they count as a revision.
+    db.execute(
+        """update sources set units = :units, revision = revision + (revision > 0)
+           where job = :job and identity = :identity and units != :units""",
+        {"units": units, "job": job, "identity": identity},
     )
     return stored_sources(db, job, calendar)[identity]
 
@@ -81,3 +102,8 @@ def district_names(db: Database, job: str, calendar: Calendar) -> dict[str, str]
     districts = [district for source in stored_sources(db, job, calendar).values() for district in source.districts]
     # Real names last, so that they replace the bare codes of other sources.
     return {d.location: d.name for d in sorted(districts, key=lambda district: district.name != district.location)}
+
+
+def source_doubts(db: Database, job: str, calendar: Calendar, sources: tuple[Source, ...]) -> list[Doubt]:
+    stored = stored_sources(db, job, calendar)
+    return [doubt for key in map(identity_of, sources) if key in stored for doubt in stored[key].doubts]

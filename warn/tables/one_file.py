@@ -9,13 +9,14 @@ import pandas as pd
 
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
+from warn.core.doubts import CUT_SHORT
 from warn.core.periods import year_of
 from warn.errors import InputError
 from warn.tables.cells.dates import names_period, unit_of
 from warn.tables.cells.grid import CellGrid, blanked, coded, constant, present, tidy_text, where
 from warn.tables.cells.time_units import first_day
 from warn.tables.combine.lost_rows import without_lost_end, without_lost_rows
-from warn.tables.combine.repeats import one_row_each
+from warn.tables.combine.repeats import one_row_each, with_number_of_parts
 from warn.tables.combine.spellings import merge, respell
 from warn.tables.combine.totals import without_named_places
 from warn.tables.faults import Fault, is_widespread
@@ -104,6 +105,8 @@ def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
     if grid.cut:
         reading = without_lost_end(reading, settings, request)
     rows, repeats = one_row_each(reading.table, settings, request.target, reading.faults)
+    if settings.combine == "sum" and not settings.absent_is_zero and settings.layout != "line-list":
+        rows = with_number_of_parts(rows, reading.table, request.target)
     return replace(reading, table=rows, notes=notes + repeats)
 
 
@@ -114,7 +117,7 @@ def _faults(table: Table, rows: pd.DataFrame) -> list[Fault]:
         # The cut explains whatever else is wrong with the last row.
         last = table.grid.cells.index[-1:]
         faults = [fault for fault in faults if list(fault.rows) != list(last)]
-        faults.append(Fault.in_rows("cut short", last, table.grid.cut))
+        faults.append(Fault.in_rows(CUT_SHORT, last, table.grid.cut))
     if not faults:
         return []
     # A row of a wide table has many cells, and only its bad ones are meant.

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from warn.base.settings import Settings
 from warn.core.districts import fold
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
-from warn.core.variables import is_count
+from warn.core.variables import Cumulative, is_count
 
 
 def _as_text(value: Any) -> Any:
@@ -55,6 +55,7 @@ class TableSettings(Settings):
     era: Literal["buddhist"] | None = None
     split_weeks: bool | None = None
     summed: Texts = ()
+    cumulative: Cumulative = None
     coverage: Annotated[float, Field(ge=0.5, le=1)] = 1
     unanswered: Texts = ()
     """The keys that `warn init` could not decide. The job does not load until this is removed."""

@@ -10,6 +10,7 @@ from warn.bulletin.sections import notes, opening
 from warn.bulletin.sections.areas import alarms, summarise_area
 from warn.bulletin.sections.boundary_changes import boundary_notes
 from warn.bulletin.sections.cards import build_card, by_district
+from warn.bulletin.sections.doubts import doubt_listings
 from warn.bulletin.sections.lists import DistrictLists
 from warn.bulletin.sections.priorities import list_priorities, priorities_note
 from warn.bulletin.view import Bulletin, Card, Group, Picture
@@ -59,7 +60,7 @@ def build_bulletin(
         already=[replace(line, actions=[]) if line.badge in grouped else line for line in lists.already(changes)],
         already_heading=_("Already above %(risk)s", risk=lowest),
         falls=lists.falls(changes),
-        unreported=lists.unreported(),
+        unreported=lists.unreported() + doubt_listings(phrases, locations),
         record=notes.track_record(phrases),
         notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
         credits=list(dict.fromkeys(source.credit for source in job.sources if source.credit)),

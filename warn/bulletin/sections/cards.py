@@ -6,6 +6,7 @@ from dataclasses import replace
 from warn.bulletin.figures import Figures, Observation, Projection
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.sections.boundary_changes import inherited_history
+from warn.bulletin.sections.doubts import doubts_beside
 from warn.bulletin.sections.reasons import explain
 from warn.bulletin.view import Card, Event, Row
 from warn.core.risk.scale import NO_CLASS
@@ -82,6 +83,7 @@ def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
     assert latest, "only a district with a report is a priority"
     row = Row(phrases.words.short_period(latest.period), phrases.badges[rank], value=phrases.value(latest))
     details = [*_usual(phrases, latest), phrases.threshold_sentence(latest, rank), *_borrowed(phrases, latest)]
+    details += doubts_beside(phrases, location, latest.period)
     return Event(phrases.latest(latest), details, row, phrases.badges[rank], "")
 
 
@@ -98,6 +100,7 @@ def _observed_event(phrases: Phrases, change: Change) -> Event:
         remarks += _lowered_threshold(phrases, previous, observation, rank) + _borrowed(phrases, observation)
         if later := figures.later(change):
             remarks.append(phrases.latest(later))
+    remarks += doubts_beside(phrases, change.location, change.period)
     move = _move(phrases, change)
     if change.earlier_value is not None:
         earlier = phrases.words.number(change.earlier_value, 0 if figures.whole else 2)
@@ -126,6 +129,7 @@ def _forecast_event(phrases: Phrases, change: Change, projection: Projection, wh
     else:
         headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
     remarks = _threshold_remarks(phrases, change) + _borrowed(phrases, latest)
+    remarks += doubts_beside(phrases, change.location, latest.period)
     details = [*_expected(phrases, projection, rank), phrases.latest(latest)]
     details += _lowered_threshold(phrases, latest, projection, rank) + remarks
     if latest.value == 0 or (projection.spread and projection.spread[1] == 0):

@@ -8,6 +8,7 @@ from warn.bulletin.overview import AreaNow, Overview, is_clear_change
 from warn.bulletin.phrases import Phrases
 from warn.bulletin.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
 from warn.bulletin.sections.cards import by_district
+from warn.bulletin.sections.doubts import doubt_cautions, doubts_behind
 from warn.bulletin.view import Listing
 from warn.rule.changes import EPIDEMIC, EVERYWHERE, Change
 
@@ -33,6 +34,8 @@ def subject(phrases: Phrases, overview: Overview, changes: Sequence[Change], hea
         clauses.append(headline[:1].lower() + headline[1:])
     if any(change.new_thresholds for change in changes if change.is_escalation):
         clauses.append(_("thresholds changed"))
+    if doubts_behind(phrases, changes):
+        clauses.append(_("data in doubt"))
     if situation.overdue:
         clauses.append(_("data is overdue"))
     return f"{one_line(situation.job.heading)}: {'; '.join(clauses)}"
@@ -105,7 +108,7 @@ def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
             said.append(cause + " " + _("This bulletin has no data from it."))
     if any(change.new_thresholds for change in changes):
         said.append(_("The thresholds have changed. Moves that come from this alone are marked."))
-    return said
+    return said + doubt_cautions(phrases, changes)
 
 
 def _area_clauses(phrases: Phrases, overview: Overview, lead: AreaNow) -> list[str]:

@@ -1,6 +1,5 @@
 """warn check"""
 
-import logging
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -27,7 +26,6 @@ def check(context: typer.Context, name: JobName) -> None:
 
     job = open_job(context, name)
     now = job.now()
-    logging.getLogger("warn.intake.pull").setLevel(logging.WARNING)  # It would report values as stored.
     trial = trial_pull(job, now)
     problems = list(trial.problems)
     for pulled in trial.pulled:
@@ -41,7 +39,6 @@ def check(context: typer.Context, name: JobName) -> None:
         section("Totals", findings.totals(panel))
         section("Gaps", findings.gaps(panel))
         section("Variables and units", findings.units(panel))
-        section("Suspect values", findings.suspects(panel))
         try:
             scale = build_scale(panel.until(panel.origin()), job.risk)
             thresholds = ", ".join(f"{threshold:g}" for threshold in scale.thresholds)
@@ -51,6 +48,7 @@ def check(context: typer.Context, name: JobName) -> None:
         problems += interests_of(job, panel)[1]
         if trial.geography:
             section("Map", _matches(panel, trial.geography))
+    section("Doubts", (doubt.explained(job.name) for doubt in trial.doubts))
     for problem in problems:
         typer.echo(problem.message, err=True)
     raise typer.Exit(exit_code(problems))

@@ -82,4 +82,4 @@ def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
     with working_on(job, state_folder(context)) as db:
         assembly = assemble(db, job, job.now().date())
         report(job.name, problems := list(assembly.problems))
-        return with_parents(db, job, assembly.panel), max(status, exit_code(problems))
+        return with_parents(db, job, assembly.usable_panel()), max(status, exit_code(problems))

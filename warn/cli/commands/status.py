@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from sqlite_utils import Database
 
+from warn.alerting.doubts import standing_doubts
 from warn.alerting.health import OVERDUE_AFTER, data_age, troubles
 from warn.alerting.routing import readers_of
 from warn.cli.commands.common import JobNames, names_or_all, open_job, state_folder
@@ -26,7 +27,7 @@ def status(
     jobs: JobNames = None,
     as_json: Annotated[bool, typer.Option("--json", help="For monitoring programs.")] = False,
 ) -> None:
-    """Show each job's last and next run, data age and deliveries. Exits 1 when any job is unhealthy."""
+    """Show each job's last and next run, data age, doubts and deliveries. Exits 1 when any job is unhealthy."""
     state, reports, worst = state_folder(context), [], 0
     with read_state(state) as db:
         for name in names_or_all(context, jobs):
@@ -70,6 +71,7 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
         "job": job.name,
         "healthy": not problems and not any(delivery["error"] for delivery in deliveries),
         "problems": problems,
+        "doubts": [doubt.as_data(job.name) for doubt in standing_doubts(db, job)],
         "recipients": len(readers_of(job.channels)),
         "last_run": _text(finished),
         "next_run": _text(next_run(job.schedule, now)),
@@ -83,10 +85,12 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
 
 
 def _lines(report: dict[str, Any]) -> list[str]:
-    lines = [f"\n{report['job']}: {'healthy' if report['healthy'] else 'UNHEALTHY'}"]
+    health = "healthy" if report["healthy"] else "UNHEALTHY"
+    lines = [f"\n{report['job']}: {health}{', with doubts about its data' if report.get('doubts') else ''}"]
     lines += [f"problem:     {problem}" for problem in report["problems"]]
     if "next_run" not in report:
         return lines
+    lines += [f"doubt:       {doubt['message']}" for doubt in report["doubts"]]
     data = f"up to {report['origin']}; periods finished since: {report['periods_behind']}"
     lines += [
         f"last run:    {report['last_run'] or 'never'}",

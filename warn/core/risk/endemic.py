@@ -6,7 +6,7 @@ import numpy as np
 
 from warn.base.arrays import Floats, nan_percentile
 from warn.core.panel import Panel
-from warn.core.periods import PER_YEAR
+from warn.core.periods import PER_YEAR, year_of
 from warn.core.risk.settings import Risk
 from warn.core.risk.usual import Years, learn_usual
 
@@ -31,6 +31,22 @@ def endemic_limits(panel: Panel, risk: Risk, ahead: int, counts: bool) -> Floats
         earlier = _without_outbreaks(history[:year]) if risk.exclude_outbreaks else history[:year]
         limits[:, calendar.years == year] = _limits(earlier, risk, counts)[:, calendar.seasons_of(year)]
     return limits
+
+
+def with_first_year_limits(limits: Floats, panel: Panel, risk: Risk, counts: bool) -> Floats:
+    """For a panel whose first years were left out as zeros. That must not end its alerts.
+
+    Until there is an earlier year again, each district's limits come from its median in the first year of real reports.
+    """
+    first, per_year = int((~np.isnan(panel.values)).any(axis=0).argmax()), panel.calendar.per_year
+    levels = nan_percentile(panel.values[:, first : first + per_year].T, 50)
+    start = year_of(panel.periods[0])
+    periods = tuple(panel.calendar.span(panel.calendar.label(start), panel.calendar.label(start + 1)))
+    steady = Panel(
+        panel.calendar, panel.districts, periods, {panel.target: np.tile(levels[:, None], len(periods))}, panel.target
+    )
+    stand_in = endemic_limits(steady, risk.model_copy(update={"exclude_years": ()}), 0, counts)[:, -1:]
+    return np.where(np.isnan(limits).all(axis=0), stand_in, limits)
 
 
 def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:

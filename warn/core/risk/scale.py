@@ -7,7 +7,7 @@ import numpy as np
 from warn.base.arrays import Bools, Floats, Ints, nan_percentile
 from warn.base.text import some
 from warn.core.panel import Panel, carry_forward
-from warn.core.risk.endemic import endemic_limits
+from warn.core.risk.endemic import endemic_limits, with_first_year_limits
 from warn.core.risk.settings import Risk, Scheme
 from warn.errors import InputError, TooLittleDataError
 
@@ -124,6 +124,8 @@ def _incidence_cuts(panel: Panel, thresholds: tuple[float, ...], ahead: int) -> 
 def _endemic_cuts(panel: Panel, risk: Risk, ahead: int) -> Floats:
     counts = are_counts(panel.values)
     limits = endemic_limits(panel, risk, ahead, counts)
+    if np.isnan(panel.values[:, : panel.calendar.per_year]).all():
+        limits = with_first_year_limits(limits, panel, risk, counts)
     if np.isnan(limits[:, len(panel.periods) - 1 :]).all():
         raise TooLittleDataError(
             f"the endemic scheme compares {panel.periods[-1]} with the same time in earlier years, and there is no "

@@ -9,8 +9,8 @@ from scipy.optimize import nnls
 from warn.base.arrays import Floats
 from warn.base.text import some
 from warn.core.periods import year_of
-from warn.onboarding.draft import CASES, CASES_KEY, JobDraft, TrialReading
-from warn.onboarding.findings import are_running_totals
+from warn.intake.checks.counts import are_running_totals
+from warn.onboarding.draft import CASES, JobDraft, TrialReading
 from warn.onboarding.questions import Choice, Question
 from warn.tables.cells.grid import coded, present
 from warn.tables.cells.vocabulary import may_be_place_or_total
@@ -40,8 +40,13 @@ def _ask_about_running_totals(draft: JobDraft, rows: pd.DataFrame) -> None:
     cases = cases[sorted(cases.columns)]
     years = np.array([year_of(period) for period in cases.columns])
     if are_running_totals([cases.to_numpy()[:, years == year] for year in np.unique(years)], fewest_rises=10):
-        text = "The counts hardly ever fall within a year. Running totals cannot be used. Are these new cases?"
-        draft.ask(Question(CASES_KEY, text, [Choice("Yes, each is the period's own count", {})]), preview=False)
+        text = "The counts hardly ever fall within a year. Running totals must be marked. What are these?"
+        choices = [
+            Choice("Each is the period's own count", {"cumulative": False}),
+            Choice("Running totals that start again in each year", {"cumulative": True}),
+            Choice("Running totals that never start again", {"cumulative": "since-start"}),
+        ]
+        draft.ask(Question("cumulative", text, choices), preview=False)
 
 
 def _decide_totals(draft: JobDraft, reading: TrialReading, cases: pd.DataFrame) -> None:

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from warn.core.batch import EVERY
-from warn.core.variables import kind_of
+from warn.core.batch import EVERY, PARTS
+from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.faults import FEW_ROWS, UNREADABLE, Fault, at_least, readable, with_all_bounds
 from warn.tables.messages import AmbiguousError, quote
@@ -60,6 +60,14 @@ def one_row_each(
     if settings.layout == "line-list":
         return merged, []
     return merged, [f"{repeated.sum():,} repeated rows were " + (f"combined ({combine})." if combine else "read once.")]
+
+
+def with_number_of_parts(sums: pd.DataFrame, rows: pd.DataFrame, target: str) -> pd.DataFrame:
+    """Note how many of the rows gave each sum of the target, so that a sum with missing parts can be noticed later."""
+    if target not in rows or not is_count(target):
+        return sums
+    parts = rows[target].groupby(cell_ids(rows), sort=False).count().to_numpy(float)
+    return sums.assign(**{PARTS: np.where(np.isfinite(sums[target]), parts, np.nan)})
 
 
 def _conflict(table: pd.DataFrame, cells: np.ndarray, differing: pd.DataFrame) -> Fault:

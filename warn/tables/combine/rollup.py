@@ -7,14 +7,14 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from warn.core.batch import EVERY, Request
+from warn.core.batch import EVERY, PARTS, Request
 from warn.core.periods import Calendar, year_of
 from warn.core.variables import VariableKind, is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
 from warn.tables.cells.grid import coded, labels, present
 from warn.tables.cells.time_units import calendar_of
-from warn.tables.faults import bounds_in
+from warn.tables.faults import at_least, bounds_in
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import variables_of
 
@@ -98,9 +98,15 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
             f"its {unit} values of {target} could be added or averaged to give {calendar.frequency} ones; set "
             f'summed = ["{target}"], or to average them call the variable mean_{target}'
         )
+    if settings.cumulative and target in table:
+        if settings.cumulative is True and calendar.frequency == "weekly":
+            raise InputError(
+                "a week can cross New Year, so daily year-to-date totals cannot give weeks; export them by week"
+            )
+        table = _last_totals_only(table, periods, target)
     sparse = listed or settings.absent_is_zero
     rolled = gather(table, periods, sizes, summed, settings.coverage, covered if sparse else None)
-    blank = rolled[variables_of(rolled)].drop(columns=list(bounds_in(rolled).values())).isna()
+    blank = rolled[variables_of(rolled)].drop(columns=[*bounds_in(rolled).values(), PARTS], errors="ignore").isna()
     if blank.all(axis=None):
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
         raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")
@@ -112,6 +118,13 @@ def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tu
     at_edge = rolled["time_period"].isin([p for p in (periods[parts[0]], periods[parts[-1]]) if p not in covered])
     rolled = rolled[~(at_edge & blank.all(axis=1))]
     return rolled.assign(time_period=labels(rolled["time_period"])), notes
+
+
+def _last_totals_only(table: pd.DataFrame, periods: Mapping[str, str], target: str) -> pd.DataFrame:
+    """A longer period's running total is that of its last part. The other parts become 0, so that the sum gives it."""
+    last_parts = set({period: part for part, period in sorted(periods.items())}.values())
+    earlier = ~table["time_period"].isin(last_parts)
+    return table.assign(**{name: table[name].mask(earlier, 0) for name in (target, at_least(target)) if name in table})
 
 
 def _covered_by_days(days: list[str], periods: dict[str, str], calendar: Calendar) -> list[str]:

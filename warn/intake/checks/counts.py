@@ -1,0 +1,107 @@
+"""Checks for values that are not what they seem: mistyped, pasted twice, or totals."""
+
+import shlex
+
+import numpy as np
+
+from warn.base.arrays import Floats, Ints, nan_percentile
+from warn.core.doubts import Doubt
+from warn.core.periods import year_of
+from warn.intake.checks.screening import Screening, columns_by_year, over_periods_before
+from warn.tables.tidy import FEWEST_CASES, nearly_equal
+
+JUMP = 100
+QUIET_LEVEL = 5
+"""Real outbreaks go from no case to a few hundred, so a jump is measured from at least this count."""
+FEWEST_PARTS = 4
+"""With fewer other districts than this, one district can equal their sum by chance."""
+FEWEST_DIFFERENT_VALUES = 5
+"""Two years with fewer different values than this can be equal by chance."""
+
+
+def far_too_large(screening: Screening) -> None:
+    """A huge count is always announced. It is kept from the models only if no real outbreak could explain it."""
+    values, periods = screening.values, screening.given.periods
+    highest = over_periods_before(np.fmax, values, screening.year)
+    jumps = values >= JUMP * np.maximum(highest, QUIET_LEVEL)
+    impossible = values >= JUMP * np.maximum(np.fmax.reduce(highest, axis=0), JUMP)
+    if screening.population is not None and screening.given.counts_cases:
+        # Where populations disagree, the count must exceed all of them.
+        people = np.fmax.reduce(screening.given.variables["population"], axis=1, keepdims=True)
+        rows = np.flatnonzero(((values > people) & (people > 0)).any(axis=1))
+        impossible[rows] |= values[rows] > np.maximum(people[rows], 10 * nan_percentile(values[rows].T, 50)[:, None])
+    if any(doubt.kind == "population unit" for doubt in screening.doubts):
+        impossible &= jumps
+
+    def describe_impossible(rows: Ints, column: int) -> str:
+        return (
+            f"The count in {periods[column]} of {screening.names(rows, values[:, column])} is more than the "
+            f"population, or {JUMP} times any district's count in the year before. It is announced, but left out of "
+            "forecasts and of areas' totals. Correct it."
+        )
+
+    def describe_jump(rows: Ints, column: int) -> str:
+        return (
+            f"The count in {periods[column]} of {screening.names(rows, values[:, column])} is {JUMP} times the "
+            "district's highest count in the year before. It is used as it is. Correct it if it is mistyped."
+        )
+
+    screening.untrusted |= screening.doubt_cells("impossible", impossible, describe_impossible)
+    screening.doubt_cells("jump", jumps & ~impossible, describe_jump, lapses=True)
+
+
+def running_totals(screening: Screening) -> None:
+    years = [screening.values[:, columns] for columns in columns_by_year(screening.given).values()]
+    # Every count can rise for months in a real epidemic. So only a whole year without falls stops the forecast.
+    is_sure = len(screening.given.periods) > screening.year and are_running_totals(years)
+    if not is_sure and not (2 * years[-1].shape[1] > screening.year and are_running_totals(years[-1:], 40)):
+        return
+    message = (
+        "The counts hardly ever fall within a year, so they may be running totals. Under their [[source]], set "
+        "cumulative = true if they are year to date, or cumulative = false if each is the period's own count."
+    )
+    if screening.doubt(Doubt("running totals", message, kind="running totals")) and is_sure:
+        screening.refusal = f"{message} Nothing is forecast until then."
+
+
+def are_running_totals(years: list[Floats], fewest_rises: int = 20) -> bool:
+    """Whether counts hardly ever fall within a year. Each array has a row for each district, and one year's periods."""
+    changes = np.concatenate([np.diff(year).ravel() for year in years])
+    return bool((changes > 0).sum() > fewest_rises and (changes < 0).sum() < 0.02 * (changes > 0).sum())
+
+
+def total_among_districts(screening: Screening) -> None:
+    values = np.nan_to_num(screening.values)
+    largest = int(values.sum(axis=1).argmax())
+    reported = ~np.isnan(screening.values[largest])
+    own, others = values[largest, reported], (values.sum(axis=0) - values[largest])[reported]
+    if len(values) > FEWEST_PARTS and len(own) > 2 and own.sum() >= FEWEST_CASES and nearly_equal(own, others):
+        location = screening.given.locations[largest]
+        message = (
+            f"{screening.given.districts[largest].name} has as many cases as all the other districts. If it is their "
+            f"total, remove its rows from the source and run `warn withdraw JOB --district {shlex.quote(location)}`."
+        )
+        screening.doubt(Doubt(f"total {location}", message, (location,)))
+
+
+def repeated_years(screening: Screening) -> None:
+    """Find a year that was pasted over another year, in some districts or in all."""
+    panel, years = screening.given, columns_by_year(screening.given)
+    seen: list[dict[bytes, int]] = [{} for _ in panel.districts]
+    copies: dict[tuple[int, int], list[int]] = {}
+    for year, columns in years.items():
+        block = np.nan_to_num(screening.values[:, columns[: panel.calendar.per_year]], nan=-1)
+        varied = (np.diff(np.sort(block), axis=1) != 0).sum(axis=1) + 1 >= FEWEST_DIFFERENT_VALUES
+        for row in np.flatnonzero(varied).tolist():
+            if (first := seen[row].setdefault(block[row].tobytes(), year)) != year:
+                copies.setdefault((first, year), []).append(row)
+        if len(columns) == 1 and columns[0] and len(np.unique(block)) >= FEWEST_DIFFERENT_VALUES:
+            earlier = np.nan_to_num(screening.values[:, : columns[0]], nan=-1)
+            for column in np.flatnonzero((earlier == block).all(axis=0))[:1]:
+                copies[year_of(panel.periods[column]), year] = list(range(len(block)))
+    for (first, year), rows in reversed(copies.items()):
+        message = (
+            f"{year} repeats {first} exactly in {screening.names(np.array(rows))}. Correct the year that is a copy."
+        )
+        periods = tuple(panel.periods[column] for column in years[year])
+        screening.doubt(Doubt(f"copy {year}", message, screening.locations(rows), periods), lapses=True)

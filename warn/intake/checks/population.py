@@ -1,0 +1,61 @@
+"""Checks on populations. One that is too large hides a rise, and one that is too small makes false alerts."""
+
+import numpy as np
+
+from warn.base.arrays import Ints, nan_percentile
+from warn.base.text import some
+from warn.core.doubts import Doubt
+from warn.core.panel import carry_forward
+from warn.intake.checks.screening import Screening, written
+
+JUMP = 3
+SMALL_POPULATION = 10_000
+HIGH_YEARLY_RATE = 0.02
+"""Few diseases reach this share of the people in every ordinary year."""
+
+
+def jumps(screening: Screening) -> None:
+    """Find populations that are far from the district's others. The smaller reading gives the higher rate."""
+    assert screening.population is not None
+    given = np.where(screening.population > 0, screening.population, np.nan)
+    rows = np.flatnonzero(np.fmax.reduce(given, axis=1) > JUMP * np.fmin.reduce(given, axis=1))
+    if not len(rows):
+        return
+    logged = np.log(given[rows])
+    # A change that has lasted for more than a year agrees with the recent median, and is then believed.
+    overall, recent = (nan_percentile(part.T, 50)[:, None] for part in (logged, logged[:, -2 * screening.year - 1 :]))
+    odd = np.zeros(given.shape, dtype=bool)
+    odd[rows] = np.fmin(np.abs(logged - overall), np.abs(logged - recent)) > np.log(JUMP)
+    expected = carry_forward(np.where(odd, np.nan, given))
+    expected[rows] = np.where(np.isnan(expected[rows]), np.exp(overall).round(), expected[rows])
+
+    def describe(found: Ints, column: int) -> str:
+        pairs = (
+            f"{screening.given.districts[row].name} ({written(given[row, column])}, "
+            f"against {written(expected[row, column])})"
+            for row in found
+        )
+        return (
+            f"The population in {screening.given.periods[column]} is far from that in other periods: {some(pairs)}. "
+            "The smaller figure is used. Correct the one that is wrong."
+        )
+
+    in_doubt = screening.doubt_cells("population", odd, describe)
+    screening.population[in_doubt] = np.minimum(given, expected)[in_doubt]
+
+
+def in_thousands(screening: Screening) -> None:
+    """Find small populations that would always have a very high rate. They stay, as the worse reading."""
+    assert screening.population is not None
+    people = nan_percentile(np.where(screening.population > 0, screening.population, np.nan).T, 50)
+    known = ~np.isnan(screening.values + people[:, None])
+    reported = known.any(axis=0)
+    if not reported.any() or (typical := np.nanmedian(people)) >= SMALL_POPULATION:
+        return
+    rates = screening.values.sum(axis=0, where=known)[reported] / (np.nan_to_num(people) @ known)[reported]
+    if (rate := np.median(rates) * screening.given.calendar.per_year) >= HIGH_YEARLY_RATE:
+        message = (
+            f"The median district has {written(typical)} people, so an ordinary year has {written(rate * 1e5)} cases "
+            "per 100,000. If populations are in thousands, set population_unit = 1000 under their [[source]]."
+        )
+        screening.doubt(Doubt("population unit", message, kind="population unit"))

@@ -1,0 +1,33 @@
+"""Cases in periods that have not begun. Their year is probably mistyped."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warn.base.text import some
+from warn.core.doubts import Doubt
+from warn.core.periods import Calendar, number_of, year_of
+from warn.store.observations import SourceValues
+
+
+def with_likely_periods(
+    layer: SourceValues, target: str, calendar: Calendar, running: str
+) -> tuple[SourceValues, list[Doubt]]:
+    """Read each such count as a count so far for the last period with the same number, so that no outbreak is lost.
+
+    A final value for that period still comes first, and a count so far never lowers a class.
+    """
+    partial, label, doubts = dict(layer.partial.get(target, {})), layer.source.label, []
+    ahead = [p for p, counts in sorted(partial.items()) if calendar.labels(p) and p > running and (counts > 0).any()]
+    for period in ahead:
+        number = number_of(period)
+        likely = calendar.label(year_of(running) - (number > number_of(running)), number)
+        districts = [layer.source.districts[row] for row in np.flatnonzero(~np.isnan(partial[period]))]
+        message = (
+            f"{label}: the rows of {some((district.name for district in districts), 10)} are dated {period}, which has "
+            f"not begun. Where {likely} has no count, they are read as its counts so far. Correct their dates."
+        )
+        locations = tuple(district.location for district in districts)
+        doubts.append(Doubt(f"{label}: dated {period}", message, locations, (likely,), "dated ahead"))
+        partial[likely] = np.fmax(partial.get(likely, np.nan), partial[period])
+    return (replace(layer, partial=layer.partial | {target: partial}) if ahead else layer), doubts

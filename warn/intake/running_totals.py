@@ -1,0 +1,64 @@
+"""Turns a source's running totals into each period's own counts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warn.base.arrays import Floats
+from warn.base.text import some
+from warn.core.doubts import Doubt
+from warn.core.periods import Calendar, number_of, year_of
+from warn.store.observations import SourceValues
+
+SMALL_FALL = 0.1
+"""A total often falls a little when cases are discarded. Only a larger fall than this share is a doubt."""
+
+
+def as_differences(
+    layer: SourceValues, target: str, calendar: Calendar, *, yearly: bool
+) -> tuple[SourceValues, list[Doubt]]:
+    """`yearly` is whether the totals start again in each year. The stored values stay running totals."""
+    final, partial = layer.values.get(target, {}), layer.partial.get(target, {})
+    periods = [period for period in final | partial if calendar.labels(period)]
+    if not periods:
+        return layer, []
+    calendar, unknown = calendar.including(periods), np.full(len(layer.source.districts), np.nan)
+    counts: dict[str, Floats] = {}
+    counts_so_far: dict[str, Floats] = {}
+    doubts = []
+    before, has_gap = unknown, np.zeros(len(unknown), dtype=bool)
+    timeline = calendar.span(min(periods), max(periods))
+    for period in timeline:
+        if yearly and number_of(period) == 1:
+            before, has_gap = np.zeros(len(unknown)), np.zeros_like(has_gap)
+        total = final.get(period, unknown)
+        for given, result in ((final, counts), (partial, counts_so_far)):
+            if period in given:
+                result[period] = np.where(given[period] >= before, given[period] - before, np.nan)
+        faults = {
+            "fell, so that period has no count": total < (1 - SMALL_FALL) * before - 1,
+            "follows a gap, so all the cases since the last total are counted in that period": has_gap
+            & (total > before),
+        }
+        if year_of(period) >= year_of(timeline[-1]) - 1:
+            doubts += [
+                _doubt(layer, period, rows.nonzero()[0].tolist(), fault) for fault, rows in faults.items() if rows.any()
+            ]
+        has_gap = np.isnan(total)
+        before = np.where(has_gap, before, total)
+    values, so_far = layer.values | {target: counts}, layer.partial | {target: counts_so_far}
+    return replace(layer, values=values, partial=so_far), doubts
+
+
+def _doubt(layer: SourceValues, period: str, rows: list[int], fault: str) -> Doubt:
+    districts = [layer.source.districts[row] for row in rows]
+    message = (
+        f"{layer.source.label}: in {period}, the running total of {some(district.name for district in districts)} "
+        f"{fault}. Correct the totals up to that period."
+    )
+    return Doubt(
+        f"{layer.source.label}: total {fault.split(',')[0]} {period}",
+        message,
+        tuple(d.location for d in districts),
+        (period,),
+    )
