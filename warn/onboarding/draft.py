@@ -14,7 +14,7 @@ from warn.onboarding.questions import Answerer, Choice, JobKeys, Question
 from warn.tables.cells.dates import TimeUnit, unit_of
 from warn.tables.cells.grid import CellGrid, coded, present
 from warn.tables.cells.time_units import step_of
-from warn.tables.combine.join import join, settle_units
+from warn.tables.combine.join import batch_of
 from warn.tables.faults import readable
 from warn.tables.files.discovery import FoundFile
 from warn.tables.files.formats import open_grids
@@ -124,11 +124,9 @@ class JobDraft:
             unit = step_of({period for period in periods if unit_of(period) == "daily"}, request.calendar)
         own: Frequency = "monthly" if unit == "daily" else unit
         request = self._request({"frequency": own} | keys)
-        settled, faults = settle_units(tables, settings, request)
-        for fault in faults.values():
-            raise fault
+        batch = batch_of(tables, settings, request)
         tables = [replace(table, table=readable(table.table)) for table in tables]
-        return TrialReading(tables, unit, request.calendar, join(settled, settings, request))
+        return TrialReading(tables, unit, request.calendar, batch)
 
     def _tables(self, settings: TableSettings, request: Request) -> Iterator[TidyTable]:
         for file in self.files:

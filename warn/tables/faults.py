@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.variables import is_count
 from warn.errors import InputError
@@ -17,6 +18,7 @@ from warn.errors import InputError
 UNREADABLE = math.inf
 _AT_LEAST = "_(at least)"
 FEW_ROWS = 3
+_MOST_LOST = 0.2
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ def is_widespread(wrong: int, total: int, share: float) -> bool:
     return wrong > max(FEW_ROWS, share * total) or wrong == total > 0
 
 
+def note_lost_rows(faults: list[Fault], fault: Fault, rows: Bools) -> None:
+    """Add the fault of rows that cannot be placed. If there are many such rows, the table is refused."""
+    if is_widespread(int(rows.sum()), len(rows), _MOST_LOST):
+        raise fault.error
+    faults.append(fault)
+
+
 def at_least(variable: str) -> str:
     """The column with the sum of a count's readable parts. A table has it only if some part is UNREADABLE."""
     return variable + _AT_LEAST
@@ -65,14 +74,15 @@ def with_bounds(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def with_all_bounds(table: pd.DataFrame) -> pd.DataFrame:
-    """Give every count an `at_least` column, before some of its values are made UNREADABLE."""
-    counts = [name for name in table.columns if is_count(name) and not name.endswith(_AT_LEAST)]
-    return with_bounds(table.assign(**{at_least(name): np.nan for name in counts if at_least(name) not in table}))
+def made_unreadable(table: pd.DataFrame, name: str, rows: Bools) -> pd.DataFrame:
+    """Make these values of a variable UNREADABLE. A count keeps them as its lower bounds."""
+    if is_count(name) and at_least(name) not in table:
+        table = with_bounds(table.assign(**{at_least(name): np.nan}))
+    return table.assign(**{name: table[name].mask(rows, UNREADABLE)})
 
 
 def readable(table: pd.DataFrame) -> pd.DataFrame:
     """The table with a blank for each UNREADABLE value, and without `at_least` columns."""
-    table = table.drop(columns=list(bounds_in(table).values()))
-    spoiled = [name for name in table.select_dtypes(float) if np.isinf(table[name]).any()]
-    return table.assign(**{str(name): table[name].replace(UNREADABLE, np.nan) for name in spoiled})
+    spoiled = [name for name in table.columns if table[name].dtype == float and np.isinf(table[name].to_numpy()).any()]
+    table = table.assign(**{name: table[name].replace(UNREADABLE, np.nan) for name in spoiled})
+    return table.drop(columns=list(bounds_in(table).values()))

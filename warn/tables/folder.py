@@ -8,16 +8,16 @@ import pyarrow as pa
 
 from warn.core.batch import EVERY, Batch, Request
 from warn.errors import SourceDownError, WarnError
-from warn.tables.cells.grid import coded, present, where
 from warn.tables.cells.time_units import first_day, last_day
-from warn.tables.combine.join import join, settle_units
+from warn.tables.combine.join import join
+from warn.tables.combine.units import settle_units
 from warn.tables.files.discovery import FoundFile
 from warn.tables.files.versions import FileMemory, Version
 from warn.tables.limits import check_bytes
 from warn.tables.messages import in_file
 from warn.tables.read import read_bytes
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import TidyTable
+from warn.tables.tidy import TidyTable, in_periods, periods_in
 
 _SETTLING_SECONDS = 0.5
 _MOST_GONE = 200
@@ -35,8 +35,8 @@ def read_files(files: list[Version], settings: TableSettings, request: Request) 
         except WarnError as error:
             problems[file.name] = error
     pa.default_memory_pool().release_unused()  # Arrow would otherwise keep the memory of the cells.
-    readings, faults = settle_units(readings, settings, request)
-    problems |= faults
+    readings, unusable = settle_units(readings, settings, request)
+    problems |= unusable
     if not readings:
         raise next(iter(problems.values()))
     batch = join(readings, settings, request)
@@ -63,7 +63,7 @@ def _read(
         endings = [other.get("ending", other) for other in ([record] if record else known.values())]
         before = record.get("ending") or {"line_break": bool(endings) and all(e.get("line_break") for e in endings)}
     reading, ending = read_bytes(_content(version.file), version.name, settings, request, before)
-    times = present(coded(reading.table, "time_period"))
+    times = periods_in(reading.table)
     saved_on = version.saved_on(request.timezone)
     # Some archives and builds reset a file's date to 1970 or 1980.
     reading = replace(reading, saved_on=saved_on if saved_on.year > 1980 else None)
@@ -95,4 +95,4 @@ def _without_span(batch: Batch, span: list[str], request: Request) -> Batch:
         starts, ends = first_day(label, calendar), last_day(label, calendar)
         return starts <= last_day(span[1], calendar) and ends >= first_day(span[0], calendar)
 
-    return replace(batch, table=batch.table[~where(coded(batch.table, "time_period"), overlaps)])
+    return replace(batch, table=batch.table[~in_periods(batch.table, overlaps)])

@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -10,16 +9,15 @@ import pandas as pd
 from warn.base.text import some
 from warn.core.batch import EVERY, Request
 from warn.core.doubts import CUT_SHORT
-from warn.core.periods import year_of
 from warn.errors import InputError
-from warn.tables.cells.dates import names_period, unit_of
-from warn.tables.cells.grid import CellGrid, blanked, coded, constant, present, tidy_text, where
-from warn.tables.cells.time_units import first_day
+from warn.tables.cells.dates import names_period
+from warn.tables.cells.grid import CellGrid, constant, tidy_text
 from warn.tables.combine.lost_rows import without_lost_end, without_lost_rows
 from warn.tables.combine.repeats import one_row_each, with_number_of_parts
 from warn.tables.combine.spellings import merge, respell
+from warn.tables.combine.strays import without_strays
 from warn.tables.combine.totals import without_named_places
-from warn.tables.faults import Fault, is_widespread
+from warn.tables.faults import Fault
 from warn.tables.layouts.by_district import read_district_columns
 from warn.tables.layouts.header import find_table
 from warn.tables.layouts.long import read_long
@@ -28,14 +26,12 @@ from warn.tables.layouts.roles import Roles, assign_roles
 from warn.tables.layouts.rows import fill_down, names_total
 from warn.tables.layouts.table import NoTableError, Table
 from warn.tables.layouts.wide import read_period_columns
-from warn.tables.limits import MAX_GAP_YEARS, check_shape
+from warn.tables.limits import check_shape
 from warn.tables.messages import AmbiguousError, in_file, located, quote
 from warn.tables.settings import SHEET_NAME, TableSettings
-from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, lacks_key, variables_of
+from warn.tables.tidy import KEYS, WHOLE_AREA, TidyTable, cell_ids, lacks_key, places_in, variables_of
 
 _LAYOUTS = {"long": read_long, "line-list": read_long, "wide": read_period_columns, "districts": read_district_columns}
-_FAR_AHEAD = timedelta(366)
-_MOST_STRAYS = 0.2
 
 
 def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, request: Request) -> TidyTable:
@@ -55,7 +51,7 @@ def read_grids(grids: list[CellGrid], name: str, settings: TableSettings, reques
         readings[sheet] = replace(reading, faults=faults)
     reading = merge(list(readings.values()))
     if len(readings) > 1 and pd.Index(cell_ids(reading.table)).has_duplicates:
-        raise _rival_sheets(list(readings), set(present(coded(reading.table, "location"))) <= {WHOLE_AREA, EVERY})
+        raise _rival_sheets(list(readings), set(places_in(reading.table)) <= {WHOLE_AREA, EVERY})
     notes = [f"Read sheet {some(map(quote, readings))}."] if len(grids) > 1 else []
     return replace(reading, name=name, notes=notes + reading.notes)
 
@@ -97,7 +93,7 @@ def _read_grid(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
     rows, left_out = without_named_places(reading.table[[*KEYS, *variables_of(reading.table)]], settings)
     if rows.empty:
         raise NoTableError("it has no rows of data; export it again")
-    rows = _without_strays(rows, table.faults, request)
+    rows = without_strays(rows, table.faults, request)
     notes = _columns_read(table, roles, settings) + reading.notes + left_out
     reading = without_lost_rows(replace(reading, table=rows, notes=notes, faults=_faults(table, rows)), settings)
     if reading.table.empty:
@@ -140,32 +136,3 @@ def _columns_read(table: Table, roles: Roles, settings: TableSettings) -> list[s
 def _runs_down(table: Table, roles: Roles) -> bool:
     """Whether a table that the job calls wide really has its periods in a column, and its districts across."""
     return "time_period" in roles.keys and "location" not in roles.keys and not any(map(names_period, table.header))
-
-
-def _without_strays(table: pd.DataFrame, faults: list[Fault], request: Request) -> pd.DataFrame:
-    """Blank the periods whose year must be mistyped. Leave out the empty rows of a form made for years ahead."""
-    times = coded(table, "time_period")
-    periods = [label for label in present(times) if label]
-    if (unlike := where(times, lambda label: label and periods and unit_of(label) != unit_of(periods[0]))).any():
-        raise InputError(f"row {table.index[unlike][0]}: it mixes weeks and months; keep to one of them")
-    if request.target not in table or EVERY in periods:
-        return table
-    horizon = request.today + _FAR_AHEAD
-    ahead = where(times, lambda label: label and first_day(label, request.calendar) > horizon)
-    unused = ahead & ~(table[request.target] > 0).to_numpy()
-    if unused.all():
-        raise InputError("all its periods are over a year from now; correct them, or this computer's clock")
-    years = np.unique([year_of(label) for label in present(times[~ahead]) if label])
-    last_early = years[:-1][np.diff(years) > MAX_GAP_YEARS].max(initial=0)
-    early = where(times, lambda label: label and year_of(label) <= last_early)
-    for problem, rows in (
-        ("is over a year from now, yet has cases", ahead & ~unused),
-        (f"is over {MAX_GAP_YEARS} years before the next data", early),
-    ):
-        if rows.any():
-            text = f"{times[int(rows.argmax())]} {problem}; correct its year"
-            faults.append(Fault.in_rows(f"a period {problem}", table.index[rows], text))
-            if is_widespread(int(rows.sum()), len(rows), _MOST_STRAYS):
-                raise faults[-1].error
-            table = table.assign(time_period=blanked(coded(table, "time_period"), rows))
-    return table[~unused] if unused.any() else table

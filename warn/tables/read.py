@@ -6,7 +6,7 @@ import pandas as pd
 
 from warn.core.batch import Batch, Request
 from warn.tables.cells.grid import grid_of
-from warn.tables.combine.join import join, settle_units
+from warn.tables.combine.join import batch_of
 from warn.tables.files.endings import Ending, check_ending
 from warn.tables.files.formats import open_grids
 from warn.tables.messages import in_file
@@ -21,7 +21,7 @@ def read_table(content: bytes, name: str, settings: TableSettings, request: Requ
     The batch's memory has the "ending" that the request's memory should have at the next reading.
     """
     reading, ending = read_bytes(content, name, settings, request, request.memory.get("ending", {}))
-    return replace(_batch(reading, settings, request), memory={"ending": ending})
+    return replace(batch_of([reading], settings, request), memory={"ending": ending})
 
 
 def read_bytes(
@@ -36,11 +36,4 @@ def read_bytes(
 def read_frame(frame: pd.DataFrame, settings: TableSettings, request: Request, name: str = "the data frame") -> Batch:
     with in_file(name):
         reading = read_grids([grid_of(frame)], name, settings, request)
-    return _batch(reading, settings, request)
-
-
-def _batch(reading: TidyTable, settings: TableSettings, request: Request) -> Batch:
-    readings, faults = settle_units([reading], settings, request)
-    for fault in faults.values():
-        raise fault
-    return join(readings, settings, request)
+    return batch_of([reading], settings, request)

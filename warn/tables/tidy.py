@@ -1,5 +1,6 @@
 """A tidy table is what one file says, before it is joined with others and rolled up to the job's periods."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from warn.base.arrays import Bools, Floats
 from warn.core.districts import District
-from warn.tables.cells.grid import coded, where
+from warn.tables.cells.dates import TimeUnit, unit_of
+from warn.tables.cells.grid import coded, is_blank, present, where
 from warn.tables.faults import Fault, with_bounds
 
 KEYS = ["location", "time_period"]
@@ -32,6 +34,23 @@ class TidyTable:
     lost: frozenset[tuple[str, str]] = frozenset()
     """The district and period, either of which may be EVERY, of rows that were left out for a fault."""
 
+    @property
+    def unit(self) -> TimeUnit:
+        return unit_of(self.table["time_period"].iloc[0])
+
+
+def periods_in(table: pd.DataFrame) -> list[str]:
+    return list(present(coded(table, "time_period")))
+
+
+def places_in(table: pd.DataFrame) -> list[str]:
+    return list(present(coded(table, "location")))
+
+
+def in_periods(table: pd.DataFrame, test: Callable[[str], object]) -> Bools:
+    """The rows whose period is known, and passes the test."""
+    return where(coded(table, "time_period"), lambda label: label and test(label))
+
 
 def variables_of(table: pd.DataFrame) -> list[str]:
     return [name for name in table.columns if name not in KEYS]
@@ -45,14 +64,21 @@ def cell_ids(table: pd.DataFrame) -> NDArray[np.int64]:
 
 def lacks_key(table: pd.DataFrame) -> Bools:
     """The rows whose district or period could not be read. A layout gives them an empty key."""
-    return np.asarray(np.any([where(coded(table, key), lambda label: not label) for key in KEYS], axis=0))
+    return is_blank(coded(table, "location")) | is_blank(coded(table, "time_period"))
 
 
 def comparable(table: pd.DataFrame, variable: str) -> Floats:
     """The values in which to look for totals. A period with a fault is all zero, because its sums cannot agree."""
     values, times = table[variable].to_numpy(), table["time_period"].cat.codes.to_numpy()
     faulty = np.isinf(values) | lacks_key(table)
-    return np.where(np.isnan(values) | np.isin(times, times[faulty]), 0, values)
+    return np.where(np.isnan(values) | (faulty.any() and np.isin(times, times[faulty])), 0, values)
+
+
+def with_values(rows: pd.DataFrame, cells: NDArray[np.int64], values: pd.DataFrame) -> pd.DataFrame:
+    """One row for each district and period. `values` has a row for each of the `cells`, in order of first use."""
+    return rows.loc[~pd.Index(cells).duplicated(), KEYS].assign(
+        **{name: values[name].to_numpy() for name in values.columns}
+    )
 
 
 def nearly_equal(whole: ArrayLike, parts: ArrayLike) -> bool:

@@ -92,6 +92,10 @@ def where(column: pd.Categorical, test: Callable[[str], object]) -> Bools:
     return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool).take(column.codes)
 
 
+def is_blank(column: pd.Categorical) -> Bools:
+    return np.asarray(column.categories == "").take(column.codes)
+
+
 def present(column: pd.Categorical) -> dict[str, int]:
     """The labels in use, with the number of rows of each."""
     counts = np.bincount(column.codes, minlength=len(column.categories)).tolist()

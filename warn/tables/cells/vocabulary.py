@@ -9,6 +9,7 @@ from functools import lru_cache
 from warn.core.districts import fold
 
 cached_fold = lru_cache(maxsize=20_000)(fold)
+_WORD, _PLAIN_WORD = re.compile(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+"), re.compile(r"[0-9]+|[a-z]+")
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -17,10 +18,9 @@ def _words(text: str) -> tuple[str, ...]:
 
 def words_in(text: str) -> list[str]:
     """The folded words and the numbers in a text."""
-    return [
-        word.lower() if word.isascii() else cached_fold(word)
-        for word in re.findall(r"[0-9]+|(?:[^\W\d_]|[\u0300-\u036f])+", text)
-    ]
+    if text.isascii():
+        return _PLAIN_WORD.findall(text.lower())
+    return [word.lower() if word.isascii() else cached_fold(word) for word in _WORD.findall(text)]
 
 
 _MONTH_NAMES = (

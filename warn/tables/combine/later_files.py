@@ -6,10 +6,12 @@ import pandas as pd
 from warn.errors import InputError
 from warn.tables.cells.grid import coded, present, where
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import KEYS, cell_ids, stack, variables_of
+from warn.tables.tidy import cell_ids, stack, variables_of, with_values
 
 
-def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings) -> tuple[pd.DataFrame, list[str]]:
+def latest_values(
+    tables: list[pd.DataFrame], names: list[str], settings: TableSettings
+) -> tuple[pd.DataFrame, list[str]]:
     """Take each value from the last table that has it. A blank does not replace an earlier value."""
     if len(tables) == 1:
         return tables[0], []
@@ -21,10 +23,7 @@ def revise(tables: list[pd.DataFrame], names: list[str], settings: TableSettings
         current = _not_replaced(rows, cells, origin, names, settings)
         rows, cells = rows[current], cells[current]
     groups = rows[variables_of(rows)].groupby(cells, sort=False)
-    values = groups.sum(min_count=1) if adding else groups.last()
-    merged = rows.loc[~pd.Index(cells).duplicated(), KEYS].assign(
-        **{name: values[name].to_numpy() for name in variables_of(rows)}
-    )
+    merged = with_values(rows, cells, groups.sum(min_count=1) if adding else groups.last())
     revised = 0 if adding else int((groups.min() < groups.max()).to_numpy().sum())
     return merged, [f"Later files revise {revised:,} values."] if revised else []
 

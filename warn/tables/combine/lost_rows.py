@@ -8,12 +8,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from warn.base.arrays import Ints
+from warn.base.arrays import Bools, Ints
 from warn.core.batch import EVERY, Request
-from warn.tables.cells.dates import unit_of
 from warn.tables.cells.grid import coded, present, relabel, where
 from warn.tables.cells.time_units import job_period
-from warn.tables.faults import UNREADABLE, bounds_in, with_all_bounds
+from warn.tables.faults import bounds_in, made_unreadable
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, TidyTable, cell_ids, lacks_key, stack, variables_of
 
@@ -30,14 +29,14 @@ def without_lost_rows(reading: TidyTable, settings: TableSettings) -> TidyTable:
     else:
         cells = _short_of_rows(known, keys)
     marks = pd.DataFrame(cells, columns=KEYS).drop_duplicates().astype({key: known[key].dtype for key in KEYS})
-    marks = marks.assign(**dict.fromkeys(_values_in(known), UNREADABLE))
+    marks = _unreadable(marks.assign(**dict.fromkeys(variables_of(known), 0.0)), np.ones(len(marks), dtype=bool))
     scopes = {(str(place), EVERY) for place in keys["location"] if place}
     scopes |= {(EVERY, period) for period in keys.loc[keys["location"] == "", ["above", "below"]].to_numpy().ravel()}
-    table = stack([with_all_bounds(known), marks.set_axis([0] * len(marks))]) if len(marks) else known
+    table = stack([known, marks.set_axis([0] * len(marks))]) if cells else known
     return replace(reading, table=table, lost=reading.lost | scopes)
 
 
-def _with_neighbours(table: pd.DataFrame, lost: np.ndarray) -> pd.DataFrame:
+def _with_neighbours(table: pd.DataFrame, lost: Bools) -> pd.DataFrame:
     """Each lost row's district, and the periods above and below it. Both are its own period, if that is known."""
     order = np.argsort(table.index, kind="stable")
     times = table["time_period"].iloc[order].astype(str).where(lambda period: period != "")
@@ -60,16 +59,18 @@ def _short_of_rows(known: pd.DataFrame, keys: pd.DataFrame) -> list[tuple[str, s
     return [(str(places[place]), str(periods[period])) for place, period in np.argwhere(marked & short)]
 
 
-def _values_in(table: pd.DataFrame) -> list[str]:
-    return [name for name in variables_of(table) if name not in bounds_in(table).values()]
+def _unreadable(table: pd.DataFrame, rows: Bools) -> pd.DataFrame:
+    for name in variables_of(table):
+        if name not in bounds_in(table).values():
+            table = made_unreadable(table, name, rows)
+    return table
 
 
 def without_lost_end(reading: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
     """Mark a file that may be cut short. If its rows are added up, its newest counts may lack parts."""
     table, times = reading.table, coded(reading.table, "time_period")
-    if settings.adds_rows(rolled_up=unit_of(str(times[0])) != request.calendar.frequency):
+    if settings.adds_rows(rolled_up=reading.unit != request.calendar.frequency):
         periods = relabel(times, lambda label: label and job_period(label, request.calendar))
         newest = where(periods, {max(present(periods)), periods[int(table.index.argmax())]}.__contains__)
-        table = with_all_bounds(table)
-        table = table.assign(**{name: table[name].mask(newest, UNREADABLE) for name in _values_in(table)})
+        table = _unreadable(table, newest)
     return replace(reading, table=table, lost=reading.lost | {(EVERY, EVERY)})

@@ -12,11 +12,11 @@ from warn.core.periods import Calendar, year_of
 from warn.core.variables import VariableKind, is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import unit_of
-from warn.tables.cells.grid import coded, labels, present
+from warn.tables.cells.grid import labels
 from warn.tables.cells.time_units import calendar_of
 from warn.tables.faults import at_least, bounds_in
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import variables_of
+from warn.tables.tidy import periods_in, variables_of
 
 _ORDINARY_SILENCE = 2
 
@@ -80,7 +80,7 @@ def gather(
 
 
 def retime(table: pd.DataFrame, settings: TableSettings, request: Request) -> tuple[pd.DataFrame, list[str]]:
-    calendar, parts = request.calendar, sorted(present(coded(table, "time_period")))
+    calendar, parts = request.calendar, sorted(periods_in(table))
     unit = unit_of(parts[0])
     if parts == [EVERY] or unit in (calendar.frequency, "yearly"):
         return table, []

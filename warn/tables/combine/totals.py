@@ -12,7 +12,7 @@ from warn.tables.cells.grid import coded, present, where
 from warn.tables.cells.numbers import BLANKS
 from warn.tables.cells.vocabulary import is_unknown, may_be_place_or_total
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, comparable, nearly_equal
+from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS, comparable, nearly_equal, places_in
 
 _CASES_IN_ONE_PERIOD, _MANY_PARTS = 200, 5
 _LEVELS = 3
@@ -53,7 +53,7 @@ def only_districts(
 ) -> tuple[pd.DataFrame, list[str]]:
     counts = [name for name in table.columns if is_count(name)]
     totals = [place for place in (named_totals(table, counts[0]) if counts else []) if not settings.keeps(place)]
-    places = list(present(coded(table, "location")))
+    places = places_in(table)
     # R writes NA for a blank name, but among two-letter codes NA is Naples.
     blanks = BLANKS if max(map(len, places)) > 3 else ()
     names = {place: districts[place].name if place in districts else place for place in places}

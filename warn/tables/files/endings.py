@@ -25,15 +25,14 @@ def check_ending(grid: CellGrid, before: Ending) -> tuple[CellGrid, Ending]:
     if not grid.separator:
         return grid, {}
     rows = grid.cells
-    while len(rows) > 1 and not any(rows.iloc[-1]):
+    while len(rows) > 1 and not rows[0].iloc[-1] and not any(rows.iloc[-1]):
         rows = rows.iloc[:-1]
     spread = np.linspace(0, len(rows) - 1, _SAMPLES, dtype=int).tolist()
     positions = sorted({*range(min(_SAMPLES, len(rows))), *spread})
-    last = _checksums(rows.tail(1))[0]
     ending = {
         "line_break": bool(before.get("line_break")) or not grid.ends_in_mid_line,
         "samples": list(zip(positions, _checksums(rows.iloc[positions]), strict=True)),
-        "copies_of_last": _checksums(rows[(rows == rows.iloc[-1]).all(axis=1)]).count(last),
+        "copies_of_last": _copies_of_last(rows),
     }
     if grid.ends_in_mid_line and _stops_inside_a_row(grid, bool(before.get("line_break"))):
         fix = "copy it again or, if it is whole, add a line break at its end"
@@ -46,6 +45,16 @@ def check_ending(grid: CellGrid, before: Ending) -> tuple[CellGrid, Ending]:
 
 def _checksums(rows: pd.DataFrame) -> list[int]:
     return [zlib.crc32("\t".join(row).rstrip().encode()) for row in rows.to_numpy().tolist()]
+
+
+def _copies_of_last(rows: pd.DataFrame) -> int:
+    """In a line list, several cases may have the same row."""
+    same = np.ones(len(rows), dtype=bool)
+    for _, column in rows.items():
+        same &= (column == column.iloc[-1]).to_numpy()
+        if same.sum() == 1:
+            break
+    return int(same.sum())
 
 
 def _stops_inside_a_row(grid: CellGrid, had_line_break: bool) -> bool:

@@ -9,7 +9,7 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.districts import fold
 from warn.errors import InputError
-from warn.tables.cells.grid import blanked, labels, where
+from warn.tables.cells.grid import blanked, is_blank, labels
 from warn.tables.layouts.measures import add_parts, chosen_columns, melt
 from warn.tables.layouts.periods import NOT_A_PERIOD, read_times
 from warn.tables.layouts.roles import Roles, holds_numbers, is_numbering, is_time
@@ -28,7 +28,7 @@ def read_district_columns(table: Table, roles: Roles, settings: TableSettings, r
     others = [at for at, name in enumerate(table.header) if at not in taken and not _describes_row(name, at, settings)]
     positions = [at for at in others if not _holds_words(table.cells[at], settings)]
     times, written = read_times(table, time, settings, request)
-    no_time = where(times, lambda cell: not cell)
+    no_time = is_blank(times)
     if not positions or no_time.all():
         raise table.lacks(
             "there is no column of periods, with a column for each district,",

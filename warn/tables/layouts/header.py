@@ -1,6 +1,7 @@
 """Finds the header of a grid, below its titles."""
 
 from collections.abc import Collection
+from functools import cache
 from itertools import pairwise
 
 import pandas as pd
@@ -20,7 +21,8 @@ _USUAL_NAMES = ("location", "timeperiod", "diseasecases", "population", *YEAR, *
 def find_table(grid: CellGrid, settings: TableSettings) -> Table:
     if grid.header is not None:
         return Table(list(map(tidy_text, grid.header)), _without_empty_rows(grid.cells), [], grid)
-    rows = [list(map(tidy_text, row)) for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
+    tidied = cache(tidy_text)
+    rows = [list(map(tidied, row)) for row in grid.cells.head(HEADER_ROWS).to_numpy().tolist()]
     if not any(map(any, rows)):
         raise NoTableError("it is empty; export it again")
     start = _first_header_row(rows, settings)
@@ -103,7 +105,7 @@ def _without_empty_rows(cells: pd.DataFrame) -> pd.DataFrame:
 
 
 def _has_words(cell: str) -> bool:
-    return any(character.isalpha() for character in cell)
+    return any(map(str.isalpha, cell))
 
 
 def _likeness(row: list[str], names: Collection[str]) -> tuple[int, int, int]:
@@ -127,7 +129,8 @@ def _only_annotates(row: list[str]) -> bool:
 
 
 def _row_of_periods(rows: list[list[str]], otherwise: int) -> int:
-    named = [sum(map(names_period, row)) for row in rows]
+    is_period = cache(names_period)
+    named = [sum(map(is_period, row)) for row in rows]
     if max(named) > 1:
         return named.index(max(named))
     # Look for headings like 2021, 2022 or 1, 2, 3. Counts can also run like that, so stop at the first full row.

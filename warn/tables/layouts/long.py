@@ -1,6 +1,5 @@
 """Reads tables that have the district and the period in each row: long tables and line lists."""
 
-from dataclasses import replace
 from pathlib import PurePath
 
 import numpy as np
@@ -12,24 +11,24 @@ from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import names_period, unit_of
-from warn.tables.cells.grid import blanked, coded, constant, present, where
+from warn.tables.cells.grid import coded, constant, is_blank, present, where
 from warn.tables.cells.numbers import NumberReader
 from warn.tables.cells.values import ValueReader
 from warn.tables.cells.vocabulary import LOCATION, RESOLUTION
-from warn.tables.faults import FEW_ROWS, is_widespread, with_bounds
+from warn.tables.faults import FEW_ROWS, with_bounds
 from warn.tables.layouts.groups import larger_areas, oldest_report_first, totals_of_groups
 from warn.tables.layouts.periods import NOT_A_PERIOD, period_named, read_times
 from warn.tables.layouts.places import describe_places, refuse_namesakes
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import (
-    NO_DISTRICT,
     after_last,
     fault_in,
     has_numbers,
-    is_spoiled,
     left_out,
     lose,
     lose_overlong,
+    lose_spoiled,
+    lose_unnamed,
     names_total,
     read_places,
     refuse,
@@ -37,7 +36,7 @@ from warn.tables.layouts.rows import (
     total_rows,
 )
 from warn.tables.layouts.table import Table
-from warn.tables.messages import AmbiguousError, quote
+from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import WHOLE_AREA, TidyTable
 
@@ -98,51 +97,27 @@ def _rows_of_data(
         places, subtotals = read_places(table, roles.keys["location"], added[:1], fill=not listed)
     if roles.time:
         times, written = read_times(table, roles.time, settings, request)
-    no_place, no_time = where(places, lambda cell: not cell), where(times, lambda cell: not cell)
+    no_place, no_time = is_blank(places), is_blank(times)
     totals = subtotals | total_rows(written) | _totals_elsewhere(table, no_place | no_time)
     if len(present(places[~no_time])) > 1:  # If the nation is the only place, it is the district.
         totals |= where(places, lambda place: names_total(place, settings))
     if listed:
         skipped, notes = _not_cases(table, roles, written, no_place, no_time, totals)
     else:
-        doubtful = no_place | no_time if roles.time else np.ones(count, dtype=bool)
-        skipped = doubtful & ~has_numbers(table, doubtful, list(roles.variables.values()))
+        incomplete = no_place | no_time if roles.time else np.ones(count, dtype=bool)
+        skipped = incomplete & ~has_numbers(table, incomplete, list(roles.variables.values()))
         unnamed = no_place & where(written, lambda cell: cell in ("", period)) & ~skipped
         totals |= unnamed & after_last(~skipped & ~unnamed)
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
     notes += left_out(table, totals & ~skipped, "totals", places)
-    table = table.only(kept)
-    return table, _trusted_places(table, roles, places[kept], times[kept], written[kept]), times[kept], notes
-
-
-def _trusted_places(
-    table: Table, roles: Roles, places: pd.Categorical, times: pd.Categorical, written: pd.Categorical
-) -> pd.Categorical:
-    """Note the faults of the rows that cannot be placed. A row whose cells may have moved loses its district."""
-    moved = lose_overlong(table)
-    moved |= lose(table, _lost_a_cell(table, roles), "it has fewer cells than the others; add the one that is missing")
-    lose(table, where(times, lambda cell: not cell) & ~moved, NOT_A_PERIOD, written)
-    unplaced = where(places, lambda cell: not cell or is_spoiled(cell))
+    table, places, times = table.only(kept), places[kept], times[kept]
+    lost = lose_overlong(table)
+    lost |= lose(table, _lost_a_cell(table, roles), "it has fewer cells than the others; add the one that is missing")
+    lose(table, is_blank(times) & ~lost, NOT_A_PERIOD, written[kept])
     if "parent" in roles.keys:
-        unplaced |= where(table.text(roles.keys["parent"]), is_spoiled)
-    if (unnamed := where(places, lambda cell: not cell) & ~moved).any():
-        error = _no_district(table, roles.keys["location"], unnamed)
-        if is_widespread(int(unnamed.sum()), len(unnamed), _MOST_UNPLACED):
-            raise error
-        table.faults.append(replace(fault_in(table, unnamed, NO_DISTRICT), error=error))
-    lose(table, unplaced & ~unnamed & ~moved, "is not a district; correct it", places)
-    return blanked(places, moved | unplaced)
-
-
-def _no_district(table: Table, position: int, rows: Bools) -> AmbiguousError:
-    heading = table.name_of(position)
-    return AmbiguousError(
-        f"row {some(table.cells.index[rows])}: {NO_DISTRICT}. If all {rows.sum():,} such rows are totals or cases of "
-        f'unknown place, set where = {{ "{heading}" = {{ not = [""] }} }}',
-        f"{rows.sum():,} rows have nothing under {heading}. Are they totals, or cases of unknown place?",
-        {"Yes, leave them out": {f"where.{heading}": {"not": [""]}}},
-    )
+        lost |= lose_spoiled(table, table.text(roles.keys["parent"]), lost)
+    return table, lose_unnamed(table, places, roles.keys.get("location"), lost), times, notes
 
 
 def _period_of_return(table: Table, roles: Roles, settings: TableSettings, request: Request) -> str:
@@ -184,8 +159,8 @@ def _check_columns(table: Table, roles: Roles, settings: TableSettings, has_case
 def _lost_a_cell(table: Table, roles: Roles) -> Bools:
     """Find short rows, whose numbers may have moved left. If many are short, the program just drops empty ends."""
     short = np.zeros(len(table.cells), dtype=bool)
-    if len(roles.variables) > 1 and not table.grid.lengths.empty:
-        short = table.grid.lengths[table.cells.index].to_numpy() <= max(roles.variables.values())
+    if len(roles.variables) > 1 and not (lengths := table.grid.lengths).empty:
+        short = table.cells.index.isin(lengths.index[lengths <= max(roles.variables.values())])
     return has_numbers(table, short & (short.sum() <= FEW_ROWS), list(roles.variables.values()))
 
 
@@ -202,7 +177,7 @@ def _not_cases(
     table: Table, roles: Roles, written: pd.Categorical, no_place: Bools, no_time: Bools, totals: Bools
 ) -> tuple[Bools, list[str]]:
     """Find the rows of a line list that cannot be counted: notes, repeated headers, and cases with no place or date."""
-    no_date = where(written, lambda cell: not cell)
+    no_date = is_blank(written)
     below = after_last(~no_time) & (~no_time).any()
     notes = (no_time & no_place) | (below & where(written, lambda cell: not cell[:1].isdigit()) & ~no_date)
     for position in roles.keys.values():

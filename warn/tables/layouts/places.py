@@ -9,7 +9,7 @@ import pandas as pd
 
 from warn.core.districts import District, fold
 from warn.errors import InputError
-from warn.tables.cells.grid import coded, pair, present, relabel
+from warn.tables.cells.grid import coded, pair, relabel
 from warn.tables.cells.values import COORDINATES
 from warn.tables.cells.vocabulary import PARENT, is_unknown, words_in
 from warn.tables.layouts.roles import Roles
@@ -17,7 +17,7 @@ from warn.tables.layouts.rows import key_text
 from warn.tables.layouts.table import Table
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import cell_ids, lacks_key
+from warn.tables.tidy import cell_ids, lacks_key, places_in
 
 _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
 
@@ -28,9 +28,7 @@ def describe_places(tidy: pd.DataFrame, table: Table, roles: Roles) -> tuple[pd.
     if "location_name" in roles.keys:
         names = pd.Series(table.text(roles.keys["location_name"]), tidy.index)
         facts = facts.assign(name=names.where(names != ""))
-    elif all(
-        _CODE_AND_NAME.fullmatch(p) or is_unknown(p) or not p for p in islice(present(coded(tidy, "location")), 20)
-    ):
+    elif all(_CODE_AND_NAME.fullmatch(p) or is_unknown(p) or not p for p in islice(places_in(tidy), 20)):
         facts = facts.assign(name=relabel(coded(tidy, "location"), lambda place: _CODE_AND_NAME.sub(r"\1", place)))
     if "parent" in roles.keys:
         facts = facts if "name" in facts else facts.assign(name=tidy["location"])

@@ -10,19 +10,18 @@ import pandas as pd
 from warn.base.arrays import Bools, Ints
 from warn.base.text import some
 from warn.core.districts import fold
-from warn.tables.cells.grid import CUT_MARK, labels, present, relabel, where
+from warn.tables.cells.grid import CUT_MARK, blanked, is_blank, labels, present, relabel, where
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
-from warn.tables.faults import Fault, is_widespread
+from warn.tables.faults import Fault, note_lost_rows
 from warn.tables.layouts.table import Table
-from warn.tables.messages import quote
+from warn.tables.messages import AmbiguousError, quote
 from warn.tables.settings import TableSettings
 
-NO_DISTRICT = "it has values but no district; name the district, or delete the row"
+_NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
 _MANY_PARTS = 10
 _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
-_MOST_LOST = 0.2
 
 
 def key_text(table: Table, position: int) -> pd.Categorical:
@@ -42,7 +41,7 @@ def fill_down(table: Table, positions: Iterable[int]) -> Table:
 
 def _naming_rows(cells: pd.Categorical) -> Ints | None:
     """For each row, the row that names its group. None if the column is not written that way."""
-    blank = where(cells, lambda cell: not cell)
+    blank = is_blank(cells)
     named = cells.codes[~blank]
     if 2 * blank.sum() < len(blank) or not len(named) or (np.diff(named) == 0).any():
         return None
@@ -107,7 +106,7 @@ def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Bools:
     return where(cells, lambda cell: cell and fold(cell) == table.folded[position])
 
 
-def is_spoiled(cell: str) -> bool:
+def _is_spoiled(cell: str) -> bool:
     """Whether a cell holds a spreadsheet's error, or is cut off, and so cannot be the name of a place."""
     return cell.endswith(CUT_MARK) or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
@@ -125,16 +124,40 @@ def refuse(table: Table, rows: Bools, problem: str, written: pd.Categorical | No
 
 def lose(table: Table, rows: Bools, problem: str, written: pd.Categorical | None = None) -> Bools:
     """Note that these rows cannot be placed, and return them. If there are many, the table is refused."""
-    if is_widespread(int(rows.sum()), len(rows), _MOST_LOST):
-        refuse(table, rows, problem, written)
     if rows.any():
-        table.faults.append(fault_in(table, rows, problem, written))
+        note_lost_rows(table.faults, fault_in(table, rows, problem, written), rows)
     return rows
 
 
 def lose_overlong(table: Table) -> Bools:
     fix = f"put quotes around any that hold {quote(table.grid.separator)}"
     return lose(table, table.overlong_rows(), f"it has more cells than the header; {fix}")
+
+
+def lose_unnamed(table: Table, places: pd.Categorical, mapped: int | None, moved: Bools) -> pd.Categorical:
+    """Note the rows whose district cannot be read, and blank it. It is also blanked in rows whose cells `moved`.
+
+    `mapped` is the column of districts, if the job names it. Only then can `where` leave such rows out.
+    """
+    if (unnamed := is_blank(places) & ~moved).any():
+        fault = fault_in(table, unnamed, _NO_DISTRICT)
+        if mapped is not None:
+            fault = replace(fault, error=_with_offer_to_leave_out(fault, table.name_of(mapped)))
+        note_lost_rows(table.faults, fault, unnamed)
+    return blanked(places, moved | lose_spoiled(table, places, moved))
+
+
+def _with_offer_to_leave_out(fault: Fault, heading: str) -> AmbiguousError:
+    return AmbiguousError(
+        f"{fault.error}. If all {len(fault.rows):,} such rows are totals or cases of unknown place, "
+        f'set where = {{ "{heading}" = {{ not = [""] }} }}',
+        f"{len(fault.rows):,} rows have nothing under {heading}. Are they totals, or cases of unknown place?",
+        {"Yes, leave them out": {f"where.{heading}": {"not": [""]}}},
+    )
+
+
+def lose_spoiled(table: Table, names: pd.Categorical, moved: Bools) -> Bools:
+    return lose(table, where(names, _is_spoiled) & ~moved, "is not the name of a place; correct it", names)
 
 
 def left_out(table: Table, rows: Bools, what: str, places: pd.Categorical | None = None) -> list[str]:
