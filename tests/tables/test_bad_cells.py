@@ -120,6 +120,14 @@ def test_a_total_is_still_found_when_one_of_its_parts_is_bad():
         assert {place for place, _ in cases(HEADER + rows.replace("A,2024-01,20", wrong))} == {"A", "B"}
 
 
+def test_a_total_does_not_become_a_district_when_its_parts_are_cut_off(pulls):
+    counts = {"Land": (60, 58, 70), "A": (20, 21, 40), "B": (40, 37, 30)}
+    text = HEADER + "".join(f"{p},{m},{n}\n" for p in counts for m, n in zip(MONTHS, counts[p], strict=True))
+    whole = pulls(text)
+    assert {place for place, _ in whole[0]} == {"A", "B"}
+    assert pulls(text[: text.index("A,2024-03") + 4]) == whole
+
+
 def test_a_bad_population_does_not_turn_the_others_into_parts():
     rows = "A,2024-01,m,1,500\nA,2024-01,f,1,500\nB,2024-01,m,1,700\nB,2024-01,f,1,0\n"
     batch = read("location,time_period,sex,disease_cases,population\n" + rows, combine="sum")

@@ -49,7 +49,7 @@ def read_files(files: list[Version], settings: TableSettings, request: Request) 
     if len(files) > 1:
         order = f"Read {len(readings)} of {len(files)} files, from {readings[0].name} to {readings[-1].name}."
         batch = replace(batch, notes=(order, *batch.notes))
-    return replace(batch, memory={"files": records}, problems=tuple(problems.values()))
+    return replace(batch, memory=batch.memory | {"files": records}, problems=tuple(problems.values()))
 
 
 def _read(

@@ -18,10 +18,11 @@ from warn.tables.tidy import TidyTable
 def read_table(content: bytes, name: str, settings: TableSettings, request: Request) -> Batch:
     """The format is told from the bytes. The name is for messages, and may give the year.
 
-    The batch's memory has the "ending" that the request's memory should have at the next reading.
+    The batch's memory should be the request's memory at the next reading.
     """
     reading, ending = read_bytes(content, name, settings, request, request.memory.get("ending", {}))
-    return replace(batch_of([reading], settings, request), memory={"ending": ending})
+    batch = batch_of([reading], settings, request)
+    return replace(batch, memory=batch.memory | {"ending": ending})
 
 
 def read_bytes(

@@ -33,6 +33,8 @@ class TidyTable:
     faults: list[Fault] = field(default_factory=list)
     lost: frozenset[tuple[str, str]] = frozenset()
     """The district and period, either of which may be EVERY, of rows that were left out for a fault."""
+    totals: list[str] = field(default_factory=list)
+    """The places that were left out because they are sums of others."""
 
     @property
     def unit(self) -> TimeUnit:

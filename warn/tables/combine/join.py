@@ -46,9 +46,12 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
     files = [
         replace(r, table=whole.table.iloc[end - len(r.table) : end]) for r, end in zip(readings, ends, strict=True)
     ]
+    # When rows are lost, a total no longer adds up. It must not become a district.
+    former = request.memory.get("totals", []) if whole.lost else []
     # Files with the same unit are joined before the roll-up, because a month's days may be in two files.
     runs = [
-        _rolled_up(list(run), whole.districts, settings, request) for _, run in groupby(files, lambda file: file.unit)
+        _rolled_up(list(run), whole.districts, former, settings, request)
+        for _, run in groupby(files, lambda file: file.unit)
     ]
     table, revised = latest_values([run.table for run in runs], [run.name for run in runs], settings)
     if settings.layout == "line-list" and settings.absent_is_zero:
@@ -60,6 +63,7 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
         districts=tuple(district for location, district in whole.districts.items() if location in places),
         absent_is_zero=settings.absent_is_zero,
         saved_on=saved_on,
+        memory={"totals": sorted({place for run in runs for place in run.totals})},
         notes=(*_notes_of(readings), *whole.notes, *(note for run in runs for note in run.notes), *revised),
         doubts=doubts_of(readings, request.calendar),
         unreadable=unreadable_values(table),
@@ -69,16 +73,20 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
 
 
 def _rolled_up(
-    files: list[TidyTable], districts: dict[str, District], settings: TableSettings, request: Request
+    files: list[TidyTable],
+    districts: dict[str, District],
+    former_totals: list[str],
+    settings: TableSettings,
+    request: Request,
 ) -> TidyTable:
     """Make one table, with the job's periods and only districts, from files that have the same unit of time."""
     names = [file.name for file in files]
     table, revised = latest_values([file.table for file in files], names, settings)
     with in_file(some(names, 3)):
-        table, dropped = only_districts(table, districts, settings)
+        table, sums, dropped = only_districts(table, districts, settings, former_totals)
         table, split = join_split_weeks(table, settings, request)
         table, rolled = retime(table, settings, request)
-    return TidyTable(table, revised + dropped + split + rolled, name=some(names, 3))
+    return TidyTable(table, revised + dropped + split + rolled, name=some(names, 3), totals=sums)
 
 
 def _notes_of(readings: list[TidyTable]) -> list[str]:

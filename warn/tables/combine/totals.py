@@ -1,5 +1,7 @@
 """Finds the places that are not districts: totals under a place's name, and cases of unknown place."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
@@ -49,10 +51,12 @@ def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str) -> bool:
 
 
 def only_districts(
-    table: pd.DataFrame, districts: dict[str, District], settings: TableSettings
-) -> tuple[pd.DataFrame, list[str]]:
+    table: pd.DataFrame, districts: dict[str, District], settings: TableSettings, former_totals: Collection[str]
+) -> tuple[pd.DataFrame, list[str], list[str]]:
+    """Also returns the places that are sums of others, and notes. `former_totals` are taken as sums without a test."""
     counts = [name for name in table.columns if is_count(name)]
-    totals = [place for place in (named_totals(table, counts[0]) if counts else []) if not settings.keeps(place)]
+    found = dict.fromkeys([*(named_totals(table, counts[0]) if counts else []), *former_totals])
+    totals = [place for place in found if not settings.keeps(place)]
     places = places_in(table)
     # R writes NA for a blank name, but among two-letter codes NA is Naples.
     blanks = BLANKS if max(map(len, places)) > 3 else ()
@@ -64,7 +68,7 @@ def only_districts(
     kept = ~table["location"].isin(totals + unknown)
     if not kept.any():
         raise InputError(f"the only district is {some(unknown)}; map another column as columns.location")
-    return table if kept.all() else table[kept], notes
+    return table if kept.all() else table[kept], totals, notes
 
 
 def named_totals(table: pd.DataFrame, variable: str) -> list[str]:

@@ -10,7 +10,7 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.base.text import some
 from warn.core.batch import Request
 from warn.tables.cells.dates import names_period, read_periods
-from warn.tables.cells.grid import present, relabel, where
+from warn.tables.cells.grid import coded, is_blank, present, relabel, where
 from warn.tables.cells.vocabulary import is_total
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import refuse
@@ -24,7 +24,8 @@ def totals_of_groups(tidy: pd.DataFrame, table: Table, roles: Roles, settings: T
     """Rows such as "both sexes" or "all ages" beside their parts. Adding them would count each case twice."""
     cells, counts = pd.factorize(cell_ids(tidy))[0], comparable(tidy, variable)
     # A row with no period is missing from one of its district's sums.
-    counts[tidy["location"].isin(tidy["location"][(tidy["time_period"] == "").to_numpy()])] = 0
+    if (undated := is_blank(coded(tidy, "time_period"))).any():
+        counts[tidy["location"].isin(tidy["location"][undated])] = 0
     totals = np.zeros(len(cells), dtype=bool)
     chosen = [table.find(name) for name, wanted in settings.where.items() if not isinstance(wanted, dict)]
     for position in roles.unread(table):

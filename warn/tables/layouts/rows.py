@@ -10,7 +10,7 @@ import pandas as pd
 from warn.base.arrays import Bools, Ints
 from warn.base.text import some
 from warn.core.districts import fold
-from warn.tables.cells.grid import CUT_MARK, blanked, is_blank, labels, present, relabel, where
+from warn.tables.cells.grid import CUT_MARK, blanked, is_blank, labels, present, relabel, tidy_text, where
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
 from warn.tables.faults import Fault, note_lost_rows
@@ -26,7 +26,10 @@ _SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
 
 def key_text(table: Table, position: int) -> pd.Categorical:
     """A key column. It is filled down if it names each group of rows only once, as merged cells do."""
-    cells = table.text(position)
+    return _filled(table.text(position))
+
+
+def _filled(cells: pd.Categorical) -> pd.Categorical:
     rows = _naming_rows(cells)
     return cells if rows is None else cells[rows]
 
@@ -53,8 +56,9 @@ def read_places(table: Table, position: int, counts: list[int], fill: bool) -> t
 
     `counts` are the columns whose sums can prove that.
     """
-    places = relabel(key_text(table, position) if fill else table.text(position), _without_guard)
     raw = labels(table.cells[position], tidy=False)
+    places = relabel(raw, lambda cell: _without_guard(tidy_text(cell)))
+    places = _filled(places) if fill else places
     indents = [len(match[0]) if (match := _INDENT.match(cell)) and cell.strip() else 0 for cell in raw.categories]
     depth = np.array(indents)[raw.codes]
     heads = np.isin(raw.codes, raw.codes[:-1][depth[1:] > depth[:-1]])
