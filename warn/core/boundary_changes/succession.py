@@ -1,13 +1,13 @@
-"""A boundary change as it was applied to a panel."""
+"""A boundary change as it was applied to a panel. Routing needs it in every run, so it loads no numeric library."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import numpy as np
-
-from warn.base.arrays import Bools, Floats
 from warn.core.districts import District
+
+if TYPE_CHECKING:
+    from warn.base.arrays import Bools, Floats
 
 Basis = Literal["population", "cases", "equal"]
 
@@ -18,12 +18,12 @@ class Succession:
     """The first period of the new districts. Their earlier values come from the old ones."""
     old: tuple[District, ...]
     new: tuple[District, ...]
-    shares: Floats
+    shares: "Floats"
     """Each new district's part of the old ones' total."""
     basis: Basis
-    old_values: Floats
+    old_values: "Floats"
     """The old districts' target, for each period of the panel."""
-    new_values: Floats
+    new_values: "Floats"
     """The new districts' target, before any later change."""
 
     @property
@@ -55,8 +55,10 @@ def former_districts(present: Iterable[District], successions: Sequence[Successi
     return list({d.location: d for each in successions for d in each.old if d.location not in locations}.values())
 
 
-def estimated(locations: Sequence[str], periods: Sequence[str], successions: Sequence[Succession]) -> Bools:
+def estimated(locations: Sequence[str], periods: Sequence[str], successions: Sequence[Succession]) -> "Bools":
     """Districts × periods: the values that rest on a share, and so were never reported."""
+    import numpy as np
+
     until: dict[str, str] = {}
     for succession in successions:
         inherited = max(until.get(location, "") for location in succession.old_locations)
