@@ -428,6 +428,7 @@ def test_the_data_for_machines():
         "value": None,
         "borrowed_thresholds": False,
         "shared_out": False,
+        "doubts": [],
     }
     assert [fall["name"] for fall in data["falls"]] == ["Dili"]
     assert len(data["forecasts"]) == 6 * 3
