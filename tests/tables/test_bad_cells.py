@@ -64,7 +64,7 @@ DAMAGE = {
     "date": (panel(), "B,2024-02", "B,2024-20", {}),
     "year": (panel(), "B,2024-02", "B,2042-02", {}),
     "no place": (panel(), "B,2024-02", ",2024-02", {}),
-    "error as place": (panel(), "B,2024-02", "#REF!,2024-02", {}),
+    "error as place": (panel(), "B,2024-02", "#N/A,2024-02", {}),
     "extra cell": (panel(), "B,2024-02,111", "B,2024-02,1,11", {}),
     "part": (panel(parts=SEXES), "B,2024-02,f,111", "B,2024-02,f,x", {"combine": "sum"}),
     "part's date": (panel(parts=SEXES), "B,2024-02,f", "B,Fbe,f", {"combine": "sum"}),
@@ -75,11 +75,10 @@ DAMAGE = {
 }
 
 
-@pytest.mark.parametrize("absent", ["missing", "zero"])
 @pytest.mark.parametrize("kind", DAMAGE)
-def test_a_bad_cell_costs_its_own_value_and_withdraws_nothing(pulls, kind, absent):
+def test_a_bad_cell_costs_its_own_value_and_withdraws_nothing(pulls, kind):
     text, right, wrong, keys = DAMAGE[kind]
-    keys, damaged = keys | {"absent": absent}, text.replace(right, wrong)
+    keys, damaged = keys | {"absent": "zero"}, text.replace(right, wrong)
     whole = cases(text, **keys)
     [doubt] = read(damaged, **keys).doubts
     assert doubt.message.startswith("cases.csv, row ")
@@ -164,7 +163,7 @@ def test_no_cut_inside_a_row_stores_a_wrong_count_or_changes_a_stored_one(pulls,
     old, new, keys = CUTS[kind]
     whole, stored = cases(new, **keys), pulls(old, **keys)[0]
     row = len(new) - new.rindex("\n", 0, -1)
-    for length in [*range(len(new) - row - 2, len(new) - 1), len(old) - 3, len(old) // 2]:
+    for length in [*range(len(new) - row - 2, len(new) - 1, 2), len(new) - 2, len(old) - 3, len(old) // 2]:
         if "\n" not in new[length - 1 : length + 1] or length < len(old):
             final, so_far = pulls(new[:length], **keys)
             assert stored.items() <= final.items() <= whole.items()

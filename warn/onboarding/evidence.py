@@ -13,7 +13,7 @@ from warn.base.text import clipped, some
 from warn.errors import InputError
 from warn.onboarding import headings
 from warn.tables.cells.dates import names_period, part_of_year
-from warn.tables.cells.grid import present, where
+from warn.tables.cells.grid import matching, present
 from warn.tables.cells.numbers import BLANKS, NumberReader, looks_numeric
 from warn.tables.cells.vocabulary import is_total
 from warn.tables.layouts.roles import holds_numbers, is_time
@@ -62,7 +62,7 @@ class ColumnEvidence:
 
     @cached_property
     def filled(self) -> Bools:
-        return where(self.cells, self.rows_of.__contains__)
+        return matching(self.cells, self.rows_of.__contains__)
 
     def mostly(self, test: Callable[[str], object]) -> bool:
         """Whether most rows pass a test. Only a sample of the values is tested, and totals are passed over."""

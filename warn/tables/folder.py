@@ -12,6 +12,7 @@ from warn.tables.cells.time_units import first_day, last_day
 from warn.tables.combine.join import join
 from warn.tables.combine.units import settle_units
 from warn.tables.files.discovery import FoundFile
+from warn.tables.files.endings import Ending
 from warn.tables.files.versions import FileMemory, Version
 from warn.tables.limits import check_bytes
 from warn.tables.messages import in_file
@@ -55,13 +56,7 @@ def read_files(files: list[Version], settings: TableSettings, request: Request) 
 def _read(
     version: Version, known: dict[str, FileMemory], settings: TableSettings, request: Request
 ) -> tuple[TidyTable, FileMemory]:
-    record = known.get(version.name, {})
-    if record.get("digest") == version.digest:
-        before = record["before"]  # The same bytes must be judged in the same way.
-    else:
-        # A new file is expected to end with a line break if all the others do.
-        endings = [other.get("ending", other) for other in ([record] if record else known.values())]
-        before = record.get("ending") or {"line_break": bool(endings) and all(e.get("line_break") for e in endings)}
+    before = _ending_before(version, known)
     reading, ending = read_bytes(_content(version.file), version.name, settings, request, before)
     times = periods_in(reading.table)
     saved_on = version.saved_on(request.timezone)
@@ -70,11 +65,24 @@ def _read(
     return reading, version.memory | {"span": [min(times), max(times)], "before": before, "ending": ending}
 
 
+def _ending_before(version: Version, known: dict[str, FileMemory]) -> Ending:
+    """The ending with which this version of a file is compared."""
+    record = known.get(version.name, {})
+    if record.get("digest") == version.digest:
+        return dict(record["before"])  # The same bytes must be judged in the same way.
+    # A record from an earlier release has "line_break" itself, and no "ending".
+    endings = {name: other.get("ending", other) for name, other in known.items()}
+    # A new file is expected to end with a line break if all the others do.
+    usual = {"line_break": bool(endings) and all(ending.get("line_break") for ending in endings.values())}
+    return dict(endings.get(version.name, usual))
+
+
 def _content(file: FoundFile) -> bytes:
     with in_file(file.name):
         check_bytes(file.size)
     try:
         content = file.path.read_bytes()
+        # A new file that stops in the middle of a line may still be growing.
         if not content.endswith(b"\n") and abs(time.time() - file.modified_ns / 1e9) < _SETTLING_SECONDS:
             time.sleep(_SETTLING_SECONDS)
         status = file.path.stat()

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from warn.base.arrays import Bools, Floats
 from warn.core.districts import District
 from warn.tables.cells.dates import TimeUnit, unit_of
-from warn.tables.cells.grid import coded, is_blank, present, where
+from warn.tables.cells.grid import coded, is_blank, matching, present
 from warn.tables.faults import Fault, with_bounds
 
 KEYS = ["location", "time_period"]
@@ -51,7 +51,7 @@ def places_in(table: pd.DataFrame) -> list[str]:
 
 def in_periods(table: pd.DataFrame, test: Callable[[str], object]) -> Bools:
     """The rows whose period is known, and passes the test."""
-    return where(coded(table, "time_period"), lambda label: label and test(label))
+    return matching(coded(table, "time_period"), lambda label: label and test(label))
 
 
 def variables_of(table: pd.DataFrame) -> list[str]:

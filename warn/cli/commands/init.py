@@ -108,6 +108,8 @@ def _show_summary(draft: "JobDraft", path: Path) -> str:
         notes = [f"Columns of counts: {some(unread, 20)}."] if unread and draft.settings.columns else []
         notes += [note for pulled in trial.pulled for note in pulled.notes if "Left out" in note]
         section("Left out", notes, "Nothing.")
+        if trial.doubts:
+            section("Doubts", (doubt.explained(job.name) for doubt in trial.doubts))
     return "; ".join(problem.message for problem in trial.problems)
 
 

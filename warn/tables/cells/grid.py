@@ -73,6 +73,7 @@ def relabel(column: pd.Categorical, rename: Callable[[str], str]) -> pd.Categori
 
 
 def pair(first: pd.Categorical, second: pd.Categorical, join: Callable[[str, str], str]) -> pd.Categorical:
+    """Make one label from the two labels of each row."""
     left, right = first.categories.tolist(), second.categories.tolist()
     codes, pairs = pd.factorize(first.codes.astype(np.int64) * len(right) + second.codes)
     return _coded(codes, [join(left[code // len(right)], right[code % len(right)]) for code in pairs.tolist()])
@@ -88,7 +89,8 @@ def blanked(column: pd.Categorical, rows: Bools) -> pd.Categorical:
     return _coded(np.where(rows, len(column.categories), column.codes), [*column.categories.tolist(), ""])
 
 
-def where(column: pd.Categorical, test: Callable[[str], object]) -> Bools:
+def matching(column: pd.Categorical, test: Callable[[str], object]) -> Bools:
+    """The rows whose label passes the test."""
     return np.array([bool(test(label)) for label in column.categories.tolist()], dtype=bool).take(column.codes)
 
 
@@ -103,6 +105,7 @@ def present(column: pd.Categorical) -> dict[str, int]:
 
 
 def coded(table: pd.DataFrame, name: str) -> pd.Categorical:
+    """A key column of a tidy table, in the form that the functions here take."""
     return pd.Categorical(table[name])
 
 

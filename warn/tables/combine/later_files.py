@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from warn.errors import InputError
-from warn.tables.cells.grid import coded, present, where
+from warn.tables.cells.grid import coded, matching, present
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import cell_ids, stack, variables_of, with_values
 
@@ -42,7 +42,7 @@ def _not_replaced(
         own = origin == index
         labels = present(times[own])
         first, last = min(labels), max(labels)
-        earlier = current & (origin < index) & where(times, lambda label: first <= label <= last)  # noqa: B023
+        earlier = current & (origin < index) & matching(times, lambda label: first <= label <= last)  # noqa: B023
         repeated = np.isin(cells[earlier], cells[own])
         if 2 * repeated.sum() > len(repeated):
             current &= ~earlier

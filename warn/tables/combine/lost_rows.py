@@ -10,7 +10,7 @@ import pandas as pd
 
 from warn.base.arrays import Bools, Ints
 from warn.core.batch import EVERY, Request
-from warn.tables.cells.grid import coded, present, relabel, where
+from warn.tables.cells.grid import coded, matching, present, relabel
 from warn.tables.cells.time_units import job_period
 from warn.tables.faults import bounds_in, made_unreadable
 from warn.tables.settings import TableSettings
@@ -71,6 +71,6 @@ def without_lost_end(reading: TidyTable, settings: TableSettings, request: Reque
     table, times = reading.table, coded(reading.table, "time_period")
     if settings.adds_rows(rolled_up=reading.unit != request.calendar.frequency):
         periods = relabel(times, lambda label: label and job_period(label, request.calendar))
-        newest = where(periods, {max(present(periods)), periods[int(table.index.argmax())]}.__contains__)
+        newest = matching(periods, {max(present(periods)), periods[int(table.index.argmax())]}.__contains__)
         table = _unreadable(table, newest)
     return replace(reading, table=table, lost=reading.lost | {(EVERY, EVERY)})

@@ -10,7 +10,7 @@ from warn.base.text import some
 from warn.core.districts import District, fold, spelling
 from warn.core.variables import is_count
 from warn.errors import InputError
-from warn.tables.cells.grid import coded, present, where
+from warn.tables.cells.grid import coded, matching, present
 from warn.tables.cells.numbers import BLANKS
 from warn.tables.cells.vocabulary import is_unknown, may_be_place_or_total
 from warn.tables.settings import TableSettings
@@ -39,7 +39,7 @@ def without_named_places(table: pd.DataFrame, settings: TableSettings) -> tuple[
 def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str) -> bool:
     """Whether the rows that are labelled with this word are about the sum of the other rows."""
     places, times = coded(table, "location"), table["time_period"].cat.codes.to_numpy()
-    own, doubtful = where(places, lambda place: words.get(place) == word), where(places, words.__contains__)
+    own, doubtful = matching(places, lambda place: words.get(place) == word), matching(places, words.__contains__)
     variable = next((name for name in table.columns if is_count(name)), None)
     if own.all() or variable is None:
         return not own.all()  # Rates and weather cannot be added, so the name alone decides.

@@ -10,7 +10,7 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.base.text import some
 from warn.core.batch import Request
 from warn.tables.cells.dates import names_period, read_periods
-from warn.tables.cells.grid import coded, is_blank, present, relabel, where
+from warn.tables.cells.grid import coded, is_blank, matching, present, relabel
 from warn.tables.cells.vocabulary import is_total
 from warn.tables.layouts.roles import Roles
 from warn.tables.layouts.rows import refuse
@@ -32,7 +32,7 @@ def totals_of_groups(tidy: pd.DataFrame, table: Table, roles: Roles, settings: T
         if position not in table.cells or table.cells[position].dtype.kind in "fM" or position in chosen:
             continue
         groups = table.text(position)
-        marked = _beside_others(where(groups, is_total), ~totals, cells)
+        marked = _beside_others(matching(groups, is_total), ~totals, cells)
         parts = counts[_beside_others(~marked, ~totals, cells)].sum()
         # Subtotals and a grand total together are twice their parts.
         if counts[marked].sum() not in (parts, 2 * parts):
@@ -101,7 +101,7 @@ def oldest_report_first(
         return tidy, []
     written = table.text(dated[0])
     days = read_periods(present(written), request, settings.date_order)
-    unreadable = where(written, lambda text: text not in days) & pd.Index(cells).duplicated(keep=False)
+    unreadable = matching(written, lambda text: text not in days) & pd.Index(cells).duplicated(keep=False)
     refuse(table, unreadable, 'is not the date of a report; correct it, or set latest_by = "" for file order', written)
     # A date that is written year first keeps its time of day, which orders the reports of one day.
     moments = relabel(written, lambda text: text if text.startswith(day := days.get(text, "")) else day)

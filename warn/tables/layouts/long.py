@@ -11,7 +11,7 @@ from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables.cells.dates import names_period, unit_of
-from warn.tables.cells.grid import coded, constant, is_blank, present, where
+from warn.tables.cells.grid import coded, constant, is_blank, matching, present
 from warn.tables.cells.numbers import NumberReader
 from warn.tables.cells.values import ValueReader
 from warn.tables.cells.vocabulary import LOCATION, RESOLUTION
@@ -100,13 +100,13 @@ def _rows_of_data(
     no_place, no_time = is_blank(places), is_blank(times)
     totals = subtotals | total_rows(written) | _totals_elsewhere(table, no_place | no_time)
     if len(present(places[~no_time])) > 1:  # If the nation is the only place, it is the district.
-        totals |= where(places, lambda place: names_total(place, settings))
+        totals |= matching(places, lambda place: names_total(place, settings))
     if listed:
         skipped, notes = _not_cases(table, roles, written, no_place, no_time, totals)
     else:
         incomplete = no_place | no_time if roles.time else np.ones(count, dtype=bool)
         skipped = incomplete & ~has_numbers(table, incomplete, list(roles.variables.values()))
-        unnamed = no_place & where(written, lambda cell: cell in ("", period)) & ~skipped
+        unnamed = no_place & matching(written, lambda cell: cell in ("", period)) & ~skipped
         totals |= unnamed & after_last(~skipped & ~unnamed)
         notes = left_out(table, skipped, "notes")
     kept = ~skipped & ~totals
@@ -179,7 +179,7 @@ def _not_cases(
     """Find the rows of a line list that cannot be counted: notes, repeated headers, and cases with no place or date."""
     no_date = is_blank(written)
     below = after_last(~no_time) & (~no_time).any()
-    notes = (no_time & no_place) | (below & where(written, lambda cell: not cell[:1].isdigit()) & ~no_date)
+    notes = (no_time & no_place) | (below & matching(written, lambda cell: not cell[:1].isdigit()) & ~no_date)
     for position in roles.keys.values():
         notes |= repeats_header(table, table.text(position), position)
     unplaced = (no_place | no_date) & ~notes & ~totals

@@ -10,7 +10,7 @@ import pandas as pd
 from warn.base.arrays import Bools, Ints
 from warn.base.text import some
 from warn.core.districts import fold
-from warn.tables.cells.grid import CUT_MARK, blanked, is_blank, labels, present, relabel, tidy_text, where
+from warn.tables.cells.grid import CUT_MARK, blanked, is_blank, labels, matching, present, relabel, tidy_text
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, may_be_place_or_total
 from warn.tables.faults import Fault, note_lost_rows
@@ -21,7 +21,7 @@ from warn.tables.settings import TableSettings
 _NO_DISTRICT = "it has values but no district; name the district, or delete the row"
 _INDENT = re.compile(r"^(?:[\s.\-–—_>·•*…]+\s|\.{3,})")
 _MANY_PARTS = 10
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#{3,}")
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|#{3,}")
 
 
 def key_text(table: Table, position: int) -> pd.Categorical:
@@ -90,7 +90,7 @@ def names_total(place: str, settings: TableSettings) -> bool:
 
 
 def total_rows(*keys: pd.Categorical) -> Bools:
-    return np.asarray(np.any([where(key, is_total) for key in keys], axis=0))
+    return np.asarray(np.any([matching(key, is_total) for key in keys], axis=0))
 
 
 def after_last(rows: Bools) -> Bools:
@@ -102,12 +102,12 @@ def has_numbers(table: Table, rows: Bools, positions: list[int]) -> Bools:
     found = np.zeros(len(rows), dtype=bool)
     if rows.any():
         cells = table.cells.loc[rows, positions].to_numpy().ravel()
-        found[rows] = where(labels(pd.Series(cells)), looks_numeric).reshape(rows.sum(), -1).any(axis=1)
+        found[rows] = matching(labels(pd.Series(cells)), looks_numeric).reshape(rows.sum(), -1).any(axis=1)
     return found
 
 
 def repeats_header(table: Table, cells: pd.Categorical, position: int) -> Bools:
-    return where(cells, lambda cell: cell and fold(cell) == table.folded[position])
+    return matching(cells, lambda cell: cell and fold(cell) == table.folded[position])
 
 
 def _is_spoiled(cell: str) -> bool:
@@ -161,7 +161,7 @@ def _with_offer_to_leave_out(fault: Fault, heading: str) -> AmbiguousError:
 
 
 def lose_spoiled(table: Table, names: pd.Categorical, moved: Bools) -> Bools:
-    return lose(table, where(names, _is_spoiled) & ~moved, "is not the name of a place; correct it", names)
+    return lose(table, matching(names, _is_spoiled) & ~moved, "is not the name of a place; correct it", names)
 
 
 def left_out(table: Table, rows: Bools, what: str, places: pd.Categorical | None = None) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.errors import InputError
-from warn.tables.cells.grid import CellGrid, labels, where
+from warn.tables.cells.grid import CellGrid, labels, matching
 from warn.tables.cells.vocabulary import cached_fold
 from warn.tables.faults import Fault
 from warn.tables.messages import quote
@@ -80,7 +80,7 @@ class Table:
             excluding = isinstance(condition, dict)
             values = condition["not"] if isinstance(condition, dict) else condition
             cells, listed = table.text(table.require(name, "where")), set(map(loosely, values))
-            table = table.only(where(cells, lambda cell: loosely(cell) in listed) != excluding)  # noqa: B023
+            table = table.only(matching(cells, lambda cell: loosely(cell) in listed) != excluding)  # noqa: B023
             if table.cells.empty:
                 held = some((quote(cell) for cell in cells.categories if cell), 10)
                 wanted = "anything but " * excluding + some(map(quote, values))

@@ -9,7 +9,7 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.core.batch import EVERY, Request
 from warn.core.variables import is_count
-from warn.tables.cells.grid import constant, labels, where
+from warn.tables.cells.grid import constant, labels, matching
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.layouts.groups import totals_of_groups
 from warn.tables.layouts.measures import add_parts, melt
@@ -66,12 +66,14 @@ def _district_rows(
     if location is not None:
         places, totals = read_places(table, location, positions, fill=bool(roles.time))
         skipped = repeats_header(table, places, location)
-    named = where(places, bool)
+    named = matching(places, bool)
     skipped = skipped | _notes(table, positions, settings, named)
     totals = totals | (~named & after_last(named & ~skipped))
     for position in labelling:
         cells = table.text(position)
-        marked = where(cells, lambda cell: names_total(cell, settings)) if position == location else total_rows(cells)
+        marked = (
+            matching(cells, lambda cell: names_total(cell, settings)) if position == location else total_rows(cells)
+        )
         if not marked[~skipped].all():  # A label such as "All ages" on every row does not mark totals.
             totals |= marked
     kept = ~skipped & ~totals
@@ -101,7 +103,7 @@ def _notes(table: Table, positions: list[int], settings: TableSettings, named: B
     cells = labels(pd.concat([table.cells[position] for position in positions], ignore_index=True))
 
     def any_cell(test: Callable[[str], object]) -> Bools:
-        return np.asarray(where(cells, test).reshape(len(positions), -1).any(axis=0))
+        return np.asarray(matching(cells, test).reshape(len(positions), -1).any(axis=0))
 
     marks = {*settings.zero, *settings.missing}
     valued = any_cell(lambda cell: cell and (cell in marks or looks_numeric(cell) or not any(map(str.isalpha, cell))))

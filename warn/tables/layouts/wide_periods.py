@@ -11,7 +11,7 @@ from warn.base.text import some
 from warn.core.batch import Request
 from warn.errors import InputError
 from warn.tables.cells.dates import TimeUnit, label_of, names_period, part_of_year, read_periods, spell, unit_of
-from warn.tables.cells.grid import cell_text, is_blank, labels, pair, relabel, tidy_text, where
+from warn.tables.cells.grid import cell_text, is_blank, labels, matching, pair, relabel, tidy_text
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import is_total, words_in
 from warn.tables.layouts.measures import chosen_columns, measures_of
@@ -134,7 +134,7 @@ def _other_columns(table: Table, positions: list[int], roles: Roles, passed: set
     """List the columns of numbers that are not read. One among the periods is refused as a mistyped period."""
     read, unread = {*positions, *passed, *roles.keys.values(), *roles.variables.values()}, []
     for position, heading in enumerate(table.header):
-        if position in read or position < positions[0] - 1 or not where(table.text(position), looks_numeric).any():
+        if position in read or position < positions[0] - 1 or not matching(table.text(position), looks_numeric).any():
             continue
         summary = is_total(heading) or _QUARTER & set(words_in(heading)) or spell(heading)[0] == "Y"
         misspelt = names_period(heading) or spell(heading)[0] == "5"
