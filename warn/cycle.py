@@ -70,7 +70,7 @@ def dry_run(job: Job, state: Path) -> Outcome:
 
 @contextmanager
 def working_on(job: Job, state: Path) -> Iterator[Database]:
-    """The database, with this job's data to ourselves."""
+    """Open the database, and keep other processes from changing this job's data."""
     with lock(state, f"update-{job.name}", wait=job.deadline_minutes * 60), open_state(state) as db:
         claim_name(db, job.name, job.file, state)
         yield db
@@ -78,7 +78,7 @@ def working_on(job: Job, state: Path) -> Iterator[Database]:
 
 @contextmanager
 def sending_for(job: Job, state: Path) -> Iterator[Database]:
-    """The database, with this job's outbox to ourselves."""
+    """Open the database, and keep other processes from sending this job's messages."""
     with lock(state, f"send-{job.name}", wait=job.deadline_minutes * 60), open_state(state) as db:
         yield db
 
@@ -186,7 +186,7 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
 
 
 def _basis(db: Database, job: Job, today: date) -> str:
-    """A digest of all that shapes a forecast. Time counts too: a stored period joins the data when it finishes."""
+    """A digest of all that a forecast depends on. It changes with time too, when a stored period finishes."""
     stored = stored_sources(db, job.name, job.calendar)
     data = [
         (

@@ -237,6 +237,15 @@ def test_moving_to_a_new_file_keeps_the_history_the_late_districts_and_the_popul
     assert (stored.time_period.min(), set(stored.location)) == (month(-14), set("ABCD"))
 
 
+def test_a_total_that_the_job_now_leaves_out_can_be_withdrawn_with_its_correction(desk, monkeypatch):
+    desk.report(month(-2), D=HIGH)
+    desk.run()
+    desk.source["leave_out"] = ["D"]
+    desk.run()
+    assert command(desk, monkeypatch, "withdraw", "office", "--district", "D").exit_code == 0
+    assert brief(desk.inbox[-1].data["corrections"]) == [("correction", "D", month(-2), "high", None)]
+
+
 def test_a_live_run_logs_the_places_that_were_left_out(desk, caplog):
     desk.source["leave_out"] = ["D"]
     with caplog.at_level(logging.INFO, "warn"):

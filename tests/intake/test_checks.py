@@ -126,6 +126,12 @@ def test_the_zeros_before_a_new_disease_are_real():
     assert causes(panel) == []
 
 
+def test_the_zeros_before_a_sudden_local_outbreak_are_real():
+    panel = simulated(mean=0)
+    panel.values[0, 26:] = 120, 300, 250, 200, 150, 90, 80, 60, 50, 40
+    assert causes(panel) == []
+
+
 def test_running_totals_stop_the_forecast_only_after_a_whole_year():
     panel = simulated()
     panel.values[:] = panel.values.reshape(6, 3, 12).cumsum(axis=2).reshape(6, 36)

@@ -15,9 +15,9 @@ from warn.store.forecasts import latest_forecast
 from warn.store.runs import last_run
 
 OVERDUE_AFTER = 2
-"""Periods that may finish after the origin."""
+"""Data is overdue when more periods than this have finished since the origin."""
 REPEATED_FAILURE = 3
-"""Failed runs in a row before readers, who have no operator channel, are told."""
+"""In a job with no operator's channel, readers are told after this many failed runs in a row."""
 STUCK_SECONDS = 3600
 """How long a delivery may keep failing before the operator is told."""
 
@@ -76,7 +76,7 @@ def queue_notices(db: Database, job: Job, now: datetime) -> None:
 def _tell(
     db: Database, job: Job, recipient: Recipient, current: list[Trouble], now: datetime, *, knows_data_age: bool
 ) -> None:
-    """`knows_data_age`: their last bulletin already said whether the data is overdue."""
+    """`knows_data_age` is true if their last bulletin already said whether the data is overdue."""
     told = [Trouble(*row) for row in outbox.told(db, job.name, recipient.key)]
     began, ended = _not_in(current, told), _not_in(told, current)
     if not began and not ended:

@@ -110,7 +110,7 @@ def _compose(
     now: datetime,
     problems: list[Problem],
 ) -> Issue:
-    """Nothing that only adds to a bulletin may stop it: each such failure becomes a problem."""
+    """If an extra part such as the map fails, the bulletin goes without it and the failure becomes a problem."""
     behind = periods_behind(assessment.panel.calendar, assessment.forecast.origin, now.date())
     if not drafts:
         return Issue([], behind > OVERDUE_AFTER, problems)

@@ -13,7 +13,7 @@ from warn.errors import InputError
 from warn.geo.boundaries import TOP_LEVEL_ID, BoundaryFile, parse_json, read_boundaries
 from warn.geo.matching import Matcher, Properties, likely_matches, properties_called
 from warn.geo.settings import Boundaries
-from warn.geo.shapes import centre, in_degrees, merge
+from warn.geo.shapes import centre, in_degrees, joined_shape
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def _match(matcher: Matcher, file: BoundaryFile, stated_id: str | None = None, p
     for row, properties in enumerate(features):
         rows[str(properties.get(id_property, ""))].append(row)
     geometries = in_degrees(file.geometries, file.crs)
-    shapes = {key: shape for key, group in rows.items() if (shape := merge(geometries[group]))}
+    shapes = {key: shape for key, group in rows.items() if (shape := joined_shape(geometries[group]))}
     if not shapes:
         raise InputError("has only lines; districts must be polygons or points")
     # Features with no id are still land, and are drawn as "no data".

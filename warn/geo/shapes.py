@@ -50,7 +50,7 @@ def _converted(points: Floats, crs: str | None) -> Floats:
     return converted
 
 
-def merge(parts: Geometries) -> BaseGeometry | None:
+def joined_shape(parts: Geometries) -> BaseGeometry | None:
     """Join a district's features into one valid area, or else one point. Returns None if they are only lines."""
     if len(parts) == 1 and parts[0].geom_type in ("Polygon", "MultiPolygon") and parts[0].is_valid:
         return parts[0]  # type: ignore[no-any-return]
@@ -81,4 +81,4 @@ def cut_at_antimeridian(shape: BaseGeometry) -> BaseGeometry:
         return shape
     west = shape.intersection(shapely.box(-180, -90, 180, 90))
     east = shapely.transform(shape.intersection(shapely.box(180, -90, 360, 90)), lambda points: points - (360, 0))
-    return merge(np.array([west, east], dtype=object)) or shape
+    return joined_shape(np.array([west, east], dtype=object)) or shape

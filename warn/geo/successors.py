@@ -10,7 +10,7 @@ from warn.core.districts import spelling
 from warn.core.panel import Panel
 from warn.geo.locate import Geography, locate
 from warn.geo.settings import Boundaries
-from warn.geo.shapes import centre, merge
+from warn.geo.shapes import centre, joined_shape
 
 
 def locate_successors(
@@ -27,7 +27,7 @@ def locate_successors(
         if len(inherited := {parents[location] for location in old if location in parents}) == 1:
             parents = dict.fromkeys(new, inherited.pop()) | parents
         parts = [shapes[location] for location in dict.fromkeys([*old, *new]) if location in shapes]
-        if each.is_merger and parts and (shape := merge(np.array(parts, dtype=object))):
+        if each.is_merger and parts and (shape := joined_shape(np.array(parts, dtype=object))):
             shapes[new[0]], centres[new[0]] = shape, centre(shape)
     ended = {district.location for district in former}
     return replace(

@@ -1,4 +1,4 @@
-"""Fetching each source and storing what is new. One source's failure changes nothing of its own, and stops no other."""
+"""Fetching each source and storing what is new. A source that fails keeps its stored values, and the others go on."""
 
 import json
 import logging
@@ -38,7 +38,7 @@ READ_AGAIN = "read_again"
 
 @dataclass
 class Pulled:
-    """What came of one source."""
+    """The result of reading one source."""
 
     source: Source
     last_read: float | None
@@ -185,7 +185,7 @@ def _last_complete(job: Job, known: "SourceValues", batch: Batch, today: date) -
     from warn.intake.revising import find_revisions
 
     calendar, target = job.calendar.including(batch.table["time_period"].unique()), job.risk.target
-    # Data saved on a period's last day counts as final, or an office that closes its books then would lag a period.
+    # Data saved on a period's last day counts as final. Otherwise an office that exports then would be a period late.
     by_date = calendar.last_finished(min(batch.saved_on or today, today) + timedelta(1))
     waiting = known.first_unfinished(target)
     misread = known.source.memory.get(_DATED_AHEAD) or known.source.memory.get(_LOST_ROWS)

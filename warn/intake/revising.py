@@ -28,7 +28,7 @@ class Revised:
     """The stored districts in their order, then the new ones."""
     revisions: list[Revision]
     doubts: list[Doubt]
-    """Signs that the batch is cut short."""
+    """These are about stored values that the batch lacks, and that are kept."""
 
 
 def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete: str) -> Revised:
@@ -117,7 +117,7 @@ def _kept_values(
 
 
 def _looks_deliberate(vanished: Bools, stored: Floats) -> Bools:
-    """A person clears a few cells. A broken export loses much of a period or of a district."""
+    """A few blank cells were probably cleared on purpose. Many in one period or district suggest a broken export."""
     present = (~np.isnan(stored)).sum(axis=1, keepdims=True)
     allowed = np.minimum(np.maximum(_FEW, _FEW_SHARE * present), np.maximum(1, present / 2))
     return np.asarray((vanished.sum(axis=1, keepdims=True) <= allowed) & (vanished.sum(axis=0) <= _FEW))

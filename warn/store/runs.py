@@ -53,7 +53,7 @@ def record_run(db: Database, job: str, problems: Sequence[Problem], now: float) 
 
 
 def claim_name(db: Database, job: str, file: Path | None, state: Path) -> None:
-    """Refuse a second job file of the same name, whose data would mix with the first's. A moved file is welcome."""
+    """Refuse a second job file of the same name, whose data would mix with the first's. A file may be moved."""
     row = db.execute("select file from jobs where name = ?", [job]).fetchone()
     relative = os.path.relpath(file.resolve(), state.resolve()) if file else None
     if row and row[0] == relative:

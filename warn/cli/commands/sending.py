@@ -96,7 +96,7 @@ def resend(
                 f"no bulletin {bulletin!r} went to such a recipient; see {cycle.archive_folder(settings, state)}"
             )
         for delivery in chosen:
-            if delivery.status == "sent":  # under a new id, or the receiver would drop it as a repeat
+            if delivery.status == "sent":  # It needs a new id, or the receiver would drop it as a repeat.
                 outbox.add_delivery(db, settings.name, delivery.message, delivery.recipient)
             else:
                 outbox.update_delivery(db, delivery, status="cancelled" if dismiss else "pending")

@@ -79,7 +79,8 @@ def total_among_districts(screening: Screening) -> None:
         location = screening.given.locations[largest]
         message = (
             f"{screening.given.districts[largest].name} has as many cases as all the other districts. If it is their "
-            f"total, remove its rows from the source and run `warn withdraw JOB --district {shlex.quote(location)}`."
+            f"total, list it under the source's leave_out, and run "
+            f"`warn withdraw JOB --district {shlex.quote(location)}`."
         )
         screening.doubt(Doubt(f"total {location}", message, (location,)))
 

@@ -36,12 +36,16 @@ SIMILAR_NAMES = 0.82
 def years_of_zeros(screening: Screening) -> None:
     """Zeros for a year or more, and then a steady level at once, show when reporting began. They are left out.
 
-    A new disease starts small and grows, so its zeros stay.
+    The zeros before an outbreak are real. An outbreak starts small or in a few districts, where the others have none.
     """
     values = screening.values
     total = np.where(np.isnan(values).all(axis=0), np.nan, np.nansum(values, axis=0))
+    is_widespread = 2 * (values > 0).sum(axis=0) > (~np.isnan(values)).sum(axis=0)
     cells = _zeros_before_steady_counts(values, screening.year)
-    cells |= _zeros_before_steady_counts(total[None], screening.year)
+    # One district's zeros are doubted only if most districts had cases at that time.
+    cells &= 2 * (cells & is_widespread).sum(axis=1, keepdims=True) > cells.sum(axis=1, keepdims=True)
+    if is_widespread[(total > 0).argmax()]:
+        cells |= _zeros_before_steady_counts(total[None], screening.year)
 
     def describe(rows: Ints, column: int) -> str:
         return (
