@@ -171,7 +171,9 @@ def test_a_year_typed_ahead_hides_no_outbreak_and_is_forgotten_once_fixed(desk, 
     [bulletin] = desk.run()
     [rise] = bulletin.data["escalations"]
     assert (rise["time_period"], rise["so_far"], len(rise["doubts"])) == (month(-2), True, 1)
-    assert f"the rows of A, B, C, D are dated {month(10)}" in desk.notices[0].text
+    [doubt] = desk.notices[0].data["doubts"]
+    assert doubt["message"].startswith("cases.csv, row 50, 51, 52, 53")
+    assert f"the rows of A, B, C, D are dated {month(10)}" in doubt["message"]
     edit(desk, month(10), month(-2))
     assert desk.run() == []
     assert "doubt" not in command(desk, monkeypatch, "status").output

@@ -12,6 +12,8 @@ DoubtKind = Literal[
 ]  # fmt: skip
 CUT_SHORT = "cut short"
 """The cause of the doubt about a file whose end may be missing."""
+DATED_AHEAD = "dated ahead"
+"""The cause of the doubt about cases in a period that has not begun."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,16 @@ class Doubt:
 
 
 def unchecked(doubts: Iterable[Doubt], checked: Collection[str]) -> list[Doubt]:
-    """The doubts whose cause no person has checked: first those about no period in particular, then the newest."""
-    left = (doubt for doubt in doubts if doubt.cause not in checked)
+    """The doubts whose cause no person has checked: first those about no period in particular, then the newest.
+
+    Doubts with one cause become one, as when a source names the rows and a check says how they are read.
+    """
+    by_cause: dict[str, Doubt] = {}
+    for doubt in doubts:
+        if earlier := by_cause.get(doubt.cause):
+            locations = tuple(dict.fromkeys((*earlier.locations, *doubt.locations)))
+            message, periods = f"{earlier.message} {doubt.message}", (*earlier.periods, *doubt.periods)
+            doubt = Doubt(doubt.cause, message, locations, periods, doubt.kind)
+        by_cause[doubt.cause] = doubt
+    left = (doubt for cause, doubt in by_cause.items() if cause not in checked)
     return sorted(left, key=lambda doubt: max(doubt.periods, default="9999"), reverse=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from warn.base.text import some
-from warn.core.doubts import Doubt
+from warn.core.doubts import DATED_AHEAD, Doubt
 from warn.core.periods import Calendar, number_of, year_of
 from warn.store.observations import SourceValues
 
@@ -24,10 +24,11 @@ def with_likely_periods(
         likely = calendar.label(year_of(running) - (number > number_of(running)), number)
         districts = [layer.source.districts[row] for row in np.flatnonzero(~np.isnan(partial[period]))]
         message = (
-            f"{label}: the rows of {some((district.name for district in districts), 10)} are dated {period}, which has "
-            f"not begun. Where {likely} has no count, they are read as its counts so far. Correct their dates."
+            f"In {label}, the rows of {some((district.name for district in districts), 10)} are dated {period}, "
+            "which has not begun. "
+            f"Where {likely} has no count, they are read as its counts so far. Correct their dates."
         )
         locations = tuple(district.location for district in districts)
-        doubts.append(Doubt(f"{label}: dated {period}", message, locations, (likely,), "dated ahead"))
+        doubts.append(Doubt(f"{label}: {DATED_AHEAD}", message, locations, (likely,), "dated ahead"))
         partial[likely] = np.fmax(partial.get(likely, np.nan), partial[period])
     return (replace(layer, partial=layer.partial | {target: partial}) if ahead else layer), doubts

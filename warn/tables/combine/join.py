@@ -1,6 +1,7 @@
 """Joins the tidy tables of one or more files into a batch."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, pairwise
 
@@ -8,11 +9,13 @@ import numpy as np
 import pandas as pd
 
 from warn.base.text import some
-from warn.core.batch import Batch, Request
+from warn.core.batch import EVERY, Batch, Request
 from warn.core.districts import District
+from warn.core.doubts import DATED_AHEAD, Doubt
 from warn.core.periods import Calendar
-from warn.tables.cells.grid import constant, labels
-from warn.tables.cells.time_units import job_period
+from warn.core.variables import is_count
+from warn.tables.cells.grid import coded, constant, labels, where
+from warn.tables.cells.time_units import first_day, job_period
 from warn.tables.combine.doubts import doubts_of, unreadable_values
 from warn.tables.combine.later_files import latest_values
 from warn.tables.combine.new_year import join_split_weeks
@@ -65,7 +68,7 @@ def join(readings: list[TidyTable], settings: TableSettings, request: Request) -
         saved_on=saved_on,
         memory={"totals": sorted({place for run in runs for place in run.totals})},
         notes=(*_notes_of(readings), *whole.notes, *(note for run in runs for note in run.notes), *revised),
-        doubts=doubts_of(readings, request.calendar),
+        doubts=(*doubts_of(readings, request.calendar), *_rows_dated_ahead(readings, request)),
         unreadable=unreadable_values(table),
         lost_rows=tuple(sorted({(place, job_period(period, request.calendar)) for place, period in whole.lost})),
         adds_rows=settings.adds_rows(rolled_up=any(r.unit != request.calendar.frequency for r in readings)),
@@ -114,3 +117,15 @@ def _with_silent_periods(table: pd.DataFrame, variable: str, calendar: Calendar)
         return table
     keys = {"location": constant(table["location"].iloc[0], len(silent)), "time_period": labels(pd.Series(silent))}
     return stack([table, pd.DataFrame(keys).assign(**{variable: 0.0})])
+
+
+def _rows_dated_ahead(readings: list[TidyTable], request: Request) -> Iterator[Doubt]:
+    """Name the rows that have cases in a period that has not begun. They stay, and are read when the panel is made."""
+    calendar, target = request.calendar, request.target
+    end = calendar.last_day(calendar.containing(request.today))
+    for reading in readings if is_count(target) else ():
+        if target in reading.table:
+            times = coded(reading.table, "time_period")
+            ahead = where(times, lambda label: label and label != EVERY and first_day(label, calendar) > end)
+            if len(rows := reading.table.index[ahead & (reading.table[target] > 0).to_numpy()].unique()):
+                yield Doubt(DATED_AHEAD, f"{reading.name}, row {some(rows, 10)}: the period is in the future.")
