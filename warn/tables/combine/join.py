@@ -14,7 +14,7 @@ from warn.core.districts import District
 from warn.core.doubts import DATED_AHEAD, Doubt
 from warn.core.periods import Calendar
 from warn.core.variables import is_count
-from warn.tables.cells.grid import coded, constant, labels, where
+from warn.tables.cells.grid import coded, constant, labels, matching
 from warn.tables.cells.time_units import first_day, job_period
 from warn.tables.combine.doubts import doubts_of, unreadable_values
 from warn.tables.combine.later_files import latest_values
@@ -126,6 +126,6 @@ def _rows_dated_ahead(readings: list[TidyTable], request: Request) -> Iterator[D
     for reading in readings if is_count(target) else ():
         if target in reading.table:
             times = coded(reading.table, "time_period")
-            ahead = where(times, lambda label: label and label != EVERY and first_day(label, calendar) > end)
+            ahead = matching(times, lambda label: label and label != EVERY and first_day(label, calendar) > end)
             if len(rows := reading.table.index[ahead & (reading.table[target] > 0).to_numpy()].unique()):
                 yield Doubt(DATED_AHEAD, f"{reading.name}, row {some(rows, 10)}: the period is in the future.")
