@@ -130,3 +130,14 @@ def test_stored_values_are_still_found_after_a_key_that_changes_no_meaning_is_ad
     )
     keys = {"layout": "wide", "where": {"a": "b"}, "year": 2024}
     assert TableSettings(**keys).meaning == TableSettings(**keys, encoding="cp1252", separator=";").meaning == released
+
+
+def test_a_district_that_equals_one_place_under_two_names_is_not_a_total():
+    rows = [(place, m) for place in ("A", "B") for m in range(1, 13)]
+    rows += [("Old" if m < 7 else "New", m) for m in range(1, 13)]
+    assert places(HEADER + "".join(f"{place},2024-{m:02d},9\n" for place, m in rows)) == {"A", "B", "Old", "New"}
+
+
+def test_the_total_of_a_rare_disease_is_found_though_no_two_districts_have_cases_at_once():
+    rows = {name: [(10 + m) * (m % 3 == turn) for m in range(12)] for turn, name in enumerate("ABC")}
+    assert places(panel(rows | {"Land": added(rows, "ABC")})) == set("ABC")

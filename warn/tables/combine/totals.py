@@ -83,10 +83,19 @@ def named_totals(table: pd.DataFrame, variable: str) -> list[str]:
         np.bincount(codes, amounts).astype(float) for amounts in (values * weights[times], values, values > 0)
     )
 
+    def follow_each_other(parts: Ints) -> bool:
+        with_cases = np.isin(codes, parts) & (values > 0)
+        periods = table["time_period"][with_cases].astype(str)
+        spans = periods.groupby(codes[with_cases]).agg(["min", "max"]).sort_values("min").to_numpy()
+        return bool((spans[1:, 0] > spans[:-1, 1]).all())
+
     def is_beyond_chance(total: int, parts: Ints) -> bool:
         if active[total] < FEWEST_PERIODS:
             everyone = len(parts) == np.count_nonzero(cases) - 1
             return bool(everyone and len(parts) >= _MANY_PARTS and cases[total] >= _CASES_IN_ONE_PERIOD)
+        # A district that ends and one that begins are one place under two names, and another may well equal it.
+        if active[parts].sum() == active[total] and follow_each_other(parts):
+            return False
         # Series that are multiples of each other, as when cases are shared out by population, can add up by accident.
         return bool(cases[total] >= FEWEST_CASES and np.ptp(marks[parts] / cases[parts]) > 1e-6)
 
