@@ -95,6 +95,7 @@ def test_an_impossible_count_is_announced_and_trains_nothing(desk):
     assert "too large to be true" in bulletin.text
     assert {row["class"] for row in bulletin.data["forecasts"]} == {"low"}
     assert bulletin.data["areas"][0]["value"] == 3 * LOW
+    assert "Numbers are steady." in bulletin.text
 
 
 def test_an_impossible_count_in_a_job_of_one_district_is_announced(tmp_path):

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from warn.base.arrays import Ints
+from warn.base.arrays import Floats
 from warn.bulletin.figures import Figures
 from warn.bulletin.situation import Edition
 from warn.forecasting import SILENT_AFTER
@@ -126,7 +126,7 @@ class Overview:
             state=state,
             previous_state=before,
             since=figures.panel.periods[start + int((states[start:] != NO_STATE).argmax())],
-            direction=self.direction(area.rows, column),
+            direction=self.direction(figures.panel.trusted().values[area.rows], column),
             expected=np.nansum(expected, axis=0).tolist() if has_total else [],
             usual_ahead=[] if np.isnan(usual_ahead).any() else usual_ahead.tolist(),
             early=self._early_total(area) if figures.panel.is_count and state != EPIDEMIC else None,
@@ -141,14 +141,14 @@ class Overview:
                 return EarlyTotal(reports.periods[column], value, usual)
         return None
 
-    def direction(self, rows: Ints, column: int) -> Direction | None:
+    def direction(self, values: Floats, column: int) -> Direction | None:
         """Only districts that reported both times are compared, so that a late report is not a fall."""
         panel = self._figures.panel
         # One week says little, so weekly counts are compared two weeks at a time.
         span = 2 if panel.calendar.frequency == "weekly" else 1
         if not 2 * span - 1 <= column < len(panel.periods):
             return None
-        before, now = np.split(panel.values[rows, column + 1 - 2 * span : column + 1], 2, axis=1)
+        before, now = np.split(values[:, column + 1 - 2 * span : column + 1], 2, axis=1)
         both = ~np.isnan(before + now)
         earlier, later = before[both].sum(), now[both].sum()
         if later > earlier and is_clear_change(earlier, later):

@@ -39,7 +39,7 @@ def _priority(phrases: Phrases, overview: Overview, location: str) -> Priority:
     figures, words = phrases.figures, phrases.words
     row, latest = figures.rows[location], figures.latest(location)
     assert latest, "only a district with a report is a priority"
-    moving = None if latest.so_far else overview.direction(np.array([row]), figures.columns[latest.period])
+    moving = None if latest.so_far else overview.direction(figures.panel.values[[row]], figures.columns[latest.period])
     remarks = [words.short_period(latest.period)] * (latest.period != figures.forecast.origin)
     remarks += [words.gettext("so far")] * latest.so_far + [words.gettext("borrowed thresholds")] * latest.borrowed
     remarks += [words.gettext("shared out")] * latest.shared_out
