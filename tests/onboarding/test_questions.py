@@ -277,3 +277,45 @@ def test_rows_of_provinces_with_no_district_can_be_left_out(tmp_path):
 
 def test_the_districts_of_a_wide_table_may_be_in_its_last_column(tmp_path):
     assert summary(init(tmp_path, "2024-01,2024-02,District\n1,0,A\n4,8,B\n5,8,Total\n")) == (13, 2)
+
+
+def wide(cases, mark=str):
+    places, months = (dict.fromkeys(key[part] for key in cases) for part in (0, 1))
+    rows = [",".join([place, *(mark(cases[place, m]) for m in months)]) for place in places]
+    return table(",".join(["District", *(f"2024-{m:02d}" for m in months)]), rows)
+
+
+@pytest.mark.parametrize("none", ["Nil", "-"])
+def test_a_blank_is_not_zero_in_a_sheet_that_has_a_mark_for_zero(none, tmp_path):
+    cases = counts(low=0, high=3) | {("Alto", 11): "", ("Alto", 12): ""}
+    rows = init(tmp_path, wide(cases, lambda n: none if n == 0 else str(n))).fetch().table.dropna()
+    read = dict(zip(zip(rows.location, rows.time_period, strict=True), rows.disease_cases, strict=True))
+    assert read == {(place, f"2024-{m:02d}"): n for (place, m), n in cases.items() if n != ""}
+
+
+def test_a_dash_among_large_counts_is_asked_about(tmp_path):
+    result = init(tmp_path, wide(counts() | {("Alto", 3): "-"}), ["The number is not known"])
+    assert [question.key for question in result.asked] == ["missing"]
+    assert result.fetch().table.disease_cases.min() >= 5
+
+
+def test_a_group_beside_the_ages_is_not_taken_for_all_cases(tmp_path):
+    cases = counts()
+    rows = [f"{p},2024-{m:02d},{n},{2 * n + m},{n // 4}" for (p, m), n in cases.items()]
+    text = table("District,Month,Malaria cases <5 years,Malaria cases 5+ years,Malaria cases pregnant women", rows)
+    [question] = init(tmp_path, text).asked
+    assert "Malaria cases <5 years + Malaria cases 5+ years" in [choice.label for choice in question.choices]
+
+
+def test_counts_that_share_a_column_with_rates_are_found(tmp_path):
+    cases = counts()
+    rows = [f"Reported cases,2024-{m:02d},{p},{n}" for (p, m), n in cases.items()]
+    rows += [f"Notification rate,2024-{m:02d},{p},{n / 7.3:.4f}" for (p, m), n in cases.items() if p != "Foz" or m < 9]
+    assert summary(init(tmp_path, table("Indicator,Time,Region,NumValue", rows))) == (sum(cases.values()), 6)
+
+
+@pytest.mark.parametrize(("spelling", "last"), [("2024.", "2024-12"), ("2024-KW", "2024-W12")])
+def test_periods_across_the_top_are_read_with_a_dot_or_a_german_week(spelling, last, tmp_path):
+    result = init(tmp_path, wide(counts()).replace("2024-", spelling))
+    assert summary(result) == (sum(counts().values()), 6)
+    assert max(result.fetch().table.time_period) == last

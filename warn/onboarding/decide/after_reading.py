@@ -10,6 +10,7 @@ from warn.base.arrays import Floats
 from warn.base.text import some
 from warn.core.periods import year_of
 from warn.intake.checks.counts import are_running_totals
+from warn.onboarding.decide.counts import MANY_ONES
 from warn.onboarding.draft import CASES, JobDraft, TrialReading
 from warn.onboarding.questions import Choice, Question
 from warn.tables.cells.grid import coded, present
@@ -17,7 +18,7 @@ from warn.tables.cells.vocabulary import may_be_place_or_total
 from warn.tables.combine.new_year import january_parts, split_weeks_error
 from warn.tables.combine.spellings import merge
 from warn.tables.combine.totals import named_totals
-from warn.tables.tidy import FEWEST_CASES, KEYS, nearly_equal
+from warn.tables.tidy import FEWEST_CASES, KEYS, TidyTable, nearly_equal
 
 _CODE_FOR_UNKNOWN = re.compile(r"(9{2,}|0+|\d*999)( \(.*)?")
 _LARGEST, _MOST_PARTS, _FEWEST_PERIODS = 80, 300, 6
@@ -112,14 +113,19 @@ def decide_absent(draft: JobDraft, reading: TrialReading) -> None:
         return
     periods, places = (len(present(coded(rows, key))) for key in ("time_period", "location"))
     counts, share_listed = rows[CASES].dropna(), len(rows) / (periods * places)
-    if settings.zero and settings.layout == "wide":
-        draft.keys["absent"] = "zero"
-    elif len(counts) == periods * places or not 0 < counts.min() <= 3:
+    # A table that writes a mark for no cases may still leave out a district that has nothing but marks.
+    drops_districts = bool(settings.zero) and settings.layout == "wide" and all(map(_is_full, reading.tables))
+    if len(counts) == periods * places or not (drops_districts or 0 < counts.min() <= 3):
         return
-    elif share_listed < 0.9 and (counts == 1).sum() >= 10 and len(counts) == len(rows):
+    if (drops_districts or share_listed < 0.9) and (counts == 1).sum() >= MANY_ONES and len(counts) == len(rows):
         draft.keys["absent"] = "zero"
     else:
         blanks = {"zero": [*settings.zero, ""]} if len(counts) < len(rows) else {}
         choices = [Choice("No cases", {"absent": "zero"} | blanks), Choice("No report", {"absent": "missing"})]
         text = "The file has gaps, and never has a 0. What does a gap mean?"
         draft.ask(Question("absent", text, choices), preview=False)
+
+
+def _is_full(table: TidyTable) -> bool:
+    rows = table.table
+    return len(rows) == rows["location"].nunique() * rows["time_period"].nunique()

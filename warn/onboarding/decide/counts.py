@@ -25,6 +25,8 @@ _NO_COUNT = Question("layout", "No column looks like a count of cases. What hold
 _WORDS_FOR_NONE = {"nil", "nihil", "néant"}
 _PLAIN_HEADING = r"^(new|total|all|no|number|nombre|numero|jumlah|n)? ?(of|de)? ?(cases|casos|kasus|cas|penderita)$"
 _EXACT_AGES = 15
+MANY_ONES = 10
+"""A table with this many counts of 1 has zeros too. If it prints none, it shows them in another way."""
 
 
 @dataclass(frozen=True)
@@ -200,7 +202,10 @@ def _all_cases(counts: Collection[str]) -> list[str]:
     cases = [heading for heading in wholes if says(heading, headings.NAMES_CASES)]
     plain = [heading for heading in cases if says(heading, _PLAIN_HEADING)]
     only_named = len(cases) == 1 and sum(variable_of(heading) == CASES for heading in wholes) == 1
-    return plain if len(plain) == 1 else cases if only_named else []
+    # Beside "Malaria cases <5", the whole is "Malaria cases". A heading with more words may be one more part.
+    stems = set(map(headings.without_sex_or_age, parts)) - {""}
+    is_whole = only_named and stems <= {headings.without_sex_or_age(cases[0])}
+    return plain if len(plain) == 1 else cases if is_whole else []
 
 
 def overlapping_ages(labels: Iterable[str]) -> bool:
@@ -235,11 +240,12 @@ def decide_marks(draft: JobDraft, counts: list[ColumnEvidence], measurements: li
     """Decide what the cells that are not numbers mean."""
     counted = {value for column in counts for value in column.words_among_numbers}
     measured = {value for column in measurements for value in column.rows_of}
-    # An office that never prints a 0 writes its zeros as dashes.
-    prints_zero = any("0" in column.rows_of for column in counts)
-    zero = set() if prints_zero or measured & DASHES else counted & DASHES
-    missing = ((counted | measured) & DASHES) - zero | (measured & {f"{code:g}" for code in CODES})
-    zero |= {value.lower() for value in counted} & _WORDS_FOR_NONE
+    zero = {value.lower() for value in counted} & _WORDS_FOR_NONE
+    missing = measured & (DASHES | {f"{code:g}" for code in CODES})
+    if zero or any((column.known_numbers == 0).any() for column in counts):
+        missing |= counted & DASHES
+    elif sum((column.known_numbers == 1).sum() for column in counts) >= MANY_ONES:
+        zero |= counted & DASHES - missing
     draft.keys |= {key: sorted(marks) for key, marks in (("missing", missing), ("zero", zero)) if marks}
     headers = {column.heading for column in counts}
     others = {v for v in counted - missing - zero - headers if v.lower() not in zero and len(v) < 6 and not is_total(v)}

@@ -1,5 +1,6 @@
 """Decides a table's layout, and then takes the decisions that this layout needs, in order."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
@@ -28,7 +29,8 @@ def decide_layout(draft: JobDraft, grid: CellGrid) -> None:
     wide, table = find_table(grid, TableSettings(layout="wide")), find_table(grid, TableSettings())
     dated = [at for at, cell in enumerate(wide.header) if names_period(cell) or spell(cell)[0] == "YY"]
     if len(wide.above) == len(table.above):
-        dated += [at for at, cell in enumerate(wide.header) if cell.isdecimal() and spell(cell)[0] in ("n", "Y", "Yn")]
+        numbered = [(at, cell) for at, cell in enumerate(wide.header) if re.fullmatch(r"\d+|\d{4}\.\d\d", cell)]
+        dated += [at for at, cell in numbered if spell(cell)[0] in ("n", "Y", "Yn")]
     measures = _dated_measures(wide)
     dated += [at for columns in measures.values() for at in columns]
     if len(dated) > 1 and not any(names_period(cell) for at in dated for cell in wide.text(at)[:1]):
@@ -67,6 +69,10 @@ def _decide_rows_of_periods(draft: JobDraft, table: Table) -> None:
         return
     if not rest and not time:
         return
+    if any(not c.is_whole and headings.variable_of(c.heading) is None for c in counts.amounts_among(rest, placed)):
+        # One column may hold both counts and rates. It shows its counts only after the topic's rows are chosen.
+        topics = [column for column in rest if column.says(headings.TOPIC)]
+        rest, dated, placed = _in_chosen_rows(draft, topics, rest, dated, placed)
     values = counts.decide_values(draft, rest, dated, placed)
     if draft.settings.layout == "line-list" and any(periods.holds_weeks(column) for column in columns):
         draft.keys.setdefault("frequency", "weekly")
@@ -87,11 +93,20 @@ def _decide_rows(
     draft: JobDraft, keys: list[ColumnEvidence], others: list[ColumnEvidence], cases: list[ColumnEvidence]
 ) -> None:
     others = [column for column in others if column.name not in draft.counts or column.distinct <= _MANY_COLUMNS]
-    while others and rows.decide_topic(draft, others):
-        table = others[0].table.filtered(draft.settings.where)
-        keys, others, cases = ([replace(column, table=table) for column in group] for group in (keys, others, cases))
+    keys, others, cases = _in_chosen_rows(draft, others, keys, others, cases)
     if draft.settings.layout != "line-list" and cases:
         rows.decide_repeats(draft, keys, others, _sum_of(cases))
+
+
+def _in_chosen_rows(
+    draft: JobDraft, topics: list[ColumnEvidence], *groups: list[ColumnEvidence]
+) -> list[list[ColumnEvidence]]:
+    """Choose which rows to read by the columns in `topics`, and give each group of columns with only those rows."""
+    every = [topics, *groups]
+    while every[0] and rows.decide_topic(draft, every[0]):
+        table = every[0][0].table.filtered(draft.settings.where)
+        every = [[replace(column, table=table) for column in group] for group in every]
+    return every[1:]
 
 
 def _sum_of(columns: list[ColumnEvidence]) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from warn.base.text import some
 from warn.core.districts import fold, spelling
 from warn.onboarding import headings
 from warn.onboarding.draft import JobDraft
@@ -168,7 +169,8 @@ def _decide_parent(draft: JobDraft, location: ColumnEvidence, columns: list[Colu
     shared = np.flatnonzero(np.bincount(location.cells.codes[rows][pairs]) > 1)
     if len(shared):
         example = location.cells.categories[int(shared[0])]
-        text = f"{example!r} is found with more than one value of {parent}. Are those different places?"
+        found = some(sorted(set(parent.cells[rows & (location.cells == example)])))
+        text = f"{example!r} is found with more than one value of {parent.name} ({found}). Are those different places?"
         choices = [
             Choice(f"Yes, tell them apart by {parent.name}", {_PARENT: parent.name}),
             Choice("No, they are one place", {_PARENT: ""}),

@@ -47,7 +47,7 @@ MONTHS = {
 
 YEAR = _words("year tahun ano annee anio nam yr epiyear")
 MONTH = _words("month bulan mes mois thang")
-WEEK = _words("week minggu semana semanas semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan")
+WEEK = _words("week minggu semana semanas semaine epiweek wk se sem mg semanaepidemiologica mingguke tuan kw woche")
 DAY = _words("day hari dia jour")
 PERIOD = _words("timeperiod periodid period date tanggal fecha data periode periodo time yearmonth tgl datetime")
 # A column with one of these headings is never added up without the job saying so.
