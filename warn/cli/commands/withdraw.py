@@ -68,5 +68,7 @@ def _summary(withdrawal: "Withdrawal") -> list[str]:
             periods = sorted(blank.period for blank in own)
             span = " to ".join(dict.fromkeys([periods[0], periods[-1]]))
             count = sum(len(blank.rows) for blank in own)
-            lines.append(f"{count:,} values of {variable} from {layer.source.label}: {span}, in {names}")
+            lines.append(
+                f"{count:,} value{'s' * (count != 1)} of {variable} from {layer.source.label}: {span}, in {names}"
+            )
     return lines
