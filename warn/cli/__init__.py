@@ -1,6 +1,7 @@
 """The `warn` command."""
 
 import argparse
+import atexit
 import gc
 import logging
 import os
@@ -73,6 +74,7 @@ def main() -> None:
     # The arrays are small: more threads only spin, which doubles a cycle's time when the other core is busy.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     gc.set_threshold(50_000)  # the default has the collector walk the libraries' objects again and again as they load
+    atexit.register(gc.freeze)  # Python would otherwise walk those objects again as it exits, for a quarter second.
     logs.configure()
     _import_sqlite_utils_alone()
     # The two folders may be given before or after the command.
