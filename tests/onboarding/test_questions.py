@@ -319,3 +319,9 @@ def test_periods_across_the_top_are_read_with_a_dot_or_a_german_week(spelling, l
     result = init(tmp_path, wide(counts()).replace("2024-", spelling))
     assert summary(result) == (sum(counts().values()), 6)
     assert max(result.fetch().table.time_period) == last
+
+
+def test_a_record_id_is_never_offered_as_the_rows_to_read(tmp_path):
+    rows = [f"OB/{p}/{m}{part},{p},2024-{m:02d},{n + ord(part)}" for (p, m), n in counts().items() for part in "ab"]
+    [question] = init(tmp_path, table("Unique ID,District,Month,Cases", rows)).asked
+    assert [choice.label for choice in question.choices] == ["Parts, so add them", "Corrections, so take the last"]

@@ -75,7 +75,7 @@ def decide_repeats(draft: JobDraft, keys: list[ColumnEvidence], others: list[Col
     rows = np.ones(len(counts), dtype=bool)
     for column in keys:
         rows &= column.filled & ~np.isin(column.cells.codes, _codes(column, list(filter(is_total, column.rows_of))))
-    others = [column for column in others if column.distinct > 1 and not column.is_row_number]
+    others = [column for column in others if column.distinct > 1 and not _identifies_rows(column)]
 
     def repeats(columns: list[ColumnEvidence]) -> int:
         return int(rows.sum()) - len(pd.unique(groups_of(columns, len(rows))[rows]))
@@ -101,6 +101,12 @@ def decide_repeats(draft: JobDraft, keys: list[ColumnEvidence], others: list[Col
         if isinstance(chosen := draft.keys.get(_where(column)), list):
             rows &= np.isin(column.cells.codes, _codes(column, chosen))
         keys = [*keys, column]
+
+
+def _identifies_rows(column: ColumnEvidence) -> bool:
+    """A row number or a record's id tells all rows apart, but says nothing about why they repeat."""
+    is_id = column.distinct == len(column.cells) > _MOST_CHOICES and not (column.holds_periods or _is_part(column))
+    return column.is_row_number or is_id
 
 
 def _codes(column: ColumnEvidence, values: list[str]) -> list[int]:
