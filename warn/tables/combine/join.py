@@ -96,7 +96,7 @@ def _notes_of(readings: list[TidyTable]) -> list[str]:
     """Each note once. It names its files unless it is about all of them."""
     files = defaultdict(list)
     for reading in readings:
-        for note in reading.notes:
+        for note in dict.fromkeys(reading.notes):  # The sheets of one workbook may repeat a note.
             files[note].append(reading.name)
     return [note if len(names) == len(readings) else f"{some(names, 3)}: {note}" for note, names in files.items()]
 
