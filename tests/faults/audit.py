@@ -24,6 +24,14 @@ def observed_rises(data, first_origin):
     return set(zip(data.location[rose], data.time_period[rose], rank[rose].map(CLASSES.__getitem__), strict=True))
 
 
+def restored_classes(folder, data):
+    """A typo can lower a district. Its true class is then announced again, though the final data shows no rise."""
+    known = data.dropna(subset="disease_cases")
+    true = set(zip(known.location, known.time_period, ranks_of(known).map(CLASSES.__getitem__), strict=True))
+    falls = set(query(folder, "select location, period from changes where kind = 'fall'"))
+    return {(location, period, name) for location, period, name in true if (location, period) in falls}
+
+
 def audit(folder, data, first_origin, smtp, hook, addresses, secrets):
     assert query(folder, "pragma integrity_check") == [("ok",)]
     assert query(folder, "pragma foreign_key_check") == []
@@ -60,7 +68,7 @@ def audit(folder, data, first_origin, smtp, hook, addresses, secrets):
         assert signed[0] in forecast_of
         assert Webhook(secrets["key"]).sign(*signed) == request.headers["webhook-signature"]
 
-    # After the corrections, readers believe exactly the rises that the data holds, each announced once.
+    # After the corrections, readers know every rise that the data holds, each announced once, and no false class.
     believed, corrections = set(), 0
     for _, bulletin in sorted(bulletins.items(), key=lambda item: forecast_of[item[0]]):
         for c in bulletin["corrections"]:
@@ -72,14 +80,17 @@ def audit(folder, data, first_origin, smtp, hook, addresses, secrets):
                 rise = e["location"], e["time_period"], e["to"]
                 assert rise not in believed
                 believed.add(rise)
-    assert believed == observed_rises(data, first_origin)
+    rises = observed_rises(data, first_origin)
+    assert rises <= believed
+    assert believed - rises <= restored_classes(folder, data)
 
     files = [path for path in folder.rglob("*") if path.is_file()]
     for content in [path.read_bytes() for path in files] + smtp.raw + [request.body for request in hook.requests]:
         assert not [secret for secret in secrets.values() if secret.encode() in content]
     return {
         "escalations": len(committed),
-        "observed_rises": len(believed),
+        "observed_rises": len(rises),
+        "classes_restored": len(believed - rises),
         "corrections": corrections,
         "bulletins": len(bulletins),
         "deliveries": len(forecast_of),
