@@ -20,12 +20,12 @@ sys.path.insert(0, str(ROOT))
 
 from tests.tables.real_jobs import write_job
 from warn import load_job, make_job
-from warn.alerting.doubts import causes_and_locations, not_yet_heard
 from warn.api import read_panel
 from warn.core.panel import Panel
 from warn.core.periods import year_of
 from warn.core.risk.scale import build_scale
 from warn.core.risk.settings import Risk
+from warn.delivery.doubts import causes_and_locations, not_yet_heard
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth
 from warn.forecasting import forecast_at

@@ -28,7 +28,7 @@ def blank_charts(monkeypatch):
         def print_png(self, stream, **options):
             Image.new("1", (1, 1)).save(stream, "png")
 
-    monkeypatch.setattr("warn.bulletin.charts.drawing.FigureCanvasAgg", BlankCanvas)
+    monkeypatch.setattr("warn.report.charts.drawing.FigureCanvasAgg", BlankCanvas)
 
 
 @pytest.fixture

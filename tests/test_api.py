@@ -12,7 +12,7 @@ import warn
 from tests.office import Office, Scripted, month
 from tests.processes import wait_until
 from warn import api
-from warn.alerting import delivery
+from warn.delivery import courier
 from warn.onboarding.demo import simulate_boundaries, simulate_cases
 
 
@@ -50,7 +50,7 @@ def test_bad_data_is_an_input_error(simulated):
 
 def test_an_attached_job_catches_up_and_retries_its_deliveries(tmp_path, monkeypatch):
     monkeypatch.setattr(api, "RETRY_EVERY_SECONDS", 0.2)
-    monkeypatch.setattr(delivery, "FIRST_WAIT", 0.1)
+    monkeypatch.setattr(courier, "FIRST_WAIT", 0.1)
     attempts = []
 
     def flaky(message, delivery_id):

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 
 from warn.api import make_job, read_panel
 from warn.base.text import some
-from warn.bulletin.language import Words
 from warn.core.district_index import DistrictIndex
 from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
@@ -21,6 +20,7 @@ from warn.forecasting import SILENT_AFTER, Forecast, forecast_at, with_names
 from warn.job.loading import describe_errors
 from warn.job.settings import Job
 from warn.models.settings import BASELINES
+from warn.report.language import Words
 from warn.rule.reports import Reports
 from warn.sources.dataframe import FrameSource
 
@@ -78,7 +78,7 @@ def plot(
 
     `district` is a code, a name or an alias. `years=None` shows the whole history. The rest is as in `forecast`.
     """
-    from warn.bulletin.charts.history import draw_history  # Only this function needs matplotlib.
+    from warn.report.charts.history import draw_history  # Only this function needs matplotlib.
 
     years = None if years is None else _whole_number("years", years, least=1)
     job = _job_for("plot", data, read, settings)

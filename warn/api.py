@@ -8,10 +8,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from warn.alerting.delivery import unclaimed_deliveries
 from warn.base.problems import Problem
 from warn.core.doubts import unchecked
 from warn.cycle import dispatch, finish_cycle, report, update
+from warn.delivery.courier import unclaimed_deliveries
 from warn.errors import InputError
 from warn.intake.geography import with_names_and_parents
 from warn.intake.pull import problems_of, pull

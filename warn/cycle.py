@@ -14,19 +14,19 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from warn.alerting import health
-from warn.alerting.delivery import Courier, problems_by_cause
-from warn.alerting.doubts import open_doubts, queue_doubt_notices
-from warn.alerting.fingerprints import bulletins_fingerprint, forecast_fingerprint, site_fingerprint
-from warn.archive.publishing import publish_missing, publish_site, publishing_lock
-from warn.archive.summaries import is_current
 from warn.base.problems import Problem, exit_code
 from warn.base.text import some
 from warn.channels.message import PAGE
+from warn.delivery import health
+from warn.delivery.courier import Courier, problems_by_cause
+from warn.delivery.doubts import open_doubts, queue_doubt_notices
+from warn.delivery.fingerprints import bulletins_fingerprint, forecast_fingerprint, site_fingerprint
 from warn.errors import WarnError
 from warn.intake.pull import Pulled, problems_of, pull
 from warn.job.settings import Job
 from warn.net import http
+from warn.report.archive.publishing import publish_missing, publish_site, publishing_lock
+from warn.report.archive.summaries import is_current
 from warn.rule.changes import Change
 from warn.store import outbox
 from warn.store.database import DATABASE, failed_writes_explained, lock, open_state, scratch_state
@@ -196,8 +196,8 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
         log.info("%s: nothing new", job.name)
         return Outcome()
 
-    from warn.alerting import issuing
-    from warn.alerting.assessment import assess
+    from warn.delivery import issuing
+    from warn.delivery.assessment import assess
 
     assessment = assess(db, job, now.date())
     origin, changes = assessment.forecast.origin, assessment.review.changes

@@ -2,13 +2,13 @@
 
 import re
 
-from tests.bulletin.situations import NOW, RECORD, changes_in, make_job, message_for, ordinary
-from warn.bulletin.notices import Cause, notice
+from tests.report.situations import NOW, RECORD, changes_in, make_job, message_for, ordinary
+from warn.report.notices import Cause, notice
 from warn.rule.changes import Change
 
 
 def test_only_table_cells_have_padding(monkeypatch):
-    monkeypatch.setattr("warn.bulletin.compose._Composer._picture", lambda *_: b"picture")
+    monkeypatch.setattr("warn.report.compose._Composer._picture", lambda *_: b"picture")
     job = make_job(actions={"high": ["Send a team."]})
     situation = ordinary(job=job, track_record=RECORD, overdue=True, periods_behind=3)
     bulletin = message_for(situation, [*changes_in(situation), Change("correction", "D3", "2024-05", "high", "low")])

@@ -18,12 +18,12 @@ STAGES = {
     "migrating": ["warn.store.migrations:migrations.apply"],
     "reading": ["warn.tables.folder:read_files"],
     "storing": ["warn.intake.pull:_store"],
-    "forecasting": ["warn.alerting.assessment:assess"],
-    "composing": ["warn.alerting.issuing:_compose"],
-    "committing": ["warn.alerting.issuing:transaction"],
+    "forecasting": ["warn.delivery.assessment:assess"],
+    "composing": ["warn.delivery.issuing:_compose"],
+    "committing": ["warn.delivery.issuing:transaction"],
     "site": ["warn.cycle:publish_site"],
-    "publishing": ["warn.archive.pages:publish", "warn.archive.pages:write_index"],
-    "sending": ["warn.alerting.delivery:Courier._try"],
+    "publishing": ["warn.report.archive.pages:publish", "warn.report.archive.pages:write_index"],
+    "sending": ["warn.delivery.courier:Courier._try"],
 }
 VICTIMS = ("process", "service", "daemon")
 """The process that is in the stage; the daemon with all its cycles; or the daemon alone, whose cycles live on."""

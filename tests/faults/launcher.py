@@ -103,7 +103,7 @@ def import_everything():
             import_module(module.name)
     for name in _LIBRARIES:
         import_module(name)
-    if "warn.archive" in sys.modules:  # The last release runs for only a few cycles.
+    if "warn.report.archive" in sys.modules:  # The last release runs for only a few cycles.
         warm_up()
     # Only the daemon's idle waits are shortened, since a run would otherwise spend most of its time in them.
     service, runner = sys.modules["warn.daemon.service"], sys.modules["warn.daemon.runner"]
@@ -115,10 +115,10 @@ def warm_up():
     """Fill the caches that each process would otherwise fill for itself, with half of its time."""
     from matplotlib.figure import Figure
 
-    from warn.archive.site import site
-    from warn.bulletin import rendering
     from warn.cli import build_app
     from warn.net import http
+    from warn.report import rendering
+    from warn.report.site import site
 
     folder = Path(rendering.__file__).parents[1] / "templates"
     for file in folder.glob("*.*"):

@@ -40,7 +40,7 @@ def _the_ledger_forgets():
         ledger, memory = original(db, job)
         return ledger and replace(ledger, districts={}), memory
 
-    wrap("warn.alerting.assessment:load_handover", load)
+    wrap("warn.delivery.assessment:load_handover", load)
 
 
 def _falls_are_never_corrected():
@@ -62,7 +62,7 @@ def _a_new_id_for_each_try():
     def attempt(original, recipient, connection, identifier, *rest):
         return original(recipient, connection, f"msg_{uuid4().hex}", *rest)
 
-    wrap("warn.alerting.delivery:attempt", attempt)
+    wrap("warn.delivery.courier:attempt", attempt)
 
 
 def _the_ledger_is_committed_before_the_outbox():
@@ -86,7 +86,7 @@ def _a_recipient_is_left_out():
 
 
 def _pages_are_cut():
-    wrap("warn.archive.files:_fill", lambda original, handle, content: original(handle, content[:4096]))
+    wrap("warn.report.archive.files:_fill", lambda original, handle, content: original(handle, content[:4096]))
 
 
 FAULTS = {

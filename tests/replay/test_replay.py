@@ -13,7 +13,6 @@ import warn
 from tests import processes
 from tests.office import HIGH, LOW, MONTHS, Office, Scripted
 from tests.servers import HttpServer
-from warn.bulletin.charts import area, district
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
@@ -21,6 +20,7 @@ from warn.onboarding.demo import simulate_boundaries, simulate_cases
 from warn.replay.account import account
 from warn.replay.running import run_replay
 from warn.replay.span import choose_periods
+from warn.report.charts import area, district
 
 WEEKS = Calendar("weekly")
 
@@ -131,7 +131,7 @@ def test_the_account_names_the_periods_in_which_no_epidemic_could_be_called(tmp_
 
 
 def test_the_bulletins_are_left_when_the_site_fails(tmp_path, monkeypatch):
-    monkeypatch.setattr("warn.archive.site.building.build_site", None)
+    monkeypatch.setattr("warn.report.site.building.build_site", None)
     result = replay(Office(tmp_path).job, tmp_path, "2019-12")
     assert "bulletin.html" in result.front_page.read_text()
     assert any(line.startswith("Problem in 2019-12: the site") for line in account(result))

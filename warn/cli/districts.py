@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from warn.alerting.routing import followed
 from warn.core.batch import EVERY
 from warn.core.district_index import DistrictIndex
+from warn.delivery.routing import followed
 from warn.errors import InputError
 from warn.intake.assembly import assemble
 from warn.intake.boundary_changes import apply_boundary_changes

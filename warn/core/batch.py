@@ -51,6 +51,8 @@ class Request:
     """Longitude and latitude of each district that has them. Slow: call only when there is something to fetch."""
     first_period: str | None = None
     """Where the job's case data starts."""
+    target_is_count: bool | None = None
+    """As `Risk.is_count` gives it."""
 
 
 @dataclass(frozen=True)

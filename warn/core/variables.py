@@ -56,3 +56,11 @@ def kind_of(variable: str, summed: Collection[str] = ()) -> VariableKind:
 
 def is_count(variable: str) -> bool:
     return kind_of(variable) is VariableKind.COUNT
+
+
+def named_as_count(variable: str) -> bool | None:
+    """False for the name of a rate or a measurement, and None for a name that does not say, such as "cholera"."""
+    kind = kind_of(variable)
+    if kind is VariableKind.UNSTATED and not _RATE.search(variable.lower()):
+        return None
+    return kind is VariableKind.COUNT

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
-from warn.alerting.delivery import unclaimed_deliveries
 from warn.daemon import systemd
 from warn.daemon.runner import Runner
+from warn.delivery.courier import unclaimed_deliveries
 from warn.errors import InputError, WarnError
 from warn.job.loading import job_files, load_job
 from warn.job.schedule import cron_trigger

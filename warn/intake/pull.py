@@ -166,6 +166,7 @@ def _request(db: Database, job: Job, source: Source, stored: StoredSource, today
         cache and cache / stored.identity,
         centres,
         first_period(db, job.name, job.calendar, job.risk.target) if source.needs_districts else None,
+        job.risk.is_count,
     )
 
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from warn.archive.files import make_folder
-from warn.bulletin.links import BULLETINS, FRONT_PAGE
 from warn.errors import InputError
+from warn.report.archive.files import make_folder
+from warn.report.links import BULLETINS, FRONT_PAGE
 
 MANIFEST = ".warn-replay.json"
 """It holds the job's name, and the files that its last replay wrote."""

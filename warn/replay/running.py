@@ -13,9 +13,7 @@ from typing import Any
 from sqlite_utils import Database
 
 from warn import cycle
-from warn.archive.publishing import publish_missing
 from warn.base.problems import Problem
-from warn.bulletin.language import Words, without_title
 from warn.core.periods import Calendar
 from warn.core.risk.scale import choose_scheme
 from warn.errors import InputError, WarnError
@@ -25,6 +23,8 @@ from warn.job.settings import Job
 from warn.replay.destination import Destination
 from warn.replay.feed import Feed
 from warn.replay.span import choose_periods
+from warn.report.archive.publishing import publish_missing
+from warn.report.language import Words, without_title
 from warn.rule.areas import find_areas
 from warn.rule.outcomes import Judged, Rise
 from warn.rule.reports import Reports

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from warn.alerting.health import OVERDUE_AFTER, periods_behind
 from warn.base.problems import Problem, exit_code
 from warn.base.text import plain, some
 from warn.cli.commands.common import JobName, open_job
+from warn.delivery.health import OVERDUE_AFTER, periods_behind
 from warn.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 
 def check(context: typer.Context, name: JobName) -> None:
     """Read a job's sources and show what was understood. Stores nothing."""
-    from warn.alerting.addressing import interests_of
-    from warn.alerting.recipients import assign_keys, readers_among
     from warn.core.risk.scale import build_scale
+    from warn.delivery.addressing import interests_of
+    from warn.delivery.recipients import assign_keys, readers_among
     from warn.intake.pull import trial_pull
     from warn.onboarding import findings
 

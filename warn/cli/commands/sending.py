@@ -10,13 +10,13 @@ import typer
 from sqlite_utils import Database
 
 from warn import cycle
-from warn.alerting.giving_up import give_up, is_obsolete, obsolete_note
-from warn.alerting.recipients import Recipient, recipients_of
 from warn.base.problems import Problem, exit_code
 from warn.base.text import grouped
 from warn.channels.message import Message
 from warn.cli.commands.common import JobName, JobNames, for_each_job, open_job, state_folder
 from warn.cli.logs import printable
+from warn.delivery.giving_up import give_up, is_obsolete, obsolete_note
+from warn.delivery.recipients import Recipient, recipients_of
 from warn.errors import InputError
 from warn.intake.pull import problems_of, pull
 from warn.job.settings import Job
@@ -24,7 +24,7 @@ from warn.store import outbox
 from warn.store.database import DATABASE, read_state, scratch_state, transaction
 
 if TYPE_CHECKING:
-    from warn.alerting.issuing import Issue
+    from warn.delivery.issuing import Issue
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def test_channels(context: typer.Context, jobs: JobNames = None) -> None:
 
 
 def _test(job: Job, state: Path) -> int:
-    from warn.alerting.channel_test import try_channels
+    from warn.delivery.channel_test import try_channels
 
     if not job.channels:
         raise InputError(f"{job.name} has no [[channel]], so its bulletins reach nobody")
@@ -84,8 +84,8 @@ def _sample_bulletins(job: Job, state: Path) -> Callable[[str], Message | None]:
 
 def _preview(job: Job, state: Path) -> tuple["Issue", list[Problem]]:
     """The bulletin for the present data, and the problems of the sources and of the bulletin."""
-    from warn.alerting import issuing
-    from warn.alerting.assessment import assess
+    from warn.delivery import issuing
+    from warn.delivery.assessment import assess
 
     now = job.now()
     with scratch_state(state / DATABASE) as db:
@@ -104,7 +104,7 @@ def preview(
     ] = None,
 ) -> None:
     """Write the bulletin for the present data and settings, and print its path. Sends and records nothing."""
-    from warn.archive.pages import publish
+    from warn.report.archive.pages import publish
 
     issue, problems = _preview(open_job(context, job), state_folder(context))
     [(draft, message)] = issue.bulletins

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 from sqlite_utils import Database
 
-from warn.alerting.doubts import open_doubts
-from warn.alerting.health import OVERDUE_AFTER, data_age, troubles
-from warn.alerting.recipients import readers_among, recipients_of
 from warn.base.text import grouped
 from warn.channels.message import SENT_IN_PART
 from warn.cli.commands.common import JobNames, names_or_all, open_job, state_folder
 from warn.cli.logs import printable
+from warn.delivery.doubts import open_doubts
+from warn.delivery.health import OVERDUE_AFTER, data_age, troubles
+from warn.delivery.recipients import readers_among, recipients_of
 from warn.errors import InputError
 from warn.job.schedule import next_run
 from warn.job.settings import Job

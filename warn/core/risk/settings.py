@@ -7,6 +7,7 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from warn.base.settings import Settings
 from warn.core.periods import Frequency
+from warn.core.variables import named_as_count
 
 Scheme = Literal["incidence", "endemic", "value"]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -16,6 +17,8 @@ class Risk(Settings):
     scheme: Scheme | None = None
     """Unset: see `warn.core.risk.scale.choose_scheme`."""
     target: Name = "disease_cases"
+    count: Annotated[bool | None, Field(strict=True, exclude=True)] = None
+    """Whether the target counts events. It is left out of dumps, because it is no part of what the classes mean."""
     classes: Annotated[tuple[Name, ...], Field(min_length=2)] = ("low", "medium", "high")
     thresholds: tuple[float, ...] | None = None
     probability: Annotated[float, Field(gt=0, lt=1)] = 0.3
@@ -79,6 +82,11 @@ class Risk(Settings):
                 )
         elif first <= 0 and (self.scheme == "incidence" or self.target == "disease_cases"):
             raise ValueError("thresholds must be above 0, or no district could be in the lowest class")
+
+    @property
+    def is_count(self) -> bool | None:
+        """What the job says of its target, by `count` or else by the target's name. None if neither says."""
+        return self.count if self.count is not None else named_as_count(self.target)
 
     def calm_for(self, frequency: Frequency) -> int:
         """Weekly counts cross a threshold back and forth by chance, so a weekly job waits about a month."""

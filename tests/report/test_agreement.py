@@ -1,0 +1,93 @@
+"""Text, chart, table and data all give the same figures, whatever the data."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from tests.report.situations import NAN, every_form, make_job, make_situation, message_for, table_of, with_panel
+from warn.core.risk.scale import NO_CLASS
+from warn.report.charts.district import WIDTH
+
+
+@pytest.fixture
+def charts(monkeypatch):
+    """The axes of each district's chart that is drawn."""
+    drawn = []
+
+    def record(canvas, stream, **_):
+        if canvas.figure.bbox.width == WIDTH:  # The area's curve is wider.
+            drawn.append(canvas.figure.axes[0])
+        stream.write(b"chart")
+
+    monkeypatch.setattr(FigureCanvasAgg, "print_png", record)
+    return drawn
+
+
+def test_the_chart_marks_the_number_and_the_threshold_in_the_text(charts):
+    message = message_for(make_situation({"Aru": ([10, 20, 60], [60, 1234.4, 90])}))
+    (axes,) = charts
+    (mark,) = [text for text in axes.texts if text.get_weight() == "bold"]
+    assert (mark.get_text(), mark.xy) == ("1,234", (4, 1234))
+    assert [101] in [np.unique(line.get_ydata()).tolist() for line in axes.lines]
+    assert all("1,234 cases (likely range 741–1,728). High starts at 101." in form for form in every_form(message))
+
+
+def test_the_chart_has_room_for_a_long_class_name(charts):
+    job = make_job(risk={"classes": ["calm", "watch", "emergency"]})
+    message_for(make_situation({"Aru": ([10, 400], [300] * 3)}, job=job))
+    (label,) = [text for text in charts[0].texts if text.get_text() == "emergency"]
+    assert label.get_window_extent().x1 <= charts[0].figure.bbox.x1
+
+
+def test_the_map_gets_each_latest_class_but_none_from_a_district_that_has_gone_silent(charts, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("warn.maps.draw.draw_map", lambda data, *_: drawn.append(data))
+    districts = {"Risen": [1, 1, 1, 400], "Late": [1, 60, NAN, NAN], "Silent": [400, NAN, NAN, NAN], "Low": [1] * 4}
+    message_for(make_situation({name: (history, [1] * 3) for name, history in districts.items()}, placed=True))
+    assert drawn[0].bands.clip(max=2).tolist() == [2, 1, NO_CLASS, 0]
+
+
+def random_situation(seed):
+    random = np.random.default_rng(seed)
+    frequency, origin = [("monthly", "2024-06"), ("weekly", "2020-W52"), ("yearly", "2023")][seed % 3]
+    risk = [
+        {},
+        {"scheme": "endemic"},
+        {"scheme": "value", "target": "anomaly", "thresholds": [-0.5, 0.25, 9], "classes": list("abcd")},
+        {"thresholds": [70], "classes": ["low", "high"], "probability": 0.7},
+    ][seed % 4]
+    job = make_job(frequency=frequency, horizons=[[1, 2, 3], [2, 9], [1]][seed // 3 % 3], risk=risk)
+    values = random.lognormal(2.5, 2, (9, 120 if frequency == "weekly" else 30))
+    values = values / 7 - 2 if "target" in risk else values.round()
+    values[random.random(values.shape) < 0.3] = NAN
+    values[0], values[3, -2:] = NAN, [-1 if "target" in risk else 0, 99999]
+    districts = {f"Town {i}": (row, random.lognormal(3, 2, len(job.horizons))) for i, row in enumerate(values)}
+    situation = make_situation(districts, job=job, origin=origin, counts=seed % 5 > 0, periods_behind=seed % 4)
+    # Two districts report ahead of the rest.
+    panel = situation.panel
+    variables = {name: np.pad(array, ((0, 0), (0, 1)), mode="edge") for name, array in panel.variables.items()}
+    variables[panel.target][:, -1] = [NAN, 0, 5000] + [NAN] * 6
+    panel = replace(panel, periods=tuple(panel.timeline(1)), variables=variables)
+    return with_panel(situation, panel)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed, charts):
+    situation = random_situation(seed)
+    message = message_for(situation, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
+    carded = {rise["location"] for rise in message.data["escalations"]}
+    first = {first["location"] for first in message.data["priorities"][:5]} & message.data["alert_levels"].keys()
+    assert 0 < min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)
+    assert not any(re.search(r"\b(nan|none)\b|%\(", form, re.IGNORECASE) for form in every_form(message))
+    rows = [row for row in table_of(message) if row["change"] == "rise"]
+    assert sorted((row["name"], row["time_period"], row["class"]) for row in rows) == sorted(
+        (rise["name"], rise["time_period"], rise["to"]) for rise in message.data["escalations"]
+    )
+    for row in rows:
+        if row["probability"]:
+            assert float(row["probability"]) == pytest.approx(float(row[f"p_{row['class']}_or_higher"]))
+        else:
+            assert float(row["value"]) >= float(row[f"threshold_{row['class']}"])

@@ -1,0 +1,93 @@
+"""Which bulletins an assessment calls for, and who gets each."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from warn.base.problems import Problem
+from warn.base.settings import Language
+from warn.core.panel import Panel
+from warn.delivery.assessment import Assessment
+from warn.delivery.recipients import Recipient, with_address_of
+from warn.delivery.routing import Interest, followed
+from warn.errors import InputError
+from warn.forecasting import SILENT_AFTER
+from warn.job.settings import Job
+from warn.report.situation import Edition
+from warn.rule.changes import EVERYWHERE, Reason
+from warn.store.outbox import Reader
+
+
+@dataclass
+class Draft:
+    edition: Edition
+    recipients: list[str] = field(default_factory=list)
+    listed: bool = False
+    """Whether the archive's list shows it. That list has one bulletin about all districts for each forecast."""
+
+
+def interests_of(job: Job, readers: Mapping[str, Recipient], panel: Panel) -> tuple[dict[str, Interest], list[Problem]]:
+    """What each reader follows, and any problem that would keep a reader from ever getting an alert."""
+    interests, problems = {}, []
+    reporting = {panel.locations[row] for row in panel.until(panel.origin()).reporting(SILENT_AFTER).nonzero()[0]}
+    for key, recipient in readers.items():
+        locations, areas, unknown = followed(
+            recipient.channel.districts or [], panel.districts, job.aliases, panel.successions
+        )
+        if not recipient.channel.districts:
+            locations, areas = None, (EVERYWHERE,)
+        elif unknown:
+            message = f"{key} follows {', '.join(map(repr, unknown))}, which the data does not have; fix `districts`"
+            problems.append(Problem(f"the districts of {key}", message, InputError.exit_code))
+        elif locations and not locations & reporting:
+            message = f"no district that {key} follows has reported in the last {SILENT_AFTER} periods"
+            problems.append(Problem(f"the districts of {key}", message))
+        interests[key] = Interest.of(recipient.channel, job.risk.classes, locations, areas)
+    return interests, problems
+
+
+def address(
+    job: Job,
+    assessment: Assessment,
+    readers: Mapping[str, Recipient],
+    interests: Mapping[str, Interest],
+    known: Mapping[str, Reader],
+    *,
+    is_news: bool,
+) -> list[Draft]:
+    """Give one draft for each distinct bulletin.
+
+    `known` has the readers who have had a bulletin. `is_news` is whether the forecast differs from the last one stored.
+    """
+    origin, review = assessment.forecast.origin, assessment.review
+    drafts: dict[Edition, Draft] = {}
+
+    def draft_for(interest: Interest, reason: Reason, language: Language, templates: Path | None = None) -> Draft:
+        selected = interest.select(review.for_newcomers if reason == "welcome" else review.changes)
+        edition = Edition("", reason, selected, language, interest.locations, interest.areas, templates)
+        return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
+
+    everything, states, is_first = Interest(job.risk.classes), review.ledger.states, assessment.last_origin is None
+    new_origin = origin > (assessment.last_origin or "")
+    if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=False):
+        draft_for(everything, reason, job.language).listed = True
+    left = known.keys() - readers.keys()
+    for key, interest in interests.items():
+        if interest.locations == frozenset():  # None of their districts is in the data.
+            continue
+        channel, reader = readers[key].channel, None if is_first else known.get(key)
+        # Someone who now follows more has missed some standing warnings, like a newcomer.
+        # What their address got through a channel that has now left the job was not missed.
+        merged = [known[other].scope for other in with_address_of(key, left)]
+        is_new = reader is None or interest.exceeds([reader.scope, *merged])
+        new_origin = reader is not None and origin > reader.origin
+        reason = interest.reason(review.changes, states, is_new=is_new, new_origin=new_origin, digest=channel.digest)
+        if not reason and is_news and not channel.for_people:  # A system gets every new forecast.
+            reason = "digest"
+        if reason:
+            draft = draft_for(interest, reason, channel.language or job.language, channel.templates)
+            draft.recipients.append(key)
+            if reason == "digest" and interest == everything and not any(each.listed for each in drafts.values()):
+                draft.listed = True
+    return list(drafts.values())

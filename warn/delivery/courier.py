@@ -1,0 +1,278 @@
+"""Sending what is in the outbox. Each message is sent at least once, and keeps its id through all its tries.
+
+Several couriers may work for one job at the same time. A lock for each recipient keeps that recipient's messages in
+order, and no courier waits for a recipient that it does not serve.
+"""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+from sqlite_utils import Database
+
+from warn.base.fingerprints import fingerprint_of
+from warn.base.problems import Problem
+from warn.base.text import grouped, some
+from warn.channels.base import Connection
+from warn.channels.message import Message
+from warn.channels.smaller import SparePart
+from warn.delivery.attempts import attempt
+from warn.delivery.giving_up import close_superseded
+from warn.delivery.health import incomplete_note, smaller_form_note
+from warn.delivery.lanes import Lanes
+from warn.delivery.recipients import Recipient, recipients_of
+from warn.errors import DeliveryError
+from warn.job.settings import Job
+from warn.store import outbox
+from warn.store.database import lock
+from warn.store.forecasts import is_superseded
+from warn.store.outbox import Delivery
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT, LONGEST_WAIT = 5, 1800
+"""In seconds. The wait before the next try doubles after each failure."""
+LATE_AFTER = 3600
+"""A message that is sent more than this many seconds after it was issued says that it is late."""
+_TRIES_BEFORE_OVERTAKEN = 5
+"""A correction waits for an earlier message that fails, but only until that one has had this many tries."""
+_GATHER_SECONDS = 0.5
+"""After one recipient is served, the others get this long to finish, so that their results are handled together."""
+
+_claims: Counter[tuple[Path, str, str]] = Counter()
+"""For each state, job and recipient: how many couriers of this process are serving them, or are about to."""
+_claiming = threading.RLock()
+
+
+@dataclass(frozen=True)
+class FailedDelivery:
+    recipient: str
+    outcome: str
+
+    @property
+    def problem(self) -> Problem:
+        return _problem([self.recipient], self.outcome)
+
+
+def problems_by_cause(failures: Iterable[FailedDelivery]) -> list[Problem]:
+    """One refused login fails every recipient in the same words, and the log needs them only once."""
+    causes = grouped((failure.outcome, failure.recipient) for failure in failures)
+    return [_problem(recipients, outcome) for outcome, recipients in causes.items()]
+
+
+def _problem(recipients: Sequence[str], outcome: str) -> Problem:
+    return Problem(recipients[0], f"delivery to {some(recipients)} {outcome}")
+
+
+def unclaimed_deliveries(db: Database, state: Path, job: str) -> list[Delivery]:
+    """What is due for the recipients whom no courier of this process has taken on."""
+    with _claiming:
+        claimed = {
+            key for claim_state, claim_job, key in _claims if (claim_state, claim_job) == (state.absolute(), job)
+        }
+    return [delivery for delivery in outbox.due_deliveries(db, job, time.time()) if delivery.recipient not in claimed]
+
+
+class Courier:
+    """Sends in the background. Setting `stop` lets the sends under way finish, and starts no more."""
+
+    def __init__(self, db: Database, job: Job, state: Path, stop: threading.Event) -> None:
+        self._db, self._job, self._state, self._stop = db, job, state, stop
+        self._db_turn = threading.Lock()  # The threads share one connection to the database.
+        self._recipients = recipients_of(db, job)
+        self._lanes = Lanes(self._serve, state, stop)
+        self._unfinished: list[Future[list[FailedDelivery]]] = []
+        self._newest_message: dict[str, int] = {}
+        """For each recipient, the newest message taken on. A later bulletin may not be in the archive yet."""
+        self._at_once: set[str] = set()
+        """The recipients whose messages are tried whether or not they are due."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        self._lanes.__exit__(*error)
+
+    def start_all_pending(self) -> None:
+        with self._db_turn:
+            pending = outbox.pending_deliveries(self._db, self._job.name)
+        self._at_once = {delivery.recipient for delivery in pending}
+        self._start(pending)
+
+    def start_due(self) -> None:
+        self._start(self._unclaimed())
+
+    def start_new_notices(self) -> None:
+        """Serve the recipients who have a notice that was queued after this courier began."""
+        due = self._unclaimed()
+        noticed = {
+            delivery.recipient
+            for delivery in due
+            if delivery.forecast is None
+            and delivery.recipient in self._recipients  # A courier with a newer job file may have other recipients.
+            and not delivery.attempts
+            and delivery.message > self._newest_message.get(delivery.recipient, 0)
+        }
+        self._at_once -= noticed
+        self._start([delivery for delivery in due if delivery.recipient in noticed])
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._unfinished)
+
+    def wait_for_some(self) -> list[FailedDelivery]:
+        """Wait until one or more recipients have been served, and give their failures."""
+        wait(self._unfinished, return_when=FIRST_COMPLETED)
+        served = wait(self._unfinished, _GATHER_SECONDS).done
+        failures = [failure for future in self._unfinished if future in served for failure in future.result()]
+        self._unfinished = [future for future in self._unfinished if future not in served]
+        return failures
+
+    def _unclaimed(self) -> list[Delivery]:
+        with self._db_turn:
+            return unclaimed_deliveries(self._db, self._state, self._job.name)
+
+    def _start(self, deliveries: Iterable[Delivery]) -> None:
+        chosen = {}
+        for delivery in deliveries:
+            self._newest_message[delivery.recipient] = delivery.message
+            if recipient := self._recipients.get(delivery.recipient):
+                chosen[recipient.key] = recipient
+            else:  # They have left the job. The next forecast decides what becomes of their messages.
+                self._update(delivery, tried_at=time.time(), next_try=time.time() + LONGEST_WAIT)
+        for key, served in self._lanes.start(chosen.values()).items():
+            self._unfinished.append(self._claim(key, served))
+
+    def _claim(self, key: str, served: Future[list[FailedDelivery]]) -> Future[list[FailedDelivery]]:
+        """Claim a recipient until they are served. The future that this gives ends only after the claim has."""
+        claim = (self._state.absolute(), self._job.name, key)
+        released: Future[list[FailedDelivery]] = Future()
+
+        def release(_: object) -> None:
+            with _claiming:
+                _claims[claim] -= 1
+                if not _claims[claim]:
+                    del _claims[claim]
+            if served.cancelled():
+                released.set_result([])
+            elif error := served.exception():
+                released.set_exception(error)
+            else:
+                released.set_result(served.result())
+
+        with _claiming:
+            _claims[claim] += 1
+        served.add_done_callback(release)
+        return released
+
+    def _serve(self, recipient: Recipient, connection: Connection) -> list[FailedDelivery]:
+        job, key = self._job, recipient.key
+        with lock(self._state, f"send-{job.name}-{fingerprint_of(key)[:12]}", wait=job.deadline_minutes * 60):
+            with self._db_turn:  # This is read under the lock, because another courier may have sent some of it.
+                close_superseded(self._db, job, recipient)
+                if key in self._at_once:
+                    queue = outbox.pending_deliveries(self._db, job.name, key)
+                else:
+                    queue = outbox.due_deliveries(self._db, job.name, time.time(), key)
+            queue = [delivery for delivery in queue if delivery.message <= self._newest_message[key]]
+            failures = self._send_in_order(recipient, connection, queue)
+        if connection.is_one_too_many:  # The lane serves them again, over another connection.
+            self._at_once.add(key)
+        return failures
+
+    def _send_in_order(
+        self, recipient: Recipient, connection: Connection, queue: list[Delivery]
+    ) -> list[FailedDelivery]:
+        failures = []
+        unsent: Delivery | None = None
+        for delivery in queue:
+            if self._stop.is_set() or connection.is_one_too_many:
+                break
+            with self._db_turn:
+                message = outbox.load_message(self._db, delivery.message)
+            if unsent and (message.data.get("corrections") or message.type == "service.recovered"):
+                # It must not arrive before the message that it takes back. Other messages do not wait.
+                self._update(delivery, tried_at=time.time(), next_try=time.time() + _retry_wait(unsent))
+                continue
+            error = self._try(recipient, connection, delivery, message)
+            if error is None:
+                continue
+            if not error.permanent and delivery.attempts < _TRIES_BEFORE_OVERTAKEN:
+                unsent = delivery
+            outcome = "was refused" if error.permanent else "failed, and will be tried again"
+            failures.append(FailedDelivery(recipient.key, f"{outcome}: {error}"))
+            if hold := _hold_seconds(error):
+                with self._db_turn:
+                    outbox.hold_recipient(self._db, self._job.name, recipient.key, time.time() + hold)
+                break
+        return failures
+
+    def _try(
+        self, recipient: Recipient, connection: Connection, delivery: Delivery, message: Message
+    ) -> DeliveryError | None:
+        pause, refusal = _retry_wait(delivery), delivery.size_refusal
+
+        def note_smaller_form(left_out: Sequence[SparePart], error: DeliveryError) -> None:
+            nonlocal refusal
+            refusal = str(error)
+            self._update(delivery, left_out=" ".join(left_out), size_refusal=refusal)
+
+        # This is written first. Otherwise, with a full disk, a message would go out again and again.
+        self._update(delivery, attempts=delivery.attempts + 1, tried_at=time.time(), next_try=time.time() + pause)
+        form_without = partial(self._form, recipient, delivery, message)
+        tried = attempt(recipient, connection, delivery.id, message, form_without, note_smaller_form, delivery.left_out)
+        if (error := tried.error) and not error.incomplete:
+            # If no form fits, the next try starts with the whole message, because the limit must have been raised.
+            start_again = {"left_out": "", "size_refusal": str(error)} if error.too_large else {}
+            self._update(
+                delivery,
+                status="undeliverable" if error.permanent else "pending",
+                error=str(error),
+                next_try=time.time() + pause,
+                fails_until=time.time() + _hold_seconds(error),
+                **start_again,
+            )
+            return error
+        self._update(delivery, status="sent", error=str(error) if error else None)
+        log.info("%s: sent to %s (%s)", self._job.name, recipient.key, delivery.id)
+        if error:
+            log.warning("%s: %s", self._job.name, incomplete_note(self._job, recipient.key, error))
+        if tried.left_out:
+            log.warning("%s: %s", self._job.name, smaller_form_note(self._job, recipient.key, tried.left_out, refusal))
+        return None
+
+    def _form(self, recipient: Recipient, delivery: Delivery, whole: Message, left_out: Sequence[SparePart]) -> Message:
+        message = whole
+        if left_out:
+            from warn.report.notices import smaller_form
+
+            message = smaller_form(self._job, recipient.channel.language or self._job.language, whole, left_out)
+        notices = [
+            message.late_notice if time.time() - delivery.issued_at > LATE_AFTER else "",
+            message.superseded_notice if self._is_superseded(delivery) else "",
+        ]
+        return message.with_notice(notice) if (notice := " ".join(notices).strip()) else message
+
+    def _is_superseded(self, delivery: Delivery) -> bool:
+        with self._db_turn:
+            return is_superseded(self._db, self._job.name, delivery.forecast)
+
+    def _update(self, delivery: Delivery, **columns: object) -> None:
+        with self._db_turn:
+            outbox.update_delivery(self._db, delivery, **columns)
+
+
+def _retry_wait(delivery: Delivery) -> float:
+    return float(min(FIRST_WAIT * 2**delivery.attempts, LONGEST_WAIT))
+
+
+def _hold_seconds(error: DeliveryError) -> float:
+    """How long the receiver has asked to be left alone."""
+    return 0 if error.permanent else min(error.retry_after or 0, outbox.LONGEST_HOLD)

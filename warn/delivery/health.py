@@ -1,0 +1,146 @@
+"""Finding what is wrong with a job now, and telling the right people once. Silence must never look like safety."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, replace
+from datetime import date, datetime
+
+from sqlite_utils import Database
+
+from warn.channels.message import SENT_IN_PART, TroubleKind
+from warn.channels.smaller import SparePart
+from warn.core.periods import Calendar
+from warn.delivery.recipients import Recipient, people_and_operators, recipients_of
+from warn.job.settings import Job
+from warn.store import outbox
+from warn.store.database import transaction
+from warn.store.forecasts import latest_forecast
+from warn.store.runs import last_run
+
+OVERDUE_AFTER = 2
+"""Data is overdue when more periods than this have finished since the origin."""
+REPEATED_FAILURE = 3
+"""In a job with no operator's channel, readers are told after this many failed runs in a row."""
+STUCK_SECONDS = 3600
+"""How long a delivery may keep failing before the operator is told."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Something wrong with the service that lasts, such as a run's problem. People hear when it begins and ends."""
+
+    kind: TroubleKind
+    topic: str
+    detail: str
+
+
+def periods_behind(calendar: Calendar, origin: str, today: date) -> int:
+    calendar = calendar.including([origin])
+    return calendar.distance(origin, calendar.last_finished(today))
+
+
+def data_age(db: Database, job: Job, today: date) -> int | None:
+    """Periods finished since the last forecast's origin. None if there is none at the job's present frequency."""
+    forecast = latest_forecast(db, job.name)
+    if forecast is None or not job.calendar.labels(forecast.origin):
+        return None
+    return periods_behind(job.calendar, forecast.origin, today)
+
+
+def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
+    found = [Trouble("failed run", problem.topic, problem.message) for problem in last_run(db, job.name).problems]
+    if (behind := data_age(db, job, now.date()) or 0) > OVERDUE_AFTER:
+        found.append(Trouble("overdue", "", f"data is overdue: {behind} periods have finished since the origin"))
+    for delivery in outbox.open_deliveries(db, job.name):
+        # Its age alone is not enough: after downtime, the first try may well succeed.
+        stuck = delivery.error and min(now.timestamp(), delivery.fails_until) - delivery.issued_at > STUCK_SECONDS
+        if delivery.status == "undeliverable" or stuck or delivery.fits_in_no_form:
+            state = "still fails" if delivery.status == "pending" else "was refused"
+            detail = f"delivery to {delivery.recipient} {state}: {delivery.error}"
+            found.append(Trouble("undeliverable", delivery.recipient, detail))
+    recipients = recipients_of(db, job)
+    for delivery in outbox.sent_in_part(db, job.name):
+        if (key := delivery.recipient) not in recipients:
+            continue
+        if delivery.left_out:
+            found.append(
+                Trouble("too large", key, smaller_form_note(job, key, delivery.left_out, delivery.size_refusal))
+            )
+        if delivery.error:
+            found.append(Trouble("incomplete", key, incomplete_note(job, key, delivery.error)))
+    return list({(trouble.kind, trouble.topic): trouble for trouble in found}.values())
+
+
+def smaller_form_note(job: Job, recipient: str, left_out: Sequence[SparePart], refusal: object) -> str:
+    return (
+        f"a message was too large for {recipient} ({refusal}), so it went without: {', '.join(left_out)}. "
+        f"Raise the receiver's limit on size, and `warn resend {job.name} latest` sends the bulletin whole"
+    )
+
+
+def incomplete_note(job: Job, recipient: str, error: object) -> str:
+    return f"{recipient}: {error}. After the fix, `warn resend {job.name} latest` sends the bulletin whole"
+
+
+def queue_notices(db: Database, job: Job, now: datetime) -> None:
+    """Put a notice in the outbox for each recipient who has not heard that a trouble began, or ended."""
+    people, operators = people_and_operators(db, job)
+    current = troubles(db, job, now)
+    if not operators:
+        current = [trouble for trouble in current if trouble.kind == "overdue"]
+        if last_run(db, job.name).stoppages >= REPEATED_FAILURE:
+            # Readers are told only that the runs failed. The server's details are for the operator.
+            current.append(Trouble("failed run", "", "The last runs failed. Ask whoever runs this service."))
+    forecast = latest_forecast(db, job.name)
+    age_now = (forecast.origin if forecast else None, any(trouble.kind == "overdue" for trouble in current))
+    age_in_last_bulletin = {key: (found.origin, found.overdue) for key, found in outbox.readers(db, job.name).items()}
+    waiting = {delivery.recipient for delivery in outbox.open_deliveries(db, job.name)}
+    for recipient in operators or people:
+        told = [Trouble(*row) for row in outbox.told(db, job.name, recipient.key)]
+        relevant = [trouble for trouble in current if trouble.topic != recipient.key]
+        # A delivery that is being tried again has not recovered yet.
+        relevant += [t for t in _not_in(told, relevant) if t.kind == "undeliverable" and t.topic in waiting]
+        knows_data_age = age_in_last_bulletin.get(recipient.key) == age_now
+        _tell(db, job, recipient, told, relevant, now, knows_data_age=knows_data_age)
+
+
+def _tell(
+    db: Database,
+    job: Job,
+    recipient: Recipient,
+    told: list[Trouble],
+    current: list[Trouble],
+    now: datetime,
+    *,
+    knows_data_age: bool,
+) -> None:
+    """`knows_data_age` is true if their last bulletin already said whether the data is overdue."""
+    began, ended = _not_in(current, told), _not_in(told, current)
+    if not began and not ended:
+        return
+
+    from warn.report.notices import Cause, notice
+
+    def causes(found: list[Trouble]) -> list[Cause]:
+        return [Cause(t.kind, t.detail) for t in found if not (knows_data_age and t.kind == "overdue")]
+
+    def has_recovered(trouble: Trouble) -> bool:
+        if any(other.kind == trouble.kind for other in current):  # Another cause of it goes on.
+            return False
+        if trouble.kind == "undeliverable":  # It also ends when the delivery is given up.
+            return outbox.last_try_succeeded(db, job.name, trouble.topic)
+        # A whole bulletin is no news: it may only have been smaller than the last one, or have had no files.
+        return trouble.kind not in SENT_IN_PART
+
+    recovered = [replace(trouble, detail=f"Before: {trouble.detail}") for trouble in ended if has_recovered(trouble)]
+    language = recipient.channel.language or job.language
+    notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
+    notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []
+    with transaction(db):
+        outbox.set_told(db, job.name, recipient.key, map(astuple, current))
+        for message in notices:
+            outbox.add_message(db, job.name, message, [recipient.key], now.timestamp())
+
+
+def _not_in(these: list[Trouble], those: list[Trouble]) -> list[Trouble]:
+    known = {(trouble.kind, trouble.topic) for trouble in those}
+    return [trouble for trouble in these if (trouble.kind, trouble.topic) not in known]

@@ -1,0 +1,195 @@
+"""Serving recipients side by side. Each channel has its own threads, so a slow one delays no other.
+
+Channels that use one mail account share a lane, and so share its connections.
+"""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from warn.base.fingerprints import fingerprint_of
+from warn.channels.base import Connection, SharedServer
+from warn.channels.message import Message
+from warn.delivery.recipients import Recipient
+from warn.store.database import LockedError, lock
+
+log = logging.getLogger(__name__)
+
+Served = TypeVar("Served")
+
+_THREADS_PER_CHANNEL = 8
+_POLL_SECONDS = 0.05
+_MOST_PUT_BACK = 6
+"""A recipient whose connection was one too many waits again. A lane does this only so often, so that it ends."""
+
+
+class Lanes(Generic[Served]):
+    """Use it in a `with` block. The end of the block waits for the sends under way, and closes the connections."""
+
+    def __init__(self, serve: Callable[[Recipient, Connection], Served], state: Path, stop: threading.Event) -> None:
+        self._serve, self._state, self._stop = serve, state, stop
+        self._lanes: list[_Lane[Served]] = []
+
+    def __enter__(self) -> "Lanes[Served]":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self._stop.set()
+        for lane in self._lanes:
+            lane.ended.wait()
+
+    def start(self, recipients: Iterable[Recipient]) -> dict[str, Future[Served]]:
+        """Give each recipient's future, by key. After `stop` is set, those that were not reached are cancelled."""
+        groups: dict[Hashable, dict[int, list[Recipient]]] = {}
+        for recipient in recipients:
+            channel, server = id(recipient.channel), recipient.channel.shared_server()
+            groups.setdefault(server or channel, {}).setdefault(channel, []).append(recipient)
+        futures: dict[str, Future[Served]] = {}
+        for channels in groups.values():
+            # The channels of a lane take turns, so that a long list does not hold up a short one.
+            in_turn = [recipient for turn in zip_longest(*channels.values()) for recipient in turn if recipient]
+            futures |= {recipient.key: Future() for recipient in in_turn}
+            waiting = [(recipient, futures[recipient.key]) for recipient in in_turn]
+            self._lanes.append(_Lane(waiting, self._serve, self._state, self._stop))
+        return futures
+
+
+class _Lane(Generic[Served]):
+    """It starts with one thread, and each thread that has connected starts one more.
+
+    So a wrong password is tried once, and a server that takes fewer connections still gets every message.
+    """
+
+    def __init__(
+        self,
+        waiting: list[tuple[Recipient, Future[Served]]],
+        serve: Callable[[Recipient, Connection], Served],
+        state: Path,
+        stop: threading.Event,
+    ) -> None:
+        self._waiting = deque(waiting)
+        self._serve, self._state, self._stop = serve, state, stop
+        self._channel = waiting[0][0].channel
+        self._server = self._channel.shared_server()
+        self._most_threads = self._server.connections if self._server else _THREADS_PER_CHANNEL
+        self._threads = self._put_back = 0
+        self._counting = threading.Lock()
+        self.ended = threading.Event()
+        self._add_thread()
+
+    def _add_thread(self) -> None:
+        with self._counting:
+            if self._threads < self._most_threads:
+                threading.Thread(target=self._work, name="warn-send").start()
+                self._threads += 1
+
+    def _work(self) -> None:
+        while True:
+            failure, is_one_too_many = None, False
+            try:
+                is_one_too_many = self._take_a_turn()
+            except Exception as error:
+                failure = error
+            if self._has_work() and not (failure or is_one_too_many):
+                continue
+            if self._leave_to_others():
+                if failure or is_one_too_many:
+                    self._report_refused_connection(failure or "it has too many")
+                return
+            # This is the last thread. One that has just left may have put a recipient back.
+            if failure or not self._has_work():
+                self._finish(failure)
+                return
+
+    def _report_refused_connection(self, reason: object) -> None:
+        server = self._server.name if self._server else f"the {self._channel.type} channel"
+        log.warning(
+            "%s refused one more connection, so this send uses at most %d: %s", server, self._most_threads, reason
+        )
+
+    def _take_a_turn(self) -> bool:
+        """Use one connection for as long as it lasts, if a slot is free. Give True if it was one too many."""
+        is_one_too_many = False
+        with _slot_at(self._server, self._state) as has_slot:
+            if has_slot and self._has_work():
+                with closing(self._channel.connect()) as connection:
+                    if len(self._waiting) > 1:
+                        self._add_thread()
+                    self._serve_waiting(connection)
+                is_one_too_many = connection.is_one_too_many
+        if self._has_work():  # A thread that has just held a slot waits longer, so another job can take it.
+            self._stop.wait(_POLL_SECONDS * (2 if has_slot else 1))
+        return is_one_too_many
+
+    def _has_work(self) -> bool:
+        return bool(self._waiting) and not self._stop.is_set()
+
+    def _leave_to_others(self) -> bool:
+        """Take this thread out of the lane for good, unless it is the last one."""
+        with self._counting:
+            if self._threads == 1:
+                return False
+            self._threads -= 1
+            self._most_threads -= 1
+            return True
+
+    def _serve_waiting(self, connection: Connection) -> None:
+        while connection.is_open and not self._stop.is_set():
+            try:
+                recipient, future = self._waiting.popleft()
+            except IndexError:
+                return
+            try:
+                served = self._serve(recipient, connection)
+            except BaseException as error:
+                future.set_exception(error)
+                continue
+            if connection.is_one_too_many and self._put_back < _MOST_PUT_BACK:
+                self._put_back += 1
+                self._waiting.append((recipient, future))
+            else:
+                future.set_result(served)
+
+    def _finish(self, failure: Exception | None) -> None:
+        """If no connection could be opened, all who still wait fail at once, and not after one timeout each."""
+        if failure:
+            self._serve_waiting(_FailedConnection(failure))
+        for _, future in self._waiting:
+            future.cancel()
+            future.set_running_or_notify_cancel()
+        self.ended.set()
+
+
+@contextmanager
+def _slot_at(server: SharedServer | None, state: Path) -> Iterator[bool]:
+    """Try to take the right to one connection, and say whether it worked. Locks count across jobs and processes."""
+    if server is None:
+        yield True
+        return
+    with ExitStack() as held:
+        for number in range(server.connections):
+            try:
+                held.enter_context(lock(state, f"server-{fingerprint_of(server.name)[:12]}-{number}", wait=0))
+            except LockedError:
+                continue
+            yield True
+            return
+        yield False
+
+
+class _FailedConnection(Connection):
+    def __init__(self, failure: Exception) -> None:
+        self._failure = failure
+
+    def send(self, message: Message, recipient: str, delivery_id: str) -> None:
+        raise self._failure.with_traceback(None)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,100 @@
+"""The attached table. It has every district, even those that the bulletin has no room for."""
+
+import io
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from warn.base.csv_output import write_csv
+from warn.core.risk.scale import NO_CLASS
+from warn.report.figures import Figures, Observation
+from warn.report.overview import Overview
+from warn.report.sections.cards import by_district
+from warn.rule.changes import Change
+
+FULL_COUNT_COLUMNS = ("full_count", "full_lower_80", "full_upper_80")
+
+
+def district_table(figures: Figures, changes: Sequence[Change], overview: Overview) -> bytes:
+    """A row for each district's latest report, each change and each forecast. Districts with changes come first."""
+    columns = ["location", "name", "time_period", "basis", "class", "change", "from", "probability", "new_thresholds"]
+    thresholds, chances = _class_columns(figures.classes)
+    columns += ["value", "lower_80", "upper_80", *thresholds, *chances]
+    columns += ["usual", "borrowed_thresholds", "priority", *FULL_COUNT_COLUMNS]
+    rows, priorities = [], {location: place for place, location in enumerate(overview.priorities, 1)}
+    districts = by_district(changes)
+    for location in dict.fromkeys([*districts, *overview.locations]):
+        district = {"location": location, "name": figures.name(location), "priority": priorities.get(location)}
+        rows += [row | district for row in _rows(figures, location, districts.get(location, []))]
+    table = pd.DataFrame(rows, columns=columns)
+    if figures.whole:
+        table[thresholds] = np.ceil(table[thresholds].astype(float))  # The text rounds them up too.
+    stream = io.StringIO()
+    write_csv(table.round(6), stream)
+    return stream.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads accented names.
+
+
+@cache
+def _class_columns(classes: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    """For each class above the lowest, the column of its threshold and that of its probability."""
+    return [f"threshold_{name}" for name in classes[1:]], [f"p_{name}_or_higher" for name in classes[1:]]
+
+
+def _basis(observation: Observation) -> str:
+    if observation.shared_out:
+        return "shared out"
+    return "so far" if observation.so_far or observation.is_half_reported else "reported"
+
+
+def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[str, Any]]:
+    thresholds, chances = _class_columns(figures.classes)
+
+    def graded(rank: int, cuts: tuple[float, ...]) -> dict[str, Any]:
+        return {
+            "class": None if rank == NO_CLASS else figures.classes[rank],
+            **dict(zip(thresholds, cuts, strict=True)),
+        }
+
+    latest, classed = figures.latest(location), figures.classed(location)
+    periods: dict[str, dict[str, Any]] = {}
+    if not latest or latest.period < figures.forecast.origin:
+        periods[figures.forecast.origin] = {"basis": "no data"}
+    announced = [change.period for change in changes if change.kind != "forecast"]
+    for period in {*announced, *(report.period for report in (latest, classed) if report)}:
+        observation = figures.observation(location, period)
+        periods[period] = (
+            {
+                "basis": _basis(observation),
+                **dict(zip(FULL_COUNT_COLUMNS, observation.full or (), strict=False)),
+                "value": observation.value,
+                "usual": observation.usual and round(observation.usual, 2),
+                "borrowed_thresholds": "yes" if observation.borrowed else None,
+                **graded(observation.rank, observation.cuts),
+            }
+            if observation
+            else {"basis": "no data"}
+        )
+    for projection in figures.projections(location) if latest else ():
+        periods[projection.period] = {
+            "basis": "estimate" if figures.is_elapsed(projection.period) else "forecast",
+            **graded(projection.rank, projection.cuts),
+            **dict(zip(("lower_80", "value", "upper_80"), projection.spread or (), strict=False)),
+            **dict(zip(chances, projection.reached[1:], strict=True)),
+        }
+    rows = []
+    for period, row in sorted(periods.items()):
+        told = [
+            {
+                "change": "rise" if change.kind in ("observed", "forecast") else change.kind,
+                "from": change.before,
+                "probability": change.probability,
+                "new_thresholds": "yes" if change.new_thresholds else None,
+            }
+            for change in changes
+            if change.period == period
+        ]
+        rows += [{"time_period": period, **row, **change} for change in told or [{}]]
+    return rows

@@ -1,0 +1,180 @@
+"""Messages about the service itself. They go out when cycles fail, so nothing here imports a numeric library."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from warn.base.settings import Language
+from warn.channels.message import SENT_IN_PART, Message, TroubleKind
+from warn.channels.smaller import SparePart, without
+from warn.core.doubts import Doubt
+from warn.errors import WarnError
+from warn.job.settings import Job
+from warn.report.doubt_words import doubt_sentence
+from warn.report.language import Words, one_line
+from warn.report.rendering import Templates
+from warn.report.slack import read_blocks
+
+log = logging.getLogger(__name__)
+
+MOST_CAUSES, LONGEST_DETAIL = 20, 1500
+NoticeType = Literal["service.problem", "service.recovered", "channel.test"]
+OnError = Callable[[WarnError], None]
+"""It hears of each of the office's templates that failed."""
+
+
+@dataclass(frozen=True)
+class Cause:
+    kind: TroubleKind
+    detail: str
+    """In English, for the operator."""
+
+
+@dataclass(frozen=True)
+class _NoticeText:
+    headline: str
+    summary: str
+    """Follows the headline in the subject. It may be empty."""
+    advice: str
+    items: list[tuple[str, str]]
+    """Each has a name in the reader's language, and a detail in English."""
+
+
+def notice(
+    job: Job,
+    language: Language,
+    type: NoticeType,
+    causes: Sequence[Cause],
+    now: datetime,
+    on_error: OnError = log.warning,
+) -> Message:
+    """In a "service.recovered" notice, the causes are those that have ended."""
+    words = Words(language, job.calendar)
+    _ = words.gettext
+    names = _cause_names(words, ended=type == "service.recovered")
+    listed = words.series(list(dict.fromkeys(names[cause.kind] for cause in causes)))
+    headline, advice = {
+        "service.problem": (
+            _("The warning service has a problem"),
+            _("Until this is fixed, warnings may not reach you. Silence does not mean that districts are safe."),
+        ),
+        "service.recovered": (
+            _("The warning service has recovered"),
+            _("Warnings may have been delayed. Silence during that time did not mean that districts were safe."),
+        ),
+        "channel.test": (_("Test message"), _("This channel works. This is not a warning, and needs no action.")),
+    }[type]
+    if causes and all(cause.kind in SENT_IN_PART for cause in causes):
+        advice = _("The alert was delivered, in a shorter form.")
+    if {cause.kind for cause in causes} == {"given up"}:
+        advice = _("It will not be tried again. If the alert still matters, pass it on in another way.")
+    items = [(names[cause.kind], cause.detail) for cause in causes]
+    text = _NoticeText(headline, listed, advice, items)
+    return _rendered(job, words, type, text, {"causes": [asdict(cause) for cause in causes]}, now, on_error)
+
+
+def doubt_notice(
+    job: Job, language: Language, doubts: Sequence[Doubt], now: datetime, on_error: OnError = log.warning
+) -> Message:
+    words = Words(language, job.calendar)
+    _ = words.gettext
+    advice = _("This data may be wrong, and alerts rest on it. Please check it, or ask whoever runs this service.")
+    items = [(doubt_sentence(words, doubt.kind), doubt.explained(job.name)) for doubt in doubts]
+    if len(items) > MOST_CAUSES:
+        items[MOST_CAUSES - 1 :] = [(words.more(len(items) - MOST_CAUSES + 1), "`warn status` lists them all.")]
+    text = _NoticeText(_("Some data needs checking"), "", advice, items)
+    data = {"doubts": [doubt.as_data(job.name) for doubt in doubts]}
+    return _rendered(job, words, "data.doubted", text, data, now, on_error)
+
+
+def notice_template_errors(job: Job, now: datetime) -> list[WarnError]:
+    """What fails when the office's templates fill in each type of notice. Nothing is sent."""
+    errors: list[WarnError] = []
+    languages = dict.fromkeys(channel.language or job.language for channel in job.channels if job.templates)
+    for language in languages:
+        for type in get_args(NoticeType):
+            causes = [] if type == "channel.test" else [Cause("failed run", "An example.")]
+            notice(job, language, type, causes, now, errors.append)
+        doubt_notice(job, language, [Doubt("example", "An example.")], now, errors.append)
+    return errors
+
+
+def _rendered(
+    job: Job,
+    words: Words,
+    type: Literal[NoticeType, "data.doubted"],
+    text: _NoticeText,
+    data: dict[str, Any],
+    now: datetime,
+    on_error: OnError,
+) -> Message:
+    local = now.astimezone(job.zone)
+    subject = f"{one_line(job.heading)}: {text.headline}" + (f" ({text.summary})" if text.summary else "")
+    variables = {
+        "type": type,
+        "title": one_line(job.heading),
+        "subject": subject,
+        "headline": text.headline,
+        "advice": text.advice,
+        "issued": words.moment(local),
+        "causes": [
+            {"name": name, "detail": one_line(detail, LONGEST_DETAIL)} for name, detail in text.items[:MOST_CAUSES]
+        ],
+    }
+    templates = Templates(words, job.templates)
+    message = Message(
+        type=type,
+        timestamp=local.isoformat(timespec="seconds"),
+        subject=subject,
+        text=templates.render("notice.txt", variables, str),
+        html=templates.render("notice.html", variables, str),
+        blocks=templates.render("notice.slack", variables, read_blocks),
+        data={"job": job.name, **data},
+        late_notice=late_notice(words, local),
+    )
+    for problem in templates.problems:
+        on_error(problem)
+    return message
+
+
+def smaller_form(job: Job, language: Language, whole: Message, left_out: Sequence[SparePart]) -> Message:
+    """The message without some parts. It says so at its top, and in its data."""
+    words = Words(language, job.calendar)
+    _ = words.gettext
+    names = {
+        "table": _("the table of districts"),
+        "pictures": _("the pictures"),
+        "layout": _("the formatting"),
+        "figures": _("the supporting figures"),
+        "details": _("the details"),
+    }
+    parts = words.series([names[part] for part in left_out])
+    text = _("The whole message was too large, so this is a shorter form. Left out: %(parts)s.", parts=parts)
+    if whole.url:
+        text += " " + _("Whole bulletin: %(url)s", url=whole.url)
+    form = without(whole, left_out)
+    return replace(form, data={**form.data, "left_out": list(left_out)}).with_notice(text)
+
+
+def late_notice(words: Words, issued_at: datetime) -> str:
+    return words.gettext("This message was delayed. It was issued on %(day)s.", day=words.moment(issued_at))
+
+
+def _cause_names(words: Words, ended: bool) -> dict[str, str]:
+    _ = words.gettext
+    if ended:
+        return {
+            "failed run": _("runs are free of faults again"),
+            "overdue": _("data is up to date again"),
+            "undeliverable": _("alerts are being delivered again"),
+        }
+    return {
+        "failed run": _("a run had a fault"),
+        "overdue": _("data is overdue"),
+        "undeliverable": _("an alert could not be delivered"),
+        "given up": _("a delivery was given up"),
+        "too large": _("a bulletin was too large"),
+        "incomplete": _("a bulletin arrived without its files"),
+    }

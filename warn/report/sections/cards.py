@@ -1,0 +1,232 @@
+"""A card for each district that has an escalation, or that is among the first priorities."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from warn.core.risk.scale import NO_CLASS
+from warn.report.figures import Figures, Observation, Projection
+from warn.report.links import district_page
+from warn.report.phrases import Phrases
+from warn.report.sections.boundary_changes import inherited_history
+from warn.report.sections.doubts import doubts_beside
+from warn.report.sections.reasons import explain
+from warn.report.view import Card, Event, Row
+from warn.rule.changes import Change
+
+MOST_CARDS = 6
+PRIORITY_CARDS = 3
+CLASS_WEIGHT = 3
+"""Escalations are ordered by their cases above usual, multiplied by this once for each rank."""
+OUTLOOK_ROWS = 4
+
+
+def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
+    """The largest outbreaks come first, and rises that are already over come last.
+
+    Within one district the highest class comes first, and a report before a forecast.
+    """
+
+    def severity(change: Change) -> tuple[object, ...]:
+        rank, (excess, value) = figures.rank_of(change.after), figures.size(change.location)
+        observation = figures.observation(change.location, change.period) if change.kind != "forecast" else None
+        past_threshold = observation.value - observation.cuts[rank - 1] if observation and rank > 0 else 0.0
+        size = (-excess * CLASS_WEIGHT**rank, -rank, -value)
+        certainty = change.probability or math.inf  # A report has no probability, and comes before any forecast.
+        likelihood = (-certainty, -past_threshold)
+        return figures.is_undone(change), *size, *likelihood, change.period, change.location
+
+    return sorted(changes, key=severity)
+
+
+def by_district(changes: Iterable[Change]) -> dict[str, list[Change]]:
+    districts: dict[str, list[Change]] = {}
+    for change in changes:
+        districts.setdefault(change.location, []).append(change)
+    return districts
+
+
+def featured(figures: Figures, escalated: Iterable[str], priorities: Sequence[str]) -> list[str]:
+    """The districts that get a full card: the first priorities that are on alert, then the worst escalations."""
+    on_alert = [location for location in priorities[:PRIORITY_CARDS] if figures.alert_rank(location) > 0]
+    return list(dict.fromkeys([*on_alert, *escalated]))[:MOST_CARDS]
+
+
+def build_card(phrases: Phrases, location: str, changes: list[Change]) -> Card:
+    """From one district's escalations, worst first. A priority may have none."""
+    figures = phrases.figures
+    by_period = {projection.period: projection for projection in figures.projections(location)}
+    events, why = [], ""
+    for change in changes:
+        if change.kind == "forecast":
+            why = why or explain(phrases, location, by_period[change.period], figures.rank_of(change.after))
+            events.append(_forecast_event(phrases, change, by_period[change.period], why))
+        else:
+            events.append(_observed_event(phrases, change))
+    warned = {change.period for change in changes}
+    warned_first = sorted(by_period, key=lambda period: period not in warned)
+    shown = [by_period[period] for period in sorted(warned_first[:OUTLOOK_ROWS])]
+    rule = phrases.words.gettext("A class is named once its chance reaches %(chance)s.", chance=phrases.needed_chance)
+    rank = figures.rank_of(changes[0].after) if changes else figures.alert_rank(location)
+    name, history = phrases.name(location), inherited_history(phrases, location)
+    *events, last = events or [_ongoing_event(phrases, location, rank)]
+    return Card(
+        location,
+        name,
+        f"{name} ({', '.join(phrases.time_and_chance(changes[0]))})" if changes else name,
+        phrases.badges[rank],
+        [*events, replace(last, details=[*last.details, *history], remark=" ".join([last.remark, *history]).strip())],
+        why,
+        [phrases.projection_row(projection, rank) for projection in shown],
+        rule if any(projection.expected_rank != projection.rank for projection in shown) else "",
+        phrases.address(district_page(location)),
+    )
+
+
+def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
+    latest = phrases.figures.latest(location)
+    assert latest, "only a district with a report is a priority"
+    period, full = phrases.words.short_period(latest.period), phrases.about(latest.value, latest.full)
+    row = Row(period, phrases.badges[rank], value=phrases.value(latest), full=full)
+    return Event(phrases.latest(latest), latest_facts(phrases, location, latest, rank), row, phrases.badges[rank], "")
+
+
+def latest_facts(phrases: Phrases, location: str, latest: Observation, rank: int) -> list[str]:
+    """What a reader needs to judge a district's latest report, with the threshold of one class."""
+    facts = [*_usual(phrases, latest), phrases.threshold_sentence(latest, rank), *_borrowed(phrases, latest)]
+    return facts + doubts_beside(phrases, location, latest.period)
+
+
+def _observed_event(phrases: Phrases, change: Change) -> Event:
+    figures, _ = phrases.figures, phrases.words.gettext
+    rank = figures.rank_of(change.after)
+    period = phrases.words.short_period(change.period) + (" (" + _("so far") + ")" if change.so_far else "")
+    row, previous = Row(period, phrases.badges[rank]), None
+    details, remarks = [], _threshold_remarks(phrases, change)
+    if observation := figures.observation(change.location, change.period):
+        full = phrases.about(observation.value, observation.full)
+        row = replace(row, value=phrases.value(observation), full=full, threshold=phrases.threshold(observation, rank))
+        previous = figures.previous(change.location, change.period)
+        details += [_reported(phrases, observation, previous, rank), *_usual(phrases, observation)]
+        remarks += _lowered_threshold(phrases, previous, observation, rank) + _borrowed(phrases, observation)
+        if later := figures.later(change):
+            remarks.append(phrases.latest(figures.latest(change.location) or later))
+    remarks += doubts_beside(phrases, change.location, change.period)
+    move = _move(phrases, change)
+    if change.earlier_value is not None:
+        earlier = phrases.words.number(change.earlier_value, 0 if figures.whole else 2)
+        headline = _(
+            "Worsened to %(after)s in %(period)s, against an earlier level of %(before)s.",
+            **move | {"before": earlier, "after": row.value},
+        )
+        remark = " ".join([_("Up from %(value)s.", value=earlier), *remarks])
+        return Event(headline, details + remarks, row, phrases.badge(change.before), remark)
+    if change.before is None or (previous and previous.rank >= rank):
+        # There is no step from the report before, as in a first report or after a revision.
+        headline = _("Reported as %(after)s in %(period)s.", **move)
+    else:
+        headline = _("Rose from %(before)s to %(after)s in %(period)s.", **move)
+    return Event(headline, details + remarks, row, phrases.badge(change.before), " ".join(remarks))
+
+
+def _forecast_event(phrases: Phrases, change: Change, projection: Projection, why: str) -> Event:
+    figures, _ = phrases.figures, phrases.words.gettext
+    rank, latest = figures.rank_of(change.after), figures.latest(change.location)
+    assert latest, "only a district with a report has a projection"
+    row = phrases.projection_row(projection, rank)
+    move = _move(phrases, change) | {"chance": row.chance}
+    if figures.is_elapsed(change.period):
+        headline = _("Estimated to have risen from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
+    else:
+        headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
+    remarks = _threshold_remarks(phrases, change) + _borrowed(phrases, latest)
+    remarks += doubts_beside(phrases, change.location, latest.period)
+    details = [*_expected(phrases, projection, rank), phrases.latest(latest)]
+    details += _lowered_threshold(phrases, latest, projection, rank) + remarks
+    if latest.likely_value == 0 or (projection.spread and projection.spread[1] == 0):
+        # A warning with no cases behind it looks like a mistake, so even a table's row gives its reason.
+        remarks += [phrases.latest(latest), why]
+    return Event(headline, details, row, phrases.badge(change.before), " ".join(remarks))
+
+
+def _move(phrases: Phrases, change: Change) -> dict[str, str]:
+    words = phrases.words
+    return {
+        "before": phrases.badge(change.before).name,
+        "after": phrases.badge(change.after).name,
+        "period": words.period(change.period),
+    }
+
+
+def _threshold_remarks(phrases: Phrases, change: Change) -> list[str]:
+    _ = phrases.words.gettext
+    return [_("This comes from the changed thresholds, not from new data.")] if change.new_thresholds else []
+
+
+def _usual(phrases: Phrases, observation: Observation) -> list[str]:
+    if observation.usual is None or not phrases.figures.panel.is_count:
+        return []
+    return [phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))]
+
+
+def _borrowed(phrases: Phrases, observation: Observation) -> list[str]:
+    _ = phrases.words.gettext
+    return [_("It has no thresholds of its own, so those of the median district are used.")] * observation.borrowed
+
+
+def _lowered_threshold(
+    phrases: Phrases, earlier: Observation | None, figure: Observation | Projection, rank: int
+) -> list[str]:
+    """If the earlier report would be in the new class too, a lower threshold caused the rise, and this says so."""
+    if not (earlier and NO_CLASS < earlier.rank < rank and earlier.value >= figure.cuts[rank - 1]):
+        return []
+    return [
+        phrases.words.gettext(
+            "The threshold is lower for this period: in %(period)s it was %(value)s.",
+            period=phrases.words.short_period(earlier.period),
+            value=phrases.threshold(earlier, rank),
+        )
+    ]
+
+
+def _reported(phrases: Phrases, observation: Observation, previous: Observation | None, rank: int) -> str:
+    _, amount = phrases.words.gettext, phrases.amount(observation)
+    if previous:
+        period = phrases.words.short_period(previous.period)
+        text = _(
+            "Reported: %(amount)s, after %(value)s in %(period)s.",
+            amount=amount,
+            value=phrases.with_full_count(previous),
+            period=period,
+        )
+    else:
+        text = _("Reported: %(amount)s.", amount=amount)
+    full = phrases.full_count(observation.value, observation.full)
+    return " ".join([text, *full, phrases.threshold_sentence(observation, rank)]).strip()
+
+
+def _expected(phrases: Phrases, projection: Projection, rank: int) -> list[str]:
+    _, threshold = phrases.words.gettext, phrases.threshold_sentence(projection, rank)
+    if projection.spread is None:
+        return [threshold]
+    expected = _(
+        "Expected: %(amount)s (likely range %(range)s).",
+        amount=phrases.amount(projection),
+        range=phrases.range(projection),
+    )
+    sentences = [f"{expected} {threshold}"]
+    needed, expected_rank = phrases.needed_chance, projection.expected_rank
+    if expected_rank < rank:
+        sentences.append(
+            _("That is above the expected number, but a chance of %(chance)s is enough for a warning.", chance=needed)
+        )
+    elif expected_rank > rank:
+        higher = phrases.badges[expected_rank].name
+        sentences.append(
+            _(
+                "The expected number would be %(risk)s, but a warning of that needs a chance of %(chance)s.",
+                risk=higher,
+                chance=needed,
+            )
+        )
+    return sentences

@@ -1,0 +1,235 @@
+"""The subject and the first lines. Many readers will see nothing else."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from warn.report.language import capital, one_line
+from warn.report.overview import AreaNow, Overview, is_clear_change
+from warn.report.phrases import Phrases
+from warn.report.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
+from warn.report.sections.cards import by_district
+from warn.report.sections.doubts import doubt_cautions, doubts_behind
+from warn.report.view import Listing
+from warn.rule.changes import EPIDEMIC, EVERYWHERE, Change
+
+NAME_IN_SUBJECT = 40
+OUTBREAKS_IN_SUBJECT = 3
+
+
+def subject(phrases: Phrases, overview: Overview, changes: Sequence[Change], headline: str) -> str:
+    """The area's state, then the largest outbreaks. Here and below, `changes` are about districts, worst first."""
+    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    # An epidemic in one area matters more than the whole job's lower state.
+    own, *others = overview.areas
+    lead = own if own.state == EPIDEMIC else next((now for now in others if now.state == EPIDEMIC), own)
+    clauses = _area_clauses(phrases, overview, lead) if overview.follows_area and lead.state else []
+    if clauses and lead.rank > 0 and (largest := _largest_outbreaks(phrases, lead)):
+        # A small district's rise must not be the headline of an epidemic, so rises are only counted.
+        clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
+    elif named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]:
+        clauses += _counted(phrases, changes) if clauses and lead.state == EPIDEMIC else named
+    elif not clauses:
+        clauses = [f"{headline} ({words.short_period(situation.forecast.origin)})"]
+    elif lead.rank < 1:
+        clauses.append(headline[:1].lower() + headline[1:])
+    if any(change.new_thresholds for change in changes if change.is_escalation):
+        clauses.append(_("thresholds changed"))
+    if doubts_behind(phrases, changes):
+        clauses.append(_("data in doubt"))
+    if situation.overdue:
+        clauses.append(_("data is overdue"))
+    return f"{one_line(situation.job.heading)}: {'; '.join(clauses)}"
+
+
+def named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    """The worst reported escalation and the worst forecast one, and how many more districts there are."""
+    rises = [change for change in changes if change.is_escalation]
+    # The list is reversed so that the worst of each kind is written last, and stays in the dictionary.
+    leading = {change.kind == "forecast": change for change in reversed(rises)}.values()
+    clauses = [_named_rise(phrases, change) for change in rises if change in leading]
+    if others := len(by_district(rises).keys() - by_district(leading).keys()):
+        clauses.append(phrases.words.ngettext("%(count)s more district", "%(count)s more districts", others))
+    return clauses
+
+
+def headline(phrases: Phrases, changes: Sequence[Change], highest: Sequence[str]) -> str:
+    """If nothing is new, it says how many districts are in the `highest` class, so that nobody assumes safety."""
+    said = _counted(phrases, changes) or [phrases.words.gettext("no new warnings"), *_falls(phrases, changes), *highest]
+    return capital("; ".join(said))
+
+
+def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
+    """One line for each class and kind of rise."""
+    words, _ = phrases.words, phrases.words.gettext
+    lines: dict[tuple[int, str], list[Change]] = {}
+    for change in rises:
+        lines.setdefault((phrases.figures.rank_of(change.after), _kind(phrases, change)), []).append(change)
+    listings = []
+    for (rank, kind), changes in sorted(lines.items(), key=lambda line: -line[0][0]):
+        badge = phrases.badges[rank]
+        heading = {
+            "observed": _("Rose to %(risk)s", risk=badge.name),
+            "worsening": _("Worsening"),
+            "estimate": _("Estimated to have reached %(risk)s", risk=badge.name),
+            "forecast": _("Forecast to reach %(risk)s", risk=badge.name),
+        }[kind]
+        one_period = len({change.period for change in changes}) == 1
+        entries = []
+        for worst, *_rest in by_district(changes).values():
+            period, *facts = phrases.time_and_chance(worst)
+            if not one_period:  # Otherwise the heading gives the period.
+                facts.insert(0, period)
+            entries.append(phrases.name(worst.location) + (f" ({', '.join(facts)})" if facts else ""))
+        listings.append(
+            Listing(f"{heading}, {words.period(changes[0].period)}" if one_period else heading, entries, badge)
+        )
+    return listings
+
+
+def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    """What a reader must know before trusting anything below."""
+    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    said = []
+    if situation.overdue:
+        said.append(
+            _(
+                "Data is overdue: the latest is for %(period)s. Figures for periods that have ended since are "
+                "estimates, and a rise may have gone unseen.",
+                period=words.period(situation.forecast.origin),
+            )
+        )
+    for source in situation.stale_sources:
+        label = one_line(source.label)
+        if source.cause == "down":
+            cause = _("The source %(name)s could not be reached.", name=label)
+        else:
+            cause = _("The source %(name)s gave data that could not be used.", name=label)
+        if source.last_read:
+            day = words.day(source.last_read.astimezone(situation.job.zone).date())
+            said.append(cause + " " + _("Its data as read on %(day)s is used.", day=day))
+        else:
+            said.append(cause + " " + _("This bulletin has no data from it."))
+    if any(change.new_thresholds for change in changes):
+        said.append(_("The thresholds have changed. Moves that come from this alone are marked."))
+    return said + doubt_cautions(phrases, changes)
+
+
+def _area_clauses(phrases: Phrases, overview: Overview, lead: AreaNow) -> list[str]:
+    """The leading area with its total, then the other areas that are in epidemic or have just been raised."""
+    clauses = [capital(early_total(phrases, lead) or _area_clause(phrases, lead)), unreported_outbreaks(phrases, lead)]
+    if lead.area.location != EVERYWHERE or lead.state != EPIDEMIC:
+        others = [now for now in overview.areas if now is not lead and now.area.location != EVERYWHERE]
+        notable = [now for now in others if now.state == EPIDEMIC or (now.rank > 0 and now.previous_state != now.state)]
+        if names := [area_name(phrases, now) for now in notable if now.state == notable[0].state]:
+            clauses.append(state_in(phrases, state_badge(phrases, notable[0].state).name, names))
+    return [clause for clause in clauses if clause]
+
+
+def _area_clause(phrases: Phrases, now: AreaNow) -> str:
+    _, state, period = phrases.words.gettext, state_name(phrases, now), phrases.words.short_period(now.period)
+    if now.state == EPIDEMIC:
+        state = state.replace(name := state_badge(phrases, EPIDEMIC).name, name.upper())
+    if now.area.location != EVERYWHERE:
+        state = state_in(phrases, state, [one_line(area_name(phrases, now), NAME_IN_SUBJECT)])
+    if now.is_incomplete and now.is_below_its_state:
+        return _("%(state)s, reports still incomplete (%(period)s)", state=state, period=period)
+    amount, multiple = phrases.total(now.likely_value), phrases.multiple(now.likely_value, now.usual)
+    if now.full and (now.is_half_reported or now.full.value != now.value):
+        reported = phrases.words.number(now.value or 0)
+        amount = _("about %(amount)s (%(value)s reported)", amount=amount, value=reported)
+    return _(
+        "%(state)s, %(amount)s, %(multiple)s usual (%(period)s)",
+        state=state,
+        amount=amount,
+        multiple=multiple,
+        period=period,
+    )
+
+
+def _largest_outbreaks(phrases: Phrases, now: AreaNow) -> str:
+    figures = phrases.figures
+    locations = (figures.panel.locations[row] for row in now.area.rows)
+    latest = {place: found for place in locations if (found := figures.latest(place)) and not figures.is_silent(found)}
+    excess = {
+        place: found.likely_value - usual
+        for place, found in latest.items()
+        if found.likely_value > (usual := found.usual or 0) and is_clear_change(usual, found.likely_value)
+    }
+    largest = sorted(excess, key=lambda place: -excess[place])[:OUTBREAKS_IN_SUBJECT]
+    # A district whose excess is tiny beside the largest one is not named.
+    named = [place for place in largest if excess[place] >= excess[largest[0]] / 10]
+    names = [
+        f"{one_line(phrases.name(place), NAME_IN_SUBJECT)} "
+        + (phrases.about(latest[place].value, latest[place].full) or phrases.value(latest[place]))
+        + f" ({phrases.words.short_period(latest[place].period)})" * (latest[place].period != now.period)
+        for place in sorted(named, key=lambda place: -latest[place].likely_value)
+    ]
+    return phrases.words.gettext("worst: %(names)s", names=", ".join(names)) if names else ""
+
+
+def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    """How many districts have each kind of news."""
+    ngettext = phrases.words.ngettext
+    count = Counter(kind for kind, _location in {(_kind(phrases, change), change.location) for change in changes})
+    clauses = {
+        "worsening": ngettext("%(count)s district worsened", "%(count)s districts worsened", count["worsening"]),
+        "observed": ngettext("%(count)s district moved up", "%(count)s districts moved up", count["observed"]),
+        "estimate": ngettext(
+            "%(count)s district is estimated to have risen",
+            "%(count)s districts are estimated to have risen",
+            count["estimate"],
+        ),
+        "forecast": ngettext(
+            "%(count)s district is forecast to rise", "%(count)s districts are forecast to rise", count["forecast"]
+        ),
+        "correction": _corrections(phrases, count["correction"]),
+    }
+    return [clause for kind, clause in clauses.items() if count[kind]]
+
+
+def _named_corrections(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    corrected = list(by_district(change for change in changes if change.kind == "correction"))
+    if len(corrected) == 1:
+        name = one_line(phrases.name(corrected[0]), NAME_IN_SUBJECT)
+        return [phrases.words.gettext("correction for %(name)s", name=name)]
+    return [_corrections(phrases, len(corrected))] if corrected else []
+
+
+def _kind(phrases: Phrases, change: Change) -> str:
+    return "estimate" if change.kind == "forecast" and phrases.figures.is_elapsed(change.period) else change.kind
+
+
+def _named_rise(phrases: Phrases, change: Change) -> str:
+    _, parts = phrases.words.gettext, _who_and_what(phrases, change)
+    clause = {
+        "observed": _("%(name)s rose to %(risk)s", **parts),
+        "worsening": _("%(name)s worsened", **parts),
+        "estimate": _("%(name)s estimated %(risk)s", **parts),
+        "forecast": _("%(name)s forecast %(risk)s", **parts),
+    }[_kind(phrases, change)]
+    facts = phrases.time_and_chance(change)
+    if change.kind == "worsening" and (observation := phrases.figures.observation(change.location, change.period)):
+        facts.insert(0, phrases.value(observation))
+    return f"{clause} ({', '.join(facts)})"
+
+
+def _falls(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+    words = phrases.words
+    falls = [change for change in changes if change.kind == "fall" and not phrases.figures.is_undone(change)]
+    if (count := len(by_district(falls))) > 1:
+        return [words.ngettext("%(count)s district moved down", "%(count)s districts moved down", count)]
+    return [
+        words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, lowest)) + phrases.relapse(lowest)
+        for lowest in falls[-1:]
+    ]
+
+
+def _who_and_what(phrases: Phrases, change: Change) -> dict[str, str]:
+    return {
+        "name": one_line(phrases.name(change.location), NAME_IN_SUBJECT),
+        "risk": phrases.badge(change.after).name,
+    }
+
+
+def _corrections(phrases: Phrases, count: int) -> str:
+    return phrases.words.ngettext("correction for %(count)s district", "corrections for %(count)s districts", count)

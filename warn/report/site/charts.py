@@ -1,0 +1,154 @@
+"""The site's charts. They are SVG with no script, and their labels keep their size on any screen."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from markupsafe import Markup, escape
+
+from warn.base.arrays import Bools, Floats
+from warn.core.periods import Frequency, number_of, year_of
+from warn.report.language import capital
+from warn.report.phrases import Phrases
+from warn.report.site import paths
+
+RECENT: dict[Frequency, int] = {"monthly": 24, "weekly": 52, "yearly": 12}
+"""How many reported periods the recent chart shows."""
+MOST_LABELS = 5
+_LEAST_HEADROOM, _MOST_HEADROOM = 1.02, 1.6
+"""Before it is rounded, a chart's top lies between these multiples of the highest value that must be seen."""
+_ROUND_NUMBERS = np.array([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10])
+
+
+@dataclass(frozen=True)
+class Threshold:
+    name: str
+    colour: str
+    values: Floats
+    draw: Callable[[Floats], list[str]] = paths.steps
+
+
+@dataclass(frozen=True)
+class ChartData:
+    """What a chart shows. Each array is rows × `periods`, with NaN where there is nothing to draw."""
+
+    periods: Sequence[str]
+    origin: int
+    """The origin's column."""
+    values: Floats
+    is_lower_bound: Bools
+    likely: Floats
+    """The values with the late reports that are expected."""
+    usual: Floats
+    thresholds: Sequence[Threshold]
+    lower: Floats
+    """This, `median` and `upper` are the forecast and its likely range."""
+    median: Floats
+    upper: Floats
+
+
+class Charts:
+    """One chart for each row of a series, over its columns from `first` on."""
+
+    def __init__(self, phrases: Phrases, series: ChartData, first: int, description: str) -> None:
+        self._words, _ = phrases.words, phrases.words.gettext
+        periods, self._description = series.periods[first:], escape(description)
+        self._bottoms, self._tops = _axis_ends(series, first, phrases.figures.whole)
+
+        def shares(values: Floats) -> Floats:
+            """Single precision is exact to far less than a pixel, and is quicker."""
+            heights: Floats = np.subtract(values[:, first:], self._bottoms, dtype=np.float32)
+            heights /= (self._tops - self._bottoms).astype(np.float32)
+            return heights
+
+        zero = -self._bottoms / (self._tops - self._bottoms)
+        values, is_lower_bound = shares(series.values), series.is_lower_bound[:, first:]
+        is_missing = np.isnan(values) & (np.arange(first, len(series.periods)) <= series.origin)
+        late = np.where(series.likely > series.values, series.likely, np.nan)
+        # Each layer has a CSS class, a colour unless the style sheet gives it, a name, and one path for each row.
+        layers = [
+            ("gap", "", _("no data"), paths.bars(np.where(is_missing, np.float32(1), np.nan), np.zeros_like(zero))),
+            ("range", "", _("Likely range"), paths.bands(shares(series.lower), shares(series.upper))),
+            ("late", "", _("With late reports"), paths.bars(shares(late), zero)),
+            ("count", "", phrases.value_heading, paths.bars(np.where(is_lower_bound, np.nan, values), zero)),
+            ("so-far", "", _("Incomplete"), paths.bars(np.where(is_lower_bound, values, np.nan), zero)),
+            *(("limit", each.colour, each.name, each.draw(shares(each.values))) for each in series.thresholds),
+            ("usual", "", _("Usual"), paths.line(shares(series.usual))),
+            ("median", "", _("Forecast"), paths.steps(shares(series.median))),
+        ]
+        self._layers = [(*_layer_markup(kind, colour, name), outlines) for kind, colour, name, outlines in layers]
+        self._view = f"0 {paths.HEIGHT} {2 * len(periods)} {paths.HEIGHT}"
+        self._time_axis, self._value_axis = self._time_labels(periods, series.origin - first), cache(self._value_labels)
+
+    def figure(self, row: int) -> Markup:
+        shown = [(start, key, outlines[row]) for start, key, outlines in self._layers if outlines[row]]
+        return Markup(
+            f'<figure class="chart"><svg role="img" aria-label="{self._description}">'
+            f"{self._value_axis(self._bottoms.item(row), self._tops.item(row))}{self._time_axis}"
+            f'<svg viewBox="{self._view}" preserveAspectRatio="none">'
+            + "".join([f'{start}{outline}"/>' for start, _, outline in shown])
+            + f"</svg></svg><figcaption>{''.join([key for _, key, _ in shown])}</figcaption></figure>"
+        )
+
+    def _value_labels(self, bottom: float, top: float) -> str:
+        return "".join(
+            f'<line x2="100%" y1="{y}%" y2="{y}%"/><text class="y" x="-5" y="{y}%">{self._words.compact(value)}</text>'
+            for y, value in ((0, top), (50, (top + bottom) / 2), (100, bottom))
+        )
+
+    def _time_labels(self, periods: Sequence[str], origin: int) -> str:
+        """A long chart marks the start of some years. A short one counts its labels back from the origin."""
+        years = [column for column, period in enumerate(periods) if number_of(period) == 1]
+        if len(years) > 3:
+            step = math.ceil(len(years) / MOST_LABELS)
+            labels = {float(column): str(year_of(periods[column])) for column in years[::step]}
+        else:
+            gap = len(periods) // 3 + 1
+            columns = range(origin % gap, len(periods), gap)
+            labels = {column + 0.5: self._words.short_period(periods[column]) for column in columns}
+        places = {f"{100 * column / len(periods):.1f}%": escape(text) for column, text in labels.items()}
+        return "".join(
+            f'<line x1="{x}" x2="{x}" y2="103%"/><text x="{x}" y="100%" dy="19">{text}</text>'
+            for x, text in places.items()
+        )
+
+
+def _layer_markup(kind: str, colour: str, name: str) -> tuple[str, str]:
+    """The start of a layer's path, and its entry in the key."""
+    style = f' style="--colour:{colour}"' if colour else ""
+    return f'<path class="{kind}"{style} d="', f'<span class="{kind}"{style}>{escape(capital(name))}</span> '
+
+
+def _axis_ends(series: ChartData, first: int, whole: bool) -> tuple[Floats, Floats]:
+    """Give each chart's bottom and top, as round numbers in arrays of rows × 1.
+
+    A wide range or a high threshold may be cut off. Otherwise all other lines would look flat.
+    """
+
+    def highest(*arrays: Floats) -> Floats:
+        return np.asarray(np.fmax.reduce([np.fmax.reduce(each[:, first:], axis=1, initial=0) for each in arrays]))
+
+    present = np.fmax.reduce([each.values[:, series.origin] for each in series.thresholds], initial=0)
+    needed = np.fmax(highest(series.values, series.likely, series.usual, series.median), present)
+    wanted = highest(series.upper, *(each.values for each in series.thresholds))
+    tops = _rounded_up(np.clip(wanted, _LEAST_HEADROOM * needed, _MOST_HEADROOM * needed))
+    depths = highest(-series.values, -series.lower, -series.usual)
+    bottoms = np.where(depths > 0, -_rounded_up(depths), 0)
+    if whole:  # An even top makes the middle label a whole number too.
+        tops = np.ceil(tops / 2) * 2
+    return bottoms[:, None], tops[:, None]
+
+
+def _rounded_up(values: Floats) -> Floats:
+    values = np.where(values > 0, values, 1)
+    powers = 10 ** np.floor(np.log10(values))
+    return np.asarray(_ROUND_NUMBERS.take(_ROUND_NUMBERS.searchsorted(values / powers), mode="clip") * powers)
+
+
+def both_charts(phrases: Phrases, series: ChartData) -> tuple[Charts, Charts | None]:
+    """The recent charts, and those of the whole history where that is longer."""
+    _, first = phrases.words.gettext, series.origin + 1 - RECENT[phrases.figures.panel.calendar.frequency]
+    recent = Charts(phrases, series, max(first, 0), _("Chart of recent reports and the forecast"))
+    return recent, Charts(phrases, series, 0, _("Chart of the whole history")) if first > 0 else None

@@ -1,0 +1,91 @@
+"""The front page of a job's site, and its summary for the page that lists all jobs."""
+
+from warn.channels.message import PAGE
+from warn.report.archive.summaries import JobSummary
+from warn.report.language import capital, without_title
+from warn.report.sections import notes
+from warn.report.sections.areas import alarms, state_in
+from warn.report.sections.boundary_changes import boundary_notes
+from warn.report.sections.priorities import priorities_note
+from warn.report.site.areas import AreaPages
+from warn.report.site.districts_now import DistrictsNow
+from warn.report.site.map import SiteMap
+from warn.report.site.site import Site
+from warn.report.site.warnings import count_outcomes
+from warn.rule.changes import EVERYWHERE
+
+
+def front_page(site: Site, districts: DistrictsNow, areas: AreaPages, site_map: SiteMap | None) -> bytes:
+    phrases, overview, locations = site.phrases, site.overview, site.panel.locations
+    whole = areas.summaries[0]
+    first_rows = [site.figures.rows[location] for location in overview.first_priorities]
+    return site.render(
+        "now.html",
+        area=whole,
+        alarms=alarms(phrases, *overview.areas) if whole else [],
+        area_address=site.area_addresses[overview.areas[0].area.location],
+        doubted=_doubted(site),
+        replay=_replay_account(site, areas) if site.situation.job.is_replay else None,
+        tally=site.lists.tally(),
+        bulletin=_latest_bulletin(site),
+        record=notes.track_record(phrases),
+        priorities=districts.table(first_rows, with_areas=False),
+        priorities_note=priorities_note(phrases, overview) if whole else "",
+        curve=areas.recent.figure(0) if whole else "",
+        map=site_map and site_map.variables,
+        map_notes=notes.map_notes(phrases, locations) if site_map else [notes.why_no_map(phrases)],
+        areas=areas.table(),
+        districts=districts.table(range(len(locations))),
+        forecast_span=phrases.forecast_span(),
+        notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
+        credits=notes.source_credits(phrases),
+    )
+
+
+def _doubted(site: Site) -> str:
+    """The districts whose recent data is in doubt, as one line. It is empty if there are none."""
+    names = [site.phrases.name(location) for location in site.doubts]
+    return state_in(site.phrases, capital(site.words.gettext("data in doubt")), names) if names else ""
+
+
+def _replay_account(site: Site, areas: AreaPages) -> dict[str, object]:
+    """The last period alone may be calm, so a replay opens with what its whole span brought."""
+    return {
+        "span": site.phrases.span(site.hindsight.since, site.figures.forecast.origin),
+        "bulletins": site.words.number(len(site.hindsight.bulletins)),
+        "outcomes": count_outcomes(site),
+        "states": areas.announcements.of(EVERYWHERE),
+    }
+
+
+def _latest_bulletin(site: Site) -> tuple[str, str] | None:
+    """Give its address and its subject."""
+    if not site.hindsight.bulletins:
+        return None
+    *_, latest = site.hindsight.bulletins.values()
+    return f"{latest.edition}/{PAGE}", without_title(latest.subject, site.situation.job.heading)
+
+
+def summarise_job(site: Site, districts: DistrictsNow, areas: AreaPages) -> JobSummary:
+    phrases, _, whole = site.phrases, site.words.gettext, areas.summaries[0]
+    highest = max(district.rank for district in districts.each)
+    badge, lines = phrases.badges[highest], []
+    if whole:
+        badge = whole.badge
+        lines = [*alarms(phrases, *site.overview.areas), f"{capital(whole.total)}. {' '.join(whole.details)}"]
+    lines += [f"{capital(text)}." for text in site.lists.highest()]
+    if first := site.overview.first_priorities:
+        lines.append(f"{_('Where to go')}: {', '.join(map(phrases.name, first))}.")
+    lines += [f"{doubted}."] if (doubted := _doubted(site)) else []
+    worst_state = max(now.rank for now in site.overview.areas)
+    return JobSummary(
+        fingerprint=site.version,
+        language=site.words.language,
+        title=site.shared["title"],
+        severity=max(worst_state, 0),
+        state=whole.state if whole else capital(badge.name),
+        colour=badge.colour,
+        ink=badge.ink,
+        lines=lines,
+        **{key: site.shared[key] for key in ("cautions", "dateline", "stale_after", "stale_caution")},
+    )

@@ -1,0 +1,118 @@
+"""Who is late or silent now, how timely each district has been, and the doubts that are open."""
+
+from datetime import datetime, time
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from warn.base.arrays import Ints, nan_percentile
+from warn.core.doubts import Doubt
+from warn.report.doubt_words import doubt_sentence
+from warn.report.site.site import Site
+from warn.report.site.tables import number_cell, table, text_cell
+
+NAMES_IN_A_DOUBT = 30
+SECONDS_IN_A_DAY = 86_400
+
+
+class Timeliness(NamedTuple):
+    """For each district, over the last year and from its first report on."""
+
+    periods: Ints
+    """How many periods it should have reported."""
+    reported: Ints
+    watched: Ints
+    """How many of the periods ended while the job was running."""
+    on_time: Ints
+    """How many of those were stored by the time of their first forecast."""
+    days: Ints
+    """The median number of days from the end of a period until its count was stored, or -1."""
+
+
+def reporting_page(site: Site) -> bytes:
+    figures, words, hindsight = site.figures, site.words, site.hindsight
+    missing = {row: _periods_missing(site, row) for row in range(len(site.names))}
+    late = sorted((row for row in missing if missing[row]), key=lambda row: -missing[row])
+    return site.render(
+        "reporting.html",
+        origin=words.period(figures.forecast.origin),
+        reporting=words.share(len(missing) - len(late), len(missing)),
+        late=_late_table(site, {row: missing[row] for row in late}),
+        span=site.phrases.span(hindsight.last_year[0], hindsight.last_year[-1]),
+        timeliness=_timeliness_table(site),
+        doubts=[describe_doubt(site, doubt) for doubt in site.situation.doubts],
+    )
+
+
+def _periods_missing(site: Site, row: int) -> int:
+    """How many periods up to the origin have passed since the district's last final report."""
+    return max(site.figures.forecast.origin_column - int(site.figures.last_columns[row, -1]), 0)
+
+
+def _late_table(site: Site, missing: dict[int, int]) -> Markup:
+    words, _, figures = site.words, site.words.gettext, site.figures
+    rows = []
+    for row, count in missing.items():
+        column = int(figures.last_columns[row, -1])
+        last = figures.observation(site.panel.locations[row], site.panel.periods[column]) if column >= 0 else None
+        status = _("Silent") if last is None or figures.is_silent(last) else _("Late")
+        report = f"{words.short_period(last.period)} ({site.phrases.class_of(last).name})" if last else "–"
+        behind = number_cell(words.periods(count) if last else "", count)
+        rows.append([site.name_cell(row), text_cell(status), behind, text_cell(report, last.period if last else "")])
+    return table([_("District"), _("Status"), _("Missing"), _("Last report")], rows)
+
+
+def find_timeliness(site: Site) -> Timeliness:
+    hindsight, calendar, zone = site.hindsight, site.panel.calendar, site.situation.job.zone
+    columns = [site.figures.columns[period] for period in hindsight.last_year]
+    is_reported, is_due = ~np.isnan(site.panel.values[:, columns]), site.figures.last_columns[:, columns] >= 0
+    ends = np.array(
+        [datetime.combine(calendar.last_day(each), time.max, zone).timestamp() for each in hindsight.last_year]
+    )
+    first_forecasts = [
+        next(forecast.issued_at for forecast in hindsight.forecasts if forecast.origin >= period)
+        for period in hindsight.last_year
+    ]
+    arrived = hindsight.arrivals.times
+    # A count that was shared out from a former district has no time of arrival.
+    is_watched = is_due & (ends > hindsight.arrivals.first_pull) & ~(is_reported & np.isnan(arrived))
+    arrived = np.where(is_watched & is_reported, arrived, np.nan)
+    days = np.ceil(nan_percentile((arrived - ends).T, 50) / SECONDS_IN_A_DAY).clip(0)
+    return Timeliness(
+        periods=is_due.sum(axis=1),
+        reported=is_reported.sum(axis=1),
+        watched=is_watched.sum(axis=1),
+        on_time=(arrived <= first_forecasts).sum(axis=1),
+        days=np.nan_to_num(days, nan=-1).astype(np.int64),
+    )
+
+
+def _timeliness_table(site: Site) -> Markup:
+    """The least timely come first."""
+    words, _, found = site.words, site.words.gettext, find_timeliness(site)
+    complete, punctual = found.reported / found.periods.clip(1), found.on_time / found.watched.clip(1)
+
+    def cells(row: int) -> list[str]:
+        periods, reported, watched, on_time, days = (each.item(row) for each in found)
+        return [
+            site.name_cell(row),
+            number_cell(words.share(reported, periods) if periods else "", round(reported / max(periods, 1), 3)),
+            number_cell(words.share(on_time, watched) if watched else "", round(on_time / max(watched, 1), 3)),
+            number_cell(words.days(days) if days >= 0 else "", days),
+        ]
+
+    rows = map(cells, np.lexsort((-found.days, complete, punctual)).tolist())
+    is_known = bool(found.watched.any())
+    return table([_("District"), _("Periods reported"), _("On time") * is_known, _("Typical delay") * is_known], rows)
+
+
+def describe_doubt(site: Site, doubt: Doubt) -> dict[str, object]:
+    """The operator's message is left out, because it names the server's files."""
+    rows = [site.figures.rows[location] for location in site.figures.locations_in(doubt)]
+    return {
+        "sentence": doubt_sentence(site.words, doubt.kind),
+        "when": site.phrases.span(min(doubt.periods), max(doubt.periods)) if doubt.periods else "",
+        "districts": [(site.names[row], site.addresses[row]) for row in rows[:NAMES_IN_A_DOUBT]],
+        "more": site.words.more(len(rows) - NAMES_IN_A_DOUBT) if len(rows) > NAMES_IN_A_DOUBT else "",
+    }
