@@ -4,6 +4,9 @@ import pytest
 from tests.models.simulated import panel_of, simulate
 from tests.models.test_count_models import predict
 from tests.tables.real_jobs import write_job
+from training.chance import Chance
+from training.epidemics import simulate_diseases
+from training.reporting import simulate_reports
 from warn import InputError, load_job, make_job
 from warn.api import read_panel
 from warn.base import arrays
@@ -16,9 +19,6 @@ from warn.forecasting import forecast_at
 from warn.models import network, settings
 from warn.models.network.forecast import area_surprise
 from warn.models.network.inputs import make_inputs
-from warn.models.network.training.chance import Chance
-from warn.models.network.training.epidemics import simulate_diseases
-from warn.models.network.training.reporting import simulate_reports
 from warn.models.settings import Ensemble, Persistence, Pooled
 from warn.models.transform import Transform
 from warn.plan import Plan

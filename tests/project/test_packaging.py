@@ -15,6 +15,7 @@ def test_the_demo_runs_from_the_wheel_alone(tmp_path):
     files = {path.relative_to(ROOT) for path in (ROOT / "warn").rglob("*") if path.is_file() and path.suffix != ".pyc"}
     assert {".npz", ".po", ".html", ".css", ".js"} <= {path.suffix for path in files}
     assert [path for path in files if not (site / path).exists()] == []
+    assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["warn"]
     program = f"import warn.cli; assert warn.cli.__file__.startswith({str(site)!r}); warn.cli.main()"
     done = subprocess.run(
         [sys.executable, "-c", program, "demo", "--out", "../demo"], cwd=site, capture_output=True, text=True

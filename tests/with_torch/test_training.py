@@ -1,16 +1,17 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
+from training.examples import make_lot
 from warn.models.network import WEIGHTS
 from warn.models.network.layers import OUTPUT_LEVELS, run_layers
-from warn.models.network.training.examples import make_lot
 
 
 def test_the_command_writes_weights_like_those_that_ship_and_they_have_learned(tmp_path):
-    command = [sys.executable, "-m", "warn.models.network.training", "--lots", "2", "--out", tmp_path / "new.npz"]
-    subprocess.run(command, check=True)
+    command = [sys.executable, "-m", "training", "--lots", "2", "--out", tmp_path / "new.npz"]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2])
     new, shipped = (
         {name: each.astype(np.float32) for name, each in np.load(path).items()} for path in (command[-1], WEIGHTS)
     )

@@ -4,7 +4,7 @@ All values are on the scale of log(1 + cases). Most inputs are differences from 
 of its last few values. So the network learns shapes, whatever the size of a district.
 
 The numbers in the files that make the inputs were set by judgement, to keep each input roughly between -2 and 2. The
-weights have learned these very inputs, so any change to them needs new weights: see `training`.
+weights have learned these very inputs, so any change to them needs new weights: run `python -m training`.
 """
 
 from collections.abc import Sequence

@@ -13,21 +13,6 @@ BLOCKS = 2
 """The number of residual blocks that read a district's history."""
 
 
-def layer_sizes(history: int, targets: int, wide: int, narrow: int) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each layer. The wide ones run once for a district, the narrow ones for each horizon."""
-    return {
-        "history": (history, wide),
-        **{f"{part}{block}": (wide, wide) for block in range(BLOCKS) for part in ("in", "out")},
-        "summary": (wide, 2 * narrow),
-        "targets": (targets, narrow),
-        "mix": (narrow, narrow),
-        "head": (narrow, narrow),
-        "centre": (narrow, 1),
-        "spread": (narrow, 1),
-        "shape": (narrow, len(OUTPUT_LEVELS)),
-    }
-
-
 def run_layers(
     weights: Mapping[str, Any], history: Any, targets: Any, relu: Callable[[Any], Any] = lambda x: np.maximum(x, 0)
 ) -> Any:

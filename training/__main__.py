@@ -8,9 +8,9 @@ import numpy as np
 import typer
 from joblib import Parallel, delayed
 
+from training.examples import DISEASES, make_lot
+from training.fitting import fit_weights
 from warn.models.network import WEIGHTS
-from warn.models.network.training.examples import DISEASES, make_lot
-from warn.models.network.training.fitting import fit_weights
 
 
 def train(

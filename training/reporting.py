@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.signal import lfilter
 
+from training.chance import YEAR, Chance
 from warn.base.arrays import Bools, Floats
 from warn.models.network.inputs import YEAR_LENGTHS
-from warn.models.network.training.chance import YEAR, Chance
 
 
 def simulate_reports(chance: Chance, weekly: Floats, per_year: int) -> Floats:

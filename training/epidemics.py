@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.signal import lfilter
 
+from training.chance import DISTRICTS, WEEKS, YEAR, Chance, Country
 from warn.base.arrays import Floats
-from warn.models.network.training.chance import DISTRICTS, WEEKS, YEAR, Chance, Country
 
 TRANSMITTED_SHARE = 0.45
 """This share of the diseases spreads from person to person. The others are built from seasons and random swings."""

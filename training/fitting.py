@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import torch
 
+from training.examples import Examples
 from warn.base.arrays import AnyFloats
 from warn.core.prediction import log_odds
-from warn.models.network.layers import OUTPUT_LEVELS, layer_sizes, run_layers
-from warn.models.network.training.examples import Examples
+from warn.models.network.layers import BLOCKS, OUTPUT_LEVELS, run_layers
 
 log = logging.getLogger(__name__)
 
 WIDE, NARROW = 256, 128
-"""The widths of the layers: see `layer_sizes`."""
+"""The widths of the layers: see `_layer_sizes`."""
 BATCH = 1024
 LOTS_SHUFFLED = 20
 WARM_UP_STEPS = 100
@@ -82,10 +82,25 @@ class RotatedAdam:
         self.values -= rate * (change + WEIGHT_DECAY * self.values)
 
 
+def _layer_sizes(history: int, targets: int) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each layer. The wide ones run once for a district, the narrow ones for each horizon."""
+    return {
+        "history": (history, WIDE),
+        **{f"{part}{block}": (WIDE, WIDE) for block in range(BLOCKS) for part in ("in", "out")},
+        "summary": (WIDE, 2 * NARROW),
+        "targets": (targets, NARROW),
+        "mix": (NARROW, NARROW),
+        "head": (NARROW, NARROW),
+        "centre": (NARROW, 1),
+        "spread": (NARROW, 1),
+        "shape": (NARROW, len(OUTPUT_LEVELS)),
+    }
+
+
 def _first_weights(history: int, targets: int) -> dict[str, Any]:
     """The layers that add to a state, and those at the end, start small. So the first forecast is near the anchor."""
     weights = {}
-    for name, (inputs, outputs) in layer_sizes(history, targets, WIDE, NARROW).items():
+    for name, (inputs, outputs) in _layer_sizes(history, targets).items():
         size = 1 if name.startswith(("history", "in", "targets", "mix")) else 0.1
         weights[name] = torch.randn(inputs, outputs) * size / inputs**0.5
         weights[f"{name}_bias"] = torch.zeros(outputs)

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from training.chance import DISTRICTS, Chance
+from training.epidemics import simulate_diseases
+from training.reporting import simulate_reports
 from warn.base.arrays import AnyFloats, Floats
 from warn.models.network.inputs import LONGEST_LEAD_YEARS, make_inputs
-from warn.models.network.training.chance import DISTRICTS, Chance
-from warn.models.network.training.epidemics import simulate_diseases
-from warn.models.network.training.reporting import simulate_reports
 from warn.models.transform import Transform
 
 DISEASES = 100

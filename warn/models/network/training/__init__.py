@@ -1,1 +1,0 @@
-"""Building the weights: `python -m warn.models.network.training`. It needs the `train` extra."""
