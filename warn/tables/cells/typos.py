@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from rapidfuzz.distance import OSA
+
 from warn.tables.faults import is_widespread
 
 _RARE = 0.1
@@ -32,7 +34,8 @@ def mistyped(rows_of: dict[str, int], wanted: Iterable[str], plain: Callable[[st
     for label, form in forms.items():
         for right in sorted({near[short] for short in _shortened(form) if short in near and form not in meant}):
             is_rare = rows[form] < rows[right] and not is_widespread(rows[form], rows[form] + rows[right], _RARE)
-            if is_rare and _one_typo_apart(form, right) and _codes(label) == _codes(meant[right]):
+            # One typo adds, drops or changes a character, or swaps it with the next.
+            if is_rare and OSA.distance(form, right) == 1 and _codes(label) == _codes(meant[right]):
                 found[label] = meant[right]
     return found
 
@@ -40,14 +43,6 @@ def mistyped(rows_of: dict[str, int], wanted: Iterable[str], plain: Callable[[st
 def _shortened(text: str) -> list[str]:
     """The text, and the text without each one of its characters."""
     return [text[:at] + text[at + 1 :] for at in range(len(text) + 1)] if len(text) < 200 else []
-
-
-def _one_typo_apart(first: str, second: str) -> bool:
-    """For texts that share a shortened form: whether one character is added, changed or swapped with the next."""
-    if len(first) != len(second):
-        return True
-    changed = [at for at in range(len(first)) if first[at] != second[at]]
-    return len(changed) == 1 or (changed[-1] == changed[0] + 1 and sorted(first) == sorted(second))
 
 
 def _codes(label: str) -> list[str]:
