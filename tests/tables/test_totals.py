@@ -164,3 +164,10 @@ def test_totals_under_the_header_are_not_the_names_of_districts(row, districts):
     months = [f"2024-0{month},{month},{month + 2}" for month in range(1, 10)]
     batch = read("\n".join(["time_period,A,B", row, *months, ""]), layout="districts")
     assert set(batch.table["location"]) == districts
+
+
+def test_only_the_notes_about_unused_rows_are_marked_as_left_out():
+    text = "location,time_period,disease_cases,Left out\nA,2024-01,1,no\nUnknown,2024-01,2,no\nTotal,2024-01,3,no\n"
+    batch = read(text)
+    assert "Not read: 'Left out'." in batch.notes
+    assert batch.left_out == ("Left out totals (Total): row 4.", "Left out as not a district: Unknown.")

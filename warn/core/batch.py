@@ -78,6 +78,8 @@ class Batch:
     """GeoJSON text whose feature ids are locations, for a job with no [boundaries] of its own."""
     notes: tuple[str, ...] = ()
     """What was understood or skipped, for `warn check`."""
+    left_out: tuple[str, ...] = ()
+    """Those of the notes that tell of rows which were not used. A pull logs them."""
     problems: tuple[Exception, ...] = ()
     """An InputError or SourceDownError for each part left out, such as one bad file of a folder."""
     doubts: tuple[Doubt, ...] = ()

@@ -47,13 +47,10 @@ class Pulled:
     changed: int = 0
     """Values added or revised."""
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """The notes that tell of rows which were not used."""
     problems: list[Problem] = field(default_factory=list)
     backfill: Backfill | None = None
-
-    @property
-    def left_out(self) -> list[str]:
-        """The notes that tell of rows which were not used."""
-        return [note for note in self.notes if "Left out" in note]
 
     def failed(self, error: Exception) -> None:
         # Sources that need the districts give climate, and forecasts go on without it.
@@ -205,6 +202,7 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
         )
     result.changed = sum(len(revision.rows) for revision in revised.revisions if revision.variable != PARTS)
     result.notes += batch.notes
+    result.left_out += batch.left_out
     if batch.backfill:
         result.backfill = replace(batch.backfill, message=f"{stored.label}: {batch.backfill.message}")
     for error in batch.problems:

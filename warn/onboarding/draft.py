@@ -18,6 +18,7 @@ from warn.errors import InputError
 from warn.job.loading import describe_errors
 from warn.job.settings import Job
 from warn.onboarding.questions import Answerer, Choice, JobKeys, Question
+from warn.tables.causes import TWO_VALUES
 from warn.tables.cells.time_units import UNITS, TimeUnit
 from warn.tables.faults import readable
 from warn.tables.files.discovery import FoundFile
@@ -27,7 +28,6 @@ from warn.tables.files.versions import day_saved
 from warn.tables.messages import AmbiguousError, in_file
 from warn.tables.read import join, read_file
 from warn.tables.settings import TableSettings
-from warn.tables.steps.repeats import TWO_VALUES
 from warn.tables.steps.spellings import respell_together
 from warn.tables.steps.units import dates_in, in_own_unit, own_unit
 from warn.tables.tidy import Groups, TidyTable, concatenate

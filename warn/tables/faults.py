@@ -13,8 +13,7 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.variables import is_count
-from warn.errors import InputError
-from warn.tables.messages import located
+from warn.tables.messages import TableError
 
 UNREADABLE = math.inf
 _AT_LEAST = "_(at least)"
@@ -29,18 +28,15 @@ class Fault:
     """The cells or rows of one table that are wrong in the same way."""
 
     cause: str
-    """The kind of fault. It names no row, so it stays the same when rows are added."""
-    error: InputError
+    """The kind of fault, as jobs list it under `checked`. It names no row, so it stays the same when rows are added."""
+    error: TableError
     rows: tuple[int, ...] = ()
     places: tuple[str, ...] = ()
     periods: tuple[str, ...] = ()
 
     @classmethod
     def in_rows(cls, cause: str, rows: "pd.Index[int]", problem: str) -> "Fault":
-        """`problem` describes the first of the rows."""
-        numbers = tuple(rows.unique().tolist())
-        others = f" (also in row {some(numbers[1:], 10)})" if len(numbers) > 1 else ""
-        return cls(cause, InputError(f"row {numbers[0]}: {problem}{others}"), numbers)
+        return cls(cause, error_in_rows(rows, problem), tuple(rows.unique().tolist()))
 
     def about(self, rows: pd.DataFrame) -> "Fault":
         """The same fault, with the districts and periods of these rows of a tidy table."""
@@ -49,7 +45,13 @@ class Fault:
 
     def within(self, name: str) -> "Fault":
         """The same fault, with the name of its sheet or file in the message."""
-        return replace(self, error=InputError(located(name, self.error)))
+        return replace(self, error=TableError(self.error.problem, name, *self.error.where))
+
+
+def error_in_rows(rows: "pd.Index[int]", problem: str) -> TableError:
+    """`problem` describes the first of the rows."""
+    first, *others = rows.unique().tolist()
+    return TableError(f"{problem} (also in row {some(others, 10)})" if others else problem, f"row {first}")
 
 
 def is_widespread(wrong: int, total: int, share: float) -> bool:

@@ -32,10 +32,17 @@ _NEAR, _MOST_PERIODS = 0.1, 0.8
 
 
 @dataclass(frozen=True)
+class ReadingNote:
+    text: str
+    left_out: bool = False
+    """Whether it tells of rows that were not used."""
+
+
+@dataclass(frozen=True)
 class TidyTable:
     rows: pd.DataFrame
     """It has the keys as categories, then a float column for each variable. Its index is the row in the file."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[ReadingNote, ...] = ()
     faults: tuple[Fault, ...] = ()
     districts: dict[str, District] = field(default_factory=dict)
     name: str = ""
@@ -52,7 +59,7 @@ class TidyTable:
         return unit_of(self.rows["time_period"].iloc[0])
 
     def with_rows(self, rows: pd.DataFrame, *notes: str) -> "TidyTable":
-        return replace(self, rows=rows, notes=(*self.notes, *notes))
+        return replace(self, rows=rows, notes=(*self.notes, *map(ReadingNote, notes)))
 
     def with_fault(self, fault: Fault) -> "TidyTable":
         return replace(self, faults=(*self.faults, fault))
@@ -60,7 +67,8 @@ class TidyTable:
     def without_places(self, places: list[str], why: str) -> "TidyTable":
         if not places:
             return self
-        return self.with_rows(self.rows[~self.rows["location"].isin(places)], f"Left out{why}: {some(places)}.")
+        note = ReadingNote(f"Left out{why}: {some(places)}.", left_out=True)
+        return replace(self, rows=self.rows[~self.rows["location"].isin(places)], notes=(*self.notes, note))
 
 
 def concatenate(tables: list[TidyTable]) -> TidyTable:
@@ -78,13 +86,16 @@ def concatenate(tables: list[TidyTable]) -> TidyTable:
     )
 
 
-def notes_of(tables: list[TidyTable]) -> list[str]:
+def notes_of(tables: list[TidyTable]) -> list[ReadingNote]:
     """Each note once. It names its files or sheets unless it is about all of them."""
     names = defaultdict(list)
     for table in tables:
         for note in dict.fromkeys(table.notes):
             names[note].append(table.name)
-    return [note if len(found) == len(tables) else f"{some(found, 3)}: {note}" for note, found in names.items()]
+    return [
+        note if len(found) == len(tables) else replace(note, text=f"{some(found, 3)}: {note.text}")
+        for note, found in names.items()
+    ]
 
 
 def periods_in(rows: pd.DataFrame) -> list[str]:

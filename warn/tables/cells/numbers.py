@@ -121,9 +121,10 @@ class NumberReader:
                 fix = 'may have a decimal mark or a thousands mark; set decimal = "." or decimal = ","'
                 position = int(unclear[codes].argmax())
                 raise AmbiguousError(
-                    f"row {column.index[position]}: {describe_cell(column, heading, position)} {fix}",
+                    f"{describe_cell(column, heading, position)} {fix}",
                     f"Which is the decimal mark, for numbers like {quote(column.iloc[position])}?",
                     {"A point": {"decimal": "."}, "A comma": {"decimal": ","}},
+                    f"row {column.index[position]}",
                 )
             values[unclear] = settled
         return np.select([blank, wrong], [np.nan, UNREADABLE], values)[codes]

@@ -14,7 +14,7 @@ import pyarrow.csv
 from warn.errors import InputError
 from warn.tables.files.grid import CellGrid
 from warn.tables.limits import check_shape
-from warn.tables.messages import quote
+from warn.tables.messages import TableError, quote
 from warn.tables.settings import TableSettings
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**21, 300
@@ -28,7 +28,7 @@ _CELL_END = re.compile(rb'[,;\t\r\n"]')
 _BINARY = "it holds binary data, not a table; save it as CSV UTF-8, Excel or Parquet"
 
 
-class WrongEncodingError(InputError):
+class WrongEncodingError(TableError):
     """The whole file is in an encoding other than UTF-8, and the job does not name it."""
 
 
@@ -76,11 +76,12 @@ def _undecodable(content: bytes, encoding: str, position: int) -> InputError:
     if b"\0" in content[:_SAMPLE_BYTES] and not encoding.lower().startswith(("utf-16", "utf-32")):
         return InputError(_BINARY)
     if codecs.lookup(encoding).name != "utf-8" or content.startswith(codecs.BOM_UTF8) or _is_mostly_utf8(content):
-        return InputError(f"row {row}: it has a character that is not {encoding} text; type it again, or delete it")
+        return TableError(f"it has a character that is not {encoding} text; type it again, or delete it", f"row {row}")
     shown = quote(cell_around(content, position).decode("windows-1252", "replace"))
     return WrongEncodingError(
-        f'row {row}: it is not UTF-8 text. If {shown} is spelled right, add the line encoding = "windows-1252" under '
-        "[[source]]. If not, run `warn init` on the file to find its encoding, or save it as CSV UTF-8"
+        f'it is not UTF-8 text. If {shown} is spelled right, add the line encoding = "windows-1252" under '
+        "[[source]]. If not, run `warn init` on the file to find its encoding, or save it as CSV UTF-8",
+        f"row {row}",
     )
 
 
@@ -138,4 +139,4 @@ def _check_quotes(cells: pd.DataFrame, separator: str, width: int) -> None:
     for _, column in cells.items():
         for row, text in column[column.str.contains("\n", regex=False)].items():
             if text.count(separator) >= max(text.strip().count("\n") * (width - 1), 1) and "\n" in text.strip():
-                raise InputError(f"row {row}: a quotation mark is not closed, and hides the rows after it; remove it")
+                raise TableError("a quotation mark is not closed, and hides the rows after it; remove it", f"row {row}")

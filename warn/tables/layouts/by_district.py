@@ -8,6 +8,7 @@ import pandas as pd
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.labels import blanked, is_blank, labels, matching
 from warn.tables.cells.vocabulary import is_total
 from warn.tables.layouts.measures import chosen_columns, melt, with_measures_added
@@ -32,7 +33,7 @@ def read_district_columns(sheet: Sheet) -> pd.DataFrame:
     sheet.note_left_out(totals, "totals")
     kept = ~totals & (~no_time | sheet.has_numbers(no_time, positions))
     sheet = sheet.only(kept)
-    sheet.lose(no_time[kept], NOT_A_PERIOD, written[kept])
+    sheet.lose(no_time[kept], causes.BAD_PERIOD, NOT_A_PERIOD, written[kept])
     times = blanked(times[kept], sheet.lose_overlong_rows())
     sheet.doubt_short_rows(positions)
 
@@ -56,7 +57,7 @@ def _district_columns(sheet: Sheet, time: set[int]) -> list[int]:
     others = [at for at in range(len(sheet.header)) if at not in taken]
     positions = [at for at in others if not _describes_row(sheet, at) and not _holds_words(sheet, at)]
     if unread := sorted(set(sheet.unread) - {*positions, *time}):
-        sheet.notes.append(f"Not read as districts: {some(dict.fromkeys(quote(sheet.header[at]) for at in unread))}.")
+        sheet.note(f"Not read as districts: {some(dict.fromkeys(quote(sheet.header[at]) for at in unread))}.")
     return positions
 
 
@@ -97,7 +98,7 @@ def _district_names(sheet: Sheet, positions: list[int]) -> list[str]:
         seen[key] += 1
         if seen[key] > 1:
             names[index] = f"{name} ({seen[key]})"
-            sheet.notes.append(f"{quote(name)} heads more than one column: kept apart as {quote(names[index])}.")
+            sheet.note(f"{quote(name)} heads more than one column: kept apart as {quote(names[index])}.")
     return names
 
 

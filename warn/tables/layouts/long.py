@@ -8,6 +8,7 @@ from warn.base.text import some
 from warn.core.batch import EVERY
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.dates import names_period
 from warn.tables.cells.labels import after_last, coded, constant, is_blank, matching, present
 from warn.tables.cells.vocabulary import LOCATION, RESOLUTION, is_total
@@ -33,7 +34,7 @@ def read_long(sheet: Sheet) -> pd.DataFrame:
     sheet, places, times = sheet.only(kept), places[kept], times[kept]
 
     lost = sheet.lose_overlong_rows() | _lose_short_rows(sheet)
-    sheet.lose(is_blank(times) & ~lost, NOT_A_PERIOD, written[kept])
+    sheet.lose(is_blank(times) & ~lost, causes.BAD_PERIOD, NOT_A_PERIOD, written[kept])
     keys = {"location": without_bad_places(sheet, places, lost), "time_period": times}
     rows = pd.DataFrame(keys | _values(sheet), sheet.cells.index, copy=False)
     if "location" in sheet.keys:
@@ -161,7 +162,8 @@ def _notes_in_list(sheet: Sheet, no_place: Bools, no_time: Bools, written: pd.Ca
 def _unplaced_cases(sheet: Sheet, rows: Bools) -> Bools:
     """Report the cases with no district or no date, and return them."""
     if rows.any():
-        fault = sheet.fault(rows, "this case has no district or no date; fill it in, or map a column that is filled")
+        problem = "this case has no district or no date; fill it in, or map a column that is filled"
+        fault = sheet.fault(rows, causes.UNPLACED_CASE, problem)
         if rows.sum() > max(_MOST_UNPLACED * len(rows), FEW_ROWS):
             raise fault.error
         sheet.faults.append(fault)
@@ -173,7 +175,7 @@ def _lose_short_rows(sheet: Sheet) -> Bools:
     """In a short row the numbers may have moved left."""
     short = sheet.few_short_rows(max(sheet.value_columns, default=0))
     short = sheet.has_numbers(short, sheet.value_columns)
-    return sheet.lose(short, "it has fewer cells than the others; add the one that is missing")
+    return sheet.lose(short, causes.FEWER_CELLS, "it has fewer cells than the others; add the one that is missing")
 
 
 def _values(sheet: Sheet) -> dict[str, Floats]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from warn.base.arrays import Bools
 from warn.core.districts import District, fold
-from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.labels import (
     blanked,
     coded,
@@ -29,7 +29,7 @@ from warn.tables.cells.values import COORDINATES
 from warn.tables.cells.vocabulary import PARENT, is_unknown, words_in
 from warn.tables.faults import refuse_if_many
 from warn.tables.layouts.sheet import Sheet
-from warn.tables.messages import AmbiguousError, quote
+from warn.tables.messages import AmbiguousError, TableError, quote
 from warn.tables.tidy import cell_ids, lacks_key, places_in
 
 _CODE_AND_NAME = re.compile(r"^\d{4,}[ -]+([^\W\d].*)")
@@ -85,22 +85,23 @@ def without_bad_places(sheet: Sheet, places: pd.Categorical, lost: Bools) -> pd.
     problem = "is not the name of a place; correct it"
     if "parent" in sheet.keys:
         parents = sheet.text(sheet.keys["parent"])
-        lost = lost | sheet.lose(matching(parents, is_spoiled) & ~lost, problem, parents)
+        lost = lost | sheet.lose(matching(parents, is_spoiled) & ~lost, causes.BAD_PLACE, problem, parents)
     _lose_unnamed(sheet, is_blank(places) & ~lost)
-    return blanked(places, lost | sheet.lose(matching(places, is_spoiled) & ~lost, problem, places))
+    return blanked(places, lost | sheet.lose(matching(places, is_spoiled) & ~lost, causes.BAD_PLACE, problem, places))
 
 
 def _lose_unnamed(sheet: Sheet, rows: Bools) -> None:
     if not rows.any():
         return
-    fault = sheet.fault(rows, "it has values but no district; name the district, or delete the row")
+    fault = sheet.fault(rows, causes.NO_DISTRICT, "it has values but no district; name the district, or delete the row")
     if "location" in sheet.keys:  # Only a column that the job names can be used in `where`.
         heading, count = sheet.name_of(sheet.keys["location"]), len(fault.rows)
         offer = AmbiguousError(
-            f"{fault.error}. If all {count:,} such rows are totals or cases of unknown place, "
+            f"{fault.error.problem}. If all {count:,} such rows are totals or cases of unknown place, "
             f'set where = {{ "{heading}" = {{ not = [""] }} }}',
             f"{count:,} rows have nothing under {heading}. Are they totals, or cases of unknown place?",
             {"Yes, leave them out": {f"where.{heading}": {"not": [""]}}},
+            *fault.error.where,
         )
         fault = replace(fault, error=offer)
     sheet.faults.append(refuse_if_many(fault, rows))
@@ -160,6 +161,6 @@ def refuse_namesakes(sheet: Sheet, rows: pd.DataFrame) -> None:
         if 0 < clashing["place"].nunique() <= max(found["place"].nunique() // 2, 1):
             first, second = clashing.index[clashing["cell"] == clashing["cell"].iloc[0]][:2]
             parents = " and ".join(quote(sheet.cells[position].iloc[row]) for row in (first, second))
-            name = f"rows {rows.index[first]} and {rows.index[second]}: {quote(clashing['place'].iloc[0])}"
+            name, where = quote(clashing["place"].iloc[0]), f"rows {rows.index[first]} and {rows.index[second]}"
             fix = f"add parent = {quote(sheet.header[position])} to columns, or parent = '' if they are one place"
-            raise InputError(f"{name} is in both {parents}; {fix}")
+            raise TableError(f"{name} is in both {parents}; {fix}", where)

@@ -22,7 +22,7 @@ def oldest_report_first(sheet: Sheet, rows: pd.DataFrame) -> pd.DataFrame:
     sheet.refuse(unreadable, 'is not the date of a report; correct it, or set latest_by = "" for file order', written)
     # A date that is written year first keeps its time of day, which orders the reports of one day.
     moments = relabel(written, lambda text: text if text.startswith(day := days.get(text, "")) else day)
-    sheet.notes.append(f"The latest row is told by {quote(sheet.header[position])}.")
+    sheet.note(f"The latest row is told by {quote(sheet.header[position])}.")
     return rows.iloc[moments.reorder_categories(sorted(moments.categories)).codes.argsort(kind="stable")]
 
 

@@ -1,6 +1,5 @@
 """A table while it is being read for a job: the role of each column, and what is to be reported about its rows."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -11,10 +10,11 @@ from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.batch import Request
 from warn.core.districts import District
+from warn.tables import causes
 from warn.tables.cells.labels import present
 from warn.tables.cells.numbers import NumberReader
 from warn.tables.cells.values import ValueReader
-from warn.tables.faults import FEW_ROWS, Fault, refuse_if_many
+from warn.tables.faults import FEW_ROWS, Fault, error_in_rows, refuse_if_many
 from warn.tables.files.grid import CellGrid
 from warn.tables.layouts.header import find_table
 from warn.tables.layouts.roles import TIME_KEYS, find_keys, find_variables
@@ -22,7 +22,7 @@ from warn.tables.layouts.table import Table
 from warn.tables.limits import check_shape
 from warn.tables.messages import quote
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import KEYS, TidyTable, variables_of
+from warn.tables.tidy import KEYS, ReadingNote, TidyTable, variables_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +34,7 @@ class Sheet(Table):
     keys: dict[str, int]
     """The column of each key, such as "location" or "year"."""
     variables: dict[str, list[int]]
-    notes: list[str] = field(default_factory=list)
+    notes: list[ReadingNote] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     districts: dict[str, District] = field(default_factory=dict)
 
@@ -81,29 +81,31 @@ class Sheet(Table):
         return ValueReader(NumberReader.of(columns, self.settings, self.grid.separator), main, self.faults)
 
     def tidy(self, rows: pd.DataFrame) -> TidyTable:
-        notes = (*self._columns_read(), *self.notes)
+        notes = (*map(ReadingNote, self._columns_read()), *self.notes)
         return TidyTable(rows[[*KEYS, *variables_of(rows)]], notes, tuple(self.faults), self.districts)
+
+    def note(self, text: str) -> None:
+        self.notes.append(ReadingNote(text))
 
     def note_left_out(self, rows: Bools, what: str, places: pd.Categorical | None = None) -> None:
         if rows.any():
             names = "" if places is None else some(filter(None, present(places[rows])))
-            self.notes.append(f"Left out {what}{f' ({names})' if names else ''}: row {some(self.cells.index[rows])}.")
+            text = f"Left out {what}{f' ({names})' if names else ''}: row {some(self.cells.index[rows])}."
+            self.notes.append(ReadingNote(text, left_out=True))
 
-    def fault(self, rows: Bools, problem: str, written: pd.Categorical | None = None) -> Fault:
-        """The message quotes what is `written` in the first row. The cause is the first clause of `problem`."""
-        cause = re.split("[;,]", problem)[0].removeprefix("it ")
-        cell = "" if written is None else quote(written[int(rows.argmax())]) + " "
-        return Fault.in_rows(cause, self.cells.index[rows], cell + problem)
+    def fault(self, rows: Bools, cause: str, problem: str, written: pd.Categorical | None = None) -> Fault:
+        """The message quotes what is `written` in the first row."""
+        return Fault.in_rows(cause, self.cells.index[rows], _quoting(written, rows, problem))
 
     def refuse(self, rows: Bools, problem: str, written: pd.Categorical | None = None) -> None:
         """Raise an error for these rows, if there are any."""
         if rows.any():
-            raise self.fault(rows, problem, written).error
+            raise error_in_rows(self.cells.index[rows], _quoting(written, rows, problem))
 
-    def lose(self, rows: Bools, problem: str, written: pd.Categorical | None = None) -> Bools:
+    def lose(self, rows: Bools, cause: str, problem: str, written: pd.Categorical | None = None) -> Bools:
         """Note that these rows cannot be placed, and return them. If there are many, the table is refused."""
         if rows.any():
-            self.faults.append(refuse_if_many(self.fault(rows, problem, written), rows))
+            self.faults.append(refuse_if_many(self.fault(rows, cause, problem, written), rows))
         return rows
 
     def lose_overlong_rows(self) -> Bools:
@@ -113,7 +115,7 @@ class Sheet(Table):
             for _, cells in self.cells.iloc[:, self.grid.lengths.iloc[len(self.above)] :].items():
                 rows |= (cells.str.strip() != "").to_numpy()
         fix = f"put quotes around any that hold {quote(self.grid.separator)}"
-        return self.lose(rows, f"it has more cells than the header; {fix}")
+        return self.lose(rows, causes.MORE_CELLS, f"it has more cells than the header; {fix}")
 
     def few_short_rows(self, last_position: int) -> Bools:
         """The rows that end before this column. If many do, the export just omits empty last cells, and none count."""
@@ -126,7 +128,7 @@ class Sheet(Table):
         short = self.has_numbers(self.few_short_rows(max(positions)), positions)
         if 0 < short.sum() < len(short):
             fix = "its numbers may be under the wrong headings, so add the cell that is missing"
-            self.faults.append(self.fault(short, f"it has fewer cells than the others; {fix}"))
+            self.faults.append(self.fault(short, causes.FEWER_CELLS, f"it has fewer cells than the others; {fix}"))
 
     def _columns_read(self) -> list[str]:
         used = []
@@ -137,3 +139,7 @@ class Sheet(Table):
         if self.settings.layout == "long" and self.unread:
             notes.append(f"Not read: {some((quote(self.header[at]) for at in self.unread), 12)}.")
         return notes
+
+
+def _quoting(written: pd.Categorical | None, rows: Bools, problem: str) -> str:
+    return problem if written is None else f"{quote(written[int(rows.argmax())])} {problem}"

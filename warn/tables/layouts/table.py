@@ -16,13 +16,13 @@ from warn.tables.cells.labels import filled_down, labels, matching, naming_rows
 from warn.tables.cells.numbers import looks_numeric
 from warn.tables.cells.vocabulary import cached_fold
 from warn.tables.files.grid import CellGrid
-from warn.tables.messages import quote
+from warn.tables.messages import TableError, quote
 from warn.tables.settings import RowFilter
 
 _BY_NUMBER = re.compile(r"<column ([1-9]\d*)>")
 
 
-class NoTableError(InputError):
+class NoTableError(TableError):
     """The wanted columns are not here, though they may be on another sheet."""
 
 

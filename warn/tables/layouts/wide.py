@@ -12,6 +12,7 @@ from warn.base.text import some
 from warn.core.batch import EVERY
 from warn.core.variables import is_count
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.dates import names_period, part_of_year, read_periods, read_year, spell
 from warn.tables.cells.labels import (
     after_last,
@@ -117,7 +118,7 @@ def _note_other_columns(sheet: Sheet, positions: list[int], other_measures: set[
             _refuse_mistyped_period(sheet, position, among_periods=positions[0] < position < positions[-1])
             unread.append(quote(sheet.header[position]) if sheet.header[position] else f"column {position + 1}")
     if unread:
-        sheet.notes.append(f"Not read as periods: {some(dict.fromkeys(unread))}.")
+        sheet.note(f"Not read as periods: {some(dict.fromkeys(unread))}.")
 
 
 def _refuse_mistyped_period(sheet: Sheet, position: int, among_periods: bool) -> None:
@@ -198,7 +199,7 @@ def _periods_of_cells(sheet: Sheet, periods: _Periods, cells: Melted) -> pd.Cate
         # The columns are years, and the rows are months or weeks.
         written = sheet.text(sheet.keys[key])
         parts = relabel(written, lambda text: _without_year(part_of_year(text, BARE_UNITS[key])))
-        sheet.lose(is_blank(parts), f"is not a {key}; correct it", written)
+        sheet.lose(is_blank(parts), causes.BAD_PART_OF_PERIOD[key], f"is not a {key}; correct it", written)
         return pair(times, parts[cells.rows], _joined)
     return times
 
@@ -234,7 +235,7 @@ def _years_of_rows(sheet: Sheet, positions: list[int]) -> pd.Categorical:
     if "year" in sheet.keys:
         written = sheet.key_text(sheet.keys["year"])
         years = relabel(written, read_year)
-        sheet.lose(is_blank(years), "is not a year; correct it", written)
+        sheet.lose(is_blank(years), causes.BAD_PART_OF_PERIOD["year"], "is not a year; correct it", written)
         return years
     by_row = pd.Series(year_of_sheet(sheet), sheet.cells.index)
     for row, titles in _repeated_headers(sheet, positions).items():

@@ -26,6 +26,7 @@ def batch_of(joined: TidyTable, files: list[TidyTable], settings: TableSettings,
     calendar = request.calendar
     rows = joined.rows.assign(**{key: without_unused(coded(joined.rows, key)) for key in KEYS}).reset_index(drop=True)
     places = set(rows["location"].cat.categories.tolist())
+    notes = (*notes_of(files), *joined.notes)
     return Batch(
         readable(rows),
         districts=tuple(district for location, district in joined.districts.items() if location in places),
@@ -33,7 +34,8 @@ def batch_of(joined: TidyTable, files: list[TidyTable], settings: TableSettings,
         saved_on=joined.saved_on,
         unfinished=joined.unfinished,
         memory={"totals": sorted(set(joined.totals))},
-        notes=(*notes_of(files), *joined.notes),
+        notes=tuple(note.text for note in notes),
+        left_out=tuple(note.text for note in notes if note.left_out),
         doubts=(*_doubts_of(files, calendar), *_rows_dated_ahead(files, request)),
         unreadable=_unreadable_values(rows),
         lost_rows=tuple(sorted({(place, job_period(period, calendar)) for place, period in joined.lost})),

@@ -14,11 +14,13 @@ from warn.core.batch import EVERY, Request
 from warn.core.doubts import CUT_SHORT
 from warn.core.periods import year_of
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.labels import blanked, coded, matching, present, relabel
 from warn.tables.cells.time_units import first_day, job_period, unit_of
 from warn.tables.faults import Fault, bounds_in, made_unreadable, refuse_if_many
 from warn.tables.files.grid import CellGrid
 from warn.tables.limits import MAX_GAP_YEARS
+from warn.tables.messages import TableError
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, TidyTable, cell_ids, in_periods, lacks_key, periods_in, stack, variables_of
 
@@ -30,7 +32,7 @@ def without_stray_periods(tidy: TidyTable, request: Request) -> TidyTable:
     rows, periods = tidy.rows, list(filter(None, periods_in(tidy.rows)))
     if len(set(map(unit_of, periods))) > 1:
         row = rows.index[in_periods(rows, lambda label: unit_of(label) != unit_of(periods[0]))][0]
-        raise InputError(f"row {row}: it mixes weeks and months; keep to one of them")
+        raise TableError("it mixes weeks and months; keep to one of them", f"row {row}")
     if request.target not in rows or EVERY in periods:
         return tidy
     future = {label for label in periods if first_day(label, request.calendar) > request.today + _FAR_AHEAD}
@@ -42,17 +44,17 @@ def without_stray_periods(tidy: TidyTable, request: Request) -> TidyTable:
     # The years before the last very long gap are taken to be mistyped.
     last_early = years[:-1][np.diff(years) > MAX_GAP_YEARS].max(initial=0)
     early = in_periods(rows, lambda label: year_of(label) <= last_early)
-    tidy = _without_period(tidy, ahead & ~unused, "is over a year from now, yet has cases")
-    tidy = _without_period(tidy, early, f"is over {MAX_GAP_YEARS} years before the next data")
+    tidy = _without_period(tidy, ahead & ~unused, causes.FAR_AHEAD, "is over a year from now, yet has cases")
+    tidy = _without_period(tidy, early, causes.FAR_BEHIND, f"is over {MAX_GAP_YEARS} years before the next data")
     return tidy.with_rows(tidy.rows[~unused]) if unused.any() else tidy
 
 
-def _without_period(tidy: TidyTable, wrong: Bools, problem: str) -> TidyTable:
+def _without_period(tidy: TidyTable, wrong: Bools, cause: str, problem: str) -> TidyTable:
     if not wrong.any():
         return tidy
     times = coded(tidy.rows, "time_period")
     text = f"{times[int(wrong.argmax())]} {problem}; correct its year"
-    fault = refuse_if_many(Fault.in_rows(f"a period {problem}", tidy.rows.index[wrong], text), wrong)
+    fault = refuse_if_many(Fault.in_rows(cause, tidy.rows.index[wrong], text), wrong)
     return tidy.with_rows(tidy.rows.assign(time_period=blanked(times, wrong))).with_fault(fault)
 
 

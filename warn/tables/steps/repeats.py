@@ -7,9 +7,10 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.core.batch import EVERY, PARTS, Request
 from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.labels import count_distinct
 from warn.tables.faults import FEW_ROWS, Fault, at_least, made_unreadable, readable
-from warn.tables.messages import quote
+from warn.tables.messages import TableError, quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, WHOLE_AREA, Groups, TidyTable, cell_ids, variables_of
 
@@ -17,8 +18,6 @@ _ROUNDING = 0.001
 """Populations that differ by less than this share, or by one person, are the same population."""
 _MOST_CONFLICTS = 0.1
 """A table is refused if more than this share of its values conflict, or more than FEW_ROWS of them."""
-TWO_VALUES = "two values"
-"""The cause of the fault of rows that conflict."""
 
 
 def combine_repeats(tidy: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
@@ -109,5 +108,5 @@ def _conflict(table: pd.DataFrame, cells: Ints, differing: pd.DataFrame) -> Faul
     where = f"rows {rows.index[0]} and {rows.index[1]}" if rows.index[0] != rows.index[1] else f"row {rows.index[0]}"
     whose = " in ".join(quote(key) for key in (place, period) if key not in (EVERY, WHOLE_AREA)) or "the table"
     values = " and ".join(f"{value:.10g}" for value in rows[name].iloc[:2])
-    error = InputError(f"{where}: {whose} has two values for {name}, {values}; {fix}")
-    return Fault(TWO_VALUES, error).about(table[np.isin(cells, differing.index[differing.any(axis=1)])])
+    error = TableError(f"{whose} has two values for {name}, {values}; {fix}", where)
+    return Fault(causes.TWO_VALUES, error).about(table[np.isin(cells, differing.index[differing.any(axis=1)])])

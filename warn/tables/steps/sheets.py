@@ -14,7 +14,7 @@ from warn.tables.layouts.totals import names_total
 from warn.tables.messages import AmbiguousError, in_file, quote
 from warn.tables.settings import SHEET_NAME, TableSettings
 from warn.tables.steps.spellings import respell
-from warn.tables.tidy import WHOLE_AREA, TidyTable, cell_ids, concatenate, notes_of, places_in
+from warn.tables.tidy import WHOLE_AREA, ReadingNote, TidyTable, cell_ids, concatenate, notes_of, places_in
 
 _ReadSheet = Callable[[CellGrid, TableSettings, Request], TidyTable]
 
@@ -34,7 +34,7 @@ def read_each_sheet(read: _ReadSheet, grids: list[CellGrid], settings: TableSett
             errors[error] = grid.cells.size
     if not tables:
         raise max(errors, key=errors.__getitem__)
-    notes = (f"Read sheet {some(map(quote, tables))}.", *notes_of(list(tables.values())))
+    notes = (ReadingNote(f"Read sheet {some(map(quote, tables))}."), *notes_of(list(tables.values())))
     tidy = respell(replace(concatenate(list(tables.values())), notes=notes))
     if pd.Index(cell_ids(tidy.rows)).has_duplicates:
         raise _overlapping_sheets_error(list(tables), set(places_in(tidy.rows)) <= {WHOLE_AREA, EVERY})

@@ -8,6 +8,7 @@ import pandas as pd
 
 from warn.base.arrays import Bools, Ints
 from warn.errors import InputError
+from warn.tables import causes
 from warn.tables.cells.labels import is_blank, is_spoiled, matching, present
 from warn.tables.cells.typos import mistyped
 from warn.tables.faults import Fault, is_widespread
@@ -105,7 +106,7 @@ def _doubting(tidy: TidyTable, sheet: Sheet, typos: dict[str, dict[str, str]]) -
                 tidy, rows = tidy.with_fault(Fault.in_rows(f"typo {typo}", own, problem)), rows.difference(own)
     columns = " or ".join(map(quote, sheet.settings.where))
     problem = f"its cell under {columns} is empty or unreadable, so it may be one of the rows to read; fill it in"
-    return tidy.with_fault(Fault.in_rows("no value for where", rows, problem)) if len(rows) else tidy
+    return tidy.with_fault(Fault.in_rows(causes.NO_VALUE_FOR_WHERE, rows, problem)) if len(rows) else tidy
 
 
 def _rows_known(known: pd.DataFrame, extra: pd.DataFrame) -> tuple[Ints, Ints]:

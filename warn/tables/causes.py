@@ -1,0 +1,16 @@
+"""The causes of the doubts about a table's rows. Jobs list them under `checked`, so they must never be reworded.
+
+Two kinds are made where they are found: a bad value is its variable and what is wrong, and a typo names itself.
+"""
+
+MORE_CELLS = "has more cells than the header"
+FEWER_CELLS = "has fewer cells than the others"
+NO_DISTRICT = "has values but no district"
+BAD_PLACE = "is not the name of a place"
+BAD_PERIOD = "is not a period like the others"
+BAD_PART_OF_PERIOD = {"year": "is not a year", "month": "is not a month", "week": "is not a week"}
+FAR_AHEAD = "a period is over a year from now, yet has cases"
+FAR_BEHIND = "a period is over 30 years before the next data"
+UNPLACED_CASE = "this case has no district or no date"
+TWO_VALUES = "two values"
+NO_VALUE_FOR_WHERE = "no value for where"
