@@ -343,3 +343,13 @@ def test_a_password_logs_in_and_its_echo_is_hidden(dhis2, puller):
         puller.pull()
     assert dhis2.requests[0].headers["authorization"] == "Basic YWRtaW46aHVudGVyMjI="
     assert puller.source.identity == identity
+
+
+def test_the_job_says_whether_the_target_is_a_count_and_a_change_reads_every_year_again(dhis2, puller):
+    dhis2.data[CASES, "202003", B] = -1
+    puller.keys |= {"columns": {"cholera": CASES}, "absent": "missing"}
+    assert not puller.pull(target="cholera").doubts
+    assert puller.pull(target_is_count=False) is None
+    batch = puller.pull(target_is_count=True)
+    assert [doubt.cause for doubt in batch.doubts] == ["cholera impossible"]
+    assert batch.unreadable == {"cholera": {(B, "2020-03"): 0}}

@@ -152,3 +152,10 @@ def test_a_heartbeat_says_when_it_was_not_heard(server):
             ping(f"{url}/ping/SECRET-uuid")
         assert "SECRET" not in str(caught.value)
     assert len(server.accepted) == 1
+
+
+def test_an_unchanged_file_is_read_again_only_if_the_job_changes_the_targets_kind(puller):
+    puller.pull()
+    assert puller.pull(target_is_count=True) is None
+    assert puller.pull(target_is_count=False) is not None
+    assert puller.pull() is None

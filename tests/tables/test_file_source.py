@@ -164,3 +164,18 @@ def test_a_file_that_grows_while_it_is_read_waits_for_the_next_pull(tmp_path):
 
 def test_a_date_reset_by_an_archive_is_not_believed(tmp_path):
     assert fetch(save(tmp_path / "a.csv", HEADER + "A,2024-01,1\n", "1980-01-01")).saved_on is None
+
+
+@pytest.mark.parametrize(("target", "count"), [("cholera", True), ("cholera_cases", False)])
+def test_a_file_is_read_again_only_if_the_job_changes_the_targets_kind(tmp_path, target, count):
+    source = FileSource(path=save(tmp_path / "a.csv", f"location,time_period,{target}\nA,2024-01,1.234\n"))
+
+    def fetch_as(stated, memory):
+        return source.fetch(Request(Calendar(), TODAY, target=target, memory=memory, target_is_count=stated))
+
+    by_name = fetch_as(None, {})
+    assert fetch_as(not count, by_name.memory) is None
+    overruled = fetch_as(count, by_name.memory)
+    assert values(overruled, target) == {("A", "2024-01"): 1234 if count else 1.234}
+    assert fetch_as(count, overruled.memory) is None
+    assert values(fetch_as(None, overruled.memory), target) == values(by_name, target)

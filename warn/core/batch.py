@@ -1,6 +1,6 @@
 """What a source is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from warn.core.districts import District
 from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
+from warn.core.variables import VariableKind, kind_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -53,6 +54,21 @@ class Request:
     """Where the job's case data starts."""
     target_is_count: bool | None = None
     """As `Risk.is_count` gives it."""
+
+    def kind_of(self, variable: str, summed: Collection[str] = ()) -> VariableKind:
+        """The job decides whether its target is a count, so sources ask here and do not judge by the name alone."""
+        return kind_of(variable, summed, self.target_is_count if variable == self.target else None)
+
+    def is_count(self, variable: str) -> bool:
+        return self.kind_of(variable) is VariableKind.COUNT
+
+    @property
+    def overruled_names(self) -> tuple[str, ...]:
+        """The target, if the job gives it another kind than its name does. Sources add this to their fingerprints.
+
+        It is empty otherwise, so a `risk.count` that changes no reading makes no source read again.
+        """
+        return () if self.kind_of(self.target) is kind_of(self.target) else (self.target,)
 
 
 @dataclass(frozen=True)

@@ -40,10 +40,13 @@ _RATE = re.compile(r"(^|_)(per|rate|ratio|share|percent)($|_)")
 _MEASUREMENT = re.compile(r"mean|avg|average|temp|humid")
 
 
-def kind_of(variable: str, summed: Collection[str] = ()) -> VariableKind:
-    """A variable states its kind by its name, or by being listed under `summed`."""
+def kind_of(variable: str, summed: Collection[str] = (), count: bool | None = None) -> VariableKind:
+    """A variable states its kind by its name, or by being listed under `summed`.
+
+    `count` is whether the job says that it is a count. That overrules the name.
+    """
     name = variable.lower()
-    if _COUNT.search(name) and not _RATE.search(name):
+    if count or (count is None and _COUNT.search(name) and not _RATE.search(name)):
         return VariableKind.COUNT
     if variable in summed:
         return VariableKind.AMOUNT

@@ -46,7 +46,7 @@ class FileSource(Source, TableSettings):
             self.model_dump_json(exclude={"path"}),
         ]
         inputs += [request.calendar.frequency, request.calendar.week_start, request.target, request.timezone]
-        fingerprint = fingerprint_of(inputs)
+        fingerprint = fingerprint_of(inputs, *request.overruled_names)
         if request.memory.get("signature") == fingerprint:
             return None
 

@@ -50,7 +50,8 @@ class UrlSource(Source, TableSettings):
     def fetch(self, request: Request) -> Batch | None:
         url = self.url.reveal()
         keys = self.model_dump(include=set(TableSettings.model_fields))
-        of_settings = fingerprint_of(url, keys, request.calendar.frequency, request.calendar.week_start, request.target)
+        of_job = (request.calendar.frequency, request.calendar.week_start, request.target, *request.overruled_names)
+        of_settings = fingerprint_of(url, keys, *of_job)
         known = request.memory if request.memory.get("reading") == of_settings else {}
         reply = self._download(url, known.get("conditions", {}))
         if reply.status == 304:

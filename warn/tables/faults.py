@@ -12,7 +12,7 @@ import pandas as pd
 
 from warn.base.arrays import Bools
 from warn.base.text import some
-from warn.core.variables import is_count
+from warn.core.batch import Request
 from warn.tables.messages import TableError
 
 UNREADABLE = math.inf
@@ -71,9 +71,14 @@ def at_least(variable: str) -> str:
     return variable + _AT_LEAST
 
 
+def variable_in(column: str) -> str:
+    """An `at_least` column is combined in the same way as its count, so it takes its kind from that variable."""
+    return column.removesuffix(_AT_LEAST)
+
+
 def bounds_in(table: pd.DataFrame) -> dict[str, str]:
     """For each count that has an `at_least` column in the table, the name of that column."""
-    return {name.removesuffix(_AT_LEAST): name for name in table.columns if name.endswith(_AT_LEAST)}
+    return {variable_in(name): name for name in table.columns if name.endswith(_AT_LEAST)}
 
 
 def with_bounds(table: pd.DataFrame) -> pd.DataFrame:
@@ -83,9 +88,9 @@ def with_bounds(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-def made_unreadable(table: pd.DataFrame, name: str, rows: Bools) -> pd.DataFrame:
+def made_unreadable(table: pd.DataFrame, name: str, rows: Bools, request: Request) -> pd.DataFrame:
     """Make these values of a variable UNREADABLE. A count keeps them as its lower bounds."""
-    if is_count(name) and at_least(name) not in table:
+    if request.is_count(name) and at_least(name) not in table:
         table = with_bounds(table.assign(**{at_least(name): np.nan}))
     return table.assign(**{name: table[name].mask(rows, UNREADABLE)})
 

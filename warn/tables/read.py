@@ -74,12 +74,12 @@ def read_sheet(grid: CellGrid, settings: TableSettings, request: Request) -> Tid
         raise NoTableError("it has a header but no rows; export it again")
     tidy = read_chosen_rows(in_common_era(sheet), _LAYOUTS[settings.layout])
     tidy = respell(tidy)
-    tidy = without_named_places(tidy, settings)
+    tidy = without_named_places(tidy, settings, request)
     if tidy.rows.empty:
         raise NoTableError("it has no rows of data; export it again")
     tidy = without_stray_periods(tidy, request)
     tidy = with_faults_placed(tidy, grid)
-    tidy = without_lost_rows(tidy, settings)
+    tidy = without_lost_rows(tidy, settings, request)
     tidy = with_lost_end(tidy, settings, request) if grid.cut else tidy
     return combine_repeats(tidy, settings, request)
 
@@ -100,7 +100,7 @@ def join(files: list[TidyTable], settings: TableSettings, request: Request) -> B
     for _, same_unit in groupby(files, lambda file: file.unit):
         tidy = latest_values([replace(file, notes=()) for file in same_unit], settings)
         with in_file(tidy.name):
-            tidy = without_sums(tidy, settings, former_totals)
+            tidy = without_sums(tidy, settings, request, former_totals)
             tidy = without_unknown_places(tidy, settings)
             tidy = join_split_weeks(tidy, settings, request)
             rolled_up.append(in_job_periods(tidy, settings, request))

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from warn.base.settings import Settings
 from warn.core.districts import fold
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
-from warn.core.variables import Cumulative, is_count
+from warn.core.variables import Cumulative
 
 
 def _as_text(value: Any) -> Any:
@@ -107,8 +107,8 @@ class TableSettings(Settings):
         if self.variable and self.layout == "long":
             raise ValueError('variable needs a layout such as "wide"; in a long table, name variables under columns')
         for key, names in self.columns.items():
-            if isinstance(names, tuple) and not (names and is_count(key)):
-                raise ValueError(f"columns.{key} takes one heading; only counts, such as disease_cases, are added up")
+            if names == ():
+                raise ValueError(f"columns.{key} is an empty list; give it a heading, or remove it")
         return self
 
     def headings(self, key: str) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ from warn.sources.dhis2.api import Dhis2Reader, Values
 if TYPE_CHECKING:
     import pandas as pd
 
-_CASES, _POPULATION = "disease_cases", "population"
+_POPULATION = "population"
 _LARGEST_REPLY = 200 * MEGABYTE
 
 DataItem = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9]{10}(\.\w+){0,2}$")]
@@ -38,6 +38,7 @@ Detail = TypeVar("Detail")
 class _Progress:
     """What one pull has read so far."""
 
+    request: Request
     years: dict[str, Any]
     """For each year of data: the year in which it was last read, and a fingerprint of each variable's values."""
     values: dict[str, Values] = field(default_factory=dict)
@@ -54,7 +55,9 @@ class _Progress:
         problems: list[WarnError] = [
             SourceDownError(f"{name} for {year} came back empty") for name in stored if name not in fingerprints
         ]
-        removed = {name: cells for name, values in found.items() if (cells := _remove_impossible(name, values))}
+        removed = {
+            name: cells for name, values in found.items() if (cells := _remove_impossible(name, values, self.request))
+        }
         for name, cells in removed.items():
             self.impossible.setdefault(name, {}).update(cells)
         # A year with a fault is read again at every pull, until the fault is fixed.
@@ -107,12 +110,11 @@ class Dhis2Source(Source, Dhis2Server):
 
     def fetch(self, request: Request) -> Batch | None:
         calendar = request.calendar
-        fingerprint = fingerprint_of(
-            self.identity, self.url, self.absent, self.boundaries, calendar.frequency, calendar.week_start
-        )
+        of_job = (calendar.frequency, calendar.week_start, *request.overruled_names)
+        fingerprint = fingerprint_of(self.identity, self.url, self.absent, self.boundaries, *of_job)
         # What earlier pulls remembered holds only while the settings stay the same.
         known = request.memory if request.memory.get("reading") == fingerprint else {}
-        progress = _Progress(dict(known.get("years", {})))
+        progress = _Progress(request, dict(known.get("years", {})))
         with Session(self.timeout, total=self.minutes * 60, max_bytes=_LARGEST_REPLY) as session:
             self._require_gregorian(session)
             reader = Dhis2Reader(self, session, self.level, self.parent, calendar.week_start)
@@ -134,7 +136,7 @@ class Dhis2Source(Source, Dhis2Server):
             parent, parent_name = (parents or {}).get(unit, (None, None))
             districts.append(District(unit, name, parent=parent, parent_name=parent_name))
         return Batch(
-            self._table(progress.values, list(reader.names), request.target),
+            self._table(progress.values, list(reader.names), request),
             tuple(districts),
             absent_is_zero=self.absent == "zero",
             memory={
@@ -182,15 +184,13 @@ class Dhis2Source(Source, Dhis2Server):
                 return
             progress.add_year(year, this_year, found)
 
-    def _table(self, found: dict[str, Values], units: list[str], target: str) -> "pd.DataFrame":
+    def _table(self, found: dict[str, Values], units: list[str], request: Request) -> "pd.DataFrame":
         """Give every unit a cell in each reported period, so that a value deleted in DHIS2 is removed here too."""
         import pandas as pd
 
-        from warn.core.variables import is_count
-
-        columns, implied = {}, []
+        target, columns, implied = request.target, {}, []
         for name, values in found.items():
-            zero = self.absent == "zero" and (name == target or is_count(name))
+            zero = self.absent == "zero" and (name == target or request.is_count(name))
             cells = [given.get(unit, 0 if zero else math.nan) for unit in units for given in values.values()]
             columns[name] = pd.Series(cells, pd.MultiIndex.from_product([units, list(values)]), float)
             if zero and name == target:
@@ -202,12 +202,12 @@ class Dhis2Source(Source, Dhis2Server):
         return table[~only_zero | only_zero.groupby("location").transform("all")].reset_index()
 
 
-def _remove_impossible(name: str, values: Values) -> dict[tuple[str, str], float]:
+def _remove_impossible(name: str, values: Values, request: Request) -> dict[tuple[str, str], float]:
     """Replace each impossible value with NaN, and return those. One typing error must not stop the other alerts."""
-    removed = {}
+    removed, is_count = {}, request.is_count(name)
     for period, reported in values.items():
         for unit, value in reported.items():
-            if not math.isfinite(value) or (name == _CASES and value < 0) or (name == _POPULATION and value <= 0):
+            if not math.isfinite(value) or (is_count and value < 0) or (name == _POPULATION and value <= 0):
                 removed[unit, period], reported[unit] = value, math.nan
     return removed
 

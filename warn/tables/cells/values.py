@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from warn.base.arrays import Bools, Floats
-from warn.core.variables import is_count, kind_of
+from warn.core.batch import Request
 from warn.tables.cells.labels import cell_text, is_spoiled
 from warn.tables.cells.numbers import CODES, NumberReader, describe_cell
 from warn.tables.faults import FEW_ROWS, UNREADABLE, Fault, at_least, is_widespread
@@ -25,6 +25,7 @@ _LEADING_COUNT = re.compile(r"[>≥~]? ?([1-9]\d{0,2}(?:[., ]\d{3})+|\d{1,9})(?:
 @dataclass(frozen=True)
 class ValueReader:
     numbers: NumberReader
+    request: Request
     main: str
     """The variable that the table is read for. If most of its cells are wrong, the table is refused."""
     faults: list[Fault]
@@ -35,12 +36,12 @@ class ValueReader:
         if name == "population" and isinstance(heading, str) and _THOUSANDS.search(heading):
             values = 1000 * self.numbers.read(column, heading, whole=False)
         else:
-            values = self.numbers.read(column, heading, kind_of(name).is_whole)
+            values = self.numbers.read(column, heading, self.request.kind_of(name).is_whole)
         wrong = self._note_faults(name, values, column, heading)
         if not wrong.any():
             return {name: values}
         read = {name: np.where(wrong, np.nan if name in COORDINATES else UNREADABLE, values)}
-        if is_count(name):
+        if self.request.is_count(name):
             values[wrong] = [_lower_bound(cell_text(cell)) for cell in column[wrong].tolist()]
             read[at_least(name)] = values
         return read
@@ -48,7 +49,7 @@ class ValueReader:
     def _note_faults(self, name: str, values: Floats, column: "pd.Series", heading: "str | pd.Categorical") -> Bools:
         """Returns the cells that are wrong."""
         wrong, found = np.zeros(len(values), dtype=bool), []
-        for cause, cells, problem in _checks(name, values, column):
+        for cause, cells, problem in _checks(name, self.request.is_count(name), values, column):
             if (cells := cells & ~wrong).any():
                 problem = f"{describe_cell(column, heading, int(cells.argmax()))} {problem}"
                 found.append(Fault.in_rows(f"{name} {cause}", column.index[cells], problem))
@@ -61,14 +62,14 @@ class ValueReader:
         return wrong
 
 
-def _checks(name: str, values: Floats, column: "pd.Series") -> Iterator[tuple[str, Bools, str]]:
+def _checks(name: str, is_count: bool, values: Floats, column: "pd.Series") -> Iterator[tuple[str, Bools, str]]:
     """Each way in which a cell of this variable can be wrong: its name, the cells, and the problem with its fix."""
     if (unreadable := np.isinf(values)).any():
         cell = str(column.iloc[int(unreadable.argmax())]).strip()
         yield "not a number", unreadable, f"is not a number; correct it{_meanings_of(cell)}"
     if name == "population":
         yield "impossible", values <= 0, "cannot be a population; correct it, or leave the cell empty"
-    elif is_count(name):
+    elif is_count:
         yield "negative", values < 0, "is a negative count; correct it, or list it under missing"
     elif name in COORDINATES:
         yield "impossible", np.abs(values) > COORDINATES[name], f"is not a {name} in degrees; correct it"
@@ -76,7 +77,7 @@ def _checks(name: str, values: Floats, column: "pd.Series") -> Iterator[tuple[st
         far = coded & (np.abs(values) > _CODE_MARGIN * others.max())
         codes = ", ".join(f'"{code:g}"' for code in np.unique(values[far]))
         yield "code", far, f"looks like a code for no measurement; list it with missing = [{codes}]"
-    if name == "disease_cases":
+    if is_count and name == "disease_cases":
         fix = "is not a whole number of cases; correct it or, if it is a rate, give the variable another name"
         finite = np.where(unreadable, 0, values)
         yield "fraction", np.abs(finite - finite.round()) > 1e-6, fix

@@ -6,7 +6,6 @@ import pandas as pd
 from warn.base.arrays import Bools, Floats
 from warn.base.text import some
 from warn.core.batch import EVERY
-from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables import causes
 from warn.tables.cells.dates import names_period
@@ -78,14 +77,14 @@ def _require_values(sheet: Sheet) -> None:
     if not sheet.variables and not sheet.is_line_list:
         fix = 'map columns.disease_cases, or set layout = "line-list" if each row is one case'
         raise sheet.lacks("there is no column of values", fix)
-    if sheet.is_line_list and (personal := [name for name in sheet.variables if not is_count(name)]):
+    if sheet.is_line_list and (personal := [name for name in sheet.variables if not sheet.request.is_count(name)]):
         raise InputError(f"only counts are kept of a line list; remove {personal[0]} from columns")
 
 
 def _places(sheet: Sheet) -> tuple[pd.Categorical, Bools]:
     """Each row's district, and which rows are subtotals."""
     if "location" in sheet.keys:
-        counts = [positions[0] for name, positions in sheet.variables.items() if kind_of(name).is_whole]
+        counts = [positions[0] for name, positions in sheet.variables.items() if sheet.request.kind_of(name).is_whole]
         return read_places(sheet, sheet.keys["location"], counts[:1], fill=not sheet.is_line_list)
     if not sheet.settings.columns and "periodid" in sheet.folded and not sheet.is_line_list:
         raise InputError('it is a DHIS2 table with no column of places; if they are columns, set layout = "districts"')
@@ -120,7 +119,7 @@ def _rows_of_data(
         skipped &= ~_has_shifted(sheet, no_time)
         unlabelled = no_place & is_blank(written) & ~skipped
         totals |= unlabelled & after_last(~skipped & ~unlabelled)
-        counts = [at for name, positions in sheet.variables.items() if is_count(name) for at in positions]
+        counts = [at for name, positions in sheet.variables.items() if sheet.request.is_count(name) for at in positions]
         if (no_time & ~totals & ~skipped).any():
             totals |= totals_of_periods(sheet, no_time | totals, counts) & no_time
         sheet.note_left_out(skipped, "notes")
@@ -198,7 +197,7 @@ def _added(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
 
 def _totals_of_other_rows(sheet: Sheet, rows: pd.DataFrame) -> Bools:
     totals = sheet.no_rows()
-    if count := next(filter(is_count, sheet.variables), None):
+    if count := next(filter(sheet.request.is_count, sheet.variables), None):
         if "location" in sheet.keys:
             totals |= larger_areas(sheet, rows, count)
         if sheet.settings.combine == "sum" or sheet.is_line_list:

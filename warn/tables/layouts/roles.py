@@ -8,6 +8,7 @@ import pandas as pd
 
 from warn.core.batch import Request
 from warn.core.districts import fold
+from warn.errors import InputError
 from warn.tables.cells import vocabulary
 from warn.tables.cells.labels import cell_text
 from warn.tables.cells.numbers import BLANKS, looks_numeric
@@ -52,6 +53,9 @@ def find_variables(table: Table, keys: dict[str, int], settings: TableSettings, 
 
 
 def _mapped(table: Table, settings: TableSettings, request: Request) -> _Positions:
+    for name in settings.columns:
+        if len(settings.headings(name)) > 1 and not request.is_count(name):
+            raise InputError(f"columns.{name} takes one heading; only counts, such as disease_cases, are added up")
     # In these layouts the values are in many columns, so their heading does not name a single column.
     spread = (settings.variable or request.target) if settings.layout in ("wide", "districts") else None
     names = [name for name in settings.columns if name != spread and settings.headings(name)]

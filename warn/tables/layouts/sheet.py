@@ -78,7 +78,9 @@ class Sheet(Table):
         return np.zeros(len(self.cells), dtype=bool)
 
     def value_reader(self, columns: list["pd.Series"], main: str) -> ValueReader:
-        return ValueReader(NumberReader.of(columns, self.settings, self.grid.separator), main, self.faults)
+        return ValueReader(
+            NumberReader.of(columns, self.settings, self.grid.separator), self.request, main, self.faults
+        )
 
     def tidy(self, rows: pd.DataFrame) -> TidyTable:
         notes = (*map(ReadingNote, self._columns_read()), *self.notes)

@@ -10,7 +10,6 @@ import pandas as pd
 from warn.base.arrays import Bools
 from warn.base.text import some
 from warn.core.batch import EVERY
-from warn.core.variables import is_count
 from warn.errors import InputError
 from warn.tables import causes
 from warn.tables.cells.dates import names_period, part_of_year, read_periods, read_year, spell
@@ -61,7 +60,7 @@ def read_period_columns(sheet: Sheet) -> pd.DataFrame:
     # These checks need the labels at the left of the table once for each cell, as in a long table.
     as_long = replace(sheet, cells=sheet.cells.iloc[cells.rows, : positions[0]])
     refuse_namesakes(as_long, rows)
-    if sheet.settings.combine == "sum" and is_count(sheet.variable):
+    if sheet.settings.combine == "sum" and sheet.request.is_count(sheet.variable):
         totals = totals_of_groups(as_long, rows, sheet.variable)
         as_long.note_left_out(totals, "totals of other rows")
         rows = rows[~totals]

@@ -10,7 +10,6 @@ from warn.base.text import some
 from warn.core.batch import EVERY, Batch, Request
 from warn.core.doubts import DATED_AHEAD, Doubt
 from warn.core.periods import Calendar
-from warn.core.variables import is_count
 from warn.tables.cells.labels import coded, without_unused
 from warn.tables.cells.time_units import first_day, job_period
 from warn.tables.faults import Fault, at_least, readable
@@ -63,7 +62,7 @@ def _rows_dated_ahead(files: list[TidyTable], request: Request) -> Iterator[Doub
     calendar, target = request.calendar, request.target
     end = calendar.last_day(calendar.containing(request.today))
     for file in files:
-        if is_count(target) and target in file.rows:
+        if request.is_count(target) and target in file.rows:
             ahead = in_periods(file.rows, lambda label: label != EVERY and first_day(label, calendar) > end)
             if len(rows := file.rows.index[ahead & (file.rows[target] > 0).to_numpy()].unique()):
                 yield Doubt(DATED_AHEAD, f"{file.name}, row {some(rows, 10)}: the period is in the future.")

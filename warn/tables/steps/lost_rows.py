@@ -72,7 +72,7 @@ def with_faults_placed(tidy: TidyTable, grid: CellGrid) -> TidyTable:
     return replace(tidy, faults=tuple(fault.about(bad[bad.index.isin(fault.rows)]) for fault in faults))
 
 
-def without_lost_rows(tidy: TidyTable, settings: TableSettings) -> TidyTable:
+def without_lost_rows(tidy: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
     """Replace each row that lacks a key with an UNREADABLE row in each district and period that may be its own."""
     lost = lacks_key(tidy.rows)
     if lost.all():
@@ -83,16 +83,16 @@ def without_lost_rows(tidy: TidyTable, settings: TableSettings) -> TidyTable:
     cells = _days_beside(keys) if settings.layout == "line-list" else _short_of_rows(known, keys)
     scopes = {(str(place), EVERY) for place in keys["location"] if place}
     scopes |= {(EVERY, period) for period in keys.loc[keys["location"] == "", ["above", "below"]].to_numpy().ravel()}
-    return replace(tidy, rows=_with_marks(known, cells), lost=tidy.lost | scopes)
+    return replace(tidy, rows=_with_marks(known, cells, request), lost=tidy.lost | scopes)
 
 
-def _with_marks(known: pd.DataFrame, cells: list[tuple[str, str]]) -> pd.DataFrame:
+def _with_marks(known: pd.DataFrame, cells: list[tuple[str, str]], request: Request) -> pd.DataFrame:
     """Add an UNREADABLE row for each of these districts and periods."""
     if not cells:
         return known
     marks = pd.DataFrame(cells, [0] * len(cells), KEYS).drop_duplicates().astype(known.dtypes[KEYS])
     marks = marks.assign(**dict.fromkeys(variables_of(known), 0.0))
-    return stack([known, with_unreadable_values(marks, np.ones(len(marks), dtype=bool))])
+    return stack([known, with_unreadable_values(marks, np.ones(len(marks), dtype=bool), request)])
 
 
 def _with_neighbours(table: pd.DataFrame, lost: Bools) -> pd.DataFrame:
@@ -124,11 +124,11 @@ def _short_of_rows(known: pd.DataFrame, keys: pd.DataFrame) -> list[tuple[str, s
     return [(str(places[place]), str(periods[period])) for place, period in np.argwhere(marked & short)]
 
 
-def with_unreadable_values(table: pd.DataFrame, rows: Bools) -> pd.DataFrame:
+def with_unreadable_values(table: pd.DataFrame, rows: Bools, request: Request) -> pd.DataFrame:
     """Make every variable UNREADABLE in these rows."""
     for name in variables_of(table):
         if name not in bounds_in(table).values():
-            table = made_unreadable(table, name, rows)
+            table = made_unreadable(table, name, rows, request)
     return table
 
 
@@ -138,5 +138,5 @@ def with_lost_end(tidy: TidyTable, settings: TableSettings, request: Request) ->
     if settings.adds_rows(rolled_up=tidy.unit != request.calendar.frequency):
         periods = relabel(coded(rows, "time_period"), lambda label: label and job_period(label, request.calendar))
         newest, of_last_row = max(present(periods)), periods[int(rows.index.argmax())]
-        rows = with_unreadable_values(rows, matching(periods, {newest, of_last_row}.__contains__))
+        rows = with_unreadable_values(rows, matching(periods, {newest, of_last_row}.__contains__), request)
     return replace(tidy, rows=rows, lost=tidy.lost | {(EVERY, EVERY)})

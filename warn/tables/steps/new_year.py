@@ -43,7 +43,7 @@ def join_split_weeks(tidy: TidyTable, settings: TableSettings, request: Request)
     alone = in_periods(tidy.rows, lambda week: week in parts and parts[week] not in periods)
     weeks = relabel(coded(tidy.rows, "time_period"), lambda period: parts.get(period, period))
     moved = tidy.with_rows(tidy.rows.assign(time_period=weeks)[~alone])
-    added = one_row_each(moved, settings.model_copy(update={"combine": "sum"}), request.target)
+    added = one_row_each(moved, settings.model_copy(update={"combine": "sum"}), request)
     return tidy.with_rows(added.rows, *(f"{week} is a part of {before}." for week, before in parts.items()))
 
 

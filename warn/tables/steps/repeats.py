@@ -5,11 +5,10 @@ import pandas as pd
 
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.batch import EVERY, PARTS, Request
-from warn.core.variables import is_count, kind_of
 from warn.errors import InputError
 from warn.tables import causes
 from warn.tables.cells.labels import count_distinct
-from warn.tables.faults import FEW_ROWS, Fault, at_least, made_unreadable, readable
+from warn.tables.faults import FEW_ROWS, Fault, at_least, made_unreadable, readable, variable_in
 from warn.tables.messages import TableError, quote
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, WHOLE_AREA, Groups, TidyTable, cell_ids, variables_of
@@ -24,14 +23,14 @@ def combine_repeats(tidy: TidyTable, settings: TableSettings, request: Request) 
     """Like `one_row_each`. Sums also keep their number of parts, so that a missing part can be noticed later."""
     target = request.target
     needs_every_part = settings.combine == "sum" and not settings.absent_is_zero and settings.layout != "line-list"
-    if not (needs_every_part and target in tidy.rows and is_count(target)):
-        return one_row_each(tidy, settings, target)
+    if not (needs_every_part and target in tidy.rows and request.is_count(target)):
+        return one_row_each(tidy, settings, request)
     counted = tidy.with_rows(tidy.rows.assign(**{PARTS: tidy.rows[target].notna().astype(float)}))
-    tidy = one_row_each(counted, settings.model_copy(update={"summed": (*settings.summed, PARTS)}), target)
+    tidy = one_row_each(counted, settings.model_copy(update={"summed": (*settings.summed, PARTS)}), request)
     return tidy.with_rows(tidy.rows.assign(**{PARTS: tidy.rows[PARTS].where(np.isfinite(tidy.rows[target]))}))
 
 
-def one_row_each(tidy: TidyTable, settings: TableSettings, target: str) -> TidyTable:
+def one_row_each(tidy: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
     """Leave one row for each district and period, in the way that the job's `combine` says."""
     rows = tidy.rows
     if not (repeats := len(rows) - count_distinct(cell_ids(rows))):
@@ -40,19 +39,19 @@ def one_row_each(tidy: TidyTable, settings: TableSettings, target: str) -> TidyT
     if settings.layout == "line-list":
         return tidy.with_rows(groups.one_row_each(groups.values.sum(min_count=1)))
     if settings.combine is None:
-        agreed = _agreed(tidy, groups, target)
+        agreed = _agreed(tidy, groups, request)
         return agreed.with_rows(agreed.rows, f"{repeats:,} repeated rows were read once.")
     if settings.combine == "sum":
-        summed = (target, settings.variable or target, *settings.summed)
-        values = pd.DataFrame({name: _of_parts(groups, name, summed) for name in variables_of(rows)})
+        summed = (request.target, settings.variable or request.target, *settings.summed)
+        values = pd.DataFrame({name: _of_parts(groups, name, summed, request) for name in variables_of(rows)})
     else:
         values = groups.values.agg(settings.combine)
     return tidy.with_rows(groups.one_row_each(values), f"{repeats:,} repeated rows were combined ({settings.combine}).")
 
 
-def _of_parts(groups: Groups, name: str, summed: tuple[str, ...]) -> "pd.Series[float]":
+def _of_parts(groups: Groups, name: str, summed: tuple[str, ...], request: Request) -> "pd.Series[float]":
     """A variable of whole districts, from that of their parts."""
-    if kind_of(name, summed).is_added:
+    if request.kind_of(variable_in(name), summed).is_added:
         return groups.values[name].sum(min_count=1)
     # A population that is the same on every row is the district's own. If it differs, each row is a part.
     if name == "population" and _differs(groups, name).any():
@@ -74,9 +73,9 @@ def _sum_of_populations(people: Floats, cells: Ints) -> "pd.Series[float]":
     return rows.groupby("cell")["people"].sum(min_count=1)
 
 
-def _agreed(tidy: TidyTable, groups: Groups, target: str) -> TidyTable:
+def _agreed(tidy: TidyTable, groups: Groups, request: Request) -> TidyTable:
     """Read repeated rows once. If a few of them disagree, that is a fault. If many do, the table is refused."""
-    if target in tidy.rows and (tidy.rows[target] == 1).all():
+    if request.target in tidy.rows and (tidy.rows[request.target] == 1).all():
         raise InputError('every row counts one case, and rows repeat; if each is a case, set layout = "line-list"')
     merged = groups.one_row_each(groups.values.last())
     names = variables_of(readable(tidy.rows.iloc[:0]))
@@ -88,7 +87,7 @@ def _agreed(tidy: TidyTable, groups: Groups, target: str) -> TidyTable:
         raise fault.error
     # Either row may be the right one, so a count keeps the larger as its bound and no alert is hidden.
     for name in names:
-        merged = made_unreadable(merged, name, differing[name].to_numpy())
+        merged = made_unreadable(merged, name, differing[name].to_numpy(), request)
         if at_least(name) in merged:
             merged[at_least(name)] = np.fmax(merged[at_least(name)], groups.extremes(name)[1])
     return tidy.with_rows(merged).with_fault(fault)

@@ -1,7 +1,7 @@
 """Rolls days, weeks and months up to a job's longer periods."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from itertools import pairwise
@@ -12,11 +12,11 @@ import pandas as pd
 from warn.base.arrays import Floats
 from warn.core.batch import PARTS, Request
 from warn.core.periods import Calendar, year_of
-from warn.core.variables import VariableKind, is_count, kind_of
+from warn.core.variables import VariableKind, kind_of
 from warn.errors import InputError
 from warn.tables.cells.labels import constant, labels
 from warn.tables.cells.time_units import TimeUnit, calendar_of, unit_of
-from warn.tables.faults import at_least, bounds_in
+from warn.tables.faults import at_least, bounds_in, variable_in
 from warn.tables.settings import TableSettings
 from warn.tables.tidy import KEYS, TidyTable, in_periods, periods_in, stack
 
@@ -75,7 +75,7 @@ def roll_up(daily: pd.DataFrame, calendar: Calendar) -> pd.DataFrame:
     codes, days = pd.factorize(daily["day"])
     times = pd.Categorical.from_codes(codes, pd.DatetimeIndex(days).strftime("%Y-%m-%d"))
     rows = daily.drop(columns="day").assign(time_period=times)
-    return _gather(rows, _LongerPeriods.of(sorted(times.categories), calendar))
+    return _gather(rows, _LongerPeriods.of(sorted(times.categories), calendar), kind_of)
 
 
 def in_job_periods(tidy: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
@@ -89,14 +89,14 @@ def in_job_periods(tidy: TidyTable, settings: TableSettings, request: Request) -
     if request.target in rows:
         _check_target(request, unit, summed, settings)
     sparse = is_line_list or settings.absent_is_zero
-    rolled = _gather(rows, longer, summed, settings.coverage, sparse)
+    rolled = _gather(rows, longer, lambda name: request.kind_of(variable_in(name), summed), settings.coverage, sparse)
     if settings.cumulative and request.target in rows:
         rolled = rolled.assign(**_last_totals(rows, longer, request.target))
     blank = rolled.drop(columns=[*KEYS, *bounds_in(rolled).values(), PARTS], errors="ignore").isna()
     if blank.all(axis=None):
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
         raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")
-    is_added = kind_of(request.target, summed).is_added and not settings.cumulative
+    is_added = request.kind_of(request.target, summed).is_added and not settings.cumulative
     if unfinished := _unfinished_period(rows, longer, request.target, sparse) if is_added else None:
         sums = rows.filter([request.target, at_least(request.target)]).groupby(_groups(rows, longer)).sum(min_count=1)
         is_unfinished = rolled["time_period"] == unfinished
@@ -108,7 +108,9 @@ def in_job_periods(tidy: TidyTable, settings: TableSettings, request: Request) -
     edges = {longer.of_part[parts[0]], longer.of_part[parts[-1]]} - longer.covered
     rolled = rolled[~(rolled["time_period"].isin(edges) & blank.all(axis=1))]
     note = f"Rolled {unit} values up to {calendar.frequency} ones."
-    tidy = tidy.with_rows(rolled.assign(time_period=labels(rolled["time_period"])), note, *_notes_on_gaps(blank))
+    tidy = tidy.with_rows(
+        rolled.assign(time_period=labels(rolled["time_period"])), note, *_notes_on_gaps(blank, request)
+    )
     return replace(tidy, unfinished=unfinished)
 
 
@@ -123,10 +125,11 @@ def _unfinished_period(rows: pd.DataFrame, longer: _LongerPeriods, target: str, 
 
 def _check_target(request: Request, unit: TimeUnit, summed: list[str], settings: TableSettings) -> None:
     target, frequency = request.target, request.calendar.frequency
-    if kind_of(target, summed) is VariableKind.UNSTATED:
+    if request.kind_of(target, summed) is VariableKind.UNSTATED:
+        as_count = "risk.count = true if they are counts, or else " if request.target_is_count is None else ""
         raise InputError(
             f"its {unit} values of {target} could be added or averaged to give {frequency} ones; set "
-            f'summed = ["{target}"], or to average them call the variable mean_{target}'
+            f'{as_count}summed = ["{target}"] to add them, or to average them call the variable mean_{target}'
         )
     if settings.cumulative is True and frequency == "weekly":
         raise InputError(
@@ -135,7 +138,11 @@ def _check_target(request: Request, unit: TimeUnit, summed: list[str], settings:
 
 
 def _gather(
-    rows: pd.DataFrame, longer: _LongerPeriods, summed: Collection[str] = (), coverage: float = 1, sparse: bool = False
+    rows: pd.DataFrame,
+    longer: _LongerPeriods,
+    kind_of_column: Callable[[str], VariableKind],
+    coverage: float = 1,
+    sparse: bool = False,
 ) -> pd.DataFrame:
     """Combine the parts of each period. If `coverage` allows gaps, rain is scaled up, but counts never are.
 
@@ -146,7 +153,7 @@ def _gather(
     times = known.index.get_level_values("time_period")
     size = np.asarray(times.map(longer.sizes), dtype=float)
     for name in totals.columns:
-        share, kind = known[name] / size, kind_of(name, summed)
+        share, kind = known[name] / size, kind_of_column(name)
         if kind.is_added:
             complete = times.isin(longer.covered) & (known[name] == groups.size()) if sparse else share >= 1
             totals[name] = totals[name].where(complete)
@@ -156,9 +163,9 @@ def _gather(
     return totals.reset_index()
 
 
-def _notes_on_gaps(blank: pd.DataFrame) -> Iterator[str]:
+def _notes_on_gaps(blank: pd.DataFrame, request: Request) -> Iterator[str]:
     for name, count in blank.sum()[blank.any()].items():
-        hint = "" if is_count(str(name)) else "; a lower coverage would allow some gaps"
+        hint = "" if request.is_count(str(name)) else "; a lower coverage would allow some gaps"
         yield f"Incomplete periods leave {name} missing in {count:,} of {len(blank):,} rows{hint}."
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 
 from warn.base.arrays import Floats, Ints
 from warn.base.text import some
+from warn.core.batch import Request
 from warn.core.districts import fold, spelling
-from warn.core.variables import is_count
 from warn.errors import InputError
 from warn.tables.cells.labels import coded, matching
 from warn.tables.cells.numbers import BLANKS
@@ -24,21 +24,21 @@ _MOST_PLACES_SOLVED, _LARGEST_TRIED = 200, 10
 """The slow search for sums in any order runs on at most this many places, if one of this many largest may be a sum."""
 
 
-def without_named_places(tidy: TidyTable, settings: TableSettings) -> TidyTable:
+def without_named_places(tidy: TidyTable, settings: TableSettings, request: Request) -> TidyTable:
     """Leave out the places under `leave_out`, and a place with a name like Nacional if it is the sum of the rest."""
     places, listed = places_in(tidy.rows), set(map(spelling, settings.leave_out))
     words = {place: fold(name) for place in places if may_be_place_or_total(name := place.partition(" (")[0])}
     words = {place: word for place, word in words.items() if not settings.keeps(word)}
-    totals = [place for place, word in words.items() if _adds_up(tidy.rows, words, word)]
+    totals = [place for place, word in words.items() if _adds_up(tidy.rows, words, word, request)]
     tidy = tidy.without_places([place for place in places if spelling(place) in listed], ", as the job asks")
     return tidy.without_places(totals, " as a total")
 
 
-def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str) -> bool:
+def _adds_up(table: pd.DataFrame, words: dict[str, str], word: str, request: Request) -> bool:
     """Whether the rows that are labelled with this word are about the sum of the other rows."""
     places, times = coded(table, "location"), table["time_period"].cat.codes.to_numpy()
     own, doubtful = matching(places, lambda place: words.get(place) == word), matching(places, words.__contains__)
-    variable = next((name for name in table.columns if is_count(name)), None)
+    variable = next(filter(request.is_count, table.columns), None)
     if own.all() or variable is None:
         return not own.all()  # Rates and weather cannot be added, so the name alone decides.
     values = comparable(table, variable)
@@ -63,9 +63,9 @@ def without_unknown_places(tidy: TidyTable, settings: TableSettings) -> TidyTabl
     return tidy.without_places(unknown, " as not a district")
 
 
-def without_sums(tidy: TidyTable, settings: TableSettings, former: list[str]) -> TidyTable:
+def without_sums(tidy: TidyTable, settings: TableSettings, request: Request, former: list[str]) -> TidyTable:
     """Leave out the places that are exactly the sum of others in every period. The `former` sums need no test."""
-    count = next(filter(is_count, tidy.rows.columns), None)
+    count = next(filter(request.is_count, tidy.rows.columns), None)
     found = _Series(tidy.rows, count).sums() if count else []
     totals = [place for place in dict.fromkeys([*found, *former]) if not settings.keeps(place)]
     return replace(tidy.without_places(totals, " as the sum of other districts"), totals=tuple(totals))

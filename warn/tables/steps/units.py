@@ -28,7 +28,7 @@ def in_own_unit(file: TidyTable, dates: set[str], settings: TableSettings, reque
     with in_file(file.name):
         unit = own_unit(file, dates, settings, request.calendar)
         if unit != file.unit:
-            file = one_row_each(_with_dates_as(file, calendar_of(unit, request.calendar)), settings, request.target)
+            file = one_row_each(_with_dates_as(file, calendar_of(unit, request.calendar)), settings, request)
         if file.rows["time_period"].iloc[0] != EVERY:
             _check_unit(unit, request.calendar, request.target in file.rows)
     return file

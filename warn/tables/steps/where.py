@@ -92,7 +92,8 @@ def _with_unsure_rows(
         return tidy, extra.index
     own, usual = _rows_known(tidy.rows, extra)
     if len(marks := extra[own < usual].filter(tidy.rows.columns)):
-        tidy = tidy.with_rows(stack([tidy.rows, with_unreadable_values(marks, np.ones(len(marks), dtype=bool))]))
+        marks = with_unreadable_values(marks, np.ones(len(marks), dtype=bool), sheet.request)
+        tidy = tidy.with_rows(stack([tidy.rows, marks]))
     return tidy, extra.index if sheet.settings.combine else extra.index[own == 0]
 
 
