@@ -126,10 +126,10 @@ def _unfinished_period(rows: pd.DataFrame, longer: _LongerPeriods, target: str, 
 def _check_target(request: Request, unit: TimeUnit, summed: list[str], settings: TableSettings) -> None:
     target, frequency = request.target, request.calendar.frequency
     if request.kind_of(target, summed) is VariableKind.UNSTATED:
-        as_count = "risk.count = true if they are counts, or else " if request.target_is_count is None else ""
+        as_count = "risk.count = true if they are counts, or " if request.target_is_count is None else ""
         raise InputError(
-            f"its {unit} values of {target} could be added or averaged to give {frequency} ones; set "
-            f'{as_count}summed = ["{target}"] to add them, or to average them call the variable mean_{target}'
+            f"its {unit} values of {target} could be added or averaged to give {frequency} ones. To add them, set "
+            f'{as_count}summed = ["{target}"]. To average them, call the variable mean_{target}'
         )
     if settings.cumulative is True and frequency == "weekly":
         raise InputError(
