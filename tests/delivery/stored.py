@@ -46,4 +46,4 @@ def store(job, state, message=BULLETIN):
         row = {"job": job.name, "origin": origin, "issued_at": now, "basis": "", "model": "none", "grading": "{}"}
         forecast = insert(db, "forecasts", row)
         about = {"forecast": forecast, "edition": f"{origin}_{forecast}", "listed": True, "overdue": False}
-        outbox.add_message(db, job.name, message, readers_among(recipients_of(db, job)), now, **about)
+        outbox.add_message(db, job.name, message, readers_among(recipients_of(job)), now, **about)

@@ -37,7 +37,7 @@ def background(smtp):
 
 
 def test_channels_and_jobs_that_share_a_server_share_three_connections(tmp_path, state, smtp, background):
-    jobs = [job_with(mail(smtp, 12), mail(smtp, 8, language="fr"), name=name) for name in "ab"]
+    jobs = [job_with(mail(smtp, 12, name="en"), mail(smtp, 8, name="fr"), name=name) for name in "ab"]
     for job in jobs:
         store(job, state)
     assert list(background.map(lambda job: dispatch(job, state), jobs)) == [[], []]
@@ -65,7 +65,9 @@ def test_a_server_that_counts_connections_only_after_a_mail_gets_fewer(state, sm
 def test_a_silent_server_or_a_wrong_password_is_tried_once_for_everyone(state, smtp):
     smtp.on_greeting = HANG
     with SmtpServer(login=("warn", "right-password")) as other:
-        store(job := job_with(mail(smtp, 20, timeout=0.3), mail(other, 20, username="warn", password="wrong")), state)
+        silent = mail(smtp, 20, name="silent", timeout=0.3)
+        refused = mail(other, 20, name="refused", username="warn", password="wrong")
+        store(job := job_with(silent, refused), state)
         assert len(dispatch(job, state)) == 40
     assert (smtp.connections, other.connections) == (1, 1)
 

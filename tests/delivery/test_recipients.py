@@ -1,40 +1,43 @@
-"""One address on several channels: each keeps its own history through edits, reordering and upgrades."""
+"""One address on several channels: each keeps its own history through edits, reordering and new names."""
 
-import sqlite3
-from contextlib import closing
-from itertools import permutations
+import time
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import warn
+from tests.delivery.stored import job_with
 from tests.office import HIGH, Office
-from warn.delivery.recipients import assign_keys, profile_of
-from warn.store.recipients import StoredRecipient
+from tests.processes import query
+from warn.cycle import dispatch, update
+from warn.delivery.recipients import recipients_of
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
 
+class DeskChannel(warn.CallbackChannel):
+    def recipients(self):
+        return ["desk"]
+
+
 class SharedAddress(Office):
-    """Its channels all have the address "desk". `got[label]` has the reason and the districts of each bulletin."""
+    """Its channels all have the address "desk". `got[name]` has the reason and the districts of each bulletin."""
 
     def __init__(self, folder):
         super().__init__(folder)
         self.got, self.down = {}, set()
 
     def route(self, **channels):
-        self.channels = [self._channel(label, routing) for label, routing in channels.items()]
+        self.channels = [self._channel(name, routing) for name, routing in channels.items()]
 
-    def _channel(self, label, routing):
+    def _channel(self, name, routing):
         def receive(message, _):
-            if label in self.down:
+            if name in self.down:
                 raise warn.DeliveryError("down")
             if message.type == "bulletin.issued":
                 places = sorted({change["location"] for change in message.data["escalations"]})
-                self.got.setdefault(label, []).append((message.data["reason"], *places))
+                self.got.setdefault(name, []).append((message.data["reason"], *places))
 
-        return warn.CallbackChannel(function=receive, name="desk", **routing)
+        return DeskChannel(function=receive, name=name, **routing)
 
     def bulletins(self, expect=0):
         self.got = {}
@@ -77,48 +80,67 @@ def test_an_edit_concerns_only_the_channel_that_was_edited(office, channels, new
     assert office.bulletins() == {}
 
 
-@pytest.mark.parametrize("order", [("north", "south"), ("south", "north")])
-def test_keys_that_were_stored_by_position_carry_over(office, order):
-    with closing(sqlite3.connect(office.state / "warn.db")) as db, db:  # This is how 0.1.0 left them.
-        db.execute("update recipients set profile = null")
-        db.execute("update jobs set fingerprint = null")
-    office.route(**{label: {"north": NORTH, "south": SOUTH}[label] for label in order})
-    assert office.bulletins() == {"north": [("changes", "A")]}
-
-
-def job_with(channels):
-    return warn.make_job("job", source=[{"type": "file", "path": "cases.csv"}], channel=list(channels))
-
-
-def keys_of(channels, stored=()):
-    """Each channel's key, in the order given."""
-    return list(assign_keys(job_with(channels), stored))
-
-
-def test_channels_that_0_1_0_cannot_tell_apart_keep_the_keys_of_their_places():
-    channels = [{"type": "slack", "token": "x", "channel": "#1", "language": each} for each in ("fr", "es", "en")]
-    scope = {"locations": None, "lowest_rank": 1, "kinds": ["observed", "forecast"]}
-    keys = ["slack #1", "slack #1 #2", "slack #1 #3"]
-    assert keys_of(channels, [StoredRecipient(key, None, scope) for key in keys]) == keys
-
-
-routings = st.fixed_dictionaries(
-    {"type": st.just("webhook"), "url": st.just("https://example.org/")},
-    optional={
-        "districts": st.sets(st.sampled_from("ABC"), min_size=1).map(sorted),
-        "language": st.sampled_from(["es", "fr"]),
-        "lowest_class": st.just("high"),
-    },
+@pytest.mark.parametrize(
+    ("channels", "news"),
+    [
+        ({"upper": NORTH, "lower": SOUTH}, {}),
+        ({"lower": SOUTH, "upper": NORTH}, {}),
+        ({"lower": {"districts": ["B"]}, "upper": NORTH}, {}),
+        ({"everything": {}, "lower": SOUTH, "upper": NORTH}, {"everything": [("welcome", "A", "B", "D")]}),
+        ({"french": {**NORTH, "language": "fr"}, "south": SOUTH, "upper": NORTH}, {"french": [("welcome", "A")]}),
+    ],
+    ids=["renamed", "swapped", "narrowed", "added", "added in another language"],
 )
+def test_a_renamed_channel_keeps_what_waits_for_it_and_gets_no_first_bulletin_again(office, channels, news):
+    office.route(**channels)
+    assert office.bulletins() == {"upper": [("changes", "A")], **news}
+    office.report("2020-02", A=HIGH, B=HIGH, C=HIGH, D=HIGH)
+    assert "upper" not in office.bulletins()
 
 
-@settings(max_examples=30)
-@given(st.lists(routings, min_size=4, max_size=4, unique_by=lambda routing: str(sorted(routing.items()))))
-def test_neither_the_order_nor_an_edit_of_one_channel_moves_a_key(four):
-    *channels, edited = four
-    first = assign_keys(job_with(channels))
-    stored = [StoredRecipient(key, profile_of(recipient.channel), None) for key, recipient in first.items()]
-    for order in permutations(range(3)):
-        wanted = [list(first)[place] for place in order]
-        assert keys_of(channels[place] for place in order) == wanted
-        assert keys_of(([edited, *channels[1:]][place] for place in order), stored) == wanted
+def test_a_message_that_was_put_off_under_its_old_name_is_due_as_soon_as_it_has_the_new_one(office):
+    """The daemon may look at the outbox before the first cycle of the edited job has ended."""
+    office.route(upper=NORTH, lower=SOUTH)
+    office.got = {}
+    dispatch(office.job, office.state, all_pending=True, notices=False)
+    assert query(
+        office.folder, "select id from deliveries where status = 'pending' and next_try > ?", time.time() + 600
+    )
+    update(office.job, office.state)
+    dispatch(office.job, office.state)
+    assert office.got == {"upper": [("changes", "A")]}
+
+
+def slack(**keys):
+    return {"type": "slack", "token": "x", "channel": "#alerts", **keys}
+
+
+def test_a_key_comes_from_the_type_the_address_and_the_name():
+    callback = warn.CallbackChannel(function=print, name="desk")
+    job = job_with(slack(name="north"), slack(name="sud-est"), slack(operator=True), slack(channel="#other"), callback)
+    assert list(recipients_of(job)) == [
+        "slack #alerts #north",
+        "slack #alerts #sud-est",
+        "slack #alerts (operator)",
+        "slack #other",
+        "callback desk",
+    ]
+
+
+@pytest.mark.parametrize("names", [({}, {}), ({"name": "north"}, {}), ({"name": "north"}, {"name": "north"})])
+def test_channels_that_share_an_address_each_need_a_name_of_their_own(names):
+    first, second = (slack(**name) for name in names)
+    with pytest.raises(warn.InputError, match=r"channels 1 and 3 send to slack #alerts\. Give each .* different name"):
+        job_with(first, slack(channel="#other"), second)
+
+
+def test_a_channel_that_a_program_adds_is_checked_too():
+    job = job_with(warn.CallbackChannel(function=print))
+    with pytest.raises(warn.InputError, match="channels 1 and 2 send to callback callback"):
+        job.extended(channels=[warn.CallbackChannel(function=repr)])
+
+
+@pytest.mark.parametrize("name", ["", "2", "two\nlines"])
+def test_a_name_starts_with_a_letter_and_is_on_one_line(name):
+    with pytest.raises(warn.InputError, match=r"channel\[1\].name: must start with a letter"):
+        job_with(slack(name=name))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings
 from warn.channels.message import Message
@@ -42,10 +42,25 @@ class SharedServer:
     """Channels with equal accounts send in the same way, so they can use each other's connections."""
 
 
+def _checked_name(name: str) -> str:
+    # A number could match a stored key by chance, because channels that shared an address used to be numbered.
+    if not (name[:1].isalpha() and name.isprintable()):
+        raise ValueError("must start with a letter, and be on one line")
+    return name
+
+
+def without_name(key: str) -> str:
+    """The part of a recipient's key that all channels at its address share. A Slack address may start with a # too."""
+    type, _, rest = key.partition(" ")
+    return f"{type} {rest.partition(' #')[0]}"
+
+
 class Channel(Settings):
     """A [[channel]] table that can send."""
 
     type: str
+    name: Annotated[str, AfterValidator(_checked_name)] | None = None
+    """It tells apart the channels that share an address."""
     districts: Annotated[OneOrMore, Field(min_length=1)] | None = None
     lowest_class: str | None = None
     kinds: Annotated[tuple[EscalationKind, ...], Field(min_length=1)] = ESCALATION_KINDS
@@ -72,6 +87,12 @@ class Channel(Settings):
 
         `delivery_id` is the same on every attempt, and holds only letters, digits and underscores.
         """
+
+    def key_of(self, address: str) -> str:
+        """What one of its recipients is called in the state and in messages."""
+        key = f"{self.type} {address}" + (" (operator)" if self.operator else "")
+        # A callback's name is its address, and is not written twice.
+        return key if self.name in (None, address) else f"{key} #{self.name}"
 
     def lowest_rank(self, classes: Sequence[str]) -> int:
         """The rank of the lowest class that it hears of. No district rises to rank 0, so this is at least 1."""

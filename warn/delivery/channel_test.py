@@ -14,7 +14,6 @@ from warn.delivery.recipients import Recipient, recipients_of
 from warn.errors import DeliveryError
 from warn.job.settings import Job
 from warn.report.notices import notice
-from warn.store.database import read_state
 from warn.store.outbox import new_delivery_id
 
 
@@ -32,7 +31,7 @@ def try_channels(job: Job, state: Path, bulletin_for: Callable[[str], Message | 
 
     def serve(recipient: Recipient, connection: Connection) -> ChannelResult:
         channel, refusals = recipient.channel, []
-        test = notice(job, channel.language or job.language, "channel.test", [], job.now())
+        test = notice(job, recipient.language, "channel.test", [], job.now())
         bulletin = None if channel.operator else bulletin_for(recipient.key)
 
         def form_without(parts: Sequence[SparePart]) -> Message:
@@ -45,8 +44,7 @@ def try_channels(job: Job, state: Path, bulletin_for: Callable[[str], Message | 
         tried = attempt(recipient, connection, new_delivery_id(), bulletin or test, form_without, note_refusal)
         return ChannelResult(recipient.key, tried.error, tried.left_out, refusals[0] if refusals else None)
 
-    with read_state(state) as db:
-        recipients = recipients_of(db, job)
+    recipients = recipients_of(job)
     with Lanes(serve, state, threading.Event()) as lanes:
         futures = lanes.start(recipients.values())
         yield from (futures[key].result() for key in recipients)

@@ -86,7 +86,7 @@ class Courier:
     def __init__(self, db: Database, job: Job, state: Path, stop: threading.Event) -> None:
         self._db, self._job, self._state, self._stop = db, job, state, stop
         self._db_turn = threading.Lock()  # The threads share one connection to the database.
-        self._recipients = recipients_of(db, job)
+        self._recipients = recipients_of(job)
         self._lanes = Lanes(self._serve, state, stop)
         self._unfinished: list[Future[list[FailedDelivery]]] = []
         self._newest_message: dict[str, int] = {}
@@ -253,7 +253,7 @@ class Courier:
         if left_out:
             from warn.report.notices import smaller_form
 
-            message = smaller_form(self._job, recipient.channel.language or self._job.language, whole, left_out)
+            message = smaller_form(self._job, recipient.language, whole, left_out)
         notices = [
             message.late_notice if time.time() - delivery.issued_at > LATE_AFTER else "",
             message.superseded_notice if self._is_superseded(delivery) else "",

@@ -24,7 +24,7 @@ def open_doubts(db: Database, job: Job) -> list[Doubt]:
 def queue_doubt_notices(db: Database, job: Job, now: datetime) -> None:
     """The operator's channel is told. With none, readers are told of the districts that they follow."""
     doubts = open_doubts(db, job)
-    people, operators = people_and_operators(db, job)
+    people, operators = people_and_operators(job)
     for recipient in operators:
         _tell_of_doubts(db, job, recipient, doubts, now)
     if operators:

@@ -34,7 +34,7 @@ def forecast_fingerprint(db: Database, job: Job, today: date) -> str:
 
 def bulletins_fingerprint(db: Database, job: Job, of_forecast: str) -> str:
     """It adds the boundaries, who follows what, and the office's templates."""
-    channels = {key: recipient.channel for key, recipient in recipients_of(db, job).items()}
+    channels = {key: recipient.channel for key, recipient in recipients_of(job).items()}
     routes = [(key, channel.districts, channel.lowest_class, channel.kinds) for key, channel in channels.items()]
     return fingerprint_of(of_forecast, job.boundaries, sorted(routes), templates_fingerprint(job))
 

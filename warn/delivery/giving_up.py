@@ -56,8 +56,8 @@ def give_up(db: Database, job: Job, deliveries: Sequence[Delivery], why: str, no
     from warn.report.notices import Cause, notice
 
     causes = [Cause("given up", _loss(keys, bulletin, why)) for bulletin, keys in missed_by.items()]
-    for operator in people_and_operators(db, job)[1]:
-        message = notice(job, operator.channel.language or job.language, "service.problem", causes, now)
+    for operator in people_and_operators(job)[1]:
+        message = notice(job, operator.language, "service.problem", causes, now)
         outbox.add_message(db, job.name, message, [operator.key], now.timestamp())
 
 

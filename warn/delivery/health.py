@@ -57,7 +57,7 @@ def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
             state = "still fails" if delivery.status == "pending" else "was refused"
             detail = f"delivery to {delivery.recipient} {state}: {delivery.error}"
             found.append(Trouble("undeliverable", delivery.recipient, detail))
-    recipients = recipients_of(db, job)
+    recipients = recipients_of(job)
     for delivery in outbox.sent_in_part(db, job.name):
         if (key := delivery.recipient) not in recipients:
             continue
@@ -83,7 +83,7 @@ def incomplete_note(job: Job, recipient: str, error: object) -> str:
 
 def queue_notices(db: Database, job: Job, now: datetime) -> None:
     """Put a notice in the outbox for each recipient who has not heard that a trouble began, or ended."""
-    people, operators = people_and_operators(db, job)
+    people, operators = people_and_operators(job)
     current = troubles(db, job, now)
     if not operators:
         current = [trouble for trouble in current if trouble.kind == "overdue"]
@@ -132,7 +132,7 @@ def _tell(
         return trouble.kind not in SENT_IN_PART
 
     recovered = [replace(trouble, detail=f"Before: {trouble.detail}") for trouble in ended if has_recovered(trouble)]
-    language = recipient.channel.language or job.language
+    language = recipient.language
     notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
     notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []
     with transaction(db):

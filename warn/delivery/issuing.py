@@ -14,7 +14,7 @@ from warn.delivery.assessment import Assessment
 from warn.delivery.doubts import open_doubts
 from warn.delivery.giving_up import pass_on_messages
 from warn.delivery.health import OVERDUE_AFTER, periods_behind
-from warn.delivery.recipients import profile_of, readers_among, recipients_of
+from warn.delivery.recipients import follow_renames, readers_among, recipients_of
 from warn.delivery.rehearsal import TEMPLATES, Composing, rehearsal_editions
 from warn.errors import InputError
 from warn.evaluation.record import TrackRecord, record_start, track_record
@@ -28,7 +28,6 @@ from warn.report.situation import Edition, Situation, StaleSource
 from warn.rule.changes import Change
 from warn.store import forecasts, outbox
 from warn.store.database import transaction
-from warn.store.recipients import save_profiles
 from warn.store.runs import last_run
 
 
@@ -48,9 +47,10 @@ def issue(
     """Compose the bulletins that are due, and commit them with the forecast."""
     last, review, at = forecasts.latest_forecast(db, job.name), assessment.review, now.timestamp()
     unchanged = last and (last.basis, last.model) == (basis, assessment.forecast.plan.model.name) and not review.changes
-    recipients = recipients_of(db, job)
+    recipients = recipients_of(job)
     readers = readers_among(recipients)
     interests, problems = interests_of(job, readers, assessment.panel)
+    follow_renames(db, job, interests)
     known = outbox.readers(db, job.name)
     drafts = address(job, assessment, readers, interests, known, is_news=not unchanged)
 
@@ -78,8 +78,8 @@ def issue(
         for draft, message in bulletins:
             about = {"edition": draft.edition.name, "listed": draft.listed, "overdue": situation.overdue}
             outbox.add_message(db, job.name, message, draft.recipients, at, forecast=forecast, **about)
-        outbox.set_recipients(db, job.name, recipients, {key: found.scope for key, found in interests.items()})
-        save_profiles(db, job.name, {key: profile_of(recipient.channel) for key, recipient in recipients.items()})
+        languages = {key: recipient.language for key, recipient in recipients.items()}
+        outbox.set_recipients(db, job.name, languages, {key: found.scope for key, found in interests.items()})
     return Issue(figures, bulletins, problems)
 
 

@@ -1,6 +1,7 @@
 """What a job file holds."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +10,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings, one_of
-from warn.channels.base import Channel
+from warn.base.text import some
+from warn.channels.base import Channel, without_name
 from warn.channels.settings import CHANNELS
 from warn.core.boundary_changes.settings import BoundaryChange, checked_changes
 from warn.core.periods import Calendar, Frequency, WeekStart
 from warn.core.risk.settings import Risk
+from warn.errors import InputError
 from warn.geo.settings import Boundaries
 from warn.job.schedule import next_run
 from warn.maps.settings import MapSettings
@@ -104,6 +107,13 @@ class Job(Settings):
         _check_classes([channel.lowest_class for channel in channels if channel.lowest_class], info, "lowest_class ")
         return channels
 
+    @field_validator("channels")
+    @classmethod
+    def _can_be_told_apart(cls, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+        if error := _missing_names(channels):
+            raise ValueError(error)
+        return channels
+
     @property
     def is_replay(self) -> bool:
         return False
@@ -128,7 +138,10 @@ class Job(Settings):
         self, *, sources: Iterable[Source] = (), channels: Iterable[Channel] = (), model: Model | None = None
     ) -> "Job":
         """A copy with more sources or channels, or another model."""
-        more = {"sources": (*self.sources, *sources), "channels": (*self.channels, *channels)}
+        all_channels = (*self.channels, *channels)
+        if error := _missing_names(all_channels):
+            raise InputError(f"the job {self.name!r}: {error}")
+        more = {"sources": (*self.sources, *sources), "channels": all_channels}
         return self.model_copy(update={**more, "model": model or self.model})
 
     def now(self) -> datetime:
@@ -138,3 +151,22 @@ class Job(Settings):
 def _check_classes(names: Iterable[str], info: ValidationInfo, key: str = "") -> None:
     if (risk := info.data.get("risk")) and (unknown := [name for name in names if name not in risk.classes]):
         raise ValueError(f"{key}{', '.join(map(repr, unknown))} is not one of the classes: {', '.join(risk.classes)}")
+
+
+def _missing_names(channels: Sequence[Channel]) -> str | None:
+    """What to tell the user if channels share an address, and do not each have a name of their own."""
+    names_at: dict[str, dict[int, str | None]] = defaultdict(dict)
+    for number, channel in enumerate(channels, 1):
+        for address in channel.recipients():
+            names_at[without_name(channel.key_of(address))][number] = channel.name
+    clashes = [
+        f"channels {' and '.join(map(str, names))} send to {address}"
+        for address, names in names_at.items()
+        if len(names) > 1 and len(set(names.values()) - {None}) < len(names)
+    ]
+    if not clashes:
+        return None
+    return (
+        f'{some(clashes)}. Give each of these channels a different name, such as name = "north". If the job has run '
+        "before, change nothing else until it has run again: each channel then keeps the messages that wait for it"
+    )

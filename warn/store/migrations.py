@@ -5,6 +5,8 @@ from typing import Any
 
 from sqlite_utils import Database, Migrations
 
+from warn.base.fingerprints import fingerprint_of
+
 migrations = Migrations("warn")
 
 # Times are Unix seconds.
@@ -248,3 +250,18 @@ def add_smaller_forms(db: Database) -> None:
 def add_backfills(db: Database) -> None:
     """Each job keeps, as JSON, what its sources have left to fetch."""
     db.execute("alter table jobs add column backfills text not null default '[]'")
+
+
+@migrations()
+def replace_profiles_with_languages(db: Database) -> None:
+    """Channels that share an address have names. A recipient's language helps to find it again when its name changes.
+
+    The language stays null where a channel had none of its own.
+    """
+    db.execute("alter table recipients add column language text")
+    for language in ("en", "id", "es", "pt", "fr"):
+        db.execute(
+            "update recipients set language = ? where json_extract(profile, '$.language[0]') = ?",
+            [language, fingerprint_of(language)[:8]],
+        )
+    db.table("recipients").transform(drop={"profile"})

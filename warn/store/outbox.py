@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ _IS_DUE = """status = 'pending' and (next_try <= :now or tried_at > :now) and no
     select 1 from recipients as held where (held.job, held.recipient) = (deliveries.job, deliveries.recipient)
     and not_before between :now and :now + :longest_hold)"""
 _IS_FOR_RECIPIENT = "(:recipient is null or recipient = :recipient)"
+_RECIPIENT_TABLES = ("recipients", "told", "told_doubts")
 LONGEST_HOLD = 24 * 3600
 """The longest wait that a receiver can ask for, in seconds. A longer one is from a wrong clock, and is ignored."""
 
@@ -53,6 +54,13 @@ class Reader:
     scope: dict[str, Any]
     origin: str
     overdue: bool
+
+
+@dataclass(frozen=True)
+class StoredRecipient:
+    scope: dict[str, Any] | None
+    """What they followed at the last forecast. None for an operator, and for a reader who has joined since."""
+    language: str | None
 
 
 @dataclass(frozen=True)
@@ -187,15 +195,32 @@ def readers(db: Database, job: str) -> dict[str, Reader]:
     return {key: Reader(json.loads(scope), origin, bool(overdue)) for key, scope, origin, overdue, _ in rows}
 
 
-def set_recipients(db: Database, job: str, recipients: Collection[str], scopes: Mapping[str, Any]) -> None:
-    """Store what each reader follows. Forget recipients who have left, so that they start as new if they return."""
-    for table in ("recipients", "told", "told_doubts"):
+def stored_recipients(db: Database, job: str) -> dict[str, StoredRecipient]:
+    rows = db.execute("select recipient, scope, language from recipients where job = ?", [job])
+    return {key: StoredRecipient(json.loads(scope or "null"), language) for key, scope, language in rows}
+
+
+def set_recipients(db: Database, job: str, languages: Mapping[str, str], scopes: Mapping[str, Any]) -> None:
+    """Store each recipient's language, and what each reader follows.
+
+    Those who have left the job are forgotten, so that they start as new if they return.
+    """
+    for table in _RECIPIENT_TABLES:
         others = f"delete from {table} where job = ? and recipient not in (select value from json_each(?))"
-        db.execute(others, [job, json.dumps(list(recipients))])
-    for recipient, scope in scopes.items():
-        db.execute(
-            "update recipients set scope = ? where job = ? and recipient = ?", [json.dumps(scope), job, recipient]
-        )
+        db.execute(others, [job, json.dumps(list(languages))])
+    for key, language in languages.items():
+        scope = json.dumps(scopes[key]) if key in scopes else None
+        row = {"job": job, "recipient": key, "language": language, "scope": scope}
+        db.table("recipients").upsert(row, pk=("job", "recipient"))
+
+
+def rename_recipient(db: Database, job: str, old: str, new: str) -> None:
+    """Their deliveries keep their ids, so a receiver can still drop a repeat."""
+    # A courier that did not find the old key in the job has put off its messages.
+    db.execute("update deliveries set next_try = 0 where job = ? and recipient = ?", [job, old])
+    for table in (*_RECIPIENT_TABLES, "deliveries"):
+        db.execute(f"update or replace {table} set recipient = ? where job = ? and recipient = ?", [new, job, old])
+    db.execute("update or replace told set topic = ? where job = ? and topic = ?", [new, job, old])
 
 
 def told(db: Database, job: str, recipient: str) -> list[Any]:

@@ -21,7 +21,7 @@ def check(context: typer.Context, name: JobName) -> None:
     """Read a job's sources and show what was understood. Stores nothing."""
     from warn.core.risk.scale import build_scale
     from warn.delivery.addressing import interests_of
-    from warn.delivery.recipients import assign_keys, readers_among
+    from warn.delivery.recipients import readers_among, recipients_of
     from warn.intake.pull import trial_pull
     from warn.onboarding import findings
 
@@ -45,7 +45,7 @@ def check(context: typer.Context, name: JobName) -> None:
             section("Risk classes", findings.risk_classes(scale, job.risk))
         except InputError as error:
             problems.append(Problem.of("risk", error))
-        problems += interests_of(job, readers_among(assign_keys(job)), panel)[1]
+        problems += interests_of(job, readers_among(recipients_of(job)), panel)[1]
         if trial.geography:
             section("Map", _matches(panel, trial.geography))
     section("Doubts", (doubt.explained(job.name) for doubt in trial.doubts))

@@ -127,7 +127,7 @@ def resend(
     if dismiss and bulletin:
         raise InputError("--dismiss gives up on undeliverable messages, and takes no bulletin")
     with cycle.sending_for(job, state) as db, transaction(db):
-        recipients = recipients_of(db, job)
+        recipients = recipients_of(job)
         keys = [key for key in recipients if (to or "").casefold() in key.casefold()]
         found = (
             outbox.deliveries_of_bulletin(db, job.name, bulletin) if bulletin else outbox.undeliverable(db, job.name)

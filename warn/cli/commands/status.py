@@ -84,7 +84,7 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
             *(trouble.detail for trouble in found if trouble.kind in SENT_IN_PART),
             *lasting_notes(db, job.name, job.calendar, job.sources),
         ],
-        "recipients": len(readers_among(recipients_of(db, job))),
+        "recipients": len(readers_among(recipients_of(job))),
         "last_run": _text(finished),
         "next_run": _text(next_run(job.schedule, now)),
         "origin": forecast.origin if forecast else None,
