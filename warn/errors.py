@@ -32,7 +32,7 @@ class TooSlowError(SourceDownError):
 class DeliveryError(WarnError):
     """A recipient did not accept a message.
 
-    `retry_after` is the wait that it asked for, in seconds. `too_large` means that a smaller form may be accepted.
+    `retry_after` is the wait that it asked for, in seconds. `too_large` means that the short form may be accepted.
     `incomplete` means that the text arrived but its files did not, so the message counts as sent.
     """
 

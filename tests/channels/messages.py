@@ -17,7 +17,16 @@ BULLETIN = Message(
         "job": "dengue",
         "origin": "2024-03",
         "week_start": "monday",
-        "escalations": [{"kind": "observed", "location": "DN", "from": "medium", "to": "high"}],
+        "escalations": [
+            {
+                "kind": "observed",
+                "location": "DN",
+                "name": "Đà Nẵng",
+                "from": "medium",
+                "to": "high",
+                "time_period": "2024-03",
+            }
+        ],
         "classes": ["low", "medium", "high"],
         "forecasts": [{"location": "DN", "time_period": "2024-04", "horizon": 1, "class": "high"}],
     },

@@ -48,7 +48,7 @@ def test_teams_gets_whole_words_then_a_mark_and_the_link(tmp_path, monkeypatch, 
     assert text.replace("\\", "").endswith((f"Januária …\n{link}".strip(), f"2.0) …\n{link}".strip()))
 
 
-def test_a_refusal_of_the_size_asks_for_a_smaller_form(server):
+def test_a_refusal_of_the_size_asks_for_the_short_form(server):
     server.largest_body = 10
     assert failure(apprise(server)).too_large
 

@@ -54,7 +54,7 @@ def test_text_that_is_cut_ends_with_a_mark_and_the_link(slack, hook):
     assert re.search(r" (Rio|Verde|&amp;) …\nhttps://example.org/b.html$", slack.posts[0]["text"])
 
 
-def test_a_refusal_of_the_size_asks_for_a_smaller_form(slack, hook):
+def test_a_refusal_of_the_size_asks_for_the_short_form(slack, hook):
     slack.script, slack.errors["chat.postMessage"] = [Answer(400, "msg_blocks_too_long")], "msg_too_long"
     assert failure(hook).too_large
     assert failure(bot(slack)).too_large

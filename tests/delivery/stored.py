@@ -18,7 +18,10 @@ LARGE = replace(
     files={MAP: random.Random(1).randbytes(150_000), "chart-1.png": b"chart", TABLE: b"DN,2024-04,high\r\n" * 20_000},
     data={
         **BULLETIN.data,
-        "escalations": [{**BULLETIN.data["escalations"][0], "location": f"D{n}", "value": n} for n in range(50)],
+        "escalations": [
+            {**BULLETIN.data["escalations"][0], "location": f"D{n}", "name": f"Place {n}", "value": n}
+            for n in range(50)
+        ],
         "corrections": [],
         "priorities": [{"location": f"D{n}", "value": n} for n in range(1000)],
         "forecasts": BULLETIN.data["forecasts"] * 4000,

@@ -1,13 +1,19 @@
 """One address on several channels: each keeps its own history through edits, reordering and new names."""
 
+import re
+import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 import warn
+from tests.delivery.shared_address import OPERATORS, READERS, STATE, mail_to, office_in_working_folder
 from tests.delivery.stored import job_with
 from tests.office import HIGH, Office
 from tests.processes import query
+from tests.project.state_fixture import FIXTURES
 from warn.cycle import dispatch, update
 from warn.delivery.recipients import recipients_of
 
@@ -98,6 +104,20 @@ def test_a_renamed_channel_keeps_what_waits_for_it_and_gets_no_first_bulletin_ag
     assert "upper" not in office.bulletins()
 
 
+@pytest.mark.parametrize("waits", [0, 1])
+def test_channels_that_0_1_0_cannot_tell_apart_keep_their_places(tmp_path, waits):
+    office = SharedAddress(tmp_path)
+    office.route(one={"language": "fr"}, two={})
+    office.down = {("one", "two")[waits]}
+    office.run(expect=1)
+    with closing(sqlite3.connect(office.state / "warn.db")) as db, db:  # It numbered them, and stored no language.
+        db.execute("update recipients set language = null")
+        for table in ("recipients", "deliveries"):
+            db.execute(f"update {table} set recipient = replace(replace(recipient, ' #one', ''), '#two', '#2')")
+    office.route(french={"language": "fr"}, english={})
+    assert office.bulletins() == {("french", "english")[waits]: [("welcome",)]}
+
+
 def test_a_message_that_was_put_off_under_its_old_name_is_due_as_soon_as_it_has_the_new_one(office):
     """The daemon may look at the outbox before the first cycle of the edited job has ended."""
     office.route(upper=NORTH, lower=SOUTH)
@@ -144,3 +164,44 @@ def test_a_channel_that_a_program_adds_is_checked_too():
 def test_a_name_starts_with_a_letter_and_is_on_one_line(name):
     with pytest.raises(warn.InputError, match=r"channel\[1\].name: must start with a letter"):
         job_with(slack(name=name))
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["in the same order", "reversed"])
+def test_names_that_are_added_after_0_2_0_lose_nothing_and_repeat_nothing(tmp_path, smtp, monkeypatch, step):
+    monkeypatch.chdir(tmp_path)
+    office = office_in_working_folder()
+    office.state.mkdir()
+    shutil.copy(FIXTURES / STATE, office.state / "warn.db")
+    pending = {identifier for (identifier,) in query(tmp_path, "select id from deliveries where status = 'pending'")}
+    office.report("2020-01", A=HIGH, B=HIGH)
+    office.channels = [
+        mail_to(address, smtp) | keys | {"name": name, "from": f"{name}@example.org"}
+        for address, channels in {"desk@example.org": READERS, "it@example.org": OPERATORS}.items()
+        for name, keys in channels.items()
+    ][::step]
+    office.run()
+    bulletins = [mail for mail in smtp.messages if mail["To"] == "desk@example.org"]
+    assert {mail["Message-ID"].strip("<").split("@")[0] for mail in bulletins} == pending
+    assert sorted((mail["From"].split("@")[0], *news_in(mail)) for mail in bulletins) == [
+        ("everything", "id", "A, B"),
+        ("nord", "fr", "A"),
+        ("north", "id", "A"),
+        ("south", "id", "B"),
+        ("sur", "es", "B"),
+    ]
+    # The operators hear of the short forms, and not again of the overdue data.
+    notices = query(tmp_path, 'select content from messages where content like \'%"kind": "overdue"%\'')
+    assert len(notices) == len(OPERATORS)
+
+    smtp.messages.clear()
+    office.report("2020-02", A=HIGH, B=HIGH, D=HIGH)
+    office.run()
+    assert [mail["From"] for mail in smtp.messages] == ["everything@example.org"]
+
+
+def news_in(mail):
+    """The language in which the bulletin was composed, and the districts that its short form lists as reported."""
+    text = mail.get_content()
+    months = {"id": "Januari 2020", "fr": "janvier 2020", "es": "enero de 2020"}
+    [language] = (language for language, month in months.items() if month in text)
+    return language, re.findall(r"2020-01, \w+ → \w+: ([A-D, ]+)", text)[0]

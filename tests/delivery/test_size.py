@@ -6,69 +6,89 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from typing import ClassVar
 
 import pytest
 
 import warn
 from tests.daemon.test_daemon import SOURCE, email, webhook
 from tests.delivery.stored import LARGE, hook, job_with, mail, store
-from tests.office import Office
+from tests.office import HIGH, LOW, MEDIUM, Office
 from tests.processes import query
 from tests.project.state_fixture import FIXTURES, channels
 from tests.servers import Answer
 from tests.slack import CHANNEL, TOKEN, SlackServer
 from warn.cycle import dispatch
 from warn.errors import DeliveryError
+from warn.report.language import Words
+from warn.report.short_form import short_form
 
 LINK = "https://example.org/b.html"
 
 
-@pytest.mark.parametrize(
-    ("limit", "parts"),
-    [
-        (600_000, ["pictures"]),
-        (200_000, ["pictures", "table"]),
-        (100_000, ["pictures", "table", "layout"]),
-        (70_000, ["pictures", "table", "layout", "figures"]),
-        (10_000, ["pictures", "table", "layout", "figures", "details"]),
-    ],
-)
-def test_a_webhook_gets_the_fullest_form_that_fits_with_every_escalation_under_one_id(state, web, limit, parts):
-    web.largest_body = limit
+def test_a_webhook_gets_the_short_form_with_every_escalation_under_the_same_id(state, web):
+    web.largest_body = 12_000
     store(job := job_with(hook(web)), state, LARGE)
     assert dispatch(job, state) == []
     [data] = (request.json["data"] for request in web.accepted)
     assert [(e["location"], e["to"]) for e in data["escalations"]] == [(f"D{n}", "high") for n in range(50)]
-    assert data["left_out"] == parts
+    assert data["left_out"] == ["table", "pictures", "layout", "figures", "details"]
     assert data["text"].startswith(data["notice"])
-    assert "shorter form. Left out: the pictures" in data["notice"]
-    assert "<img" not in data.get("html", "")
+    assert "this is a short form" in data["notice"]
+    assert (data.keys() & {"html", "forecasts", "priorities"}, data["map_png_base64"]) == (set(), None)
+    assert [request.status for request in web.requests] == [413, 200]
     assert len({request.headers["webhook-id"] for request in web.requests}) == 1
 
 
 @pytest.mark.parametrize("is_announced", [True, False])
-@pytest.mark.parametrize(
-    ("limit", "types", "named"),
-    [
-        (400_000, {"text/plain", "text/html", "image/png"}, "la tabla de distritos."),
-        (150_000, {"text/plain", "text/html"}, "y las imágenes."),
-        (10_000, {"text/plain"}, "el formato y los detalles."),
-    ],
-)
-def test_a_mail_steps_down_and_says_so_in_its_language(state, smtp, is_announced, limit, types, named):
-    smtp.largest_mail, smtp.announces_size = limit, is_announced
+def test_a_short_mail_names_every_escalation_in_its_language(state, smtp, is_announced):
+    smtp.largest_mail, smtp.announces_size = 10_000, is_announced
     store(job := job_with(mail(smtp, language="es")), state, LARGE)
     assert dispatch(job, state) == []
     [sent] = smtp.messages
-    assert {part.get_content_type() for part in sent.walk() if not part.is_multipart()} == types
-    assert all(named in part.get_content() for part in sent.walk() if part.get_content_maintype() == "text")
-    assert "Đà Nẵng moved up to high" in sent.get_body(["plain"]).get_content()
+    assert {part.get_content_type() for part in sent.walk() if not part.is_multipart()} == {"text/plain"}
+    text = sent.get_body(["plain"]).get_content()
+    assert text.startswith("El mensaje completo era demasiado grande")
+    assert "2024-03, medio → alto: " + ", ".join(f"Place {n}" for n in range(50)) in text
+    assert "Đà Nẵng moved up to high" in text
     assert (len(smtp.attempts) == 1) == is_announced
     assert ({each["Message-ID"] for each in smtp.attempts}, smtp.connections) == ({sent["Message-ID"]}, 1)
 
 
+def test_the_short_form_of_a_real_bulletin_lists_each_kind_of_news(office):
+    office.report("2020-01", A=HIGH, B=MEDIUM)
+    office.run()
+    office.script = {"2020-02": {"D": "lhl"}}
+    office.report("2020-01", B=LOW)
+    office.report("2020-02", A=10 * HIGH, C=HIGH)
+    [whole] = office.run()
+    epidemic = [{**area, "state": "epidemic"} for area in whole.data["areas"]]
+    short = short_form(replace(whole, data={**whole.data, "areas": epidemic}), Words("en", office.job.calendar))
+    assert set(short.text.split("\n\n")[1].splitlines()) == {
+        "Area, 2020-02, epidemic: office",
+        "Worsening, 2020-02, high → high: A",
+        "Correction, 2020-01, medium → low: B",
+        "Reported, 2020-02, low → high: C",
+        "Forecast, 2020-04, low → high: D",
+    }
+
+
+def test_a_system_gets_no_short_form_because_that_has_no_forecasts(state):
+    class SystemChannel(warn.CallbackChannel):
+        for_people: ClassVar[bool] = False
+
+    def refuse(message, _):
+        received.append(message)
+        raise DeliveryError("too large", too_large=True)
+
+    received = []
+    store(job := job_with(SystemChannel(function=refuse)), state, LARGE)
+    assert len(dispatch(job, state)) == 1
+    assert received == [LARGE]
+
+
 def test_a_text_that_is_cut_ends_with_a_mark_and_the_link(state, web):
-    web.largest_body = 10_000
+    web.largest_body = 12_000
     store(job := job_with(hook(web)), state, replace(LARGE, url=LINK))
     dispatch(job, state)
     data = web.accepted[0].json["data"]
@@ -83,7 +103,7 @@ def test_the_operator_is_told_once_and_the_job_stays_healthy(tmp_path, state, we
         store(job, state, LARGE)
         assert dispatch(job, state) == []
     [told] = (request.json["data"]["text"] for request in operator.requests)
-    assert all(words in told for words in ("HTTP 413", "without: pictures", "was delivered", "resend job latest"))
+    assert all(words in told for words in ("HTTP 413", "short form", "was delivered", "resend job latest"))
     [report] = json.loads(command("status", "--json").stdout)["jobs"]
     assert (len(report["notes"]), report["problems"]) == (1, ["it has never run"])
     web.largest_body = 2_000_000
@@ -109,14 +129,14 @@ def test_if_no_form_fits_the_operator_hears_at_once_and_the_whole_goes_when_it_c
     web.largest_body = 100
     store(job := job_with(hook(web), hook(operator, operator=True)), state, LARGE)
     assert len(dispatch(job, state)) == 1
-    assert "smallest form" in operator.requests[0].json["data"]["text"]
+    assert "even in its short form" in operator.requests[0].json["data"]["text"]
     web.largest_body = 2_000_000
     assert dispatch(job, state, all_pending=True) == []
     assert "left_out" not in web.accepted[0].json["data"]
     assert [request.json["type"] for request in operator.requests] == ["service.problem", "service.recovered"]
 
 
-def test_a_restart_goes_on_with_the_smaller_form(tmp_path, state, web):
+def test_a_restart_goes_on_with_the_short_form(tmp_path, state, web):
     def copy_the_state_as_a_kill_would_leave_it(request):
         shutil.copytree(state, tmp_path / "killed")
         web.respond = lambda request: Answer()
@@ -126,12 +146,12 @@ def test_a_restart_goes_on_with_the_smaller_form(tmp_path, state, web):
     store(job := job_with(hook(web)), state, LARGE)
     dispatch(job, state)
     dispatch(job, tmp_path / "killed", all_pending=True)
-    assert [request.status for request in web.requests] == [413, 413, 200, 200]
-    assert web.requests[2].body == web.requests[3].body
+    assert [request.status for request in web.requests] == [413, 200, 200]
+    assert web.requests[1].body == web.requests[2].body
     assert len({request.headers["webhook-id"] for request in web.requests}) == 1
 
 
-def test_a_message_that_the_first_release_stored_has_smaller_forms(tmp_path, state):
+def test_a_message_that_the_first_release_stored_has_a_short_form(tmp_path, state):
     def receive(message, delivery_id):
         if message.html:
             raise DeliveryError("too large", too_large=True)
@@ -145,7 +165,7 @@ def test_a_message_that_the_first_release_stored_has_smaller_forms(tmp_path, sta
     dispatch(job_with(*channels(*[receive] * 3)), state, all_pending=True, notices=False)
     assert pending
     for (delivery_id,) in pending:
-        assert re.search("shorter form.*https://example.org/bulletin.html", received[delivery_id].data["notice"])
+        assert re.search("short form.*https://example.org/bulletin.html", received[delivery_id].data["notice"])
 
 
 def test_test_channels_meets_the_limits_that_the_stored_bulletin_would(tmp_path, state, smtp, web, command):
@@ -159,7 +179,9 @@ def test_test_channels_meets_the_limits_that_the_stored_bulletin_would(tmp_path,
     smtp.largest_mail, web.largest_body = 400_000, 200_000
     done = command("test-channels")
     assert done.exit_code == 1
-    assert [line.split("without: ")[1] for line in done.stdout.splitlines()] == ["table", "pictures, table"]
+    assert [line.endswith("would go in its short form") for line in done.stdout.splitlines()] == [True, True]
+    smtp.largest_mail, web.largest_body = 2_000, 5_000
+    assert command("test-channels").stdout.count("even in its short form") == 2
 
 
 def test_test_channels_makes_a_bulletin_if_there_is_none_and_records_nothing(tmp_path, web, command):

@@ -9,7 +9,6 @@ from pydantic import AfterValidator, Field
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings
 from warn.channels.message import Message
-from warn.channels.smaller import SparePart
 from warn.rule.changes import ESCALATION_KINDS, EscalationKind
 
 
@@ -104,10 +103,6 @@ class Channel(Settings):
 
     def shared_server(self) -> SharedServer | None:
         return None
-
-    def spare_parts(self) -> tuple[SparePart, ...]:
-        """What to leave out of a message that is too large, in this order."""
-        return ("table", "pictures", "layout", "figures", "details") if self.for_people else ()
 
     def as_large_as(self, test: Message, bulletin: Message) -> Message:
         """The test message, with enough filler to meet any limit on size that the bulletin would meet."""

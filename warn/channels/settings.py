@@ -15,7 +15,6 @@ from warn.channels.email.account import MailAccount, MailAddress, split_address
 from warn.channels.filler import FILLER, blank_picture, filler_text
 from warn.channels.http_attempt import recipient_at
 from warn.channels.message import MAP, Message
-from warn.channels.smaller import SparePart
 from warn.errors import InputError
 from warn.net.settings import BaseUrl, Dhis2Server, Headers, Seconds, SecretUrl, Uid
 
@@ -43,9 +42,6 @@ class EmailChannel(Channel, MailAccount):
     def shared_server(self) -> SharedServer:
         account = tuple(getattr(self, key) for key in MailAccount.model_fields)
         return SharedServer(self.server, _MAIL_CONNECTIONS, account)
-
-    def spare_parts(self) -> tuple[SparePart, ...]:
-        return ("table", "pictures", "layout", "details")
 
     def as_large_as(self, test: Message, bulletin: Message) -> Message:
         from warn.channels.email.mime import FILE_BYTES_PER_MAIL_BYTE, build_mail
@@ -81,15 +77,6 @@ class WebhookChannel(Channel):
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
         webhook.post_webhook(message, delivery_id, self.url, self.secret, self.headers, self.leave_out, self.timeout)
-
-    def spare_parts(self) -> tuple[SparePart, ...]:
-        """A program has more use for the forecasts than for the pictures, so they are kept longer."""
-        keys: dict[SparePart, set[str]] = {
-            "pictures": {"html", "map_png_base64"},
-            "table": {"forecasts"},
-            "layout": {"html"},
-        }
-        return (*(part for part in keys if not keys[part] <= set(self.leave_out)), "figures", "details")
 
     def as_large_as(self, test: Message, bulletin: Message) -> Message:
         missing = len(webhook.request_body(bulletin, self.leave_out)) - len(webhook.request_body(test, self.leave_out))
@@ -127,9 +114,6 @@ class SlackChannel(Channel):
         elif self.token:
             slack.post_as_bot(message, recipient, self.api_url, self.token, self.timeout)
 
-    def spare_parts(self) -> tuple[SparePart, ...]:
-        return ("layout", "details")
-
     def as_large_as(self, test: Message, bulletin: Message) -> Message:
         """The blocks are always within Slack's limits, so only a bot's uploads need a test of their size."""
         largest = max(len(bulletin.files.get(name, b"")) for name in slack.UPLOADS)
@@ -156,9 +140,6 @@ class AppriseChannel(Channel):
 
     def send(self, message: Message, recipient: str, delivery_id: str) -> None:
         apprise.send_with_apprise(message, self.url, self.timeout)
-
-    def spare_parts(self) -> tuple[SparePart, ...]:
-        return ("pictures", "details")
 
     def as_large_as(self, test: Message, bulletin: Message) -> Message:
         """The text is always cut to the service's limit, so only the map needs a test of its size."""

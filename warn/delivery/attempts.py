@@ -1,12 +1,11 @@
-"""One attempt to send a message to a recipient. It goes on with smaller forms while the message is too large."""
+"""One attempt to send a message to a recipient. If the whole message is too large, it sends the short form."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from warn.base.problems import Problem
 from warn.channels.base import Connection
 from warn.channels.message import Message
-from warn.channels.smaller import SparePart, next_spare_part
 from warn.delivery.recipients import Recipient
 from warn.errors import DeliveryError
 
@@ -14,9 +13,9 @@ from warn.errors import DeliveryError
 @dataclass(frozen=True)
 class Attempt:
     error: DeliveryError | None
-    """None if a form was accepted."""
-    left_out: tuple[SparePart, ...]
-    """What the last form went without."""
+    """None if the message was accepted."""
+    size_refusal: str | None
+    """What the receiver said of the whole message, if the short form took its place."""
 
 
 def attempt(
@@ -24,20 +23,23 @@ def attempt(
     connection: Connection,
     delivery_id: str,
     whole: Message,
-    form_without: Callable[[Sequence[SparePart]], Message],
-    on_too_large: Callable[[Sequence[SparePart], DeliveryError], None],
-    left_out: tuple[SparePart, ...] = (),
+    short: Callable[[], Message],
+    size_refusal: str | None = None,
+    on_size_refusal: Callable[[str], None] = lambda _: None,
 ) -> Attempt:
-    """`on_too_large` is called before each smaller form is sent, with what it goes without and the refusal."""
-    while True:
-        error = _try_sending(connection, form_without(left_out), recipient.address, delivery_id)
-        if not (error and error.too_large):
-            return Attempt(error, left_out)
-        if (part := next_spare_part(whole, recipient.channel.spare_parts(), left_out)) is None:
-            advice = "it was refused even in its smallest form, so check the receiver's limit on size"
-            return Attempt(DeliveryError(f"{error}; {advice}", too_large=True), left_out)
-        left_out = (*left_out, part)
-        on_too_large(left_out, error)
+    """With the `size_refusal` of an earlier attempt, the whole message is not tried again."""
+    if size_refusal is None:
+        error = _try_sending(connection, whole, recipient.address, delivery_id)
+        # A system needs the forecasts, which the short form leaves out.
+        if not (error and error.too_large and recipient.channel.for_people):
+            return Attempt(error, None)
+        size_refusal = str(error)
+        on_size_refusal(size_refusal)
+    error = _try_sending(connection, short(), recipient.address, delivery_id)
+    if error and error.too_large:
+        advice = "it was refused even in its short form, so check the receiver's limit on size"
+        return Attempt(DeliveryError(f"{error}; {advice}", too_large=True), None)
+    return Attempt(error, size_refusal)
 
 
 def _try_sending(connection: Connection, message: Message, address: str, delivery_id: str) -> DeliveryError | None:

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -22,10 +21,9 @@ from warn.base.problems import Problem
 from warn.base.text import grouped, some
 from warn.channels.base import Connection
 from warn.channels.message import Message
-from warn.channels.smaller import SparePart
 from warn.delivery.attempts import attempt
 from warn.delivery.giving_up import close_superseded
-from warn.delivery.health import incomplete_note, smaller_form_note
+from warn.delivery.health import incomplete_note, short_form_note
 from warn.delivery.lanes import Lanes
 from warn.delivery.recipients import Recipient, recipients_of
 from warn.errors import DeliveryError
@@ -217,43 +215,45 @@ class Courier:
     def _try(
         self, recipient: Recipient, connection: Connection, delivery: Delivery, message: Message
     ) -> DeliveryError | None:
-        pause, refusal = _retry_wait(delivery), delivery.size_refusal
-
-        def note_smaller_form(left_out: Sequence[SparePart], error: DeliveryError) -> None:
-            nonlocal refusal
-            refusal = str(error)
-            self._update(delivery, left_out=" ".join(left_out), size_refusal=refusal)
-
+        pause = _retry_wait(delivery)
         # This is written first. Otherwise, with a full disk, a message would go out again and again.
         self._update(delivery, attempts=delivery.attempts + 1, tried_at=time.time(), next_try=time.time() + pause)
-        form_without = partial(self._form, recipient, delivery, message)
-        tried = attempt(recipient, connection, delivery.id, message, form_without, note_smaller_form, delivery.left_out)
+        tried = attempt(
+            recipient,
+            connection,
+            delivery.id,
+            self._with_notices(delivery, message),
+            lambda: self._with_notices(delivery, self._short_form(recipient, message)),
+            delivery.size_refusal,
+            lambda refusal: self._update(delivery, size_refusal=refusal),
+        )
         if (error := tried.error) and not error.incomplete:
-            # If no form fits, the next try starts with the whole message, because the limit must have been raised.
-            start_again = {"left_out": "", "size_refusal": str(error)} if error.too_large else {}
             self._update(
                 delivery,
                 status="undeliverable" if error.permanent else "pending",
                 error=str(error),
                 next_try=time.time() + pause,
                 fails_until=time.time() + _hold_seconds(error),
-                **start_again,
+                # If no form fits, the limit must be raised, so the next try starts with the whole message.
+                size_refusal=tried.size_refusal,
+                fits_in_no_form=error.too_large,
             )
             return error
         self._update(delivery, status="sent", error=str(error) if error else None)
         log.info("%s: sent to %s (%s)", self._job.name, recipient.key, delivery.id)
         if error:
             log.warning("%s: %s", self._job.name, incomplete_note(self._job, recipient.key, error))
-        if tried.left_out:
-            log.warning("%s: %s", self._job.name, smaller_form_note(self._job, recipient.key, tried.left_out, refusal))
+        if tried.size_refusal is not None:
+            log.warning("%s: %s", self._job.name, short_form_note(self._job, recipient.key, tried.size_refusal))
         return None
 
-    def _form(self, recipient: Recipient, delivery: Delivery, whole: Message, left_out: Sequence[SparePart]) -> Message:
-        message = whole
-        if left_out:
-            from warn.report.notices import smaller_form
+    def _short_form(self, recipient: Recipient, whole: Message) -> Message:
+        from warn.report.language import Words
+        from warn.report.short_form import short_form
 
-            message = smaller_form(self._job, recipient.language, whole, left_out)
+        return short_form(whole, Words(recipient.language, self._job.calendar))
+
+    def _with_notices(self, delivery: Delivery, message: Message) -> Message:
         notices = [
             message.late_notice if time.time() - delivery.issued_at > LATE_AFTER else "",
             message.superseded_notice if self._is_superseded(delivery) else "",

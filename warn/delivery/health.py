@@ -1,13 +1,11 @@
 """Finding what is wrong with a job now, and telling the right people once. Silence must never look like safety."""
 
-from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import date, datetime
 
 from sqlite_utils import Database
 
 from warn.channels.message import SENT_IN_PART, TroubleKind
-from warn.channels.smaller import SparePart
 from warn.core.periods import Calendar
 from warn.delivery.recipients import Recipient, people_and_operators, recipients_of
 from warn.job.settings import Job
@@ -61,18 +59,16 @@ def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
     for delivery in outbox.sent_in_part(db, job.name):
         if (key := delivery.recipient) not in recipients:
             continue
-        if delivery.left_out:
-            found.append(
-                Trouble("too large", key, smaller_form_note(job, key, delivery.left_out, delivery.size_refusal))
-            )
+        if delivery.size_refusal is not None:
+            found.append(Trouble("too large", key, short_form_note(job, key, delivery.size_refusal)))
         if delivery.error:
             found.append(Trouble("incomplete", key, incomplete_note(job, key, delivery.error)))
     return list({(trouble.kind, trouble.topic): trouble for trouble in found}.values())
 
 
-def smaller_form_note(job: Job, recipient: str, left_out: Sequence[SparePart], refusal: object) -> str:
+def short_form_note(job: Job, recipient: str, refusal: str) -> str:
     return (
-        f"a message was too large for {recipient} ({refusal}), so it went without: {', '.join(left_out)}. "
+        f"a message was too large for {recipient} ({refusal}), so it went in its short form. "
         f"Raise the receiver's limit on size, and `warn resend {job.name} latest` sends the bulletin whole"
     )
 

@@ -46,7 +46,7 @@ def follow_renames(db: Database, job: Job, interests: Mapping[str, Interest]) ->
     """A key that has left the job gives its history and its waiting messages to a new key at the same address.
 
     That happens when a channel gets a name, or another one. If there is a choice, the new key is the one that follows
-    the same news, and then the one with the same language.
+    the same news, then the one with the same language, and then the first in the job.
     """
     recipients, stored = recipients_of(job), outbox.stored_recipients(db, job.name)
     left = sorted(stored.keys() - recipients.keys())

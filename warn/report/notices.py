@@ -2,13 +2,12 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
 from warn.base.settings import Language
 from warn.channels.message import SENT_IN_PART, Message, TroubleKind
-from warn.channels.smaller import SparePart, without
 from warn.core.doubts import Doubt
 from warn.errors import WarnError
 from warn.job.settings import Job
@@ -137,25 +136,6 @@ def _rendered(
     for problem in templates.problems:
         on_error(problem)
     return message
-
-
-def smaller_form(job: Job, language: Language, whole: Message, left_out: Sequence[SparePart]) -> Message:
-    """The message without some parts. It says so at its top, and in its data."""
-    words = Words(language, job.calendar)
-    _ = words.gettext
-    names = {
-        "table": _("the table of districts"),
-        "pictures": _("the pictures"),
-        "layout": _("the formatting"),
-        "figures": _("the supporting figures"),
-        "details": _("the details"),
-    }
-    parts = words.series([names[part] for part in left_out])
-    text = _("The whole message was too large, so this is a shorter form. Left out: %(parts)s.", parts=parts)
-    if whole.url:
-        text += " " + _("Whole bulletin: %(url)s", url=whole.url)
-    form = without(whole, left_out)
-    return replace(form, data={**form.data, "left_out": list(left_out)}).with_notice(text)
 
 
 def late_notice(words: Words, issued_at: datetime) -> str:

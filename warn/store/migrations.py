@@ -265,3 +265,12 @@ def replace_profiles_with_languages(db: Database) -> None:
             [language, fingerprint_of(language)[:8]],
         )
     db.table("recipients").transform(drop={"profile"})
+
+
+@migrations()
+def keep_one_short_form(db: Database) -> None:
+    """A delivery that has a `size_refusal` goes in the short form. That includes all that went without any part."""
+    db.execute("alter table deliveries add column fits_in_no_form integer not null default 0")
+    db.execute("update deliveries set fits_in_no_form = 1 where error = size_refusal")
+    db.execute("update deliveries set size_refusal = null where left_out = ''")
+    db.table("deliveries").transform(drop={"left_out"})

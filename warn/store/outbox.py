@@ -9,7 +9,6 @@ from typing import Any, Literal
 from sqlite_utils import Database
 
 from warn.channels.message import Message
-from warn.channels.smaller import SparePart
 from warn.store.database import insert
 
 Status = Literal["pending", "sent", "undeliverable", "cancelled"]
@@ -39,12 +38,9 @@ class Delivery:
     fails_until: float
     """The time of its last failure, plus any wait that the receiver asked for."""
     size_refusal: str | None
-    """What the receiver said when it last refused the message as too large."""
-    left_out: tuple[SparePart, ...]
-
-    @property
-    def fits_in_no_form(self) -> bool:
-        return self.error is not None and self.error == self.size_refusal
+    """What the receiver said of the whole message, if it goes in its short form."""
+    fits_in_no_form: bool
+    """Whether its last try failed because of its size."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +129,7 @@ def sent_in_part(db: Database, job: str) -> list[Delivery]:
     last_sent = """select later.id from deliveries as later join messages as sent on later.message = sent.id
         where (later.job, later.recipient) = (deliveries.job, deliveries.recipient) and later.status = 'sent'
         and sent.forecast not null order by later.message desc, later.rowid desc limit 1"""
-    return _deliveries(db, f"(left_out != '' or error not null) and deliveries.id = ({last_sent})", {"job": job})
+    return _deliveries(db, f"(size_refusal not null or error not null) and deliveries.id = ({last_sent})", {"job": job})
 
 
 def largest_bulletins(db: Database, job: str, latest: int) -> dict[str | None, int]:
@@ -238,9 +234,9 @@ def set_told(db: Database, job: str, recipient: str, troubles: Iterable[tuple[An
 def _deliveries(db: Database, condition: str, values: dict[str, Any]) -> list[Delivery]:
     rows = db.execute(
         f"""select deliveries.id, message, recipient, status, attempts, error, issued_at, subject, forecast,
-                   fails_until, size_refusal, left_out
+                   fails_until, size_refusal, fits_in_no_form
             from deliveries join messages on message = messages.id
             where deliveries.job = :job and {condition} order by message, deliveries.rowid""",
         values,
     )
-    return [Delivery(*row[:-1], tuple(row[-1].split())) for row in rows]  # type: ignore[call-arg]
+    return [Delivery(*row) for row in rows]

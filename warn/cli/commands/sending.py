@@ -45,14 +45,13 @@ def _test(job: Job, state: Path) -> int:
     failed: list[tuple[str, str]] = []
     with tempfile.TemporaryDirectory(prefix="warn-") as elsewhere:
         # The state's locks count the daemon's connections too. But a test must not create the state folder.
-        for result in try_channels(job, state if (state / DATABASE).exists() else Path(elsewhere), bulletin_for):
-            if result.error:
-                failed.append((f"FAILED: {result.error}", result.recipient))
-            elif result.left_out:
-                loss = f"a bulletin would go without: {', '.join(result.left_out)}"
-                failed.append((f"TOO LARGE: {result.size_refusal}; {loss}", result.recipient))
+        for key, tried in try_channels(job, state if (state / DATABASE).exists() else Path(elsewhere), bulletin_for):
+            if tried.error:
+                failed.append((f"FAILED: {tried.error}", key))
+            elif tried.size_refusal is not None:
+                failed.append((f"TOO LARGE: {tried.size_refusal}; a bulletin would go in its short form", key))
             else:
-                typer.echo(printable(f"{job.name}: {result.recipient}: accepted"))
+                typer.echo(printable(f"{job.name}: {key}: accepted"))
     for verdict, recipients in grouped(failed).items():
         typer.echo(printable(f"{job.name}: {', '.join(recipients)}: {verdict}"))
     for advice in dict.fromkeys(channel.advice(job.public_url) for channel in job.channels):
@@ -157,5 +156,5 @@ def _queue_again(db: Database, job: Job, recipient: Recipient, delivery: outbox.
     if delivery.status == "sent":  # It needs a new id, or the receiver would drop it as a repeat.
         outbox.add_delivery(db, job.name, delivery.message, delivery.recipient)
     else:
-        outbox.update_delivery(db, delivery, status="pending", left_out="")
+        outbox.update_delivery(db, delivery, status="pending", size_refusal=None)
     return True
