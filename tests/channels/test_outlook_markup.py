@@ -3,7 +3,8 @@
 import re
 
 from tests.report.situations import NOW, RECORD, changes_in, make_job, message_for, ordinary
-from warn.report.notices import Cause, notice
+from warn.base.problems import Problem
+from warn.report.notices import notice
 from warn.rule.changes import Change
 
 
@@ -12,6 +13,6 @@ def test_only_table_cells_have_padding(monkeypatch):
     job = make_job(actions={"high": ["Send a team."]})
     situation = ordinary(job=job, track_record=RECORD, overdue=True, periods_behind=3)
     bulletin = message_for(situation, [*changes_in(situation), Change("correction", "D3", "2024-05", "high", "low")])
-    problem = notice(job, "en", "service.problem", [Cause("failed run", "why")], NOW)
+    problem = notice(job, "en", "service.problem", [Problem("topic", "why")], NOW)
     for message in (bulletin.with_notice("Late"), problem):
         assert set(re.findall(r'<(\w+)[^<>]*[";]padding[\w-]*:[^;"]*[1-9]', message.html)) == {"td"}

@@ -8,7 +8,7 @@ from contextlib import chdir
 from pathlib import Path
 
 from tests.office import HIGH, Office
-from tests.servers import HttpServer, SmtpServer
+from tests.servers import SmtpServer
 from warn.store.database import back_up
 
 STATE = "shared-address-0.2.0.db"

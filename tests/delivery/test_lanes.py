@@ -100,7 +100,7 @@ def test_runs_that_overlap_send_each_message_once_and_in_order(state, smtp, web,
     assert [request.json["data"]["subject"] for request in web.requests] == ["a", "b", "c"]
 
 
-def test_a_delivery_that_works_at_once_after_downtime_is_no_trouble(state, web, operator):
+def test_a_delivery_that_works_at_once_after_downtime_is_no_problem(state, web, operator):
     job, web.script = job_with(hook(web), hook(operator, operator=True)), [503]
     with time_machine.travel(time.time() - 7200):
         store(job, state)

@@ -5,12 +5,13 @@ import pytest
 
 from tests.report.situations import NOW, every_form, make_job
 from tests.slack import slack_faults
-from warn.report.notices import Cause, notice
+from warn.base.problems import Problem
+from warn.report.notices import notice
 
 
 def test_a_problem_says_that_silence_is_not_safety():
-    causes = [Cause("failed run", "<b>cases.csv</b>, row 3"), Cause("overdue", "4 months")]
-    message = notice(make_job(timezone="Asia/Jakarta"), "en", "service.problem", causes, NOW)
+    problems = [Problem("topic", "<b>cases.csv</b>, row 3"), Problem("topic", "4 months", kind="overdue")]
+    message = notice(make_job(timezone="Asia/Jakarta"), "en", "service.problem", problems, NOW)
     assert message.subject == "Dengue: The warning service has a problem (a run had a fault and data is overdue)"
     assert message.timestamp == "2024-07-03T13:00:00+07:00"
     for form in every_form(message):
@@ -20,14 +21,14 @@ def test_a_problem_says_that_silence_is_not_safety():
 
 @pytest.mark.parametrize("type", ["service.problem", "service.recovered", "channel.test"])
 def test_notices_fit_slack_whatever_their_causes(type):
-    message = notice(make_job(), "pt", type, [Cause("undeliverable", "x" * 9000)] * 99, NOW)
+    message = notice(make_job(), "pt", type, [Problem("topic", "x" * 9000, kind="undeliverable")] * 99, NOW)
     assert (message.type, len(message.data["causes"])) == (type, 99)
     assert slack_faults({"text": message.subject, "blocks": message.blocks}) == []
 
 
 def test_a_broken_template_does_not_stop_a_failure_notice(tmp_path, caplog):
     (tmp_path / "page.html").write_text("{% broken %}")
-    message = notice(make_job(templates=tmp_path), "en", "service.problem", [Cause("failed run", "no disk")], NOW)
+    message = notice(make_job(templates=tmp_path), "en", "service.problem", [Problem("topic", "no disk")], NOW)
     assert "no disk" in message.html
     assert "page.html, line 1" in caplog.text
 

@@ -1,11 +1,16 @@
-"""A failure that a run reports and then works around."""
+"""A failure of the service, which is reported and worked around."""
 
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from warn.base.secrets import redact, redact_tokens
 from warn.errors import WarnError
+
+ProblemKind = Literal["failed run", "overdue", "undeliverable", "given up", "too large", "incomplete"]
+SENT_IN_PART: tuple[ProblemKind, ...] = ("too large", "incomplete")
+"""With these problems the alert itself arrived, so the job stays healthy."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class Problem:
     exit_code: int = 1
     stops_warnings: bool = False
     """False if bulletins still go out, as they do with a missing map or with old climate data."""
+    kind: ProblemKind = "failed run"
 
     @classmethod
     def of(cls, topic: str, error: Exception, *, stops_warnings: bool = False) -> "Problem":

@@ -66,7 +66,7 @@ class Channel(Settings):
     digest: bool = False
     all_clear: bool = False
     operator: bool = False
-    """Hears of trouble with the service, and gets no bulletins."""
+    """Hears of problems with the service, and gets no bulletins."""
     language: Language | None = None
     templates: JobPath | None = None
 

@@ -77,7 +77,7 @@ class _Push:
         """Store every value that DHIS2 accepts, and give the refusals of the others.
 
         Up to 2.42, DHIS2 skips a bad value and stores the rest. From 2.43, it refuses the whole request and names one
-        fault. The request is then sent again without the values that have this fault.
+        error. The request is then sent again without the values that have this error.
         """
         refusals: list[PushRefusal] = []
         resends = 0
@@ -133,7 +133,7 @@ def _explained(refusals: list[PushRefusal], pushed: list[ClassValue], most_named
     by_reason: dict[str, set[ClassValue]] = {}
     for refusal in refusals:
         by_reason.setdefault(refusal.reason, set()).update(refusal.values)
-    # A fault that most units have is about a period or the data set, so their names would not help.
+    # An error that most units have is about a period or the data set, so their names would not help.
     too_many_to_name = max(len({value.unit for value in pushed}) / 2, _MOST_NAMED)
     causes = []
     for reason, values in by_reason.items():

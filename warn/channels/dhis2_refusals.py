@@ -37,7 +37,7 @@ class PushRefusal(NamedTuple):
 
 
 def refused_as_a_whole(summary: Mapping[str, Any]) -> bool:
-    """Whether one fault kept the whole request out. Such a fault is reported for every value, or for index -1."""
+    """Whether one error kept the whole request out. Such an error is reported for every value, or for index -1."""
     conflicts, counts = summary.get("conflicts") or [], summary.get("importCount") or {}
     nothing_stored = not (counts.get("imported") or counts.get("updated"))
     return nothing_stored and len(conflicts) == 1 and str(conflicts[0].get("errorCode")).startswith("E8")
@@ -58,7 +58,7 @@ class OrganisationUnits:
     by_key: Mapping[str, Mapping[str, str]]
 
     def refusal_of_request(self, reply: Reply, conflict: Mapping[str, Any], values: list[ClassValue]) -> PushRefusal:
-        """Give the values that have the fault for which a whole request was refused.
+        """Give the values that have the error for which a whole request was refused.
 
         DHIS2 names only the first unit that is unknown or closed. The list of units shows the others, which saves one
         request for each.
@@ -66,12 +66,12 @@ class OrganisationUnits:
         code, details = conflict.get("errorCode"), str((conflict.get("objects") or {}).get("args", ""))
         if code in _UNKNOWN_UNIT:
             named = details.partition("-")[2]  # The details are an index and the unit's key.
-            faulty = [value for value in values if value.unit == named or self._is_unknown(value)]
+            refused = [value for value in values if value.unit == named or self._is_unknown(value)]
         else:
-            faulty = self._named_in(f"{conflict.get('value')} {details}", values)
+            refused = self._named_in(f"{conflict.get('value')} {details}", values)
         if code in _CLOSED_UNIT:
-            faulty += filter(self._is_closed, values)
-        return PushRefusal(_reason(reply, conflict), frozenset(faulty))
+            refused += filter(self._is_closed, values)
+        return PushRefusal(_reason(reply, conflict), frozenset(refused))
 
     def _named_in(self, message: str, values: list[ClassValue]) -> list[ClassValue]:
         """A message names units by their ids, or periods, or some periods of one unit."""

@@ -7,10 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-TroubleKind = Literal["failed run", "overdue", "undeliverable", "given up", "too large", "incomplete"]
-SENT_IN_PART: tuple[TroubleKind, ...] = ("too large", "incomplete")
-"""With these troubles the alert itself arrived, so the job stays healthy."""
-
 PAGE = "bulletin.html"
 MAP = "map.png"
 CURVE = "chart-area.png"

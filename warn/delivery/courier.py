@@ -66,7 +66,7 @@ def problems_by_cause(failures: Iterable[FailedDelivery]) -> list[Problem]:
 
 
 def _problem(recipients: Sequence[str], outcome: str) -> Problem:
-    return Problem(recipients[0], f"delivery to {some(recipients)} {outcome}")
+    return Problem(recipients[0], f"delivery to {some(recipients)} {outcome}", kind="undeliverable")
 
 
 def unclaimed_deliveries(db: Database, state: Path, job: str) -> list[Delivery]:

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from sqlite_utils import Database
 
+from warn.base.problems import Problem
 from warn.base.text import grouped, some
 from warn.delivery.recipients import Recipient, people_and_operators, successor
 from warn.delivery.routing import Interest
@@ -53,11 +54,11 @@ def give_up(db: Database, job: Job, deliveries: Sequence[Delivery], why: str, no
     if not missed_by:
         return
 
-    from warn.report.notices import Cause, notice
+    from warn.report.notices import notice
 
-    causes = [Cause("given up", _loss(keys, bulletin, why)) for bulletin, keys in missed_by.items()]
+    problems = [Problem(bulletin, _loss(keys, bulletin, why), kind="given up") for bulletin, keys in missed_by.items()]
     for operator in people_and_operators(job)[1]:
-        message = notice(job, operator.language, "service.problem", causes, now)
+        message = notice(job, operator.language, "service.problem", problems, now)
         outbox.add_message(db, job.name, message, [operator.key], now.timestamp())
 
 

@@ -1,11 +1,11 @@
 """Finding what is wrong with a job now, and telling the right people once. Silence must never look like safety."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime
 
 from sqlite_utils import Database
 
-from warn.channels.message import SENT_IN_PART, TroubleKind
+from warn.base.problems import SENT_IN_PART, Problem
 from warn.core.periods import Calendar
 from warn.delivery.recipients import Recipient, people_and_operators, recipients_of
 from warn.job.settings import Job
@@ -22,15 +22,6 @@ STUCK_SECONDS = 3600
 """How long a delivery may keep failing before the operator is told."""
 
 
-@dataclass(frozen=True)
-class Trouble:
-    """Something wrong with the service that lasts, such as a run's problem. People hear when it begins and ends."""
-
-    kind: TroubleKind
-    topic: str
-    detail: str
-
-
 def periods_behind(calendar: Calendar, origin: str, today: date) -> int:
     calendar = calendar.including([origin])
     return calendar.distance(origin, calendar.last_finished(today))
@@ -44,26 +35,27 @@ def data_age(db: Database, job: Job, today: date) -> int | None:
     return periods_behind(job.calendar, forecast.origin, today)
 
 
-def troubles(db: Database, job: Job, now: datetime) -> list[Trouble]:
-    found = [Trouble("failed run", problem.topic, problem.message) for problem in last_run(db, job.name).problems]
+def present_problems(db: Database, job: Job, now: datetime) -> list[Problem]:
+    """The problems of the last run, of the data's age and of deliveries, with one for each kind and topic."""
+    found = list(last_run(db, job.name).problems)
     if (behind := data_age(db, job, now.date()) or 0) > OVERDUE_AFTER:
-        found.append(Trouble("overdue", "", f"data is overdue: {behind} periods have finished since the origin"))
+        found.append(Problem("", f"data is overdue: {behind} periods have finished since the origin", kind="overdue"))
     for delivery in outbox.open_deliveries(db, job.name):
         # Its age alone is not enough: after downtime, the first try may well succeed.
         stuck = delivery.error and min(now.timestamp(), delivery.fails_until) - delivery.issued_at > STUCK_SECONDS
         if delivery.status == "undeliverable" or stuck or delivery.fits_in_no_form:
             state = "still fails" if delivery.status == "pending" else "was refused"
-            detail = f"delivery to {delivery.recipient} {state}: {delivery.error}"
-            found.append(Trouble("undeliverable", delivery.recipient, detail))
+            message = f"delivery to {delivery.recipient} {state}: {delivery.error}"
+            found.append(Problem(delivery.recipient, message, kind="undeliverable"))
     recipients = recipients_of(job)
     for delivery in outbox.sent_in_part(db, job.name):
         if (key := delivery.recipient) not in recipients:
             continue
         if delivery.size_refusal is not None:
-            found.append(Trouble("too large", key, short_form_note(job, key, delivery.size_refusal)))
+            found.append(Problem(key, short_form_note(job, key, delivery.size_refusal), kind="too large"))
         if delivery.error:
-            found.append(Trouble("incomplete", key, incomplete_note(job, key, delivery.error)))
-    return list({(trouble.kind, trouble.topic): trouble for trouble in found}.values())
+            found.append(Problem(key, incomplete_note(job, key, delivery.error), kind="incomplete"))
+    return list({(problem.kind, problem.topic): problem for problem in found}.values())
 
 
 def short_form_note(job: Job, recipient: str, refusal: str) -> str:
@@ -78,23 +70,23 @@ def incomplete_note(job: Job, recipient: str, error: object) -> str:
 
 
 def queue_notices(db: Database, job: Job, now: datetime) -> None:
-    """Put a notice in the outbox for each recipient who has not heard that a trouble began, or ended."""
+    """Put a notice in the outbox for each recipient who has not heard that a problem began, or ended."""
     people, operators = people_and_operators(job)
-    current = troubles(db, job, now)
+    current = present_problems(db, job, now)
     if not operators:
-        current = [trouble for trouble in current if trouble.kind == "overdue"]
+        current = [problem for problem in current if problem.kind == "overdue"]
         if last_run(db, job.name).stoppages >= REPEATED_FAILURE:
             # Readers are told only that the runs failed. The server's details are for the operator.
-            current.append(Trouble("failed run", "", "The last runs failed. Ask whoever runs this service."))
+            current.append(Problem("", "The last runs failed. Ask whoever runs this service."))
     forecast = latest_forecast(db, job.name)
-    age_now = (forecast.origin if forecast else None, any(trouble.kind == "overdue" for trouble in current))
+    age_now = (forecast.origin if forecast else None, any(problem.kind == "overdue" for problem in current))
     age_in_last_bulletin = {key: (found.origin, found.overdue) for key, found in outbox.readers(db, job.name).items()}
     waiting = {delivery.recipient for delivery in outbox.open_deliveries(db, job.name)}
     for recipient in operators or people:
-        told = [Trouble(*row) for row in outbox.told(db, job.name, recipient.key)]
-        relevant = [trouble for trouble in current if trouble.topic != recipient.key]
+        told = outbox.told(db, job.name, recipient.key)
+        relevant = [problem for problem in current if problem.topic != recipient.key]
         # A delivery that is being tried again has not recovered yet.
-        relevant += [t for t in _not_in(told, relevant) if t.kind == "undeliverable" and t.topic in waiting]
+        relevant += [old for old in _not_in(told, relevant) if old.kind == "undeliverable" and old.topic in waiting]
         knows_data_age = age_in_last_bulletin.get(recipient.key) == age_now
         _tell(db, job, recipient, told, relevant, now, knows_data_age=knows_data_age)
 
@@ -103,8 +95,8 @@ def _tell(
     db: Database,
     job: Job,
     recipient: Recipient,
-    told: list[Trouble],
-    current: list[Trouble],
+    told: list[Problem],
+    current: list[Problem],
     now: datetime,
     *,
     knows_data_age: bool,
@@ -113,30 +105,29 @@ def _tell(
     began, ended = _not_in(current, told), _not_in(told, current)
     if not began and not ended:
         return
+    if knows_data_age:
+        began = [problem for problem in began if problem.kind != "overdue"]
+        ended = [problem for problem in ended if problem.kind != "overdue"]
 
-    from warn.report.notices import Cause, notice
+    from warn.report.notices import NoticeType, notice
 
-    def causes(found: list[Trouble]) -> list[Cause]:
-        return [Cause(t.kind, t.detail) for t in found if not (knows_data_age and t.kind == "overdue")]
-
-    def has_recovered(trouble: Trouble) -> bool:
-        if any(other.kind == trouble.kind for other in current):  # Another cause of it goes on.
+    def has_recovered(problem: Problem) -> bool:
+        if any(other.kind == problem.kind for other in current):  # It goes on under another topic.
             return False
-        if trouble.kind == "undeliverable":  # It also ends when the delivery is given up.
-            return outbox.last_try_succeeded(db, job.name, trouble.topic)
+        if problem.kind == "undeliverable":  # It also ends when the delivery is given up.
+            return outbox.last_try_succeeded(db, job.name, problem.topic)
         # A whole bulletin is no news: it may only have been smaller than the last one, or have had no files.
-        return trouble.kind not in SENT_IN_PART
+        return problem.kind not in SENT_IN_PART
 
-    recovered = [replace(trouble, detail=f"Before: {trouble.detail}") for trouble in ended if has_recovered(trouble)]
-    language = recipient.language
-    notices = [notice(job, language, "service.recovered", causes(recovered), now)] if causes(recovered) else []
-    notices += [notice(job, language, "service.problem", causes(began), now)] if causes(began) else []
+    recovered = [replace(problem, message=f"Before: {problem.message}") for problem in ended if has_recovered(problem)]
+    news: dict[NoticeType, list[Problem]] = {"service.recovered": recovered, "service.problem": began}
+    notices = [notice(job, recipient.language, type, problems, now) for type, problems in news.items() if problems]
     with transaction(db):
-        outbox.set_told(db, job.name, recipient.key, map(astuple, current))
+        outbox.set_told(db, job.name, recipient.key, current)
         for message in notices:
             outbox.add_message(db, job.name, message, [recipient.key], now.timestamp())
 
 
-def _not_in(these: list[Trouble], those: list[Trouble]) -> list[Trouble]:
-    known = {(trouble.kind, trouble.topic) for trouble in those}
-    return [trouble for trouble in these if (trouble.kind, trouble.topic) not in known]
+def _not_in(these: list[Problem], those: list[Problem]) -> list[Problem]:
+    known = {(problem.kind, problem.topic) for problem in those}
+    return [problem for problem in these if (problem.kind, problem.topic) not in known]

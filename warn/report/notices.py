@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, get_args
 
+from warn.base.problems import SENT_IN_PART, Problem
 from warn.base.settings import Language
-from warn.channels.message import SENT_IN_PART, Message, TroubleKind
+from warn.channels.message import Message
 from warn.core.doubts import Doubt
 from warn.errors import WarnError
 from warn.job.settings import Job
@@ -18,17 +19,10 @@ from warn.report.slack import read_blocks
 
 log = logging.getLogger(__name__)
 
-MOST_CAUSES, LONGEST_DETAIL = 20, 1500
+MOST_ITEMS, LONGEST_DETAIL = 20, 1500
 NoticeType = Literal["service.problem", "service.recovered", "channel.test"]
 OnError = Callable[[WarnError], None]
 """It hears of each of the office's templates that failed."""
-
-
-@dataclass(frozen=True)
-class Cause:
-    kind: TroubleKind
-    detail: str
-    """In English, for the operator."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +39,15 @@ def notice(
     job: Job,
     language: Language,
     type: NoticeType,
-    causes: Sequence[Cause],
+    problems: Sequence[Problem],
     now: datetime,
     on_error: OnError = log.warning,
 ) -> Message:
-    """In a "service.recovered" notice, the causes are those that have ended."""
+    """In a "service.recovered" notice, the problems are those that have ended."""
     words = Words(language, job.calendar)
     _ = words.gettext
-    names = _cause_names(words, ended=type == "service.recovered")
-    listed = words.series(list(dict.fromkeys(names[cause.kind] for cause in causes)))
+    names = _problem_names(words, ended=type == "service.recovered")
+    listed = words.series(list(dict.fromkeys(names[problem.kind] for problem in problems)))
     headline, advice = {
         "service.problem": (
             _("The warning service has a problem"),
@@ -65,13 +59,14 @@ def notice(
         ),
         "channel.test": (_("Test message"), _("This channel works. This is not a warning, and needs no action.")),
     }[type]
-    if causes and all(cause.kind in SENT_IN_PART for cause in causes):
+    if problems and all(problem.kind in SENT_IN_PART for problem in problems):
         advice = _("The alert was delivered, in a shorter form.")
-    if {cause.kind for cause in causes} == {"given up"}:
+    if {problem.kind for problem in problems} == {"given up"}:
         advice = _("It will not be tried again. If the alert still matters, pass it on in another way.")
-    items = [(names[cause.kind], cause.detail) for cause in causes]
+    items = [(names[problem.kind], problem.message) for problem in problems]
     text = _NoticeText(headline, listed, advice, items)
-    return _rendered(job, words, type, text, {"causes": [asdict(cause) for cause in causes]}, now, on_error)
+    data = {"causes": [{"kind": problem.kind, "detail": problem.message} for problem in problems]}
+    return _rendered(job, words, type, text, data, now, on_error)
 
 
 def doubt_notice(
@@ -81,8 +76,8 @@ def doubt_notice(
     _ = words.gettext
     advice = _("This data may be wrong, and alerts rest on it. Please check it, or ask whoever runs this service.")
     items = [(doubt_sentence(words, doubt.kind), doubt.explained(job.name)) for doubt in doubts]
-    if len(items) > MOST_CAUSES:
-        items[MOST_CAUSES - 1 :] = [(words.more(len(items) - MOST_CAUSES + 1), "`warn status` lists them all.")]
+    if len(items) > MOST_ITEMS:
+        items[MOST_ITEMS - 1 :] = [(words.more(len(items) - MOST_ITEMS + 1), "`warn status` lists them all.")]
     text = _NoticeText(_("Some data needs checking"), "", advice, items)
     data = {"doubts": [doubt.as_data(job.name) for doubt in doubts]}
     return _rendered(job, words, "data.doubted", text, data, now, on_error)
@@ -94,8 +89,8 @@ def notice_template_errors(job: Job, now: datetime) -> list[WarnError]:
     languages = dict.fromkeys(channel.language or job.language for channel in job.channels if job.templates)
     for language in languages:
         for type in get_args(NoticeType):
-            causes = [] if type == "channel.test" else [Cause("failed run", "An example.")]
-            notice(job, language, type, causes, now, errors.append)
+            problems = [] if type == "channel.test" else [Problem("example", "An example.")]
+            notice(job, language, type, problems, now, errors.append)
         doubt_notice(job, language, [Doubt("example", "An example.")], now, errors.append)
     return errors
 
@@ -119,7 +114,7 @@ def _rendered(
         "advice": text.advice,
         "issued": words.moment(local),
         "causes": [
-            {"name": name, "detail": one_line(detail, LONGEST_DETAIL)} for name, detail in text.items[:MOST_CAUSES]
+            {"name": name, "detail": one_line(detail, LONGEST_DETAIL)} for name, detail in text.items[:MOST_ITEMS]
         ],
     }
     templates = Templates(words, job.templates)
@@ -133,8 +128,8 @@ def _rendered(
         data={"job": job.name, **data},
         late_notice=late_notice(words, local),
     )
-    for problem in templates.problems:
-        on_error(problem)
+    for error in templates.problems:
+        on_error(error)
     return message
 
 
@@ -142,7 +137,7 @@ def late_notice(words: Words, issued_at: datetime) -> str:
     return words.gettext("This message was delayed. It was issued on %(day)s.", day=words.moment(issued_at))
 
 
-def _cause_names(words: Words, ended: bool) -> dict[str, str]:
+def _problem_names(words: Words, ended: bool) -> dict[str, str]:
     _ = words.gettext
     if ended:
         return {

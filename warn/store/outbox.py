@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from sqlite_utils import Database
 
+from warn.base.problems import Problem
 from warn.channels.message import Message
 from warn.store.database import insert
 
@@ -219,16 +220,16 @@ def rename_recipient(db: Database, job: str, old: str, new: str) -> None:
     db.execute("update or replace told set topic = ? where job = ? and topic = ?", [new, job, old])
 
 
-def told(db: Database, job: str, recipient: str) -> list[Any]:
-    """The kind, topic and detail of each trouble that a recipient has heard of."""
-    return db.execute(
-        "select kind, topic, detail from told where job = ? and recipient = ?", [job, recipient]
-    ).fetchall()
+def told(db: Database, job: str, recipient: str) -> list[Problem]:
+    """The problems that a recipient has heard of."""
+    rows = db.execute("select kind, topic, detail from told where job = ? and recipient = ?", [job, recipient])
+    return [Problem(topic, message, kind=kind) for kind, topic, message in rows]
 
 
-def set_told(db: Database, job: str, recipient: str, troubles: Iterable[tuple[Any, ...]]) -> None:
+def set_told(db: Database, job: str, recipient: str, problems: Iterable[Problem]) -> None:
     db.execute("delete from told where job = ? and recipient = ?", [job, recipient])
-    db.conn.executemany("insert into told values (?, ?, ?, ?, ?)", [(job, recipient, *row) for row in troubles])
+    rows = [(job, recipient, problem.kind, problem.topic, problem.message) for problem in problems]
+    db.conn.executemany("insert into told values (?, ?, ?, ?, ?)", rows)
 
 
 def _deliveries(db: Database, condition: str, values: dict[str, Any]) -> list[Delivery]:

@@ -96,7 +96,7 @@ def is_refused_login(error: Exception) -> bool:
     return isinstance(error, smtplib.SMTPAuthenticationError) or bool(_REFUSED_LOGIN.search(answer))
 
 
-def is_fault_of_old_connection(error: Exception) -> bool:
+def may_be_worn_out(error: Exception) -> bool:
     """Whether a connection that has been used may be the cause: it was dropped, or has carried too many mails."""
     if (answer := _answer_in(error)) is None:
         return not is_timeout(error)

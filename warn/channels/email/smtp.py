@@ -11,9 +11,9 @@ from warn.channels.base import Connection
 from warn.channels.email.account import MailAccount, split_address
 from warn.channels.email.failures import (
     has_too_many_connections,
-    is_fault_of_old_connection,
     is_refused_login,
     mail_failure,
+    may_be_worn_out,
     missing_login_method,
 )
 from warn.channels.email.mime import LARGEST_MAIL, build_mail
@@ -59,7 +59,7 @@ class MailConnection(Connection):
                 if has_too_many_connections(error):
                     self.is_one_too_many = True
                     self.close()
-                is_worn_out = may_have_expired or (was_used and is_fault_of_old_connection(error))
+                is_worn_out = may_have_expired or (was_used and may_be_worn_out(error))
                 if is_last_try or self.is_one_too_many or not is_worn_out:
                     raise mail_failure(error, self._account, self._secrets, is_connected=True) from None
                 self.close()

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import typer
 from sqlite_utils import Database
 
+from warn.base.problems import SENT_IN_PART
 from warn.base.text import grouped
-from warn.channels.message import SENT_IN_PART
 from warn.cli.commands.common import JobNames, names_or_all, open_job, state_folder
 from warn.cli.logs import printable
 from warn.delivery.doubts import open_doubts
-from warn.delivery.health import OVERDUE_AFTER, data_age, troubles
+from warn.delivery.health import OVERDUE_AFTER, data_age, present_problems
 from warn.delivery.recipients import readers_among, recipients_of
 from warn.errors import InputError
 from warn.job.schedule import next_run
@@ -51,8 +51,8 @@ def status(
 
 def _report(db: Database, job: Job) -> dict[str, Any]:
     now, run, forecast = job.now(), last_run(db, job.name), latest_forecast(db, job.name)
-    found = troubles(db, job, now)
-    problems = [trouble.detail for trouble in found if trouble.kind not in ("undeliverable", *SENT_IN_PART)]
+    found = present_problems(db, job, now)
+    problems = [problem.message for problem in found if problem.kind not in ("undeliverable", *SENT_IN_PART)]
     finished = datetime.fromtimestamp(run.finished_at, job.zone) if run.finished_at else None
     if finished is None:
         problems.append("it has never run")
@@ -81,7 +81,7 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
             for backfill in run.backfills
         ],
         "notes": [
-            *(trouble.detail for trouble in found if trouble.kind in SENT_IN_PART),
+            *(problem.message for problem in found if problem.kind in SENT_IN_PART),
             *lasting_notes(db, job.name, job.calendar, job.sources),
         ],
         "recipients": len(readers_among(recipients_of(job))),
