@@ -1,10 +1,13 @@
 """What each release stored opens, whole, in this one."""
 
 import io
+import json
 import os
 import re
 import shutil
+import sqlite3
 import time
+from contextlib import closing
 
 import pandas as pd
 import pytest
@@ -14,6 +17,8 @@ import warn
 from tests.processes import query
 from tests.processes import warn as command
 from tests.project.state_fixture import EXPORTS, FIXTURES, LAST_DAY, channels
+from warn.store.database import open_state
+from warn.store.forecasts import load_memory
 
 
 @pytest.fixture(params=sorted(FIXTURES.glob("state-*")), ids=lambda path: path.name)
@@ -81,3 +86,23 @@ def test_after_an_upgrade_nobody_is_welcomed_again_and_an_earlier_rise_can_still
     assert corrections == [(location, "2020-02", "low")]
     new = [message for identifier, message in inbox if (identifier,) not in stored]
     assert {message.data["reason"] for message in new if message.type == "bulletin.issued"} == {"changes"}
+
+
+def test_after_an_upgrade_a_file_that_has_lost_its_last_line_break_is_in_doubt(folder):
+    file = folder / "simulated.csv"
+    file.write_text(file.read_text().rstrip()[:-1])
+    with time_machine.travel(LAST_DAY):
+        os.utime(file, (time.time() - 60,) * 2)
+        outcome = warn.run_cycle(warn.load_job(folder / "job.toml"), folder / "state")
+    assert outcome.problems == ()
+    assert "may be cut off" in command(folder, "status", expect=None).stdout
+
+
+def test_the_last_problems_of_the_first_release_count_as_problems_of_composing(tmp_path):
+    """Otherwise a broken map would be reported as recovered before one had been drawn."""
+    problems = [{"topic": "the bulletin", "message": "no map", "exit_code": 1, "stops_warnings": False}]
+    shutil.copy(FIXTURES / "state-0.1.0/warn.db", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "warn.db")) as db, db:
+        db.execute("update jobs set problems = ?", [json.dumps(problems)])
+    with open_state(tmp_path) as db:
+        assert load_memory(db, "job")["composing"] == {"templates": None, "problems": problems}

@@ -28,7 +28,6 @@ from warn.report.situation import Edition, Situation, StaleSource
 from warn.rule.changes import Change
 from warn.store import forecasts, outbox
 from warn.store.database import transaction
-from warn.store.runs import last_run
 
 
 @dataclass(frozen=True)
@@ -147,8 +146,7 @@ def _compose(
 def _last_composing(db: Database, job: Job) -> Composing:
     if stored := forecasts.load_memory(db, job.name).get("composing"):
         return Composing.from_json(stored)
-    # A state from 0.1.0 has only the problems of its last run.
-    return Composing(None, last_run(db, job.name).problems)
+    return Composing(None)
 
 
 def _stale(result: Pulled, job: Job) -> StaleSource:

@@ -274,3 +274,26 @@ def keep_one_short_form(db: Database) -> None:
     db.execute("update deliveries set fits_in_no_form = 1 where error = size_refusal")
     db.execute("update deliveries set size_refusal = null where left_out = ''")
     db.table("deliveries").transform(drop={"left_out"})
+
+
+@migrations()
+def add_composing_problems(db: Database) -> None:
+    """A job remembers what failed when its bulletins were last composed. Any problem of its last run may be that."""
+    db.execute(
+        """update jobs set memory = json_insert(
+               memory, '$.composing', json_object('templates', null, 'problems', json(problems))
+           ) where ledger not null"""
+    )
+
+
+@migrations()
+def add_file_endings(db: Database) -> None:
+    """The record of each file has an "ending", which holds what is known of its last line break."""
+    for source, text in db.execute("select id, memory from sources").fetchall():
+        memory = json.loads(text)
+        # A host program's source may keep something else under "files".
+        files = memory["files"].values() if isinstance(memory.get("files"), dict) else ()
+        for record in files:
+            if isinstance(record, dict) and "line_break" in record:
+                record["ending"] = {"line_break": record.pop("line_break")}
+        db.execute("update sources set memory = ? where id = ?", [json.dumps(memory), source])

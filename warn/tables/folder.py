@@ -86,8 +86,7 @@ def _ending_before(version: Version, known: dict[str, FileMemory]) -> Ending:
     record = known.get(version.name, {})
     if record.get("digest") == version.digest:
         return dict(record["before"])  # The same bytes must be judged in the same way.
-    # A record from an earlier release has "line_break" itself, and no "ending".
-    endings = {name: other.get("ending", other) for name, other in known.items()}
+    endings = {name: other["ending"] for name, other in known.items()}
     # A new file is expected to end with a line break if all the others do.
     usual = {"line_break": bool(endings) and all(ending.get("line_break") for ending in endings.values())}
     return dict(endings.get(version.name, usual))
