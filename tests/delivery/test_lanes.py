@@ -1,9 +1,12 @@
 """A hung channel delays no other, and a mail server gets no more connections than it allows."""
 
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -138,6 +141,28 @@ def test_an_attached_job_retries_and_forecasts_while_its_mail_hangs(tmp_path, sm
         smtp.on_greeting = None
         smtp.release()
         scheduler.shutdown()
+
+
+def test_a_host_program_that_ends_after_a_cycle_still_sends_its_alert(tmp_path, web):
+    """A ThreadPoolExecutor would take no work here, because the main thread has ended before sending begins."""
+    host = """
+import pathlib, sys, threading
+from apscheduler.events import EVENT_JOB_EXECUTED
+from apscheduler.schedulers.background import BackgroundScheduler
+import warn
+from tests.office import Office, month
+
+office, scheduler, cycled = Office(pathlib.Path(sys.argv[1]), last=month()), BackgroundScheduler(), threading.Event()
+office.channels = [{"type": "webhook", "url": sys.argv[2]}]
+warn.attach(scheduler, office.job, office.state)
+scheduler.add_listener(lambda event: event.job_id == "warn:office" and cycled.set(), EVENT_JOB_EXECUTED)
+scheduler.start()
+cycled.wait()
+scheduler.shutdown()
+"""
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", host, tmp_path, web.url], cwd=root, check=True, timeout=6 * PROMPTLY)
+    assert [request.json["type"] for request in web.accepted] == ["bulletin.issued"]
 
 
 def test_the_daemon_retries_a_webhook_while_its_mail_hangs(tmp_path, smtp, web):

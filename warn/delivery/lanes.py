@@ -1,6 +1,9 @@
 """Serving recipients side by side. Each channel has its own threads, so a slow one delays no other.
 
 Channels that use one mail account share a lane, and so share its connections.
+
+The threads are plain ones. A ThreadPoolExecutor takes no work once the main thread has ended, so a host program that
+ends just after a cycle would not send that cycle's alerts.
 """
 
 import logging
