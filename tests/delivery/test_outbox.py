@@ -134,7 +134,7 @@ def test_alerts_that_wait_on_a_wrong_address_go_to_the_fixed_one(office, hook):
 
 
 def test_removing_one_of_two_channels_to_an_address_keeps_the_others_alert(office, hook):
-    office.channels = [{"type": "webhook", "url": hook.url, "districts": [place]} for place in "AB"]
+    office.channels = [{"type": "webhook", "url": hook.url, "name": place, "districts": [place]} for place in "AB"]
     office.run()
     office.report(month(-1), B=HIGH)
     office.report(month())

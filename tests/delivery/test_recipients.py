@@ -131,6 +131,13 @@ def test_a_message_that_was_put_off_under_its_old_name_is_due_as_soon_as_it_has_
     assert office.got == {"upper": [("changes", "A")]}
 
 
+def test_callbacks_whose_names_differ_only_after_a_hash_share_an_address(tmp_path):
+    office = Office(tmp_path)
+    office.run()
+    office.channels = [office.channel(office.inbox, "desk #north")]
+    assert office.run() == []
+
+
 def slack(**keys):
     return {"type": "slack", "token": "x", "channel": "#alerts", **keys}
 

@@ -33,12 +33,12 @@ def short_form(whole: Message, words: Words) -> Message:
 
 
 def _news(data: Mapping[str, Any], words: Words) -> Iterator[tuple[str, str]]:
-    """Each area above its usual level, escalation and correction: what it is, and the name of its place."""
+    """Give what happened and where, for each escalation and correction, and for each area above its usual level."""
     _ = words.gettext
     states = {"raised": _("raised"), "epidemic": _("epidemic")}
     for area in data.get("areas", ()):
         if area["state"] in states:
-            yield f"{_('Area')}, {area['time_period']}, {states[area['state']]}", one_line(area["name"])
+            yield ", ".join([_("Area"), area["time_period"], states[area["state"]]]), one_line(area["name"])
     kinds = {
         "observed": _("Reported"),
         "forecast": _("Forecast"),
