@@ -21,6 +21,7 @@ sys.path.insert(0, str(ROOT))
 from tests.tables.real_jobs import write_job
 from warn import load_job, make_job
 from warn.api import read_panel
+from warn.core.areas import EPIDEMIC, STATES
 from warn.core.panel import Panel
 from warn.core.periods import year_of
 from warn.core.risk.scale import build_scale
@@ -29,14 +30,14 @@ from warn.delivery.doubts import causes_and_locations, not_yet_heard
 from warn.evaluation.alerts import AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth
 from warn.forecasting import forecast_at
+from warn.history.areas import AreaHistory
+from warn.history.districts import DistrictHistory
 from warn.intake.assembly import assemble
 from warn.intake.checks import screen
 from warn.intake.pull import pull
 from warn.job.settings import Job
 from warn.models.settings import Ensemble
 from warn.plan import Plan
-from warn.rule.areas import find_areas
-from warn.rule.changes import EPIDEMIC
 from warn.store.database import scratch_state
 from warn.store.doubts import Heard
 from warn.store.sources import source_doubts
@@ -86,9 +87,11 @@ def replay(panel: Panel, risk: Risk, origins: list[str]) -> AlertRecord:
 
 def years_of(panel: Panel) -> Iterator[dict[str, Any]]:
     """Each complete year that has a usual: its size by two yardsticks, and how the area's state treated it."""
-    area = find_areas(panel, Risk())[0]
-    table = pd.DataFrame({"year": map(year_of, panel.periods), "value": area.values, "usual": area.usual})
-    table["epidemic"] = [area.state(column) == EPIDEMIC for column in range(len(table))]
+    areas = AreaHistory(DistrictHistory(panel, Risk()))
+    table = pd.DataFrame(
+        {"year": map(year_of, areas.periods), "value": areas.values[0], "usual": areas.usual.values[0]}
+    )
+    table["epidemic"] = areas.ranks[0] == STATES.index(EPIDEMIC)
     table["called"] = table["epidemic"] & ~table["epidemic"].shift(fill_value=False)
     complete = {
         year: rows for year, rows in table.groupby("year") if rows["value"].count() >= 0.9 * panel.calendar.per_year

@@ -1,27 +1,16 @@
-"""The cost of `auto` beside `ensemble`, and of the bulletin's track record.
+"""The cost of `auto` beside `ensemble`.
 
-python benchmarks/evaluation.py [auto] [record]
+python benchmarks/evaluation.py
 """
 
 import json
 import sys
 import tempfile
-import time
 from pathlib import Path
-
-import pandas as pd
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from benchmarks.timing import SHARED, Timing, warn
-from tests.evaluation.toys import simulated
-from warn import make_job
-from warn.api import read_panel
-from warn.core.risk.settings import Risk
-from warn.evaluation.record import track_record
-from warn.forecasting import forecast_at
-from warn.models.settings import Ensemble, Seasonal
-from warn.plan import Plan
 
 ORIGINS = ("--from", "2003-12", "--to", "2009-09", "--every", "3")
 PANELS = SHARED / "data" / "panels"
@@ -43,25 +32,5 @@ def auto() -> None:
             print(f"{country}, 24 origins, {model}: {run.seconds:.1f} s ({ratio:.1f}×), RPS {rps:.4f}")
 
 
-def record() -> None:
-    vietnam = read_panel(make_job("vietnam", source=[{"type": "file", "path": PANELS / "vietnam.csv"}]))
-    plan = Plan(Ensemble(), Risk())
-    for name, panel in {"Vietnam": vietnam, "5,570 districts × 300 months, simulated": simulated(5570, 300)}.items():
-        memory, issued, forecasts, cycles = {}, pd.DataFrame(), [], []
-        for origin in panel.periods[-10:]:
-            start = time.process_time()
-            issued = pd.concat([issued, forecast_at(panel, origin, plan).table()])
-            forecast_made = time.process_time()
-            track_record(panel, origin, plan, issued, Seasonal(), memory)
-            forecasts.append(forecast_made - start)
-            cycles.append(time.process_time() - forecast_made)
-        print(
-            f"{name}, CPU: a forecast {min(forecasts):.2f} s; the track record in a new job's first cycles "
-            f"{', '.join(f'{seconds:.2f}' for seconds in cycles)} s; its memory {len(json.dumps(memory)) / 1000:.0f} kB"
-        )
-
-
 if __name__ == "__main__":
-    parts = {"auto": auto, "record": record}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    auto()

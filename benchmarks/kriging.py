@@ -16,7 +16,7 @@ from pykrige import OrdinaryKriging
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from tests.geo.simulated import collection, country, feature, field, forecast_of_values, named, words_for
+from tests.geo.simulated import collection, country, feature, field, forecast_of_values, map_values_of, named, words_for
 from tests.shared import SHARED
 from warn.base.arrays import Floats
 from warn.geo.boundaries import read_boundaries
@@ -72,7 +72,7 @@ def whole_map(label: str, path: Path, key: str) -> None:
     times.append(time.process_time())
     medians = 60 * np.exp(1.5 * field(np.array(list(geography.centres.values()))))
     forecast = forecast_of_values(named(*geography.centres), medians)
-    data = prepare_map(forecast, geography, MapSettings(), {})
+    data = prepare_map(map_values_of(forecast), geography, MapSettings())
     times.append(time.process_time())
     worst = [forecast.panel.locations[row] for row in np.argsort(-medians.max(axis=1))[: len(medians) // 10]]
     png = draw_map(data, worst[:5], worst, words_for(forecast))

@@ -25,16 +25,17 @@ sys.path.insert(0, str(ROOT))
 
 import warn
 from warn.base.arrays import Floats
+from warn.core.areas import EPIDEMIC, STATES
 from warn.core.districts import District
 from warn.core.late_reports import complete
 from warn.core.panel import VINTAGE_DEPTH, VINTAGE_PERIODS, Panel, Vintage
 from warn.core.periods import Calendar
 from warn.core.risk.settings import Risk
 from warn.forecasting import forecast_at
+from warn.history.areas import AreaHistory
+from warn.history.districts import DistrictHistory
 from warn.intake.assembly import assemble
 from warn.job.settings import Job
-from warn.rule.areas import Area, find_areas, keep_told_states, states_at
-from warn.rule.changes import EPIDEMIC, STATES
 from warn.store.database import open_state
 
 WEEKS = Calendar("weekly")
@@ -175,16 +176,18 @@ def forecasts(replay: Replay) -> None:
 
 def states(replay: Replay) -> None:
     """The whole area's state in each week, against the state that the full counts give."""
-    last = replay.panel(replay.scored[-1])
+    # States do not depend on the districts' thresholds, and fixed ones work in the first year too.
+    last, risk = replay.panel(replay.scored[-1]), Risk(scheme="value", thresholds=(1, 2))
     whole = replace(last, vintages=(), variables={"disease_cases": replay.full[:, : len(last.periods)]})
-    truth = np.array([find_areas(whole, Risk())[0].state(week) == EPIDEMIC for week in replay.scored])
+    truth = AreaHistory(DistrictHistory(whole, risk)).ranks[0, replay.scored] == STATES.index(EPIDEMIC)
     print(f"full counts: {truth.sum()} weeks of epidemic, in {(np.diff(truth * 1) > 0).sum()} calls")
-    areas: list[Area] = []
+    told, as_reported, with_estimate = {}, [], []
     for week in replay.scored:
-        told = states_at(areas[-1:], week - 1)
-        areas += keep_told_states(find_areas(replay.panel(week), Risk()), told)
-    found = {"as reported": [a.reported_states[-1] for a in areas], "with the estimate": [a.states[-1] for a in areas]}
-    for name, ranks in found.items():
+        areas = AreaHistory(DistrictHistory(replay.panel(week), risk), told=told)
+        told = areas.states_at(week)
+        as_reported.append(areas._reported_ranks[0, week])
+        with_estimate.append(areas.ranks[0, week])
+    for name, ranks in {"as reported": as_reported, "with the estimate": with_estimate}.items():
         called = np.array(ranks) == STATES.index(EPIDEMIC)
         print(
             f"{name}: {(truth & ~called).sum()} weeks missed, {(called & ~truth).sum()} too many, "

@@ -26,17 +26,17 @@ from tests.models.simulated import panel_of
 from tests.tables.real_jobs import write_job
 from warn import load_job, make_job
 from warn.api import read_panel
+from warn.core.areas import EVERYWHERE
 from warn.core.panel import Panel
 from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Cells, Truth, crps_of, shared_rows
 from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import Forecast, forecast_at
+from warn.history.areas import AreaHistory
 from warn.job.settings import default_horizons
 from warn.models.settings import Chronos, Ensemble, Persistence, Pooled, Seasonal
 from warn.plan import Model, Plan
-from warn.rule.areas import find_areas
-from warn.rule.outlook import find_outlooks, outlook_horizons
-from warn.rule.reports import Reports
+from warn.situation.outlook import find_outlooks, outlook_horizons
 
 PANELS = SHARED / "data" / "panels"
 HELD_OUT = {
@@ -84,9 +84,8 @@ class Run:
 
     def _area_totals(self, forecast: Forecast) -> list[dict[str, Any]]:
         """Each total beside what happened. It is left out unless every district that was forecast then reported."""
-        panel, risk = self.truth.panel, self.truth.risk
-        areas = find_areas(forecast.panel, risk, ahead=max(forecast.task.horizons))[:1]
-        [outlook] = find_outlooks(forecast, self.horizons, Reports(forecast.panel, risk), areas).values()
+        panel = self.truth.panel
+        outlook = find_outlooks(forecast, self.horizons, AreaHistory(forecast.history))[EVERYWHERE]
         values, found = panel.values[~np.isnan(forecast.quantile(0.5)[:, 0])], []
         for total in (*outlook.by_horizon.values(), outlook.half_year):
             if total.periods[-1] in panel.periods:

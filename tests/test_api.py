@@ -48,6 +48,12 @@ def test_bad_data_is_an_input_error(simulated):
         warn.forecast(simulated.assign(disease_cases=-1))
 
 
+def test_too_short_a_history_for_any_threshold_is_an_input_error(simulated):
+    months = simulated[simulated.time_period > "2020-04"].drop(columns="population")
+    with pytest.raises(warn.InputError, match="more than a year of data"):
+        warn.forecast(months)
+
+
 def test_an_attached_job_catches_up_and_retries_its_deliveries(tmp_path, monkeypatch):
     monkeypatch.setattr(api, "RETRY_EVERY_SECONDS", 0.2)
     monkeypatch.setattr(courier, "FIRST_WAIT", 0.1)

@@ -50,7 +50,8 @@ def _examples(chance: Chance, disease: Floats) -> Examples | None:
     values = simulate_reports(
         chance, disease[chance.permutation(DISTRICTS)[:districts], start : start + weeks], per_year
     )
-    if np.isnan(values).all() or (transform := Transform.suiting(values, power=0)).power:
+    counts = not (values > np.floor(values)).any()
+    if np.isnan(values).all() or (transform := Transform.suiting(values, power=0, counts=counts)).power:
         return None
 
     # Near horizons matter most, so they are drawn most often.

@@ -11,17 +11,19 @@ from pydantic import ValidationError
 from warn.api import make_job, read_panel
 from warn.base.text import some
 from warn.core.district_index import DistrictIndex
-from warn.core.panel import Panel
+from warn.core.panel import SILENT_AFTER, Panel
 from warn.core.risk.scale import NO_CLASS
 from warn.errors import InputError
 from warn.evaluation.frames import BacktestResult, backtest_frames
 from warn.evaluation.rolling import choose_origins
-from warn.forecasting import SILENT_AFTER, Forecast, forecast_at, with_names
+from warn.forecasting import Forecast, forecast_from, with_names
+from warn.history.districts import DistrictHistory
 from warn.job.loading import describe_errors
 from warn.job.settings import Job
 from warn.models.settings import BASELINES
+from warn.report.charts.chart import district_chart
 from warn.report.language import Words
-from warn.rule.reports import Reports
+from warn.situation.projections import Projections
 from warn.sources.dataframe import FrameSource
 
 if TYPE_CHECKING:
@@ -85,7 +87,7 @@ def plot(
     panel = read_panel(job, with_boundaries=True)
     row = DistrictIndex(panel.districts, job.aliases).row_called(str(district))
     words = Words(job.language, panel.calendar)
-    return draw_history(_latest_forecast(job, panel), row, Reports(panel, job.risk), words, years)
+    return draw_history(district_chart(Projections(_latest_forecast(job, panel))), row, words, years)
 
 
 def _job_for(name: str, data: FrameOrJob, read: Keywords | None, settings: Keywords) -> Job:
@@ -106,7 +108,7 @@ def _whole_number(name: str, value: Any, *, least: int) -> int:
 
 def _latest_forecast(job: Job, panel: Panel) -> Forecast:
     """Logs the periods that it does not learn from, and the districts that it has no class for."""
-    made = forecast_at(panel, panel.origin(), job.plan)
+    made = forecast_from(DistrictHistory(panel, job.risk, max(job.horizons)), job.plan)
     if unused := sorted({*panel.so_far, *panel.periods[len(made.panel.periods) :]}):
         reason = "they are unfinished, or fewer than half of the districts have reported them"
         log.warning("%s: the forecast leaves out rows of %s: %s", job.name, some(unused), reason)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from warn.base.problems import Problem
 from warn.core.doubts import unchecked
-from warn.cycle import dispatch, finish_cycle, report, update
+from warn.cycle import dispatch, finish_cycle, log_problems, update
 from warn.delivery.courier import unclaimed_deliveries
 from warn.errors import InputError
 from warn.intake.geography import with_names_and_parents
@@ -87,7 +87,7 @@ def _in_background(job: Job, send: Callable[[], object]) -> None:
         try:
             send()
         except Exception as error:
-            report(job.name, [Problem.of("sending", error)])
+            log_problems(job.name, [Problem.of("sending", error)])
 
     threading.Thread(target=run, name="warn-dispatch", daemon=False).start()
 

@@ -1,4 +1,9 @@
-"""One cycle: pull, forecast and commit (`update`), then publish and send (`dispatch`).
+"""One cycle, step by step.
+
+    sources → store → Panel → History → Forecast → Situation → rule → Change → report → Message → delivery
+
+`update` pulls, then `brief` reads and judges the data, and `_issue` composes the bulletins and commits them with the
+forecast. The site is built last. `dispatch` then publishes the bulletins and sends them.
 
 Numeric libraries are imported only once there is something to forecast.
 """
@@ -11,29 +16,42 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlite_utils import Database
 
 from warn.base.problems import Problem, exit_code
 from warn.base.text import some
-from warn.channels.message import PAGE
+from warn.channels.message import PAGE, Message
 from warn.delivery import health
 from warn.delivery.courier import Courier, problems_by_cause
 from warn.delivery.doubts import open_doubts, queue_doubt_notices
-from warn.delivery.fingerprints import bulletins_fingerprint, forecast_fingerprint, site_fingerprint
+from warn.delivery.recipients import follow_renames, readers_among, recipients_of
+from warn.due import bulletins_fingerprint, forecast_fingerprint, site_fingerprint
 from warn.errors import WarnError
 from warn.intake.pull import Pulled, problems_of, pull
 from warn.job.settings import Job
+from warn.job.templates import templates_fingerprint
 from warn.net import http
 from warn.report.archive.publishing import publish_missing, publish_site, publishing_lock
 from warn.report.archive.summaries import is_current
 from warn.rule.changes import Change
-from warn.store import outbox
-from warn.store.database import DATABASE, failed_writes_explained, lock, open_state, scratch_state
-from warn.store.forecasts import stored_fingerprint
+from warn.store import forecasts, outbox
+from warn.store.database import DATABASE, failed_writes_explained, lock, open_state, scratch_state, transaction
+from warn.store.doubts import save_panel_doubts
+from warn.store.handover import Handover, load_handover, save_handover, stored_fingerprint
 from warn.store.runs import claim_name, last_run, record_run
 
+if TYPE_CHECKING:
+    from warn.core.panel import Panel
+    from warn.delivery.addressing import Draft
+    from warn.geo.locate import Geography
+    from warn.report.briefing import Briefing
+
 log = logging.getLogger(__name__)
+
+PREVIEW = "preview"
+"""The name of a preview's edition."""
 
 
 @dataclass(frozen=True)
@@ -123,11 +141,11 @@ def dispatch(
     stop: threading.Event | None = None,
     on_start: Callable[[], None] = lambda: None,
 ) -> list[Problem]:
-    """Send what is due, or all that is pending, and tell of any trouble. `on_start` is called as sending begins."""
+    """Send what is due, or all that is pending, and tell of any problem. `on_start` is called as sending begins."""
     stop = stop or threading.Event()
     with sending_for(job, state) as db:
         problems = publish_missing(db, job, archive_folder(job, state))
-    report(job.name, problems)
+    log_problems(job.name, problems)
     with open_state(state) as db, Courier(db, job, state, stop) as courier:
         if all_pending:
             courier.start_all_pending()
@@ -141,7 +159,7 @@ def dispatch(
             if not courier.is_busy:
                 return problems
             failures = courier.wait_for_some()
-            report(job.name, problems_by_cause(failures))
+            log_problems(job.name, problems_by_cause(failures))
             problems += [failure.problem for failure in failures]
 
 
@@ -164,7 +182,7 @@ def beat(job: Job, state: Path) -> None:
         log.warning("%s: the heartbeat failed: %s", job.name, error)
 
 
-def report(job: str, problems: list[Problem]) -> None:
+def log_problems(job: str, problems: list[Problem]) -> None:
     for problem in problems:
         log.error("%s: %s", job, problem.message)
 
@@ -183,7 +201,7 @@ def _update(db: Database, job: Job, state: Path, cache: Path | None, *, fetch: b
         if doubt.message not in said_before:
             log.warning("%s: doubt: %s", job.name, doubt.explained(job.name))
     problems = [*problems_of(pulled), *outcome.problems]
-    report(job.name, problems)
+    log_problems(job.name, problems)
     return replace(outcome, problems=tuple(problems))
 
 
@@ -196,23 +214,159 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
         log.info("%s: nothing new", job.name)
         return Outcome()
 
-    from warn.delivery import issuing
-    from warn.delivery.assessment import assess
-
-    assessment = assess(db, job, now.date())
-    origin, changes = assessment.forecast.origin, assessment.review.changes
-    issue = issuing.issue(db, job, assessment, pulled, now, basis=basis, fingerprint=fingerprint)
+    problems: list[Problem] = []
+    handover = load_handover(db, job.name, job.calendar, job.risk.target)
+    briefing = brief(db, job, handover, pulled, now, problems)
+    origin, changes = briefing.situation.forecast.origin, briefing.review.changes
+    bulletins = _issue(db, briefing, handover, problems, basis=basis, fingerprint=fingerprint)
     log.info("%s: forecast from %s; escalations: %d", job.name, origin, sum(c.is_escalation for c in changes))
-    problems = issue.problems
     if site:
-        problems += publish_site(db, issue.figures, state, folder, site_fingerprint(db, job, pulled, now, fingerprint))
+        problems += publish_site(db, briefing, state, folder, site_fingerprint(db, job, pulled, now, fingerprint))
+
     outcome = Outcome(origin, changes, problems=tuple(problems))
-    if not issue.bulletins:
+    if not bulletins:
         return outcome
-    draft, message = issue.bulletins[0]
+    draft, message = bulletins[0]
     return replace(
         outcome,
         bulletin=folder / draft.edition.name / PAGE,
         text=message.text,
-        recipients=tuple(key for draft, _ in issue.bulletins for key in draft.recipients),
+        recipients=tuple(key for draft, _ in bulletins for key in draft.recipients),
     )
+
+
+def brief(
+    db: Database, job: Job, handover: Handover, pulled: list[Pulled], now: datetime, problems: list[Problem]
+) -> "Briefing":
+    """From the store to the changes. It stores only the doubts that it finds, and adds to `problems`."""
+    from warn.core.risk.scale import grading_of
+    from warn.intake.histories import area_history, district_history
+    from warn.models.fallback import forecast_or_fall_back, outlooks_or_none
+    from warn.report.briefing import Briefing, stale_sources
+    from warn.rule.inheritance import applied_changes, inherit
+    from warn.rule.review import review
+    from warn.situation import Situation
+
+    ledger, last, memory = handover.ledger, handover.forecast, handover.memory
+    if ledger and job.calendar.last_day(ledger.newest) >= now.date():
+        # With this clock, finished periods would seem to be withdrawn, and false corrections would be sent.
+        raise WarnError(f"the clock says {now.date()}, but {ledger.newest} had already finished; set the clock right")
+
+    panel, geography = _read_panel(db, job, handover, now, problems)
+    districts = district_history(panel, job)
+    areas = area_history(districts, job, ledger)
+
+    # The model starts again if it was tuned with other settings, or at a later origin.
+    if not last or last.origin > panel.origin() or memory["plan"] != job.plan.fingerprint:
+        memory.update(plan=job.plan.fingerprint, model={})
+    forecast = forecast_or_fall_back(districts, job.plan, memory["model"], problems, has_run=ledger is not None)
+    situation = Situation(forecast.at(job.horizons), areas, outlooks_or_none(forecast, job.plan, areas, problems))
+    for note in (*forecast.scale.notes, *forecast.prediction.notes):
+        log.info("%s: %s", job.name, note)
+
+    if ledger and last:
+        ledger = ledger.in_classes(last.grading["classes"], districts.classes)
+        ledger = inherit(ledger, districts.as_given, memory.get("boundary_changes", {}))
+    memory["boundary_changes"] = applied_changes(panel)
+    new_thresholds = last is not None and last.grading != grading_of(job.risk, districts.scale)
+    reviewed = review(situation, ledger, new_thresholds=new_thresholds)
+    situation = replace(situation, alert_levels=reviewed.ledger.levels_for_readers(districts.classes))
+
+    outcomes = None
+    with _worked_around("the track record", problems):
+        outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
+    overdue = health.periods_behind(panel.calendar, forecast.origin, now.date()) > health.OVERDUE_AFTER
+    doubts = tuple(open_doubts(db, job))
+    return Briefing(job, now, situation, reviewed, geography, overdue, outcomes, stale_sources(pulled), doubts)
+
+
+def _read_panel(
+    db: Database, job: Job, handover: Handover, now: datetime, problems: list[Problem]
+) -> "tuple[Panel, Geography | None]":
+    """The checked panel, with its districts as readers know them."""
+    from warn.geo.locate import Geography
+    from warn.intake.assembly import assemble
+    from warn.intake.geography import as_readers_know_it, find_geography
+
+    ledger, memory = handover.ledger, handover.memory
+    assembly = assemble(db, job, now.date(), ledger.announced if ledger else ())
+    problems += assembly.problems
+    for note in assembly.notes:
+        log.info("%s: %s", job.name, note)
+    # The doubts are saved first, because they may explain why the forecast then fails.
+    save_panel_doubts(db, job.name, assembly.doubts)
+    panel, geography = assembly.panel if ledger else assembly.usable_panel(), None
+    with _worked_around("the boundaries", problems):
+        geography = find_geography(db, job, panel)
+        memory.update(parents=geography.parents, names=geography.names)
+    # While the boundaries cannot be read, channels that follow an area or a name must still get its alerts.
+    known = Geography(parents=memory.get("parents", {}), names=memory.get("names", {}))
+    return as_readers_know_it(panel, known), geography
+
+
+def _issue(
+    db: Database, briefing: "Briefing", handover: Handover, problems: list[Problem], *, basis: str, fingerprint: str
+) -> "list[tuple[Draft, Message]]":
+    """From the changes to the outbox: address and compose the bulletins that are due, and commit everything at once."""
+    from warn.core.risk.scale import grading_of
+    from warn.delivery.addressing import address, interests_of, one_of_each
+    from warn.delivery.queueing import queue_bulletins
+    from warn.report.compose import compose
+    from warn.report.rehearsal import Rehearsal, rehearsal_editions
+
+    job, now, review, forecast = briefing.job, briefing.issued_at, briefing.review, briefing.situation.forecast
+    last, memory = handover.forecast, handover.memory
+    is_news = not last or (last.basis, last.model) != (basis, forecast.plan.model.name) or bool(review.changes)
+    recipients = recipients_of(job)
+    readers, last_origin = readers_among(recipients), handover.ledger.origin if handover.ledger else None
+    interests, unreachable = interests_of(job, readers, forecast.history.panel)
+    follow_renames(db, job, interests)
+    known = outbox.readers(db, job.name)
+    drafts = address(job, review, readers, interests, known, last_origin=last_origin, is_news=is_news)
+
+    editions = [draft.edition for draft in drafts]
+    rehearsal, templates = Rehearsal.from_json(memory.get("composing", {})), templates_fingerprint(job)
+    if rehearsal.is_needed(templates):
+        editions += rehearsal_editions(briefing, one_of_each(job, review, readers, interests))
+    messages, failures = compose(briefing, editions)
+    rehearsal, bulletins = rehearsal.followed_by(templates, failures), list(zip(drafts, messages, strict=False))
+    memory["composing"] = rehearsal.as_json()
+    problems += [*unreachable, *rehearsal.problems]
+
+    with transaction(db):
+        if last and not is_news:
+            stored = last.id
+        else:
+            grading = grading_of(job.risk, forecast.scale)
+            stored = forecasts.add_forecast(db, job.name, forecast, basis=basis, grading=grading, now=now.timestamp())
+            forecasts.add_changes(db, stored, review.changes)
+        forecasts.set_outlooks(db, stored, briefing.situation)
+        # With no fingerprint the next cycle forecasts again, so a problem is reported until it is fixed.
+        save_handover(db, job.name, None if problems else fingerprint, review.ledger, memory)
+        queue_bulletins(db, job, bulletins, recipients, interests, forecast=stored, overdue=briefing.overdue, now=now)
+    return bulletins
+
+
+def preview(job: Job, state: Path) -> tuple[Message, list[Problem]]:
+    """The present situation, as a new recipient of everything would get it. It works on a copy of the state."""
+    from warn.report.compose import compose
+    from warn.report.edition import Edition
+
+    now = job.now()
+    with scratch_state(state / DATABASE) as db:
+        pulled = pull(db, job, now, cache=None)
+        log_problems(job.name, problems_of(pulled))
+        problems: list[Problem] = []
+        briefing = brief(db, job, load_handover(db, job.name, job.calendar, job.risk.target), pulled, now, problems)
+    [message], failures = compose(briefing, [Edition(PREVIEW, "welcome", briefing.review.for_newcomers, job.language)])
+    log_problems(job.name, problems + failures)
+    return message, [*problems_of(pulled), *problems, *failures]
+
+
+@contextmanager
+def _worked_around(topic: str, problems: list[Problem]) -> Iterator[None]:
+    """For a step that only adds to an alert. A bulletin without it is better than none."""
+    try:
+        yield
+    except Exception as error:
+        problems.append(Problem.of(topic, error))

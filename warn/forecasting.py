@@ -1,6 +1,8 @@
 """The one function that live runs and backtests both forecast with."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,20 +11,20 @@ import numpy as np
 import pandas as pd
 
 from warn.base.arrays import Bools, Floats, Ints
-from warn.core.panel import Panel
+from warn.core.panel import SILENT_AFTER, Panel
 from warn.core.paths import Futures
 from warn.core.prediction import Prediction, Task, level_index
-from warn.core.risk.scale import NO_CLASS, Scale, build_scale, fit_to_show
+from warn.core.risk.scale import NO_CLASS, Scale, fit_to_show
 from warn.errors import InputError
+from warn.history.districts import DistrictHistory
 from warn.plan import Plan
-
-SILENT_AFTER = 3
-"""A district with no report for this many periods is no longer forecast."""
 
 
 @dataclass(frozen=True)
 class Forecast:
     plan: Plan
+    history: DistrictHistory
+    """All that was known when it was made. The model saw only `task`, which ends at the origin."""
     task: Task
     prediction: Prediction
 
@@ -84,7 +86,8 @@ class Forecast:
         """The forecast for some of its horizons."""
         steps = [self.task.horizons.index(horizon) for horizon in horizons]
         prediction = self.prediction.changed(lambda values: values[:, steps])
-        return Forecast(replace(self.plan, horizons=horizons), replace(self.task, horizons=horizons), prediction)
+        plan, task = replace(self.plan, horizons=horizons), replace(self.task, horizons=horizons)
+        return Forecast(plan, self.history, task, prediction)
 
     def table(self, samples: int = 0) -> pd.DataFrame:
         """One row per forecast district and horizon, with the public column names."""
@@ -119,9 +122,30 @@ def with_names(table: pd.DataFrame, names: Mapping[str, str]) -> pd.DataFrame:
     return named
 
 
+def task_for(history: DistrictHistory, horizons: tuple[int, ...], memory: dict[str, Any] | None = None) -> Task:
+    known, completed = history.panel.until(history.periods[history.origin]), history.completed.until(history.origin + 1)
+    return Task(known, history.scale, completed, horizons, history.risk, {} if memory is None else memory)
+
+
+def forecast_from(history: DistrictHistory, plan: Plan, memory: dict[str, Any] | None = None) -> Forecast:
+    """Train on the data up to the history's origin, and forecast from it. `memory` must come from earlier origins.
+
+    A district with a held count gets the worse of two forecasts: one with that count, and one without it.
+    """
+    as_given = _predict(history.as_given, plan, memory)
+    if history.as_given is history:
+        return as_given
+    prediction, has_held = as_given.prediction, np.asarray(history.is_held.any(axis=1))
+    with suppress(InputError):  # Without the held counts there may be too little data, and no check may stop a job.
+        prediction = prediction.or_worse(_predict(history, plan, deepcopy(memory)).prediction.only(has_held))
+    return Forecast(plan, history, task_for(history, plan.horizons), prediction)
+
+
 def forecast_at(panel: Panel, origin: str, plan: Plan, memory: dict[str, Any] | None = None) -> Forecast:
-    """Train on the data up to the origin and forecast from it. `memory` must come from earlier origins only."""
-    known = panel.until(origin).trusted()
-    scale = build_scale(known, plan.risk, ahead=max(plan.horizons))
-    task = Task(known, scale, plan.horizons, plan.risk, {} if memory is None else memory)
-    return Forecast(plan, task, plan.model.predict(task).only(known.reporting(SILENT_AFTER)))
+    """The forecast that would have been made when the data ended at this origin."""
+    return forecast_from(DistrictHistory(panel.until(origin), plan.risk, max(plan.horizons), origin), plan, memory)
+
+
+def _predict(history: DistrictHistory, plan: Plan, memory: dict[str, Any] | None) -> Forecast:
+    task = task_for(history, plan.horizons, memory)
+    return Forecast(plan, history, task, plan.model.predict(task).only(task.panel.reporting(SILENT_AFTER)))

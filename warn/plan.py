@@ -18,13 +18,6 @@ class Model(Settings):
     gives_outlook: ClassVar[bool] = False
     """Whether it gives counts half a year ahead, at little cost and with no change to the nearer horizons."""
 
-    cost: ClassVar[float] = 100
-    """Typical microseconds for one value of history and one horizon. A model that does not say counts as slow."""
-
-    def usual_seconds(self, values: int, horizons: int) -> float:
-        """Roughly what one forecast takes. It is worked out and never measured, so every machine gets one answer."""
-        return self.cost * values * horizons / 1e6
-
     @property
     def pretrained_version(self) -> str:
         """What shapes its forecasts besides its settings, such as pretrained weights."""

@@ -11,7 +11,7 @@ from warn.rule.changes import Change
 def test_only_table_cells_have_padding(monkeypatch):
     monkeypatch.setattr("warn.report.compose._Composer._picture", lambda *_: b"picture")
     job = make_job(actions={"high": ["Send a team."]})
-    situation = ordinary(job=job, track_record=RECORD, overdue=True, periods_behind=3)
+    situation = ordinary(job=job, outcomes=RECORD, overdue=True, periods_behind=3)
     bulletin = message_for(situation, [*changes_in(situation), Change("correction", "D3", "2024-05", "high", "low")])
     problem = notice(job, "en", "service.problem", [Problem("topic", "why")], NOW)
     for message in (bulletin.with_notice("Late"), problem):

@@ -54,6 +54,14 @@ def test_exports_hold_the_data_the_forecast_and_the_alerts(demo):
     assert len(warn(demo, "forecast").stdout.splitlines()) == len(forecasts) + 2
 
 
+@pytest.mark.parametrize("what", ["alerts", "areas"])
+def test_exports_that_use_no_boundaries_work_while_those_cannot_be_read(demo, tmp_path, what):
+    copy = shutil.copytree(demo, tmp_path / "copy")
+    [boundaries] = copy.glob("*.geojson")
+    boundaries.write_text("{")
+    pd.testing.assert_frame_equal(exported(copy, "demo", what), exported(demo, "demo", what))
+
+
 @pytest.mark.parametrize("arguments", [["--help"], ["status"], ["forecast", "--now"], ["pull", "demo"]])
 def test_commands_with_nothing_to_compute_import_no_numeric_library(demo, arguments):
     imports = warn(demo, *arguments, PYTHONPROFILEIMPORTTIME="1").stderr

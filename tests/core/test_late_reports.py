@@ -10,6 +10,8 @@ from warn.core.late_reports import complete
 from warn.core.risk.settings import Risk
 from warn.evaluation.cells import Truth
 from warn.forecasting import forecast_at
+from warn.history import Status
+from warn.history.districts import DistrictHistory
 from warn.models.settings import Ensemble, Pooled
 from warn.plan import Plan
 
@@ -69,7 +71,7 @@ def test_a_count_of_which_little_is_known_follows_the_earlier_periods(count):
     panel = pulled(STEADY, SLOW)
     panel.values[0, -1] = panel.vintages[-1].values[0, 0] = count
     full = complete(panel).full_count([0], 71)
-    assert full.lower < 50 < full.upper and 42 < full.value < 60 and full.is_half_reported
+    assert full.lower < 50 < full.upper and 42 < full.value < 60 and full.is_far_off
 
 
 def test_a_period_that_comes_in_early_for_once_is_not_multiplied_by_25():
@@ -91,9 +93,10 @@ def test_an_outbreak_from_nothing_is_believed():
 
 def test_a_district_with_few_cases_borrows_the_areas_delay_and_one_with_no_report_gets_none():
     full = np.vstack([STEADY * 4, [0] * 69 + [8, 8, 8], [9] * 71 + [np.nan]])
-    completed = complete(pulled(full, [0.25]))
+    history = DistrictHistory(pulled(full, [0.25]), Risk())
+    completed = history.completed
     assert 4 <= completed.values[1, -1] <= 9 and np.isnan(completed.values[2, -1])
-    assert completed.half_reported()[:, -1].tolist() == [True, True, False]
+    assert history.status[:, -1].tolist() == [Status.SO_FAR, Status.SO_FAR, Status.MISSING]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -108,14 +111,14 @@ def test_estimates_cut_the_error_and_their_ranges_hold_most_counts(seed):
     assert 0.7 < ((ranges[:, 1] <= full[:, 28]) & (full[:, 28] <= ranges[:, 2])).mean() < 0.96
 
 
-def test_no_forecast_is_scored_on_a_half_reported_count():
+def test_no_forecast_is_scored_on_a_count_so_far():
     values = Truth(pulled(TRUTH, [0.5]), Risk()).values
     assert np.isnan(values[:, -1]).all()
     np.testing.assert_array_equal(values[:, :-1], TRUTH[:, :-1])
 
 
 @pytest.mark.parametrize("model", [Ensemble(), Pooled()], ids=lambda model: model.name)
-def test_a_half_reported_month_is_no_fall_and_has_a_wider_range(model):
+def test_a_count_so_far_is_no_fall_and_has_a_wider_range(model):
     late, whole, naive = (
         forecast_at(panel, "2005-12", Plan(model, Risk()))
         for panel in (pulled(TRUTH, [0.5]), panel_of(TRUTH), replace(pulled(TRUTH, [0.5]), vintages=()))
@@ -152,7 +155,7 @@ def test_a_half_reported_month_is_no_fall_and_has_a_wider_range(model):
 def test_nothing_is_added_without_a_habit_of_lateness(panel):
     completed = complete(panel)
     assert (completed.values == panel.values).all()
-    assert not completed.deviation.any() and not completed.notes and not completed.pending
+    assert not completed.deviation.any() and not completed.notes(panel.periods) and not completed.remainders
 
 
 def test_one_corrected_typo_does_not_change_a_habit():

@@ -19,9 +19,9 @@ def counts_around(level, rows=40, seed=0):
     return random.poisson(level * random.lognormal(0, 0.2, (rows, len(level)))).astype(float)
 
 
-def usual_of(values, frequency, counts=True, **keys):
+def usual_of(values, frequency, counts=True):
     panel = panel_of(values, frequency, first_year=2010)
-    return learn_usual(panel.values, Years(panel), counts=counts, **keys)
+    return learn_usual(panel.values, Years(panel), counts=counts)
 
 
 @pytest.mark.parametrize("frequency", PER_YEAR)
@@ -71,13 +71,6 @@ def test_a_measurement_of_any_sign_and_size_has_a_usual(typical):
     usual = usual_of(values, "monthly", counts=False)
     assert np.median(usual.values[:, -12:]) == pytest.approx(typical, rel=0.02)
     assert 0.002 < (values > usual.limit(2))[:, -12:].mean() < 0.07
-
-
-def test_skipping_early_years_changes_no_later_figure():
-    values = counts_around(true_level("monthly", 7))
-    np.testing.assert_array_equal(
-        usual_of(values, "monthly", first=62).values[:, 62:], usual_of(values, "monthly").values[:, 62:]
-    )
 
 
 def test_a_noisy_district_follows_the_growth_that_all_districts_share():

@@ -120,9 +120,18 @@ def test_parents_from_a_column_are_exported_for_every_period_and_backtested(tmp_
     assert (alerts["escalations"]["2019"]["area"], alerts["escalations"]["2019"]["observed"]) == (2, 1)
 
     table = pd.read_csv(io.StringIO(warn(tmp_path, "export", "job", "areas").stdout), keep_default_na=False)
-    assert list(table) == ["location", "name", "parent", "time_period", "value", "usual", "state"]
+    assert list(table) == ["location", "name", "parent", "time_period", "value", "usual", "state", "basis"]
     assert len(table) == 3 * 48
-    assert table.query("time_period == '2016-05'").iloc[0].tolist() == ["all", "Dengue", "", "2016-05", 40, "", ""]
+    assert table.query("time_period == '2016-05'").iloc[0].tolist() == [
+        "all",
+        "Dengue",
+        "",
+        "2016-05",
+        40,
+        "",
+        "",
+        "reported",
+    ]
     assert table.query("time_period == '2019-12'")[["location", "value", "state"]].to_numpy().tolist() == [
         ["all", 330, "epidemic"],
         ["North", 310, "epidemic"],

@@ -119,16 +119,16 @@ def test_prefilled_zeros_cause_no_fall_and_no_second_rise(desk):
     assert (desk.run(), desk.outcome.origin) == ([], month(-1))
 
 
-def test_years_of_zeros_make_no_false_alert_and_hide_no_true_one(tmp_path):
+def test_years_of_zeros_are_used_as_given_and_the_alerts_that_rest_on_them_say_so(tmp_path):
     office = Office(tmp_path, last="2019-11", months=35)
     office.cases = {key: 40 * (key[1] >= "2019") for key in office.cases}
     office.settings["risk"] = {"scheme": "endemic"}
     office.save()
-    assert office.run()[0].data["alert_levels"] == {}
+    [bulletin] = office.run()
+    assert bulletin.data["alert_levels"] == dict.fromkeys("ABCD", "high")
+    assert "Early years of zeros may be years without reports" in bulletin.text.split("Where to go")[0]
     office.report("2019-12", A=900, B=40, C=40, D=40)
-    assert office.escalations() == [("observed", "A", "2019-12", "low", "high")]
-    office.report("2020-01", A=900, B=40, C=40, D=40)
-    assert office.run() == []
+    assert office.escalations() == [("worsening", "A", "2019-12", "high", "high")]
 
 
 def test_population_unit_scales_the_stored_populations(desk):

@@ -88,7 +88,7 @@ def test_a_model_that_gives_only_classes_gets_the_default_models_outlook(tmp_pat
 def test_a_failed_outlook_is_reported_and_stops_no_alert(tmp_path, monkeypatch):
     office = Office(tmp_path)
     office.run()
-    monkeypatch.setattr("warn.delivery.assessment.find_outlooks", lambda *_: 1 / 0)
+    monkeypatch.setattr("warn.models.fallback.find_outlooks", lambda *_: 1 / 0)
     office.report("2020-01", A=200)
     [message] = office.run(expect=1)
     assert [rise["location"] for rise in message.data["escalations"]] == ["A"]

@@ -86,7 +86,7 @@ def test_a_template_that_fails_only_on_some_news_stays_a_problem_after_that_news
 
 @pytest.mark.parametrize(
     "part",
-    ["warn.maps.draw.draw_map", "warn.report.charts.district.draw_chart", "warn.delivery.issuing.track_record"],
+    ["warn.maps.draw.draw_map", "warn.report.charts.district.draw_chart", "warn.store.forecasts.warning_outcomes"],
 )
 def test_a_broken_part_is_a_problem_until_it_works_again(office, monkeypatch, part):
     def fail(*arguments, **keywords):

@@ -132,9 +132,11 @@ def test_a_warning_of_a_lower_class_does_not_announce_a_rise_and_a_gap_settles_n
     assert (alerts.forecast_alerts, alerts.came_true, alerts.rises, alerts.announced) == (2, 1, 1, 0)
 
 
-def test_a_warning_for_the_last_period_of_the_data_is_judged():
-    panel = panel_of([[LOW, HIGH], [LOW, LOW]], "yearly")
-    assert backtest(panel, Plan(Scripted(script={"2000": (2,)}), LADDER, (1,))).alerts.came_true == 0.5
+@pytest.mark.parametrize(("years", "came_true"), [(2, None), (3, 0.5)])
+def test_the_share_that_came_true_counts_only_warnings_that_could_also_have_failed(years, came_true):
+    panel = panel_of([[LOW, HIGH, LOW][:years], [LOW] * years], "yearly")
+    alerts = backtest(panel, Plan(Scripted(script={"2000": (2,)}), LADDER, (1,))).alerts
+    assert (alerts.forecast_alerts, alerts.came_true) == (2, came_true)
 
 
 def test_rises_between_sparse_origins_count():

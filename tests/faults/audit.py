@@ -26,8 +26,6 @@ class Held:
     """For each period, the highest level held since its first report."""
     rises: set[tuple[str, int]] = field(default_factory=set)
     """The periods and ranks that were announced, and not corrected."""
-    repeatable: set[tuple[str, int]] = field(default_factory=set)
-    """Those for which the last release announced a fall in a later period. It did so on half-reported counts."""
     last_move: News | None = None
     base: int = 0
     """The count of the last escalation, which a worsening doubles."""
@@ -55,17 +53,12 @@ class Audit:
     def read_files(self, jobs):
         self._seen.append(self._read(jobs, self._seen[-1] if self._seen else None))
 
-    def check(self, *, promised=True, upgraded=False):
-        """The last release `promised` less, so the districts that it fails are only counted.
-
-        Once `upgraded`, each of them must be told of. A rise that was over by then is no longer news.
-        """
+    def check(self):
         truth, bulletins = self.truth, self.webhook.take()
         mails = {address: inbox.take() for address, inbox in self.mailboxes.items()}
         self._write_down(truth, bulletins)
         if self._checked is None:
             self._start(truth, bulletins, next(iter(mails.values())))
-        if upgraded or self._checked is None:
             self._note_history(truth)
         self._note_peaks(truth)
         for bulletin in bulletins:
@@ -73,16 +66,11 @@ class Audit:
         for address, received in mails.items():
             self._compare(address, received, bulletins, truth)
         for district in truth.counts:
-            if not promised:
-                self.counts["held too low under the last release"] += (
-                    self._held[district].level < truth.latest(district).rank
-                )
-                continue
             self._check_latest(district, truth)
             self._check_nothing_false(district, truth)
-            if self._checked and not upgraded:
+            if self._checked:
                 self._check_recent(district, truth)
-        self.counts["checks"] += promised
+        self.counts["checks"] += 1
         self._checked, self._seen = truth, [truth]
 
     def _write_down(self, truth, bulletins):
@@ -113,21 +101,16 @@ class Audit:
     # Each message, as it is read.
 
     def _take_in(self, bulletin, truth):
-        is_checked = "alert_levels" in bulletin.data  # The last release has no such key, and another rule.
         for news in sorted(bulletin.news, key=lambda news: (_READING_ORDER.get(news.kind, 0), news.period)):
             held = self._held[news.district]
-            if is_checked:
-                self._check_news(news, held, is_first=self._checked is None)
-                self.counts[news.kind] += 1
+            self._check_news(news, held, is_first=self._checked is None)
+            self.counts[news.kind] += 1
             self._apply(news, held)
-            if not is_checked:
-                self._allow_for_last_release(news, held)
-        if is_checked:
-            self.counts["bulletins"] += 1
-            levels = {folded(location): rank_of(name) for location, name in bulletin.data["alert_levels"].items()}
-            for district, held in self._held.items():
-                held.level = min(held.level, levels.get(district, 0))
-            self._check_warnings(bulletin.data, levels)
+        self.counts["bulletins"] += 1
+        levels = {folded(location): rank_of(name) for location, name in bulletin.data["alert_levels"].items()}
+        for district, held in self._held.items():
+            held.level = min(held.level, levels.get(district, 0))
+        self._check_warnings(bulletin.data, levels)
 
     def _apply(self, news, held):
         if news.kind == "forecast":
@@ -143,20 +126,11 @@ class Audit:
         else:
             held.level = max(held.level, news.rank)
             held.rises.add((news.period, news.rank))
-            held.repeatable.discard((news.period, news.rank))
             held.peak = {period: max(peak, news.rank) for period, peak in held.peak.items()}
             if not held.last_move or held.last_move.period <= news.period:
                 held.last_move = news
             cases = max((count.cases for count in self._counts_of(news)), default=0)
             held.base = cases if held.last_move is news else max(held.base, cases)
-
-    def _allow_for_last_release(self, news, held):
-        if news.kind == "fall":
-            held.last_move = news._replace(kind="old fall")
-        elif news.kind == "observed" and all(count.rank < news.rank for count in self._counts_of(news)):
-            held.rises.remove((news.period, news.rank))  # It had no floor, and higher thresholds send no correction.
-        if held.last_move and held.last_move.kind == "old fall":
-            held.repeatable = set(held.rises)
 
     def _counts_of(self, news):
         """A message may be about any of the files since the last check."""
@@ -174,9 +148,7 @@ class Audit:
             return
         require(news.rank in ranks, f"{self.job}: the files give the ranks {ranks}, so this is false: {news}")
         if news.kind == "observed":
-            require(
-                (news.period, news.rank) not in held.rises - held.repeatable, f"{self.job}: announced twice: {news}"
-            )
+            require((news.period, news.rank) not in held.rises, f"{self.job}: announced twice: {news}")
             is_rise = news.rank > min(held.level, max(before, default=0))
             is_past = held.last_move and news.period < held.last_move.period
             require(is_first or is_rise or is_past, f"{self.job}: this is no rise: {news}")

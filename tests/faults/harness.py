@@ -53,7 +53,7 @@ class Trial:
         self.receivers, self.random, self.offices, self._settings = receivers, random, jobs, settings
         self.service = Service(folder, launcher, receivers, list(jobs), self._after_kill)
         self.counts, self.pages, self._builds, self._folder = Counter(), Pages(), {}, folder
-        self.monday, self._month, self._messes, self._promised = FIRST_MONDAY - WEEK, None, [], True
+        self.monday, self._month, self._messes = FIRST_MONDAY - WEEK, None, []
         audits = Audit("weekly", read_line_list, calm=4, recent=8), Audit("monthly", read_table, calm=1, recent=3)
         self.audits = [audit for audit in audits if audit.job in jobs]
         for audit in self.audits:
@@ -70,8 +70,7 @@ class Trial:
         (self._folder / "counts.json").write_text(json.dumps(self.all_counts(), indent=1))
         (self._folder / "audit.log").write_text("\n".join(line for audit in self.audits for line in audit.record))
 
-    def begin(self, *, promised=True):
-        self._promised = promised
+    def begin(self):
         self._arrive()
         self.service.start()
         self._settle()
@@ -108,10 +107,10 @@ class Trial:
         self.receivers.end_outages()
         self.audits[0].add_mailbox(AREA_ADDRESS, AREA)
         self._write_jobs()
-        self.service.launcher, self._promised = launcher, True
+        self.service.launcher = launcher
         self.aim_at_migration(60)
         self.service.start()
-        self._settle(upgraded=True)
+        self._settle()
 
     def finish(self):
         """Stop the service, check what needs no source file, and give the counts."""
@@ -162,15 +161,14 @@ class Trial:
             audit.read_files(self.service.home)
         self.service.wake(moment)
 
-    def _settle(self, **how):
+    def _settle(self):
         self.service.run_until(self.service.is_healthy)
         self.service.drop_aims()
         self.receivers.end_outages()
         self.receivers.hand_out(self.audits)
         for audit in self.audits:
-            audit.check(promised=self._promised, **how)
-            if self._promised:
-                self._check_site(audit)
+            audit.check()
+            self._check_site(audit)
 
     def _check_site(self, audit):
         editions = audit.webhook.editions.union(*(inbox.editions for inbox in audit.mailboxes.values()))
@@ -311,7 +309,7 @@ def long_run(folder, kills, old_weeks, seed):
     with Receivers() as receivers, Launcher(folder / "new") as new, Launcher(folder / "old", last_release) as old:
         trial, troubles = Trial(folder, old, receivers, random, jobs), []
         with trial:
-            trial.begin(promised=False)
+            trial.begin()
             for _ in range(old_weeks):
                 trial.week(**messes())
             trial.upgrade(new)

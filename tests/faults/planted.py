@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from tests.faults.kills import wrap
 
-_REVIEW = "warn.rule.observed:DistrictReview"
+_REVIEW = "warn.rule.reported:_LedgerEntry"
 
 
 def _skip(target):
@@ -16,8 +16,8 @@ def _skip(target):
 
 def _first_reports_are_no_news():
     def follow(original, review, reports, recent_from):
-        if review.rank < 0:
-            review.rank, review.period = reports[-1].alert_rank, reports[-1].period
+        if review.level < 0:
+            review.level, review.period = reports[-1].level, reports[-1].period
             review.changes = []
         original(review, reports, recent_from)
 
@@ -26,9 +26,9 @@ def _first_reports_are_no_news():
 
 def _counts_so_far_are_ignored():
     def since(original, reports, row, period):
-        return [report for report in original(reports, row, period) if not reports.is_so_far(row, report.period)]
+        return [report for report in original(reports, row, period) if report.column < len(reports.panel.periods)]
 
-    wrap("warn.rule.reports:Reports.since", since)
+    wrap("warn.history:History.reports_since", since)
 
 
 def _one_calm_week_is_enough():
@@ -36,11 +36,11 @@ def _one_calm_week_is_enough():
 
 
 def _the_ledger_forgets():
-    def load(original, db, job):
-        ledger, memory = original(db, job)
-        return ledger and replace(ledger, districts={}), memory
+    def load(original, *arguments):
+        handover = original(*arguments)
+        return replace(handover, ledger=handover.ledger and replace(handover.ledger, districts={}))
 
-    wrap("warn.delivery.assessment:load_handover", load)
+    wrap("warn.cycle:load_handover", load)
 
 
 def _falls_are_never_corrected():

@@ -19,7 +19,7 @@ from tests.faults.inbox import require
 from tests.processes import wait_until
 
 ROOT = Path(__file__).parents[2]
-LAST_RELEASE = "bc9ea9e"
+LAST_RELEASE = "31436bb"
 _LONGEST_RETRY = timedelta(minutes=31)
 _QUIET_SECONDS, _MOST_RETRIES, _LONGEST_WAIT = 1, 30, 400
 
@@ -65,12 +65,10 @@ class Launcher:
 
 
 def check_out_last_release(folder):
-    """This needs the project's git history, and pip for the one library that the project has since dropped."""
+    """This needs the project's git history."""
     archive = subprocess.run(["git", "archive", LAST_RELEASE, "warn"], cwd=ROOT, capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
-    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", folder]
-    subprocess.run([*pip, "beautifulsoup4", "soupsieve"], check=True)
     return folder
 
 

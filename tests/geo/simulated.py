@@ -1,7 +1,6 @@
 """Simulated districts and forecasts for the map tests and the kriging benchmark."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -9,15 +8,18 @@ import shapely
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
-from warn.core.prediction import LEVELS, Prediction, Task
-from warn.core.risk.scale import Scale
+from warn.core.prediction import LEVELS, Prediction
 from warn.core.risk.settings import Risk
-from warn.forecasting import Forecast
+from warn.forecasting import Forecast, task_for
 from warn.geo.locate import Geography
 from warn.geo.shapes import centre
-from warn.maps.inputs import MapWords
+from warn.history.areas import AreaHistory
+from warn.history.districts import DistrictHistory
+from warn.maps.values import map_values
+from warn.maps.words import MapWords
 from warn.models.settings import MODELS
 from warn.plan import Plan
+from warn.situation import Situation
 
 
 def square(x, y=0, size=1):
@@ -60,28 +62,38 @@ def field(points, columns=3, seed=0, noise=0.5):
     return waves / 2.5 + random.normal(0, noise, (len(points), 1))
 
 
-def forecast_of(districts, levels, classes=("low", "medium", "high")):
+def forecast_of(districts, levels, classes=("low", "medium", "high"), reports=None):
     """`levels` are districts × horizons: far below 0 is surely the lowest class, far above the highest, NaN no data."""
     levels = np.asarray(levels, dtype=float)
-    horizons = tuple(range(1, levels.shape[1] + 1))
     reached = 1 / (1 + np.exp(-2.5 * (levels[..., None] - np.linspace(0.3, 1, len(classes) - 1))))
-    probabilities = -np.diff(reached, prepend=1, append=0)
-    panel = Panel(Calendar("monthly"), tuple(districts), ("2024-01",), {"disease_cases": np.ones((len(districts), 1))})
-    thresholds = tuple(range(1, len(classes)))
-    cuts = np.tile(thresholds, (len(districts), len(horizons) + 1, 1))
-    scale = Scale("value", classes, thresholds, cuts, borrowed=np.zeros(cuts.shape[:2], dtype=bool))
-    plan = Plan(MODELS["pooled"](name="pooled"), Risk().model_copy(update={"probability": 0.35}), horizons)
-    return Forecast(plan, Task(panel=panel, scale=scale, horizons=horizons, risk=plan.risk), Prediction(probabilities))
+    plan, history, task = _ready_to_forecast(districts, levels.shape[1], range(1, len(classes)), classes, reports)
+    return Forecast(plan, history, task, Prediction(-np.diff(reached, prepend=1, append=0)))
 
 
-def forecast_of_values(districts, medians, cuts=(55, 100)):
-    """A forecast with quantiles. `medians` are districts × horizons, and `cuts` may differ by district."""
+def forecast_of_values(districts, medians, cuts=(55, 100), reports=None):
+    """A forecast with quantiles. `medians` are districts × horizons, and `cuts` may differ by district.
+
+    `reports` are districts × periods, from the origin on. By default no district has any.
+    """
     medians = np.asarray(medians, dtype=float)
-    base = forecast_of(districts, np.zeros_like(medians))
-    cuts = np.broadcast_to(np.reshape(cuts, (-1, 1, 2)).astype(float), base.scale.cuts.shape)
-    task = replace(base.task, scale=replace(base.scale, cuts=cuts))
-    quantiles = medians[..., None] * (0.9 + 0.2 * LEVELS)
-    return Forecast(base.plan, task, Prediction.from_quantiles(quantiles, task))
+    plan, history, task = _ready_to_forecast(districts, medians.shape[1], cuts, reports=reports)
+    return Forecast(plan, history, task, Prediction.from_quantiles(medians[..., None] * (0.9 + 0.2 * LEVELS), task))
+
+
+def _ready_to_forecast(districts, ahead, cuts, classes=("low", "medium", "high"), reports=None):
+    reports = np.full((len(districts), 1), np.nan) if reports is None else np.array(reports, dtype=float)
+    periods = tuple(Calendar().span("2024-01", Calendar().shift("2024-01", reports.shape[1] - 1)))
+    panel = Panel(Calendar(), tuple(districts), periods, {"level": reports}, "level", count=False)
+    thresholds = tuple(cuts) if np.ndim(cuts) == 1 else cuts[0]
+    risk = Risk(scheme="value", target="level", classes=classes, thresholds=thresholds, probability=0.35)
+    history = DistrictHistory(panel, risk, ahead, origin=periods[0])
+    history.cuts[:] = np.reshape(cuts, (-1, 1, len(classes) - 1))
+    plan = Plan(MODELS["pooled"](name="pooled"), risk, tuple(range(1, ahead + 1)))
+    return plan, history, task_for(history, plan.horizons)
+
+
+def map_values_of(forecast):
+    return map_values(Situation(forecast, AreaHistory(forecast.history)))
 
 
 def words_for(forecast, **changes):

@@ -8,7 +8,7 @@ import pytest
 import shapefile
 import shapely
 
-from tests.geo.simulated import collection, feature, forecast_of, named, square
+from tests.geo.simulated import collection, feature, forecast_of, map_values_of, named, square
 from warn.errors import InputError
 from warn.geo import boundaries
 from warn.geo.geojson import to_geojson
@@ -220,7 +220,7 @@ def usable_or_refused(path):
         found = read(path)
         assert all(abs(x) <= 180 and abs(y) <= 90 for x, y in found.centres.values())
         json.loads(to_geojson([{"location": name} for name in SHAPES], found).encode())
-        data = prepare_map(forecast_of(DISTRICTS, [[0], [1]]), found, MapSettings(), {})
+        data = prepare_map(map_values_of(forecast_of(DISTRICTS, [[0], [1]])), found, MapSettings())
         assert all(((s.values >= 0) & (s.values <= 1)).all() for s in data.surfaces)
         return True
     return False

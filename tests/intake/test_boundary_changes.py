@@ -19,8 +19,9 @@ from warn.errors import InputError
 from warn.evaluation.cells import Truth
 from warn.geo.settings import Boundaries
 from warn.geo.successors import locate_successors
+from warn.history.areas import AreaHistory
+from warn.history.districts import DistrictHistory
 from warn.intake.boundary_changes import apply_boundary_changes
-from warn.rule.areas import find_areas
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
@@ -164,9 +165,11 @@ def test_a_past_origin_sees_no_later_cases_and_shared_values_are_not_scored():
 
 def test_an_area_has_the_total_and_usual_that_it_would_have_with_no_change():
     reported, risk = seasonal_split(), job_with().risk
-    (whole,) = find_areas(panel_of({"A": np.nansum(reported.values, axis=0)}, "2016-01"), risk)
-    (area,) = find_areas(redrawn(reported, change("A", "EF")), risk)
-    np.testing.assert_allclose([area.values, area.usual, area.states], [whole.values, whole.usual, whole.states])
+    whole = AreaHistory(DistrictHistory(panel_of({"A": np.nansum(reported.values, axis=0)}, "2016-01"), risk))
+    area = AreaHistory(DistrictHistory(redrawn(reported, change("A", "EF")), risk))
+    np.testing.assert_allclose(
+        [area.values, area.usual.values, area.ranks], [whole.values, whole.usual.values, whole.ranks]
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """The checks on a panel of simulated counts: what each doubts, how it reads the data, and what it leaves alone."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -49,7 +51,7 @@ def test_a_mistyped_population_is_read_as_the_smaller_figure(typed, used, column
     panel = simulated()
     panel.population[2, columns] = typed
     screening = screened(panel)
-    [doubt] = screening.doubts
+    [doubt] = screening.doubts + screening.past_doubts
     assert (doubt.kind, doubt.locations, doubt.periods) == ("population", ("Gulu",), panel.periods[columns])
     assert (screening.panel().population[2, columns] == used).all()
     assert (screened(panel, checked=[doubt.cause]).panel().population[2, columns] == typed).all()
@@ -64,19 +66,25 @@ def test_a_change_of_population_that_lasts_is_believed():
 def test_small_populations_are_doubted_only_with_a_rate_that_is_always_very_high():
     assert causes(simulated(people=500.0)) == ["population unit"]
     assert causes(simulated(mean=0.05, people=500.0)) == []
-    assert screened(simulated(mean=900, people=500.0)).panel().untrusted == ()
+    assert screened(simulated(mean=900, people=500.0)).panel().impossible == {}
 
 
-@pytest.mark.parametrize(
-    ("people", "count", "kind"), [(5e5, 6e5, "impossible"), (0, 6e5, "impossible"), (0, 4e3, "jump")]
-)
-def test_a_huge_count_stays_but_is_untrusted_if_no_outbreak_could_explain_it(people, count, kind):
+@pytest.mark.parametrize(("people", "count", "kind"), [(5e5, 6e5, "impossible"), (5e5, 4e5, "jump"), (0, 6e5, "jump")])
+def test_a_huge_count_is_set_aside_only_if_it_is_above_the_population(people, count, kind):
     panel = simulated(people=people)
     panel.values[1, -1] = count
     screening = screened(panel)
     assert [doubt.kind for doubt in screening.doubts] == [kind]
-    assert screening.panel().values[1, -1] == count
-    assert np.isnan(screening.panel().trusted().values[1, -1]) == (kind == "impossible")
+    read = screening.panel()
+    where = read.laid_out(read.impossible) if kind == "impossible" else read.values
+    assert where[1, -1] == count and np.isnan(read.values[1, -1]) == (kind == "impossible")
+
+
+def test_a_count_so_far_can_be_impossible_too():
+    panel = replace(simulated(), so_far={"2024-01": np.array([9e6, 4, *[np.nan] * 4])})
+    read = screened(panel).panel()
+    assert (causes(panel), read.impossible["2024-01"][0]) == (["impossible 2024-01"], 9e6)
+    assert np.nansum(read.so_far["2024-01"]) == 4
 
 
 def test_an_old_jump_and_an_old_copy_are_left_to_warn_check():
@@ -89,21 +97,30 @@ def test_an_old_jump_and_an_old_copy_are_left_to_warn_check():
 
 
 @pytest.mark.parametrize("frequency", ["weekly", "monthly"])
-@pytest.mark.parametrize("length", [1, 5])
-def test_periods_of_zeros_everywhere_are_not_yet_reported(frequency, length):
+@pytest.mark.parametrize(("length", "held"), [(1, 5), (2, 11), (3, 0), (9, 0)])
+def test_zeros_everywhere_are_counts_so_far_only_while_they_are_among_the_newest(frequency, length, held):
     panel = simulated(frequency=frequency)
     panel.values[:, -length:] = 0
     panel.values[0, -1] = np.nan
     assert causes(panel) == [f"zeros {panel.periods[-length]}"]
-    assert screened(panel).panel().origin() == panel.periods[-length - 1]
-    assert screened(panel, checked=causes(panel)).panel().origin() == panel.periods[-1]
+    read = screened(panel).panel()
+    assert ((read.laid_out(read.so_far) == 0).sum(), read.origin()) == (held, panel.periods[-1])
+    assert np.array_equal((read.as_given or read).values, panel.values, equal_nan=True)
+    assert screened(panel, checked=causes(panel)).panel().so_far == {}
 
 
-def test_a_large_district_left_at_zero_while_others_report_is_not_yet_reported():
+@pytest.mark.parametrize(("counts", "held"), [((90, 120, 150, 170, 0), ["2023-12"]), ((120, 150, 170, 0, 0), [])])
+def test_a_large_district_left_at_zero_is_held_until_others_report_a_later_period(counts, held):
     panel = simulated()
-    panel.values[4, -6:] = 90, 120, 150, 170, 0, 0
-    assert causes(panel) == ["zeros 2023-11"]
-    assert np.isnan(screened(panel).panel().values[:, -2:]).sum(axis=1).tolist() == [0, 0, 0, 0, 2, 0]
+    panel.values[4, -5:] = counts
+    assert [cause.split()[0] for cause in causes(panel)] == ["zeros"]
+    assert list(screened(panel).panel().so_far) == held
+
+
+def test_zeros_that_later_cases_have_followed_are_no_longer_in_doubt():
+    panel = simulated()
+    panel.values[:, -4:-1] = 0
+    assert causes(panel) == []
 
 
 def test_a_small_outbreak_may_end_in_zeros():
@@ -113,11 +130,11 @@ def test_a_small_outbreak_may_end_in_zeros():
 
 
 @pytest.mark.parametrize(("rows", "mean"), [(slice(None), 8), (slice(2, 3), 40)])
-def test_years_of_zeros_before_steady_counts_are_left_out(rows, mean):
+def test_years_of_zeros_before_steady_counts_are_doubted_but_used(rows, mean):
     panel = simulated(mean=mean)
     panel.values[rows, :24] = 0
     assert causes(panel) == ["early zeros 2021-01"]
-    assert np.array_equal(np.isnan(screened(panel).panel().values), panel.values == 0)
+    assert np.array_equal(screened(panel).panel().values, panel.values)
 
 
 def test_the_zeros_before_a_new_disease_are_real():
@@ -132,7 +149,13 @@ def test_the_zeros_before_a_sudden_local_outbreak_are_real():
     assert causes(panel) == []
 
 
-def test_running_totals_stop_the_forecast_only_after_a_whole_year():
+def test_an_outbreak_that_grows_after_years_of_none_is_no_running_total():
+    panel = simulated(mean=0, frequency="weekly")
+    panel.values[:, -8:] = np.outer(np.arange(1, 7), 2 ** np.arange(8))
+    assert (causes(panel), screened(panel).refusal) == ([], "")
+
+
+def test_running_totals_keep_a_new_job_from_starting_only_after_a_whole_year():
     panel = simulated()
     panel.values[:] = panel.values.reshape(6, 3, 12).cumsum(axis=2).reshape(6, 36)
     assert "cumulative = true" in screened(panel).refusal
@@ -174,7 +197,7 @@ def test_a_new_name_is_offered_as_an_alias(new, with_history):
 
 
 @pytest.mark.parametrize(("latest", "bounds"), [([6, 1], 1), ([2, 3], 2), ([6, 5], 1), ([6, 6], 0), ([6, 8], 0)])
-def test_a_sum_that_lacks_some_of_its_usual_rows_is_a_lower_bound(latest, bounds):
+def test_a_sum_that_lacks_some_of_its_usual_rows_is_a_count_so_far(latest, bounds):
     def parts(panel):
         counts = np.full(panel.values.shape, 6.0)
         counts[3, -2:] = latest

@@ -197,7 +197,7 @@ def test_an_old_form_with_blank_rows_ahead_does_not_date_a_folder(tmp_path):
     assert read_panel(warn.make_job("folder", source=[{"type": "file", "path": tmp_path}])).origin() == "2020-05"
 
 
-@pytest.mark.parametrize("step", ["warn.delivery.assessment.save_panel_doubts", "warn.store.observations.load_values"])
+@pytest.mark.parametrize("step", ["warn.cycle.save_panel_doubts", "warn.store.observations.load_values"])
 def test_a_full_disk_outside_a_transaction_is_explained_without_a_traceback(office, monkeypatch, caplog, step):
     def fail(*arguments):
         raise sqlite3.OperationalError("database or disk is full")

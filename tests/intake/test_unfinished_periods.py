@@ -63,7 +63,7 @@ def test_a_rise_in_the_first_days_of_a_month_is_announced_at_once_and_can_be_cor
     desk, last = Desk(tmp_path, **source), date(2019, 6, 10)
     assert desk.news(export(last, 200)) == [("observed", "high", True)]
     assert (desk.data["origin"], desk.data["alert_levels"]) == ("2019-05", {"A": "high"})
-    assert desk.news(export(last, 0)) == [("correction", "low", False)]
+    assert desk.news(export(last, 0)) == [("correction", "low", True)]
 
 
 def test_a_count_so_far_gives_way_to_a_whole_month_from_another_file(tmp_path):

@@ -10,17 +10,28 @@ import pytest
 import shapely
 from PIL import Image, ImageColor
 
-from tests.geo.simulated import country, field, forecast_of, forecast_of_values, geography_of, named, square, words_for
+from tests.geo.simulated import (
+    country,
+    field,
+    forecast_of,
+    forecast_of_values,
+    geography_of,
+    map_values_of,
+    named,
+    square,
+    words_for,
+)
 from warn.core.districts import District
 from warn.geo.locate import Geography
+from warn.intake.geography import as_readers_know_it
 from warn.maps import fonts
 from warn.maps.canvas import Canvas
 from warn.maps.draw import MOST_LABELS, draw_map, prepare_map
-from warn.maps.inputs import MapWords
 from warn.maps.labels import place_labels
 from warn.maps.layout import lay_out
 from warn.maps.palette import SHADES, class_colours
 from warn.maps.settings import MapSettings
+from warn.maps.words import MapWords
 
 # A missing glyph is only a warning to matplotlib.
 # Before NumPy 2.4, pyproj causes a harmless warning when it projects a single point.
@@ -47,13 +58,13 @@ def written(monkeypatch):
 def draw(geography, levels, escalated=(), districts=None, surface="probability", priorities=(), **classes):
     """The map of a model that gives only classes."""
     forecast = forecast_of(districts or named(*geography.centres), levels, **classes)
-    data = prepare_map(forecast, geography, MapSettings(surface=surface), {})
+    data = prepare_map(map_values_of(forecast), geography, MapSettings(surface=surface))
     return data and draw_map(data, priorities, escalated, words_for(forecast))
 
 
 def draw_values(geography, medians, priorities=(), escalated=(), **options):
     forecast = forecast_of_values(named(*geography.centres), medians)
-    data = prepare_map(forecast, geography, MapSettings(), {}, **options)
+    data = prepare_map(map_values_of(forecast), geography, MapSettings(), **options)
     return data and draw_map(data, priorities, escalated, words_for(forecast))
 
 
@@ -184,7 +195,9 @@ def test_a_name_that_no_font_can_draw_gives_way_to_the_code(written, monkeypatch
 
 
 def test_the_boundary_file_names_a_district_known_only_by_its_code(written):
-    draw(Geography({"3170107": (1, 1)}, names={"3170107": "Uberaba"}), [[0]], ["3170107"])
+    geography = Geography({"3170107": (1, 1)}, names={"3170107": "Uberaba"})
+    panel = as_readers_know_it(forecast_of(named("3170107"), [[0]]).panel, geography)
+    draw(geography, [[0]], ["3170107"], panel.districts)
     assert "Uberaba" in written
 
 
@@ -261,7 +274,7 @@ from warn.maps.settings import MapSettings
 from warn.maps import draw
 from warn.maps import surfaces
 forecast = forecast_of(named("A"), [[0]])
-data = draw.prepare_map(forecast, geography_of({"A": square(0)}), MapSettings(), {})
+data = draw.prepare_map(map_values_of(forecast), geography_of({"A": square(0)}), MapSettings())
 assert draw.draw_map(data, ["A"], ["A"], words_for(forecast))
 assert "matplotlib.pyplot" not in sys.modules and repr(dict.items(matplotlib.rcParams)) == before
 """

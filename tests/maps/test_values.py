@@ -1,17 +1,16 @@
 import numpy as np
 import pytest
 
-from tests.geo.simulated import forecast_of, forecast_of_values, named
+from tests.geo.simulated import forecast_of, forecast_of_values, map_values_of, named
 from warn.core.risk.scale import NO_CLASS
-from warn.maps.inputs import LatestReport
-from warn.maps.values import district_values
+from warn.maps.values import present_layer
 
 CUTS = (55, 100)
 
 
-def values_of(medians, latest=None, cuts=CUTS, kind="expected"):
-    forecast = forecast_of_values(named(*map(str, range(len(medians)))), medians, cuts)
-    return district_values(forecast, list(range(len(medians))), latest or {}, kind)
+def values_of(medians, reports=None, cuts=CUTS, kind="expected"):
+    forecast = forecast_of_values(named(*map(str, range(len(medians)))), medians, cuts, reports)
+    return present_layer(map_values_of(forecast), kind)
 
 
 def test_a_district_shows_its_worst_horizon_and_the_surface_its_average():
@@ -27,19 +26,21 @@ def test_each_district_is_measured_against_its_own_thresholds():
 
 
 def test_a_forecast_never_hides_a_worse_report():
-    found = values_of([[1, 1], [np.nan, np.nan]], {n: LatestReport("2024-01", 600, 2, CUTS) for n in "01"})
+    found = values_of([[1, 1], [np.nan, np.nan]], [[600], [600]])
     assert found.bands.tolist() == [4, 4]
     assert np.floor(found.surface).tolist() == [0, 4]
 
 
 def test_a_period_that_is_already_reported_is_not_drawn_from_its_forecast():
-    found = values_of([[900, 1], [900, 1]], {"0": LatestReport("2024-02", 3, 0, CUTS)})
+    found = values_of([[900, 1], [900, 1]], [[3, 3], [3, np.nan]])
     assert found.bands.tolist() == [0, 4]
     assert found.surface[0] < 0.1
 
 
 def test_a_report_with_no_class_is_not_low():
-    found = values_of([[np.nan]], {"0": LatestReport("2024-01", 0, NO_CLASS, CUTS)})
+    forecast = forecast_of_values(named("A"), [[np.nan]], reports=[[0]])
+    forecast.history.ranks[:] = NO_CLASS
+    found = present_layer(map_values_of(forecast), "expected")
     assert found.bands.tolist() == [NO_CLASS] and np.isnan(found.surface).all()
 
 
@@ -55,11 +56,8 @@ def test_the_probability_and_class_surfaces():
 
 
 def test_with_no_quantiles_only_reports_give_shades():
-    latest = {"A": LatestReport("2024-01", 6, 2, (1, 2))}
-    assert district_values(forecast_of(named("A", "B"), [[9], [9]]), [0, 1], latest, "expected").bands.tolist() == [
-        3,
-        2,
-    ]
+    forecast = forecast_of(named("A", "B"), [[9], [9]], reports=[[6], [np.nan]])
+    assert present_layer(map_values_of(forecast), "expected").bands.tolist() == [3, 2]
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -83,14 +83,20 @@ def test_ranges_are_not_inflated_for_a_few_yearly_totals(model, within):
 @pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
 @pytest.mark.parametrize("rates", [[81.5], [81.5, 84.2], [81.5, 84.2, 79.9]])
 def test_a_few_rates_that_happen_to_be_alike_do_not_give_a_narrow_range(model, rates):
-    quantiles = predict(panel_of(rates, "yearly"), model=model, horizons=(1,)).quantiles[0, 0]
+    quantiles = predict(panel_of(rates, "yearly", target="case_rate"), model=model, horizons=(1,)).quantiles[0, 0]
     assert quantiles[20] < 65 < 100 < quantiles[180]
 
 
 def test_a_longer_run_of_measurements_gets_a_narrow_range():
     temperatures = np.random.default_rng(0).normal(27, 0.5, 24)
-    quantiles = predict(panel_of(temperatures), horizons=(1,)).quantiles[0, 0]
+    quantiles = predict(panel_of(temperatures, target="temperature"), horizons=(1,)).quantiles[0, 0]
     assert 25 < quantiles[20] < 27 < quantiles[180] < 29
+
+
+@pytest.mark.parametrize("model", MODELS, ids=lambda model: model.name)
+def test_a_rate_that_has_always_been_zero_is_forecast_to_stay_low(model):
+    prediction = predict(panel_of(np.zeros((2, 30)), target="death_rate"), model=model)
+    assert (prediction.quantiles[..., 100] == 0).all() and (prediction.probabilities[..., 0] > 0.9).all()
 
 
 def test_in_the_first_months_the_last_value_is_carried_on():
@@ -130,7 +136,8 @@ def test_nothing_after_the_origin_matters(model):
 )
 def test_any_panel_gives_a_proper_forecast(values, units, frequency, model):
     values[0, -1] = 2
-    panel = panel_of(values * units[0] + units[1], frequency, rainfall=values[::-1], altitude=812.3)
+    target = "disease_cases" if units == (1, 0) else "reading"
+    panel = panel_of(values * units[0] + units[1], frequency, target=target, rainfall=values[::-1], altitude=812.3)
     prediction = predict(panel, model=model, horizons=(1, 6))
     reporting = ~np.isnan(values[:, -3:]).all(axis=1)
     assert np.isnan(prediction.probabilities[~reporting]).all()
@@ -192,7 +199,7 @@ def test_climate_that_leads_cases_is_used_and_named_even_when_late():
 
 def test_units_of_an_amount_do_not_matter():
     amounts = simulate() + 0.37
-    small, large = (predict(panel_of(amounts * unit)).quantiles / unit for unit in (1e-4, 30))
+    small, large = (predict(panel_of(amounts * unit, target="rainfall")).quantiles / unit for unit in (1e-4, 30))
     np.testing.assert_allclose(small, large, rtol=1e-2, atol=1e-2)
 
 

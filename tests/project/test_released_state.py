@@ -17,8 +17,9 @@ import warn
 from tests.processes import query
 from tests.processes import warn as command
 from tests.project.state_fixture import EXPORTS, FIXTURES, LAST_DAY, channels
+from warn.core.periods import Calendar
 from warn.store.database import open_state
-from warn.store.forecasts import load_memory
+from warn.store.handover import load_handover
 
 
 @pytest.fixture(params=sorted(FIXTURES.glob("state-*")), ids=lambda path: path.name)
@@ -63,9 +64,33 @@ def test_a_cycle_sends_what_was_pending_under_its_id_and_repeats_no_observed_ris
         ("worsening", "2020-03", True),
         ("worsening", "2020-02", False),
     }
-    assert not [change for change in outcome.changes if change.new_thresholds]
+    # Only the first release had other thresholds: they had no floor.
+    assert any(change.new_thresholds for change in outcome.changes) == (not (folder / "outlook.csv").exists())
     assert pending and pending <= sent
     assert len(list(folder.glob("state/bulletins/job/*/bulletin.html"))) >= 3
+
+
+@pytest.mark.parametrize("folder", [FIXTURES / "state-0.2.0"], indirect=True)
+def test_an_upgrade_with_unchanged_data_finds_no_news_and_keeps_the_whole_ledger(folder):
+    [[before]] = query(folder, "select ledger from jobs")
+    before, stored, inbox = json.loads(before), query(folder, "select id from deliveries"), []
+    job = warn.load_job(folder / "job.toml").extended(
+        channels=channels(*[lambda _, identifier: inbox.append(identifier)] * 3)
+    )
+    with time_machine.travel(LAST_DAY):
+        os.utime(folder / "simulated.csv", (time.time(),) * 2)
+        outcome = warn.run_cycle(job, folder / "state")
+    assert (outcome.origin, outcome.changes, outcome.problems) == (before["origin"], (), ())
+    assert query(folder, "select id from deliveries") == stored
+    with open_state(folder / "state") as db:
+        ledger = load_handover(db, "job", Calendar(), "disease_cases").ledger
+    moves = [(c.location, c.kind, c.period, c.after, c.value) for told in ledger.districts.values() for c in told.moves]
+    assert moves and moves == [
+        (location, kind, period, job.risk.classes[rank], value)
+        for location, told in before["districts"].items()
+        for kind, period, _, rank, value, _ in told[3]
+    ]
+    assert [(c.location, c.period) for c in ledger.warnings] == [tuple(each[:2]) for each in before["warnings"]]
 
 
 def test_after_an_upgrade_nobody_is_welcomed_again_and_an_earlier_rise_can_still_be_taken_back(folder):
@@ -105,4 +130,5 @@ def test_the_last_problems_of_the_first_release_count_as_problems_of_composing(t
     with closing(sqlite3.connect(tmp_path / "warn.db")) as db, db:
         db.execute("update jobs set problems = ?", [json.dumps(problems)])
     with open_state(tmp_path) as db:
-        assert load_memory(db, "job")["composing"] == {"templates": None, "problems": problems}
+        memory = load_handover(db, "job", Calendar(), "disease_cases").memory
+    assert memory["composing"] == {"templates": None, "problems": problems}

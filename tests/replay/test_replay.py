@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from datetime import UTC, datetime, time, timedelta
 
 import numpy as np
@@ -109,6 +110,32 @@ def test_the_account_counts_warnings_and_rises(tmp_path):
         "Rises: of 2, 1 had a warning, typically 2 periods ahead.",
     ]
     assert not office.state.exists() and not office.inbox
+
+
+@pytest.mark.parametrize(
+    ("calendar", "last", "length", "gap"),
+    [(MONTHS, "2021-02", 50, None), (WEEKS, "2021-W02", 165, None), (MONTHS, "2021-02", 50, "2020-10")],
+    ids=["monthly", "weekly", "a month with no reports"],
+)
+def test_a_backtest_and_a_replay_judge_the_same_warnings_alike(tmp_path, calendar, last, length, gap):
+    data = simulate_cases(simulate_boundaries(12), last, length)
+    data["disease_cases"] *= np.random.default_rng(0).integers(1, 4, len(data))
+    source = warn.FrameSource(function=lambda: data[data.time_period != gap])
+    job = warn.make_job("island", source=[source], frequency=calendar.frequency, horizons=[1, 2])
+    first = calendar.shift(last, -11)
+    replayed, backtested = replay(job, tmp_path, first, last), warn.backtest(job, first=first, last=last)
+
+    outcomes = Counter(judged.outcome for judged in replayed.warnings if judged.warning.period < last)
+    leads = [rise.lead for rise in replayed.rises if rise.lead]
+    assert outcomes["came_true"] and outcomes["did_not"] and 0 < len(leads) < len(replayed.rises)
+    expected = {
+        "forecast_alerts": len(replayed.warnings),
+        "came_true": outcomes["came_true"] / (outcomes["came_true"] + outcomes["did_not"]),
+        "rises": len(replayed.rises),
+        "announced": len(leads) / len(replayed.rises),
+        "lead_time": sum(leads) / len(leads),
+    }
+    assert {name: backtested.details["alerts"][name] for name in expected} == expected
 
 
 @pytest.mark.parametrize(

@@ -5,32 +5,40 @@ import html
 import io
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
 from warn.channels.message import TABLE
 from warn.core.districts import District
-from warn.core.panel import Panel
-from warn.core.prediction import LEVELS, Prediction, Task
-from warn.core.risk.scale import build_scale
-from warn.evaluation.record import TrackRecord
-from warn.forecasting import SILENT_AFTER, Forecast
+from warn.core.panel import SILENT_AFTER, Panel
+from warn.core.prediction import LEVELS, Prediction
+from warn.evaluation.outcomes import Judged, Outcomes, Rise
+from warn.forecasting import Forecast, task_for
 from warn.geo.locate import Geography
+from warn.intake.histories import area_history, district_history
 from warn.job.settings import Job
+from warn.report.briefing import Briefing
 from warn.report.compose import compose
-from warn.report.figures import Figures
-from warn.report.situation import Edition, Situation
-from warn.rule.areas import find_areas, states_at
-from warn.rule.outlook import find_outlooks, outlook_horizons
-from warn.rule.reports import Reports
+from warn.report.edition import Edition
+from warn.rule.changes import Change
 from warn.rule.review import review
+from warn.situation import Situation
+from warn.situation.outlook import find_outlooks, outlook_horizons
 
 NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000
 """A month's cases equal the yearly rate per 100,000: medium from 55 cases, high from 101."""
 NAN = float("nan")
-RECORD = TrackRecord(False, "2023-01", "2024-06", 1200, 0.81, 0.74, 50, 31, 20, 60, 45, 0.058, 0.064, "better")
+RECORD = Outcomes(
+    [
+        Judged(Change("forecast", "D0", "2024-06", "medium", "high", origin="2024-05"), "came_true", "2024-06", 1),
+        Judged(Change("forecast", "D1", "2024-05", "low", "high", origin="2024-04"), "did_not"),
+        Judged(Change("forecast", "D1", "2024-08", "low", "high", origin="2024-06"), "open"),
+    ],
+    [Rise(0, 1, "medium", None, None), Rise(0, 2, "high", 1, "high")],
+)
+"""For three months of data, as in `ordinary` and `crowded`."""
 
 
 def make_job(**keys):
@@ -40,7 +48,9 @@ def make_job(**keys):
     )
 
 
-def make_situation(districts, *, origin="2024-06", job=None, counts=True, contributions=None, placed=False, **fields):
+def make_briefing(
+    districts, *, origin="2024-06", job=None, counts=True, contributions=None, placed=False, periods_behind=0, **fields
+):
     """`districts` maps a name to its values up to the origin, and its median at each horizon."""
     job = job or make_job()
     length = max(len(history) for history, _ in districts.values())
@@ -52,7 +62,8 @@ def make_situation(districts, *, origin="2024-06", job=None, counts=True, contri
         {job.risk.target: values, "population": np.full(values.shape, float(POPULATION))},
         job.risk.target,
     )
-    task = Task(panel, build_scale(panel, job.risk, max(job.horizons)), job.horizons, job.risk)
+    history = district_history(panel, job)
+    task = task_for(history, job.horizons)
     medians = np.array([medians for _, medians in districts.values()], float)
     prediction = replace(
         Prediction.from_quantiles(medians[..., None] * (LEVELS + 0.4975), task),
@@ -61,46 +72,52 @@ def make_situation(districts, *, origin="2024-06", job=None, counts=True, contri
     centres = {
         location: (100 + i % 23 * 0.2, 10 + i // 23 * 0.2 + i % 2 * 0.1) for i, location in enumerate(panel.locations)
     }
-    defaults = {"issued_at": NOW, "geography": Geography(centres if placed else {})}
-    forecast = Forecast(job.plan, task, prediction if counts else replace(prediction, quantiles=None))
-    return Situation(job, forecast=forecast, **_reviewed(job, forecast, panel), **defaults | fields)
+    last_day = job.calendar.last_day(job.calendar.shift(origin, periods_behind))
+    defaults = {
+        "issued_at": datetime.combine(last_day + timedelta(3), NOW.timetz()),
+        "geography": Geography(centres if placed else {}),
+    }
+    prediction = prediction if counts else replace(prediction, quantiles=None)
+    return Briefing(job, **_reviewed(job, history, prediction), **defaults | fields)
 
 
-def with_panel(situation, panel):
-    return replace(situation, **_reviewed(situation.job, situation.forecast, panel))
+def panel_in(briefing):
+    return briefing.situation.districts.panel
 
 
-def _reviewed(job, forecast, panel):
-    reports = Reports(panel, job.risk)
-    horizons = outlook_horizons(panel, job.horizons)
-    areas = find_areas(panel.until(forecast.origin), job.risk, job.heading, max(horizons))
+def with_panel(briefing, panel, prediction=None):
+    """The same forecast, unless another is given, beside other data."""
+    job, prediction = briefing.job, prediction or briefing.situation.forecast.prediction
+    return replace(briefing, **_reviewed(job, district_history(panel, job), prediction))
+
+
+def _reviewed(job, history, prediction):
+    forecast = Forecast(job.plan, history, task_for(history, job.horizons), prediction)
+    horizons, areas = outlook_horizons(history.panel, job.horizons), area_history(history, job, None)
     # Beyond the job's horizons, its last forecast goes on.
     steps = np.searchsorted(job.horizons, horizons).clip(max=len(job.horizons) - 1)
-    far = Forecast(
-        job.plan, replace(forecast.task, horizons=horizons), forecast.prediction.changed(lambda x: x[:, steps])
-    )
-    has_totals = panel.is_count and forecast.prediction.quantiles is not None
-    return {
-        "reports": reports,
-        "areas": areas,
-        "outlooks": find_outlooks(far, job.horizons, reports, areas) if has_totals else {},
-        "ledger": review(forecast, reports, states_at(areas, len(forecast.panel.periods) - 1), None).ledger,
-    }
+    far = Forecast(job.plan, history, task_for(history, horizons), prediction.changed(lambda x: x[:, steps]))
+    has_totals = history.panel.is_count and prediction.quantiles is not None
+    situation = Situation(forecast, areas, find_outlooks(far, job.horizons, areas) if has_totals else {})
+    reviewed = review(situation, None)
+    levels = reviewed.ledger.levels_for_readers(history.classes)
+    return {"situation": replace(situation, alert_levels=levels), "review": reviewed}
 
 
-def changes_in(situation):
-    return review(situation.forecast, situation.reports, situation.ledger.states, None).present
+def changes_in(briefing):
+    """Those about districts."""
+    return tuple(change for change in briefing.review.present if not change.is_about_area)
 
 
-def message_for(situation, changes=None, **keys):
-    edition = Edition("first", "changes", changes_in(situation) if changes is None else tuple(changes), **keys)
-    (message,), problems = compose(Figures(situation), [edition])
+def message_for(briefing, changes=None, **keys):
+    edition = Edition("first", "changes", changes_in(briefing) if changes is None else tuple(changes), **keys)
+    (message,), problems = compose(briefing, [edition])
     assert problems == []
     return message
 
 
 def ordinary(**keys):
-    return make_situation(
+    return make_briefing(
         {
             "Aru": ([20, 60, 412], [300, 200, 90]),
             "Bima": ([10, 20, 30], [40, 150, 90]),
@@ -117,14 +134,14 @@ def ordinary(**keys):
 def epidemic(latest=(900, 2600, 700, 500, 300, 200), **keys):
     """Four ordinary years and then two bad months in six towns. A village has just reached high with 8 cases."""
     districts = {f"Town {i}": ([100] * 52 + [cases // 2, cases], [cases] * 3) for i, cases in enumerate(latest)}
-    situation = make_situation(districts | {"Village": ([0] * 53 + [8], [8] * 3)}, **keys)
-    situation.panel.population[-1] = 5000
-    return with_panel(situation, situation.panel)
+    briefing = make_briefing(districts | {"Village": ([0] * 53 + [8], [8] * 3)}, **keys)
+    panel_in(briefing).population[-1] = 5000
+    return with_panel(briefing, panel_in(briefing))
 
 
 def crowded(count, **keys):
     rising = [([10, 20, 400], [300] * 3), ([10, 20, 30], [200] * 3), ([10, 20, 60], [200] * 3), ([0, 0, 0], [60] * 3)]
-    return make_situation({f"São Sebastião do Rio Verde {i}": rising[i % 4] for i in range(count)}, **keys)
+    return make_briefing({f"São Sebastião do Rio Verde {i}": rising[i % 4] for i in range(count)}, **keys)
 
 
 def hostile():
@@ -141,7 +158,7 @@ def hostile():
     ]
     job = make_job(title="<script>1</script>", risk={"classes": ["<i>a", r"$\frac$", "=b"]}, actions={"=b": ["<i>Go"]})
     districts = {name: ([10, 20, 400 - i], [300] * 3) for i, name in enumerate(names)}
-    return make_situation(districts, job=job, placed=True)
+    return make_briefing(districts, job=job, placed=True)
 
 
 def table_of(message):

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
-from tests.report.situations import NAN, every_form, make_job, make_situation, message_for, table_of, with_panel
+from tests.report.situations import (
+    NAN,
+    every_form,
+    make_briefing,
+    make_job,
+    message_for,
+    panel_in,
+    table_of,
+    with_panel,
+)
 from warn.core.risk.scale import NO_CLASS
 from warn.report.charts.district import WIDTH
 
@@ -27,7 +36,7 @@ def charts(monkeypatch):
 
 
 def test_the_chart_marks_the_number_and_the_threshold_in_the_text(charts):
-    message = message_for(make_situation({"Aru": ([10, 20, 60], [60, 1234.4, 90])}))
+    message = message_for(make_briefing({"Aru": ([10, 20, 60], [60, 1234.4, 90])}))
     (axes,) = charts
     (mark,) = [text for text in axes.texts if text.get_weight() == "bold"]
     assert (mark.get_text(), mark.xy) == ("1,234", (4, 1234))
@@ -37,7 +46,7 @@ def test_the_chart_marks_the_number_and_the_threshold_in_the_text(charts):
 
 def test_the_chart_has_room_for_a_long_class_name(charts):
     job = make_job(risk={"classes": ["calm", "watch", "emergency"]})
-    message_for(make_situation({"Aru": ([10, 400], [300] * 3)}, job=job))
+    message_for(make_briefing({"Aru": ([10, 400], [300] * 3)}, job=job))
     (label,) = [text for text in charts[0].texts if text.get_text() == "emergency"]
     assert label.get_window_extent().x1 <= charts[0].figure.bbox.x1
 
@@ -46,11 +55,11 @@ def test_the_map_gets_each_latest_class_but_none_from_a_district_that_has_gone_s
     drawn = []
     monkeypatch.setattr("warn.maps.draw.draw_map", lambda data, *_: drawn.append(data))
     districts = {"Risen": [1, 1, 1, 400], "Late": [1, 60, NAN, NAN], "Silent": [400, NAN, NAN, NAN], "Low": [1] * 4}
-    message_for(make_situation({name: (history, [1] * 3) for name, history in districts.items()}, placed=True))
+    message_for(make_briefing({name: (history, [1] * 3) for name, history in districts.items()}, placed=True))
     assert drawn[0].bands.clip(max=2).tolist() == [2, 1, NO_CLASS, 0]
 
 
-def random_situation(seed):
+def random_briefing(seed):
     random = np.random.default_rng(seed)
     frequency, origin = [("monthly", "2024-06"), ("weekly", "2020-W52"), ("yearly", "2023")][seed % 3]
     risk = [
@@ -65,19 +74,19 @@ def random_situation(seed):
     values[random.random(values.shape) < 0.3] = NAN
     values[0], values[3, -2:] = NAN, [-1 if "target" in risk else 0, 99999]
     districts = {f"Town {i}": (row, random.lognormal(3, 2, len(job.horizons))) for i, row in enumerate(values)}
-    situation = make_situation(districts, job=job, origin=origin, counts=seed % 5 > 0, periods_behind=seed % 4)
+    briefing = make_briefing(districts, job=job, origin=origin, counts=seed % 5 > 0, periods_behind=seed % 4)
     # Two districts report ahead of the rest.
-    panel = situation.panel
+    panel = panel_in(briefing)
     variables = {name: np.pad(array, ((0, 0), (0, 1)), mode="edge") for name, array in panel.variables.items()}
     variables[panel.target][:, -1] = [NAN, 0, 5000] + [NAN] * 6
     panel = replace(panel, periods=tuple(panel.timeline(1)), variables=variables)
-    return with_panel(situation, panel)
+    return with_panel(briefing, panel)
 
 
 @pytest.mark.parametrize("seed", range(24))
 def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed, charts):
-    situation = random_situation(seed)
-    message = message_for(situation, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
+    briefing = random_briefing(seed)
+    message = message_for(briefing, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
     carded = {rise["location"] for rise in message.data["escalations"]}
     first = {first["location"] for first in message.data["priorities"][:5]} & message.data["alert_levels"].keys()
     assert 0 < min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)

@@ -17,7 +17,7 @@ from warn.report.archive.pages import Entry, publish, write_index
 def archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("state") / "dengue"
     messages = {
-        "crowded": message_for(crowded(60, track_record=RECORD, periods_behind=3, overdue=True), language="pt"),
+        "crowded": message_for(crowded(60, outcomes=RECORD, periods_behind=3, overdue=True), language="pt"),
         "hostile": message_for(hostile()),
     }
     umask = os.umask(0o077)

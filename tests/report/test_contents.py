@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import numpy as np
 import pytest
 
 from tests.report.situations import (
@@ -12,17 +13,18 @@ from tests.report.situations import (
     changes_in,
     epidemic,
     every_form,
+    make_briefing,
     make_job,
-    make_situation,
     message_for,
     ordinary,
+    panel_in,
     table_of,
     with_panel,
 )
 from warn.core.districts import District
 from warn.forecasting import forecast_at
 from warn.geo.locate import Geography
-from warn.report.situation import StaleSource
+from warn.report.briefing import StaleSource
 from warn.rule.changes import Change
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
@@ -80,8 +82,8 @@ def test_the_worst_come_first_then_those_already_high_those_that_fell_and_those_
 
 
 def test_a_district_has_one_card_for_all_its_rises():
-    situation = make_situation({"Aru": ([10, 60, 10, 70], [200] * 3)})
-    message = message_for(situation, [*changes_in(situation), Change("observed", "D0", "2024-04", "low", "medium")])
+    briefing = make_briefing({"Aru": ([10, 60, 10, 70], [200] * 3)})
+    message = message_for(briefing, [*changes_in(briefing), Change("observed", "D0", "2024-04", "low", "medium")])
     assert message.html.count("<h3") == 1
     says(
         message,
@@ -93,22 +95,22 @@ def test_a_district_has_one_card_for_all_its_rises():
 
 
 def test_districts_with_the_same_name_are_told_apart():
-    situation = make_situation({name: ([1, 400], [1] * 3) for name in "abc"})
+    briefing = make_briefing({name: ([1, 400], [1] * 3) for name in "abc"})
     districts = (District("D0", "Chau Thanh"), District("Chau Thanh (Long An)", "Chau Thanh"), District("D2", "Aru"))
-    panel = replace(situation.panel, districts=districts)
-    says(message_for(with_panel(situation, panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
+    panel = replace(panel_in(briefing), districts=districts)
+    says(message_for(with_panel(briefing, panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
 
 
 def test_a_rise_that_has_passed_says_so():
-    situation = make_situation({"Aru": ([10, 400, 10], [10] * 3)})
-    message = message_for(situation, [Change("observed", "D0", "2024-05", "low", "high")])
+    briefing = make_briefing({"Aru": ([10, 400, 10], [10] * 3)})
+    message = message_for(briefing, [Change("observed", "D0", "2024-05", "low", "high")])
     says(message, "Aru (now low)", "Reported: 400 cases", "Latest report: 10 cases in Jun 2024 (low).")
     assert message.subject == "Dengue: Aru rose to high (May 2024, now low)"
 
 
 def test_a_rise_that_has_passed_does_not_lead_over_one_that_lasts():
-    situation = make_situation({"Aru": ([10, 900, 10], [10] * 3), "Bima": ([10, 200, 300], [10] * 3)})
-    message = message_for(situation, [Change("observed", place, "2024-05", "low", "high") for place in ("D0", "D1")])
+    briefing = make_briefing({"Aru": ([10, 900, 10], [10] * 3), "Bima": ([10, 200, 300], [10] * 3)})
+    message = message_for(briefing, [Change("observed", place, "2024-05", "low", "high") for place in ("D0", "D1")])
     assert message.subject == "Dengue: Bima rose to high (May 2024, still high); 1 more district"
     says(message, "Reported: 200 cases", "Latest report: 300 cases in Jun 2024 (high).")
 
@@ -120,6 +122,13 @@ def test_a_district_that_has_just_risen_is_not_already_high():
     omits(message, "Gowa (70)")
 
 
+def test_an_impossible_count_is_marked_in_the_lists_and_is_in_no_total():
+    briefing = make_briefing({"Aru": ([400, NAN], [400] * 3), "Bima": ([10, 10], [10] * 3)})
+    panel = replace(panel_in(briefing), impossible={"2024-06": np.array([9_999_999, NAN])})
+    message = message_for(with_panel(briefing, panel), [])
+    says(message, "10 cases so far in June 2024", "Already above low", "Aru (9,999,999; cannot be true)")
+
+
 def test_an_all_clear_names_its_district():
     message = message_for(ordinary(), [Change("fall", "D3", "2024-06", "high", "low")])
     assert message.subject == "Dengue: No new warnings; Dili fell to low; 2 districts are classed high (Jun 2024)"
@@ -127,14 +136,14 @@ def test_an_all_clear_names_its_district():
 
 def test_an_all_clear_says_when_the_district_is_forecast_to_rise_again():
     message = message_for(
-        make_situation({"Aru": ([400, 10], [10, 400, 10])}), [Change("fall", "D0", "2024-06", "high", "low")]
+        make_briefing({"Aru": ([400, 10], [10, 400, 10])}), [Change("fall", "D0", "2024-06", "high", "low")]
     )
     says(message, "Aru fell to low (but forecast high)", "June 2024 (1): Aru (but forecast high)")
 
 
 def test_a_fall_that_a_later_report_has_undone_is_no_all_clear():
-    situation = make_situation({"Aru": ([400, 10, 400], [400] * 3)})
-    message = message_for(situation, [Change("fall", "D0", "2024-05", "high", "low")])
+    briefing = make_briefing({"Aru": ([400, 10, 400], [400] * 3)})
+    message = message_for(briefing, [Change("fall", "D0", "2024-05", "high", "low")])
     assert message.subject == "Dengue: No new warnings; 1 district is classed high (Jun 2024)"
     says(message, "From high to low, May 2024 (1): Aru (now high)")
 
@@ -151,7 +160,7 @@ def test_reasons_come_from_the_contributions_strongest_first():
 def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
     year = [400] + [0] * 11
     districts = {f"Town {i}": (year * 3, [200] * 3) for i in range(8)}
-    message = message_for(make_situation(districts, contributions={"season": 3.0}))
+    message = message_for(make_briefing(districts, contributions={"season": 3.0}))
     reason = "Numbers are usually higher at this time of year. At this time of year it reached high in 3 of 3"
     assert [form.count(reason) for form in every_form(message)] == [8, 8, 8]
     says(message, "Latest report: 0 cases in Jun 2024 (low).")
@@ -159,39 +168,39 @@ def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
 
 def test_an_alert_with_zero_cases_has_a_reason_even_from_a_model_that_gives_none():
     history = [count for peak in (30, 48, 36) for count in [peak] + [0] * 11]
-    situation = make_situation({"Aru": (history, [200, 1, 1])}, job=make_job(risk={"scheme": "endemic"}), counts=False)
-    says(message_for(situation), "Latest report: 0 cases", "At this time of year it has reported up to 48 cases")
+    briefing = make_briefing({"Aru": (history, [200, 1, 1])}, job=make_job(risk={"scheme": "endemic"}), counts=False)
+    says(message_for(briefing), "Latest report: 0 cases", "At this time of year it has reported up to 48 cases")
 
 
 def test_a_class_above_the_expected_number_is_explained():
-    message = message_for(make_situation({"Aru": ([10, 60], [90] * 3)}))
+    message = message_for(make_briefing({"Aru": ([10, 60], [90] * 3)}))
     says(message, "38% chance", "Expected: 90 cases", "High starts at 101.", "a chance of 35% is enough for a warning")
-    omits(message_for(make_situation({"Aru": ([10, 60], [190] * 3)})), "is enough for a warning")
+    omits(message_for(make_briefing({"Aru": ([10, 60], [190] * 3)})), "is enough for a warning")
 
 
 def test_an_outlook_whose_class_is_not_its_numbers_is_explained():
     note = "A class is named once its chance reaches 35%."
-    assert note in message_for(make_situation({"Aru": ([10, 400], [300, 200, 90])})).html
-    assert note not in message_for(make_situation({"Aru": ([10, 400], [300] * 3)})).html
+    assert note in message_for(make_briefing({"Aru": ([10, 400], [300, 200, 90])})).html
+    assert note not in message_for(make_briefing({"Aru": ([10, 400], [300] * 3)})).html
 
 
 def test_a_chance_just_short_of_a_warning_is_not_rounded_up_to_one():
     job = make_job(risk={"probability": 0.38})
-    message = message_for(make_situation({"Aru": ([10, 400], [90] * 3)}, job=job))
+    message = message_for(make_briefing({"Aru": ([10, 400], [90] * 3)}, job=job))
     assert float(table_of(message)[1]["p_high_or_higher"]) == 0.375
     assert "Medium37%" in every_form(message)[1]
 
 
 def test_a_class_below_the_expected_number_is_explained():
     job = make_job(risk={"probability": 0.8})
-    message = message_for(make_situation({"Aru": ([10, 10], [110] * 3)}, job=job))
+    message = message_for(make_briefing({"Aru": ([10, 10], [110] * 3)}, job=job))
     says(
         message, "from low to medium", "The expected number would be high, but a warning of that needs a chance of 80%."
     )
 
 
 def test_rounding_never_carries_a_number_over_a_threshold():
-    message = message_for(make_situation({"Aru": ([10, 60], [100.7] * 3)}))
+    message = message_for(make_briefing({"Aru": ([10, 60], [100.7] * 3)}))
     says(message, "Expected: 100 cases", "High starts at 101.")
     assert table_of(message)[1]["value"] == "100"
 
@@ -205,18 +214,18 @@ def test_rounding_never_carries_a_number_over_a_threshold():
 )
 def test_a_measured_value_has_the_decimals_that_its_class_needs(value, shown):
     job = make_job(risk={"scheme": "value", "target": "rain_mm", "thresholds": [55, 100]})
-    message = message_for(make_situation({"Aru": ([1.5, value], [1] * 3)}, job=job))
+    message = message_for(make_briefing({"Aru": ([1.5, value], [1] * 3)}, job=job))
     says(message, f"Reported: rain mm {shown}")
     omits(message, "cases ")
 
 
 def test_a_rise_with_fewer_cases_is_put_down_to_the_seasonal_threshold():
     year = [10] * 10 + [300, 10]
-    situation = make_situation(
+    briefing = make_briefing(
         {"Aru": (year * 4 + [10] * 10 + [200, 150], [1] * 3)}, job=make_job(risk={"scheme": "endemic"})
     )
     says(
-        message_for(situation),
+        message_for(briefing),
         "Reported: 150 cases, after 200",
         "the threshold is lower for this period: in May 2024 it was",
         "Standard deviations",
@@ -226,13 +235,13 @@ def test_a_rise_with_fewer_cases_is_put_down_to_the_seasonal_threshold():
 @pytest.mark.parametrize(("recent", "ahead"), [([10] * 10 + [200, 250], 1), ([10] * 10 + [200], 200)])
 def test_any_rise_that_the_earlier_number_would_make_too_is_put_down_to_the_threshold(recent, ahead):
     history = ([10] * 10 + [300, 10]) * 4 + recent
-    situation = make_situation({"Aru": (history, [ahead, 1, 1])}, job=make_job(risk={"scheme": "endemic"}))
-    says(message_for(situation), "The threshold is lower for this period")
+    briefing = make_briefing({"Aru": (history, [ahead, 1, 1])}, job=make_job(risk={"scheme": "endemic"}))
+    says(message_for(briefing), "The threshold is lower for this period")
 
 
 def test_the_usual_level_does_not_explain_a_rise_past_a_threshold_made_from_it():
     job, pushes = make_job(risk={"scheme": "endemic"}), {"usual": 6.0, "season": 1.0, "nearby": 0.5}
-    message = message_for(make_situation({"Aru": ([10] * 48, [200] * 3)}, job=job, contributions=pushes))
+    message = message_for(make_briefing({"Aru": ([10] * 48, [200] * 3)}, job=job, contributions=pushes))
     says(message, "Why: Numbers in other districts point upwards. At this time")
 
 
@@ -244,9 +253,9 @@ def test_a_model_with_no_counts_or_reasons():
 
 
 def test_a_real_forecast_with_no_climate_at_all():
-    situation = make_situation({"Aru": ([10, 20, 30, 400] * 18, [0] * 3), "Bima": ([400, 300, 20, 10] * 18, [0] * 3)})
-    situation = replace(situation, forecast=forecast_at(situation.panel, "2024-06", situation.job.plan))
-    message = message_for(situation)
+    briefing = make_briefing({"Aru": ([10, 20, 30, 400] * 18, [0] * 3), "Bima": ([400, 300, 20, 10] * 18, [0] * 3)})
+    forecast = forecast_at(panel_in(briefing), "2024-06", briefing.job.plan)
+    message = message_for(with_panel(briefing, forecast.panel, forecast.prediction))
     says(message, "Rose from low to high", "Model: ensemble.")
     assert len(message.data["forecasts"]) == 6
     omits(message, "weather")
@@ -260,10 +269,10 @@ def test_every_date_keeps_its_year_after_new_year():
 
 def test_week_53_keeps_its_own_year():
     job = make_job(frequency="weekly")
-    situation = make_situation(
+    briefing = make_briefing(
         {"Aru": ([1, 15], [99] * 8)}, job=job, origin="2020-W53", issued_at=datetime(2021, 1, 5, tzinfo=UTC)
     )
-    says(message_for(situation), "to high in week 1 of 2021", "Rose from low to medium in week 53 of 2020")
+    says(message_for(briefing), "to high in week 1 of 2021", "Rose from low to medium in week 53 of 2020")
 
 
 def test_yearly_data_with_classes_of_the_offices_own():
@@ -272,7 +281,7 @@ def test_yearly_data_with_classes_of_the_offices_own():
         horizons=[1],
         risk={"classes": ["calm", "watch", "alert", "high"], "thresholds": [10, 20, 30]},
     )
-    message = message_for(make_situation({"Aru": ([10, 300], [900])}, job=job, origin="2023"))
+    message = message_for(make_briefing({"Aru": ([10, 300], [900])}, job=job, origin="2023"))
     says(message, "from alert to high in 2024", "Rose from calm to alert in 2023", "Calm: under 10; Watch: 10 to 20")
 
 
@@ -306,84 +315,75 @@ def test_corrections(after, text):
     assert (message.data["escalations"], message.data["corrections"][0]["to"]) == ([], after)
 
 
-def test_a_correction_for_a_district_and_a_class_that_the_job_no_longer_has():
-    says(
-        message_for(ordinary(), [Change("correction", "gone", "2019-01", "severe", None)]),
-        "gone, January 2019: announced as severe",
-    )
+def test_a_correction_for_a_period_and_a_class_that_the_job_no_longer_has():
+    message = message_for(ordinary(), [Change("correction", "D3", "2019-01", "severe", None)])
+    says(message, "Dili, January 2019: announced as severe")
 
 
-def test_a_move_caused_by_new_thresholds_is_labelled():
-    situation = ordinary()
-    message = message_for(
-        situation, [replace(c, new_thresholds=c.location in ("D0", "D3")) for c in changes_in(situation)]
-    )
+def test_a_change_of_thresholds_is_said_once():
+    briefing = ordinary()
+    message = message_for(briefing, [replace(change, new_thresholds=True) for change in changes_in(briefing)])
     assert message.subject.endswith("thresholds changed")
-    says(
-        message,
-        "The thresholds have changed.",
-        "412 cases",
-        "This comes from the changed thresholds",
-        "(thresholds changed) (1): Dili",
-    )
-    assert message.text.count("This comes from") == 1
+    says(message, "The thresholds have changed, so some of these moves may not come from new data.", "412 cases")
+    assert [form.count("thresholds have changed") for form in every_form(message)] == [1, 1, 1]
+    assert {row["new_thresholds"] for row in table_of(message) if row["change"]} == {"yes"}
+    omits(message_for(briefing), "thresholds have changed")
 
 
 def test_a_digest_with_no_news_still_lists_who_is_high_and_what_stands():
-    situation = ordinary(job=make_job(actions={"high": ["Send a team"]}))
-    situation = replace(situation, standing=tuple(c for c in changes_in(situation) if c.kind == "forecast"))
-    message = message_for(situation, [])
+    briefing = ordinary(job=make_job(actions={"high": ["Send a team"]}))
+    standing = tuple(change for change in changes_in(briefing) if change.kind == "forecast")
+    briefing = replace(briefing, review=replace(briefing.review, standing=standing))
+    message = message_for(briefing, [])
     assert message.subject == "Dengue: No new warnings; 2 districts are classed high (Jun 2024)"
     says(
         message, "Earlier warnings that still stand", "Bima (Aug 2024, 82%)", "Aru (412), Cirebon (170)", "Send a team"
     )
-    omits(message_for(situation), "still stand")
+    omits(message_for(briefing), "still stand")
 
 
 def test_an_edition_speaks_only_of_its_own_districts():
-    situation = ordinary()
+    briefing = ordinary()
     message = message_for(
-        situation, [c for c in changes_in(situation) if c.location == "D1"], locations=frozenset({"D1"})
+        briefing, [c for c in changes_in(briefing) if c.location == "D1"], locations=frozenset({"D1"})
     )
     omits(message, "Cirebon")
     assert {row["location"] for row in message.data["forecasts"] + table_of(message)} == {"D1"}
 
 
 def test_a_district_that_stopped_reporting_is_no_data_whatever_its_last_class():
-    message = message_for(make_situation({"Aru": ([1, 1, 1, 1], [1] * 3), "Bima": ([400, NAN, NAN, NAN], [1] * 3)}))
+    message = message_for(make_briefing({"Aru": ([1, 1, 1, 1], [1] * 3), "Bima": ([400, NAN, NAN, NAN], [1] * 3)}))
     says(message, "High 0", "Low 1", "No data 1", "No recent data (1): Bima (Mar 2024, high)")
 
 
-def test_the_track_record():
-    says(
-        message_for(ordinary(track_record=RECORD)),
-        "more accurate than the seasonal baseline",
-        "1,200 issued",
-        "A rise counts once for each forecast",
-        "81%",
-        "74%",
-        "31 of 50",
-        "20 of 50",
-        "31 of 60",
-        "20 of 45",
-    )
-    says(
-        message_for(ordinary(track_record=replace(RECORD, backtest=True, verdict="no better"))),
-        "no better than the seasonal baseline",
-        "Rising to high",
-        "no better than the seasonal baseline",
-        "this is a backtest",
-    )
-    says(message_for(ordinary(track_record=replace(RECORD, rises_warned=2))), "overall, but has foreseen fewer rises")
-    says(message_for(ordinary()), "no track record yet")
-    unclear = message_for(ordinary(track_record=replace(RECORD, rps=0.07, verdict="unclear")))
-    says(unclear, "no clear difference")
-    omits(unclear, "no better")
+def test_the_track_record_counts_outcomes_and_foreseen_rises():
+    message = message_for(ordinary(outcomes=RECORD))
+    says(message, "Track record", "Apr 2024 – Jun 2024", "Came true", "Did not", "Still open", "foreseen", "1 of 2")
+    assert "Came true: 1\n✗\xa0Did not: 1\nStill open: 1\n" in message.text
+
+
+def test_the_track_record_is_about_the_readers_own_districts():
+    def record_for(*locations):
+        return message_for(ordinary(outcomes=RECORD), [], locations=frozenset(locations), areas=())
+
+    aru, bima = record_for("D0"), record_for("D1", "D2")
+    assert "Came true: 1\n✗\xa0Did not: 0\nStill open: 0\nRises that were foreseen: 1 of 2" in aru.text
+    assert "Came true: 0\n✗\xa0Did not: 1\nStill open: 1\n" in bima.text
+    omits(bima, "foreseen")
+    says(record_for("D2"), "no track record yet")
+
+
+@pytest.mark.parametrize("outcomes", [None, RECORD._replace(judged=RECORD.judged[-1:], rises=[])])
+def test_there_is_no_track_record_before_the_first_outcome(outcomes):
+    says(message_for(ordinary(outcomes=outcomes)), "no track record yet")
 
 
 def test_stale_sources_and_credits():
     job = make_job(source=[{"type": "file", "path": "cases.csv"}, {"type": "open-meteo"}])
-    stale = (StaleSource("Weather", "down", datetime(2024, 6, 1, tzinfo=UTC)), StaleSource("b.csv", "bad data", None))
+    stale = (
+        StaleSource("Weather", "down", datetime(2024, 6, 1, tzinfo=UTC).timestamp()),
+        StaleSource("b.csv", "bad data", None),
+    )
     message = message_for(ordinary(job=job, stale_sources=stale))
     says(
         message,
@@ -402,8 +402,8 @@ def test_why_there_is_no_map():
 
 
 def test_districts_missing_from_the_map_are_named():
-    situation = ordinary(geography=Geography({"D0": (1, 1)}, unmatched={"D1": None, "D2": "Cirebon Kota"}))
-    says(message_for(situation), "Not on the map, as their place is not known: Bima, Cirebon.")
+    briefing = ordinary(geography=Geography({"D0": (1, 1)}, unmatched={"D1": None, "D2": "Cirebon Kota"}))
+    says(message_for(briefing), "Not on the map, as their place is not known: Bima, Cirebon.")
 
 
 def test_the_tables_thresholds_are_those_of_the_text():
@@ -426,6 +426,7 @@ def test_the_data_for_machines():
         "new_thresholds": False,
         "so_far": False,
         "value": None,
+        "basis": None,
         "full_count": None,
         "borrowed_thresholds": False,
         "shared_out": False,
@@ -465,16 +466,16 @@ def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_nam
 
 
 def test_a_quiet_month_says_so_and_lists_no_priority():
-    message = message_for(make_situation({name: ([20] * 40, [20] * 3) for name in ("Aru", "Bima")}))
+    message = message_for(make_briefing({name: ([20] * 40, [20] * 3) for name in ("Aru", "Bima")}))
     assert message.subject == "Dengue: Usual level, 40 cases, 1× usual (Jun 2024); no new warnings"
     says(message, "Usual level", "Numbers are steady.", "No district is expected to be clearly above usual")
     assert message.data["priorities"] == []
 
 
 def test_nobody_is_sent_to_a_quiet_district_for_a_small_chance_of_a_large_outbreak():
-    situation = make_situation({name: ([20] * 40, [18] * 3) for name in ("Aru", "Bima")})
-    situation.forecast.prediction.quantiles[0, :, -4:] = 3000
-    message = message_for(situation)
+    briefing = make_briefing({name: ([20] * 40, [18] * 3) for name in ("Aru", "Bima")})
+    briefing.situation.forecast.prediction.quantiles[0, :, -4:] = 3000
+    message = message_for(briefing)
     assert [each["name"] for each in message.data["priorities"]] == ["Aru"]
     says(message, "No district is expected to be clearly above usual")
 
@@ -488,19 +489,19 @@ def test_with_little_history_the_bulletin_says_that_there_is_no_usual():
 
 
 def test_a_late_district_does_not_make_the_total_fall():
-    message = message_for(make_situation({"Aru": ([900] * 39 + [NAN], [900] * 3), "Bima": ([50] * 40, [50] * 3)}))
+    message = message_for(make_briefing({"Aru": ([900] * 39 + [NAN], [900] * 3), "Bima": ([50] * 40, [50] * 3)}))
     says(message, "That is 1× the usual 50. Numbers are steady. Districts reporting: 1 of 2.")
 
 
 @pytest.mark.parametrize(("between", "word"), [(400, "still"), (10, "now"), (NAN, "now")])
 def test_still_high_is_said_only_if_it_is_true_for_every_period_since(between, word):
-    situation = make_situation({"Aru": ([10, 400, between, 400], [1] * 3)})
-    message = message_for(situation, [Change("observed", "D0", "2024-04", "low", "high")])
+    briefing = make_briefing({"Aru": ([10, 400, between, 400], [1] * 3)})
+    message = message_for(briefing, [Change("observed", "D0", "2024-04", "low", "high")])
     assert message.subject == f"Dengue: Aru rose to high (Apr 2024, {word} high)"
 
 
 def test_a_measurement_has_no_total_and_no_priorities():
     job = make_job(risk={"scheme": "value", "target": "rain_mm", "thresholds": [55, 100]})
-    message = message_for(make_situation({"Aru": ([20] * 40 + [400, 400], [400] * 3)}, job=job))
+    message = message_for(make_briefing({"Aru": ([20] * 40 + [400, 400], [400] * 3)}, job=job))
     for phrase in ("epidemic", "Where to go", "usual"):
         omits(message, phrase)

@@ -8,7 +8,7 @@ from babel.messages.frontend import parse_mapping_cfg
 from babel.messages.pofile import read_po
 
 import warn
-from tests.report.situations import every_form, make_job, make_situation, message_for
+from tests.report.situations import every_form, make_briefing, make_job, message_for
 from warn.base.settings import Language
 
 PACKAGE = Path(warn.__file__).parent
@@ -55,7 +55,7 @@ def test_no_text_hides_from_extraction_in_an_f_string():
     ],
 )
 def test_months_numbers_and_classes_are_local(language, phrases):
-    message = message_for(make_situation({"Aru": ([1, 12345], [1] * 3)}), language=language)
+    message = message_for(make_briefing({"Aru": ([1, 12345], [1] * 3)}), language=language)
     assert all(phrase in form for phrase in phrases for form in every_form(message))
     assert f'<html lang="{language}">' in message.html
     assert message.data["escalations"][0]["to"] == "high"
@@ -64,5 +64,5 @@ def test_months_numbers_and_classes_are_local(language, phrases):
 @pytest.mark.usefixtures("no_pictures")
 def test_the_offices_own_class_names_are_not_translated():
     job = make_job(risk={"classes": ["low", "Map", "reported"]})
-    message = message_for(make_situation({"Aru": ([60, 400], [1] * 3)}, job=job), language="id")
+    message = message_for(make_briefing({"Aru": ([60, 400], [1] * 3)}, job=job), language="id")
     assert "dari Map ke reported" in message.text

@@ -1,23 +1,24 @@
-"""What readers see of a half-reported period."""
+"""What readers see of a period whose reports come late."""
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
 from tests.core.delayed import pulled
-from tests.report.situations import every_form, make_situation, message_for, table_of, with_panel
+from tests.report.situations import every_form, make_briefing, message_for, panel_in, table_of, with_panel
 from warn.report.charts.drawing import Counts
-from warn.report.figures import Figures
-from warn.report.language import Words
+from warn.report.edition import Edition
 from warn.report.phrases import Phrases
+from warn.rule.changes import Change
 
 
 def late(history, share=0.1, **keys):
     """One district, of whose newest count only a share is ever known."""
     panel = pulled(history, [share])
-    situation = make_situation({"Aru": (panel.values[0], [history[-1]] * 3)}, **keys)
-    return with_panel(situation, replace(situation.panel, vintages=panel.vintages))
+    briefing = make_briefing({"Aru": (panel.values[0], [history[-1]] * 3)}, **keys)
+    return with_panel(briefing, replace(panel_in(briefing), vintages=panel.vintages))
 
 
 OUTBREAK = [40] * 44 + [300] * 10
@@ -50,15 +51,43 @@ def test_a_state_that_rests_on_the_estimate_says_so():
 
 def test_the_map_keeps_the_class_of_the_last_complete_report(monkeypatch):
     given = []
-    monkeypatch.setattr("warn.maps.draw.prepare_map", lambda *inputs: given.append(inputs[3]))
+    monkeypatch.setattr("warn.maps.draw.prepare_map", lambda *inputs: given.append(inputs[0]))
     message_for(late(OUTBREAK, placed=True))
-    assert (given[0]["D0"].period, given[0]["D0"].rank) == ("2024-05", 2)
+    [column] = (given[0].is_present & ~given[0].is_forecast)[0].nonzero()[0]
+    assert (given[0].periods[column], given[0].ranks[0, column]) == ("2024-05", 2)
 
 
-def test_no_line_of_a_chart_goes_down_to_a_half_reported_count():
-    situation, axes = late(OUTBREAK), Figure().add_subplot()
-    phrases = Phrases(Figures(situation), Words("en", situation.panel.calendar))
-    Counts(phrases, situation.panel.values[0, 48:], [0], 48).draw(axes, width=1, dot=1)
-    *lines, dots = axes.get_lines()
-    assert not any((line.get_ydata() < 280).any() for line in lines)
+def test_no_line_of_a_chart_goes_down_to_a_count_so_far():
+    briefing, axes = late(OUTBREAK), Figure().add_subplot()
+    phrases = Phrases(briefing, Edition("first", "digest", ()))
+    Counts(phrases, briefing.district_chart, 0, slice(48, 54)).draw(axes, width=1, dot=1)
+    line, dots, estimate = axes.get_lines()
+    assert not any((each.get_ydata() < 280).any() for each in (line, estimate))
     assert dots.get_linestyle() == "None" and dots.get_ydata().tolist() == [30]
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_smaller_count_so_far_in_the_same_class_gives_the_class_and_is_on_the_card():
+    briefing = late([40] * 44 + [900] * 9 + [2000], share=0.25)
+    message = message_for(briefing, [Change("observed", "D0", "2024-05", "low", "high")])
+    for form in every_form(message):
+        assert "Aru (still high)" in form and "class of" not in form
+        assert "Latest report: 500 cases so far in Jun 2024 (high). With late reports: about" in form
+
+
+@pytest.mark.parametrize(("count", "last_drawn"), [(400, 400), (60, np.nan)])
+def test_a_charts_line_goes_up_to_a_count_so_far_but_not_down(count, last_drawn):
+    briefing, axes = make_briefing({"Aru": ([10, 80], [80] * 3)}), Figure().add_subplot()
+    briefing = with_panel(briefing, replace(panel_in(briefing), so_far={"2024-07": np.array([float(count)])}))
+    phrases = Phrases(briefing, Edition("first", "digest", ()))
+    key = Counts(phrases, briefing.district_chart, 0, slice(0, 3)).draw(axes, width=1, dot=1)
+    line, dots = axes.get_lines()
+    np.testing.assert_array_equal(line.get_ydata(), [10, 80, last_drawn])
+    assert dots.get_ydata().tolist() == [count] and "○ So far" in key
+
+
+def test_an_areas_line_goes_on_through_an_earlier_total_that_lacks_a_district():
+    briefing = make_briefing({"Aru": ([90, np.nan, 90], [90] * 3), "Bima": ([10] * 3, [10] * 3)})
+    phrases, axes = Phrases(briefing, Edition("first", "digest", ())), Figure().add_subplot()
+    Counts(phrases, briefing.area_chart, 0, slice(0, 3)).draw(axes, width=1, dot=1)
+    assert [line.get_ydata().tolist() for line in axes.get_lines()] == [[100, 10, 100], [10]]

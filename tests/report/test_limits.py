@@ -12,8 +12,8 @@ from tests.report.situations import (
     crowded,
     every_form,
     hostile,
+    make_briefing,
     make_job,
-    make_situation,
     message_for,
     ordinary,
     slack_text,
@@ -23,8 +23,7 @@ from tests.slack import slack_faults
 from warn.channels.message import CURVE, MAP, TABLE
 from warn.errors import InputError
 from warn.report.compose import compose
-from warn.report.figures import Figures
-from warn.report.situation import Edition
+from warn.report.edition import Edition
 from warn.rule.changes import Change
 
 
@@ -61,9 +60,9 @@ def test_hostile_names_stay_text():
 @pytest.mark.parametrize("language", ["en", "fr"])
 def test_500_escalations_fit_gmail_and_slack_and_are_all_in_the_table(language):
     job = make_job(actions={"high": ["Send a team. " * 10] * 5}, public_url="https://example.org")
-    situation = crowded(500, job=job, track_record=RECORD)
+    briefing = crowded(500, job=job, outcomes=RECORD)
     corrections = [Change("correction", f"D{i}", "2024-05", "high", "low") for i in range(500)]
-    message = message_for(situation, [*changes_in(situation), *corrections], language=language)
+    message = message_for(briefing, [*changes_in(briefing), *corrections], language=language)
     assert_fits(message)
     assert len(message.data["escalations"]) == 625
     assert sum(row["change"] == "rise" for row in table_of(message)) == 625
@@ -79,8 +78,8 @@ def test_many_classes_and_long_names_fit():
         risk={"classes": classes, "thresholds": list(range(10, 200, 10))},
         actions={name: ["Act"] for name in classes},
     )
-    situation = make_situation({f"{i}" + "ệ<" * 2000: ([0, i], [0] * 3) for i in range(10, 210)}, job=job)
-    message = message_for(situation)
+    briefing = make_briefing({f"{i}" + "ệ<" * 2000: ([0, i], [0] * 3) for i in range(10, 210)}, job=job)
+    message = message_for(briefing)
     assert_fits(message)
     assert len(message.subject) <= 250
 
@@ -119,16 +118,16 @@ class TestOverrides:
         (tmp_path / "secret").write_text("hidden")
         (tmp_path / "own").mkdir()
         (tmp_path / "own" / name).write_text(text)
-        situation = ordinary()
-        editions = [Edition("first", "changes", changes_in(situation), templates=tmp_path / "own")] * 2
-        messages, (problem,) = compose(Figures(situation), editions)
-        assert messages[0] == message_for(situation)
-        assert isinstance(problem, InputError)
-        assert cause in str(problem)
+        briefing = ordinary()
+        editions = [Edition("first", "changes", changes_in(briefing), templates=tmp_path / "own")] * 2
+        messages, (problem,) = compose(briefing, editions)
+        assert messages[0] == message_for(briefing)
+        assert problem.exit_code == InputError.exit_code
+        assert cause in problem.message
 
     def test_a_missing_folder_is_reported(self, tmp_path):
-        _, (problem,) = compose(Figures(ordinary()), [Edition("first", "digest", (), templates=tmp_path / "none")])
-        assert "does not exist" in str(problem)
+        _, (problem,) = compose(ordinary(), [Edition("first", "digest", (), templates=tmp_path / "none")])
+        assert "does not exist" in problem.message
 
 
 def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
@@ -138,25 +137,25 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
     monkeypatch.setattr("warn.maps.draw.prepare_map", fail)
     monkeypatch.setattr("warn.report.charts.district.draw_chart", fail)
     monkeypatch.setattr("warn.report.charts.area.draw_curve", fail)
-    situation = ordinary(placed=True, job=make_job(public_url="https://example.org"))
-    (message,), problems = compose(Figures(situation), [Edition("first", "changes", changes_in(situation))])
+    briefing = ordinary(placed=True, job=make_job(public_url="https://example.org"))
+    (message,), problems = compose(briefing, [Edition("first", "changes", changes_in(briefing))])
     assert (list(message.files), message.map_url, len(problems)) == ([TABLE], None, 2)
     assert "cid:" not in message.html
     assert all("412 cases" in form and "could not be drawn" in form for form in every_form(message))
 
 
 def test_editions_share_their_pictures():
-    situation = make_situation({"Aru": ([1, 400], [1] * 3), "Bima": ([1, 1], [1] * 3)}, placed=True)
-    first, second = compose(Figures(situation), [Edition(name, "changes", changes_in(situation)) for name in "ab"])[0]
+    briefing = make_briefing({"Aru": ([1, 400], [1] * 3), "Bima": ([1, 1], [1] * 3)}, placed=True)
+    first, second = compose(briefing, [Edition(name, "changes", changes_in(briefing)) for name in "ab"])[0]
     assert all(first.files[name] is second.files[name] for name in (MAP, "chart-1.png"))
 
 
 @pytest.mark.usefixtures("no_pictures")
 def test_a_fault_in_the_layout_still_sends_the_changes(monkeypatch):
     monkeypatch.setattr("warn.report.compose.build_bulletin", None)
-    situation = ordinary()
-    (message,), (problem,) = compose(Figures(situation), [Edition("first", "changes", changes_in(situation))])
-    assert "bare list" in str(problem)
+    briefing = ordinary()
+    (message,), (problem,) = compose(briefing, [Edition("first", "changes", changes_in(briefing))])
+    assert "bare list" in problem.message
     assert all("forecast: Bima, 2024-08, low → high" in form for form in every_form(message))
     assert len(message.data["escalations"]) == 3
 

@@ -77,6 +77,21 @@ def test_the_pages_tell_what_was_warned_what_came_true_and_what_rose_unwarned(of
     assert "Since Mar 2020 Medium 70 Mar 2020 70 Not warned" in words(markup(office, "C"))
 
 
+def test_a_bulletins_track_record_has_the_figures_of_the_warnings_page_for_its_own_districts(office):
+    def figures(text):
+        return re.search(r"true:? (\d+).*?not:? (\d+).*?open:? (\d+).*?foreseen:? (\d+ of \d+)", words(text)).groups()
+
+    clinic = []
+    office.channels.append(office.channel(clinic, "clinic", districts=["A"]))
+    office.script = {"2020-01": {"A": "lhl", "B": "hll"}, "2020-03": {"D": "hll"}}
+    feed(office, "2020-02-03", "2020-01")
+    feed(office, "2020-03-03", "2020-02")
+    [message] = feed(office, "2020-04-03", "2020-03", A=HIGH, C=MEDIUM)
+    on_the_site = figures(markup(office, "warnings.html"))
+    assert figures(message.text) == figures(message.html) == on_the_site == ("1", "1", "1", "1 of 2")
+    assert figures(clinic[-1].text) == ("1", "0", "0", "1 of 1")
+
+
 def test_late_and_silent_districts_are_named_and_never_shown_as_low(office):
     feed(office, "2020-02-03", "2020-01", only="AB")
     feed(office, "2020-02-10", "2020-01", only="C")
@@ -101,7 +116,8 @@ def test_late_and_silent_districts_are_named_and_never_shown_as_low(office):
 
 def test_a_doubt_stands_beside_the_class_and_a_corrected_alert_leaves_its_trace(office):
     feed(office, "2020-02-03", "2020-01", A=9_999_999)
-    assert "A : high (data in doubt) Jan 2020: The count is too large to be true." in words(markup(office, "A"))
+    page = words(markup(office, "A"))
+    assert "A : high (cannot be true, data in doubt) Jan 2020: The count is too large to be true." in page
     assert all("Data in doubt in A" in markup(office, page) for page in ("index.html", "../index.html"))
     feed(office, "2020-02-04", "2020-01", A=10)
     assert rows(office, "A", "announced") == ["Jan 2020 Correction Low Jan 2020", "Jan 2020 Moved up High Jan 2020"]
@@ -113,12 +129,12 @@ def test_a_count_so_far_is_never_shown_beside_a_lower_forecast(office):
     assert "The forecast does not use the count so far" in markup(office, "A")
 
 
-def test_an_areas_total_that_lacks_a_large_district_is_drawn_as_incomplete(office):
+def test_an_areas_total_that_lacks_a_large_district_is_drawn_as_a_count_so_far(office):
     feed(office, "2020-02-03", "2020-01", A=HIGH)
-    assert "Incomplete" not in markup(office, "index.html")
+    assert "So far" not in markup(office, "index.html")
     feed(office, "2020-03-03", "2020-02", only="BCD")
     page = words(markup(office, "index.html"))
-    assert "Incomplete" in page and "latest total" not in page
+    assert "So far" in page and "latest total" not in page
 
 
 def test_the_site_opens_as_the_bulletin_does_and_bulletins_link_into_it(office):

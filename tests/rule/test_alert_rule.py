@@ -151,7 +151,7 @@ def test_data_stored_by_a_pull_is_forecast_by_the_next_cycle(office):
     assert office.escalations() == [("observed", "A", "2020-01", "low", "high")]
 
 
-def test_a_move_caused_by_new_thresholds_is_labelled_and_one_caused_by_data_is_not(office):
+def test_the_bulletin_of_a_cycle_with_new_thresholds_says_so_once(office):
     for period in ("2019-11", "2019-12"):
         office.report(period, A=40)
     office.run()
@@ -160,10 +160,12 @@ def test_a_move_caused_by_new_thresholds_is_labelled_and_one_caused_by_data_is_n
     [bulletin] = office.run()
     assert {(e["location"], e["time_period"], e["to"], e["new_thresholds"]) for e in bulletin.data["escalations"]} == {
         ("A", "2020-01", "medium", True),
-        ("B", "2020-01", "high", False),
+        ("B", "2020-01", "high", True),
     }
-    assert "threshold" in bulletin.text
+    assert bulletin.text.count("The thresholds have changed") == 1
     assert office.escalations() is None
+    office.report("2020-02", C=HIGH)
+    assert [each["new_thresholds"] for each in office.run()[0].data["escalations"]] == [False]
 
 
 def test_raising_the_thresholds_sends_no_correction(office):
@@ -308,7 +310,7 @@ def test_adding_or_renaming_classes_moves_nobody(office):
     office.settings = {"risk": {"classes": ["calm", "alert", "alarm"]}, "model": {"name": "persistence"}}
     office.report("2020-02", A=HIGH, B=HIGH)
     office.run()
-    assert [(c.location, c.after, c.new_thresholds) for c in office.outcome.changes] == [("B", "alarm", False)]
+    assert [(c.location, c.after, c.new_thresholds) for c in office.outcome.changes] == [("B", "alarm", True)]
     office.settings["risk"] = {"classes": ["none", "calm", "alert", "alarm"], "thresholds": [2, 55, 100]}
     assert office.run() == []
 

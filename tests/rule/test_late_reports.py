@@ -8,13 +8,12 @@ import pytest
 from tests.core.delayed import pulled
 from tests.models.simulated import simulate
 from tests.office import Scripted
+from tests.rule.reviewing import reviewed as review_of
 from warn.core.risk.settings import Risk
-from warn.forecasting import forecast_at
+from warn.history.areas import AreaHistory
+from warn.history.districts import DistrictHistory
 from warn.plan import Plan
-from warn.rule.areas import find_areas, keep_told_states
 from warn.rule.ledger import Ledger, Told
-from warn.rule.reports import Reports
-from warn.rule.review import review
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
@@ -26,16 +25,28 @@ def reviews(full, shares, first=24, seed=None):
     ledger = None
     for end in range(first, np.shape(full)[-1] + 1):
         panel = pulled(np.atleast_2d(full)[:, :end], shares, seed=seed)
-        reports = Reports(panel, RISK)
-        reviewed = review(forecast_at(panel, panel.periods[-1], Plan(Scripted(), RISK)), reports, {}, ledger)
+        reviewed = review_of(panel, Plan(Scripted(), RISK), ledger)
         ledger = reviewed.ledger
-        yield reports, reviewed
+        yield DistrictHistory(panel, RISK), reviewed
+
+
+def areas_of(panel, told=None):
+    return AreaHistory(DistrictHistory(panel, RISK), told=told)
+
+
+def state(panel, told=None):
+    return areas_of(panel, told).states_at(len(panel.periods) - 1)["all"]
 
 
 def told(full, shares):
     """Each change after the first review, with the number of the export that brought it."""
     _, *later = reviews(full, shares)
-    return [(at, c.kind, c.period, c.after) for at, (_, reviewed) in enumerate(later, 1) for c in reviewed.changes]
+    return [
+        (at, c.kind, c.period, c.after)
+        for at, (_, reviewed) in enumerate(later, 1)
+        for c in reviewed.changes
+        if not c.is_about_area
+    ]
 
 
 @pytest.mark.parametrize("shares", [[0.1], [0.4], [0.04, 0.4, 0.7]])
@@ -61,37 +72,37 @@ def test_a_rise_is_told_once_and_only_when_the_reported_count_shows_it():
 def test_readers_hold_at_least_every_count_since_the_last_complete_one():
     kinds = Counter()
     for reports, reviewed in reviews(simulate(8, 50, typical=70), [0.2, 0.6, 0.8], seed=0):
-        held = [reviewed.ledger.districts[location].rank for location in reports.panel.locations]
+        held = [reviewed.ledger.districts[location].level for location in reports.panel.locations]
         assert (held >= reports.ranks[:, -2:].max(axis=1)).all()
         kinds.update(change.kind for change in reviewed.changes)
     assert kinds["observed"] > 10 and kinds["fall"] > 10 and not kinds["correction"]
 
 
 def test_a_state_can_start_on_the_low_end_of_an_estimate_but_not_end_on_it():
-    [starting] = find_areas(pulled([100] * 47 + [400], [0.25]), RISK)
-    assert (starting.state(47), starting.reported_states[47]) == ("epidemic", 0)
-    [ordinary] = find_areas(pulled([100] * 48, [0.25]), RISK)
-    assert ordinary.state(47) == "usual"
-    ending = [find_areas(pulled([100] * 44 + [400] * 3 + [100] * n, [0.75]), RISK)[0].state(-1) for n in (2, 3)]
+    starting = areas_of(pulled([100] * 47 + [400], [0.25]))
+    assert starting.states_at(47) == {"all": "epidemic"} and starting.rests_on_estimate(starting.observation(0, 47))
+    assert state(pulled([100] * 48, [0.25])) == "usual"
+    ending = [state(pulled([100] * 44 + [400] * 3 + [100] * n, [0.75])) for n in (2, 3)]
     assert ending == ["epidemic", "usual"]
 
 
 @pytest.mark.parametrize(("newest", "kept"), [(168, "epidemic"), (100, "usual")])
 def test_a_state_that_was_told_lasts_while_late_reports_are_expected_to_keep_it_going(newest, kept):
-    areas = find_areas(pulled([100] * 46 + [newest] * 2, [0.5]), RISK)
-    assert areas[0].state(47) != "epidemic"
-    assert keep_told_states(areas, {"all": "epidemic"})[0].state(47) == kept
-    assert keep_told_states(areas, {})[0].state(47) == areas[0].state(47)
+    panel = pulled([100] * 46 + [newest] * 2, [0.5])
+    assert state(panel) != "epidemic"
+    assert state(panel, {"all": "epidemic"}) == kept
 
 
 def test_a_backlog_that_is_falling_is_not_told_as_a_rise_to_medium_and_then_back_in_time_to_high():
     panel = pulled([10] * 24 + [300, 150], [0.4])
-    *_, complete, half_reported = panel.periods
-    ledger = Ledger(half_reported, half_reported, half_reported, {panel.locations[0]: Told(0, half_reported)})
-    reviewed = review(forecast_at(panel, half_reported, Plan(Scripted(), RISK)), Reports(panel, RISK), {}, ledger)
-    assert [(change.period, change.before, change.after) for change in reviewed.changes] == [(complete, "low", "high")]
+    *_, complete, so_far = panel.periods
+    ledger = Ledger(so_far, so_far, so_far, {panel.locations[0]: Told(0, so_far)})
+    reviewed = review_of(panel, Plan(Scripted(), RISK), ledger)
+    assert [
+        (change.period, change.before, change.after) for change in reviewed.changes if not change.is_about_area
+    ] == [(complete, "low", "high")]
 
 
-def test_a_half_reported_count_holds_the_level_at_its_own_class_and_no_higher():
+def test_a_count_so_far_holds_the_level_at_its_own_class_and_no_higher():
     changes = told([300] * 25 + [10, 75, 75, 200, 200], [0.76, 0.8])
     assert [(kind, after) for _, kind, _, after in changes] == [("fall", "medium"), ("observed", "high")]

@@ -3,7 +3,6 @@
 The checks know only the counts and the changes that were announced. They use none of the rule's own code.
 """
 
-import json
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -11,15 +10,12 @@ import numpy as np
 import pytest
 
 from tests.office import Scripted
+from tests.rule.reviewing import reviewed as review_of
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
 from warn.core.risk.settings import Risk
-from warn.forecasting import forecast_at
 from warn.plan import Plan
-from warn.rule.ledger import Ledger
-from warn.rule.reports import Reports
-from warn.rule.review import review
 
 RANKS = {None: 0, "low": 0, "medium": 1, "high": 2}
 COUNTS = [10, 10, 10, 70, 200, 900]
@@ -75,10 +71,10 @@ class History:
         panel = Panel(self.calendar, districts, tuple(periods[:-1]), {"disease_cases": self.values.copy()})
         panel = replace(panel, so_far={periods[-1]: self.so_far.copy()})
         risk = Risk(scheme="value", thresholds=self.thresholds, probability=0.5)
-        forecast = forecast_at(panel, panel.origin(), Plan(Scripted(script={panel.origin(): self.script}), risk))
-        reviewed = review(forecast, Reports(panel, risk), {}, self.ledger, new_thresholds)
-        self.ledger, self.periods = Ledger.from_json(json.loads(json.dumps(vars(reviewed.ledger)))), periods
-        return reviewed
+        plan = Plan(Scripted(script={panel.origin(): self.script}), risk)
+        found = review_of(panel, plan, self.ledger, new_thresholds=new_thresholds)
+        self.ledger, self.periods = found.ledger, periods
+        return replace(found, changes=tuple(change for change in found.changes if not change.is_about_area))
 
 
 @dataclass
@@ -124,7 +120,7 @@ def test_nothing_untrue_is_announced_and_looking_again_finds_nothing_new(seed, f
                 rank = history.rank(counts[NAMES.index(change.location), history.periods.index(change.period)])
                 assert rank <= RANKS[change.after] if change.kind == "fall" else rank >= RANKS[change.after]
         again = history.look()
-        assert (again.changes, again.ledger) == ((), reviewed.ledger)
+        assert (again.changes, again.ledger.as_json()) == ((), reviewed.ledger.as_json())
 
 
 @pytest.mark.parametrize(("frequency", "calm"), [("monthly", 1), ("weekly", 4)])

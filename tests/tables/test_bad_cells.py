@@ -40,7 +40,7 @@ class Pulls:
                 for district, value in zip(layer.source.districts, values, strict=True)
                 if not np.isnan(value)
             }
-            for stored in (layer.values, layer.partial)
+            for stored in (layer.values, layer.so_far)
         ]
 
 

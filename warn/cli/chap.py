@@ -8,9 +8,9 @@ import pandas as pd
 import typer
 
 from warn.api import make_job, read_panel
-from warn.core.prediction import LEVELS, Task
-from warn.core.risk.scale import build_scale
-from warn.forecasting import Forecast
+from warn.core.prediction import LEVELS
+from warn.forecasting import Forecast, task_for
+from warn.history.districts import DistrictHistory
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -39,8 +39,9 @@ def predict(model: Path, historic_data: Path, future_data: Path, out_file: Path)
     leads = np.array([panel.calendar.distance(origin, panel.calendar.containing(day)) for day in middles])
     horizons = tuple(range(1, leads.max() + 1))
 
-    task = Task(panel, build_scale(panel, job.risk, len(horizons)), horizons, job.risk)
-    paths = np.stack(list(Forecast(job.plan, task, job.model.predict(task)).paths(len(LEVELS))), axis=1)
+    history = DistrictHistory(panel, job.risk, len(horizons), origin)
+    task = task_for(history, horizons)
+    paths = np.stack(list(Forecast(job.plan, history, task, job.model.predict(task)).paths(len(LEVELS))), axis=1)
     # CHAP accepts no missing samples, so a district that has never reported gets those of the median district.
     typical = np.nanmedian(np.sort(paths), axis=0).round()
     known = {name: own for name, own in zip(panel.locations, paths, strict=True) if not np.isnan(own).any()}

@@ -8,26 +8,26 @@ import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
+from warn.evaluation.outcomes import first_warned
+from warn.history.episodes import find_episodes
+from warn.history.table import area_table, district_table, texts_at
 from warn.intake.assembly import assemble
-from warn.intake.geography import find_geography, with_names_and_parents, with_parents
+from warn.intake.geography import find_geography, with_parents
+from warn.intake.histories import area_history, district_history, stored_history
 from warn.job.settings import Job
-from warn.rule.areas import find_areas
-from warn.rule.episodes import district_episodes
-from warn.rule.graded import graded_table, texts_at
-from warn.rule.outcomes import first_warned
-from warn.rule.reports import Reports
+from warn.store import observations as stored
 from warn.store.forecasts import (
     Issued,
     forecast_table,
     issued_forecasts,
-    issued_warnings,
     last_per_origin,
-    look_back_on,
+    recorded_changes,
     required_forecast,
     stored_changes,
     stored_outlooks,
+    warning_outcomes,
 )
-from warn.store.observations import history
+from warn.store.handover import load_handover
 from warn.store.sources import stored_sources
 
 
@@ -42,14 +42,13 @@ def observations(db: Database, job: Job) -> pd.DataFrame:
 
 def graded_observations(db: Database, job: Job) -> pd.DataFrame:
     """The values as a cycle reads them, after the checks and the boundary changes, with their classes."""
-    panel = with_names_and_parents(db, job, assemble(db, job, job.now().date()).usable_panel())
-    return graded_table(Reports(panel, job.risk), job.risk)
+    return district_table(stored_history(db, job))
 
 
 def revisions(db: Database, job: Job) -> pd.DataFrame:
     """Every value as each source gave it, oldest first, those of former sources included."""
     sources = list(stored_sources(db, job.name, job.calendar).values())
-    found = list(history(db, sources))
+    found = list(stored.history(db, sources))
     if not found:
         return pd.DataFrame(columns=["location", "time_period", "variable", "value", "partial", "source", "stored_at"])
     labels = {source.id: source.label for source in sources}
@@ -62,7 +61,7 @@ def revisions(db: Database, job: Job) -> pd.DataFrame:
             "time_period": texts_at([revision.period for _, revision in found], revision_of),
             "variable": texts_at([revision.variable for _, revision in found], revision_of),
             "value": np.concatenate([revision.values for _, revision in found]),
-            "partial": np.array([revision.partial for _, revision in found], dtype=np.int8)[revision_of],
+            "partial": np.array([revision.so_far for _, revision in found], dtype=np.int8)[revision_of],
             "source": texts_at([labels[pull.source] for pull, _ in found], revision_of),
             "stored_at": texts_at([_moment(pull.at) for pull, _ in found], revision_of),
         }
@@ -92,50 +91,36 @@ def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
     columns, rows = stored_changes(db, job.name)
     table = pd.DataFrame(rows, columns=columns).astype({"probability": float})
     table["outcome"] = None
-    if warnings := issued_warnings(db, job.name):
-        judged, _ = look_back_on(db, job.name, Reports(assemble(db, job, job.now().date()).panel, job.risk), job.risk)
+    if warnings := recorded_changes(db, job.name, ["forecast"]):
+        history = district_history(assemble(db, job, job.now().date()).panel, job)
+        judged, _ = warning_outcomes(db, job.name, history)
         outcomes = {(warning.forecast, warning.location): outcome for warning, outcome, *_ in judged}
         table.loc[table["kind"] == "forecast", "outcome"] = [outcomes.get((w.forecast, w.location)) for w in warnings]
     return table if with_falls else table[~table["kind"].isin(["fall", "area_fall"])]
 
 
 def episodes(db: Database, job: Job) -> pd.DataFrame:
-    panel = assemble(db, job, job.now().date()).usable_panel()
-    reports, geography = Reports(panel, job.risk), find_geography(db, job, panel)
-    found, periods = district_episodes(reports), np.array(reports.periods, dtype=object)
+    history = stored_history(db, job)
+    panel, found, periods = history.panel, find_episodes(history), np.array(history.periods, dtype=object)
     return pd.DataFrame(
         {
             "location": np.array(panel.locations, dtype=object)[found.rows],
-            "name": np.array([geography.name_of(district) for district in panel.districts], dtype=object)[found.rows],
+            "name": np.array([district.name for district in panel.districts], dtype=object)[found.rows],
             "start": periods[found.starts],
             "end": np.where(found.is_over, periods[found.lasts], np.array(None)),
             "highest_class": np.array(job.risk.classes, dtype=object)[found.highest_ranks],
             "peak_period": periods[found.peaks],
             "peak_value": found.peak_values,
             "cases": found.totals if panel.is_count else np.nan,
-            "first_warned": first_warned(found, look_back_on(db, job.name, reports, job.risk), reports),
+            "first_warned": first_warned(found, warning_outcomes(db, job.name, history), history),
         }
     )
 
 
 def areas(db: Database, job: Job) -> pd.DataFrame:
-    """Each area in every finished period."""
-    panel = with_parents(db, job, assemble(db, job, job.now().date()).panel.trusted())
-    tables = [
-        pd.DataFrame(
-            {
-                "location": area.location,
-                "name": area.name,
-                "parent": area.parent,
-                "time_period": panel.periods,
-                "value": area.values,
-                "usual": area.usual.round(2),
-                "state": [area.state(column) for column in range(len(panel.periods))],
-            }
-        )
-        for area in find_areas(panel, job.risk, job.heading)
-    ]
-    return pd.concat(tables, ignore_index=True)
+    ledger = load_handover(db, job.name, job.calendar, job.risk.target).ledger
+    panel = with_parents(db, job, assemble(db, job, job.now().date()).panel)
+    return area_table(area_history(district_history(panel, job), job, ledger))
 
 
 def geojson(db: Database, job: Job, locations: Collection[str] | None = None) -> str:

@@ -103,7 +103,7 @@ class Batch:
     unreadable: Mapping[str, Mapping[tuple[str, str], float]] = field(default_factory=dict)
     """By variable, the cells (location, period) that could not be read. They are NaN, but stored values stay.
 
-    Each has a lower bound for its count, such as the sum of its readable parts, or 0 if nothing is known.
+    Each has a count so far, such as the sum of its readable parts, or 0 if nothing is known.
     """
     lost_rows: tuple[tuple[str, str], ...] = ()
     """The location and period, either of which may be EVERY, of rows that were left out or cut off.

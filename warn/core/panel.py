@@ -1,6 +1,6 @@
 """The panel: districts × periods × variables, with missing kept as NaN."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,11 +10,13 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.core.boundary_changes.succession import Succession
 from warn.core.districts import District
 from warn.core.periods import Calendar
-from warn.core.variables import is_count
+from warn.core.variables import named_as_count
 from warn.errors import InputError
 
 ORIGIN_LOOKBACK = 12
 """A district is expected to report if it has reported in this many periods before."""
+SILENT_AFTER = 3
+"""A district with no report for this many periods is no longer forecast."""
 VINTAGE_DEPTH = 12
 """A vintage holds this many of the newest periods."""
 VINTAGE_PERIODS = 60
@@ -40,12 +42,14 @@ class Panel:
     periods: tuple[str, ...]
     """Consecutive, with no gaps."""
     variables: dict[str, Floats]
-    """Each districts × periods."""
+    """Each districts × periods. The target has only the values that may be added up and learned from."""
     target: str = "disease_cases"
     vintages: tuple[Vintage, ...] = ()
     """Oldest first, the present state last. Empty when the history of revisions is not known."""
     so_far: dict[str, Floats] = field(default_factory=dict)
-    """By period, each district's count that is not yet whole. It is a lower bound, so no model sees it."""
+    """By period, each district's count that is not yet whole, and that is missing from `variables`."""
+    impossible: dict[str, Floats] = field(default_factory=dict)
+    """The same for the counts that are above the population. They are announced, and that is all."""
     successions: tuple[Succession, ...] = ()
     """The boundary changes that were applied, oldest first."""
     as_known: Callable[[int], dict[str, Floats]] | None = None
@@ -53,8 +57,10 @@ class Panel:
 
     It gives the variables as they were known after a number of periods, so that a backtest cannot see ahead.
     """
-    untrusted: tuple[tuple[str, str], ...] = ()
-    """The location and period of each value that cannot be true. It is announced, but nothing may learn from it."""
+    as_given: "Panel | None" = None
+    """Set if a check took some of the newest counts for counts so far. In this panel they are whole."""
+    count: bool | None = None
+    """Whether the target is a count. None leaves that to `is_count`."""
 
     @property
     def values(self) -> Floats:
@@ -68,15 +74,14 @@ class Panel:
     def covariates(self) -> dict[str, Floats]:
         return {name: values for name, values in self.variables.items() if name not in (self.target, "population")}
 
-    @property
-    def counts_cases(self) -> bool:
-        """Whether the target is whole cases, rather than a rate or a measurement."""
-        return self.target == "disease_cases"
-
-    @property
+    @cached_property
     def is_count(self) -> bool:
-        """Whether the target counts events, such as cases or deaths, so that it can be added up over districts."""
-        return is_count(self.target)
+        """Whether the target counts events, such as cases or deaths, so that it can be added up over districts.
+
+        If neither the job nor the target's name says, it is a count if its values are whole numbers of zero or more.
+        """
+        stated = named_as_count(self.target) if self.count is None else self.count
+        return not ((self.values < 0) | (self.values > np.floor(self.values))).any() if stated is None else stated
 
     @cached_property
     def locations(self) -> list[str]:
@@ -102,18 +107,32 @@ class Panel:
             self,
             periods=self.periods[:end],
             variables={name: known[name][:, :end] for name in self.variables},
-            so_far={},
+            so_far={each: counts for each, counts in self.so_far.items() if each <= period},
+            impossible={each: counts for each, counts in self.impossible.items() if each <= period},
+            as_given=self._as_given_until(period),
+            count=self.is_count,
         )
 
-    def trusted(self) -> "Panel":
-        """The panel without its untrusted values."""
-        if not self.untrusted:
-            return self
-        values, rows = self.values.copy(), {location: row for row, location in enumerate(self.locations)}
-        for location, period in self.untrusted:
-            if period in self.periods:
-                values[rows[location], self.periods.index(period)] = np.nan
-        return replace(self, variables=self.variables | {self.target: values}, untrusted=(), as_known=None)
+    def _as_given_until(self, period: str) -> "Panel | None":
+        given = self.as_given and self.as_given.until(period)
+        differs = given and (np.isnan(given.values) != np.isnan(self.values[:, : len(given.periods)])).any()
+        return given if differs else None
+
+    def laid_out(self, set_aside: Mapping[str, Floats], ahead: int = 0) -> Floats:
+        """`so_far` or `impossible` as districts × timeline, with NaN where they have no count."""
+        grid, timeline = np.full((len(self.districts), len(self.periods) + ahead), np.nan), self.timeline(ahead)
+        for period, counts in set_aside.items():
+            grid[:, timeline.index(period)] = counts
+        return grid
+
+    @property
+    def periods_begun(self) -> int:
+        """How many periods after the last one it takes to hold every count."""
+        return self.calendar.distance(self.periods[-1], max([self.periods[-1], *self.so_far, *self.impossible]))
+
+    def with_districts(self, districts: tuple[District, ...]) -> "Panel":
+        """The same districts, described in another way."""
+        return replace(self, districts=districts, as_given=self.as_given and self.as_given.with_districts(districts))
 
     def with_parents(self, parents: Mapping[str, str]) -> "Panel":
         """The panel with these parents, by location, in place of those that the data gave."""
@@ -123,7 +142,7 @@ class Panel:
             else district
             for district in self.districts
         )
-        return replace(self, districts=tuple(districts))
+        return self.with_districts(tuple(districts))
 
     def reporting(self, periods: int) -> Bools:
         """Which districts have a value in that many of the last periods."""
@@ -131,7 +150,7 @@ class Panel:
 
     def origin(self) -> str:
         """The latest period with a value from at least half of the districts that reported in the 12 before it."""
-        column = origin_column(self.values)
+        column = origin_column((self.as_given or self).values)
         if column is None:
             raise InputError(f"no finished period has a value for {self.target}")
         return self.periods[column]
@@ -150,6 +169,12 @@ def origin_column(values: Floats) -> int | None:
         if 2 * reported[regulars].sum() >= regulars.sum():
             return column
     return None
+
+
+def by_period(timeline: Sequence[str], grid: Floats) -> dict[str, Floats]:
+    """The reverse of `Panel.laid_out`."""
+    columns = np.flatnonzero(~np.isnan(grid).all(axis=0)).tolist()
+    return {timeline[column]: grid[:, column].copy() for column in columns}
 
 
 def last_reported(values: Floats) -> Ints:

@@ -13,6 +13,8 @@ WeekStart = Literal["monday", "sunday"]
 
 FIRST_YEAR, LAST_YEAR = 1900, 2100
 PER_YEAR: dict[Frequency, int] = {"monthly": 12, "weekly": 52, "yearly": 1}
+RECENT_SHOWN: dict[Frequency, int] = {"monthly": 13, "weekly": 26, "yearly": 8}
+"""How many past periods a district's chart and the site's map show."""
 _LABELS: dict[Frequency, tuple[str, str]] = {
     "monthly": (r"\d{4}-(0[1-9]|1[0-2])", "2024-03"),
     "weekly": (r"\d{4}-W(0[1-9]|[1-4]\d|5[0-3])", "2024-W08"),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from warn.base.arrays import Bools, Floats, Ints
+from warn.core.late_reports import Completed
 from warn.core.panel import Panel
 from warn.core.risk.scale import Scale
 from warn.core.risk.settings import Risk
@@ -37,6 +38,8 @@ class Task:
     """It ends at the origin, so a model cannot see past it."""
     scale: Scale
     """It covers the forecast periods too."""
+    completed: Completed
+    """The panel's target with the late reports that are expected."""
     horizons: tuple[int, ...]
     risk: Risk
     memory: dict[str, Any] = field(default_factory=dict)
@@ -85,6 +88,13 @@ class Prediction:
         if districts.all():
             return self
         return self.changed(lambda values: np.where(districts.reshape(-1, *[1] * (values.ndim - 1)), values, np.nan))
+
+    def or_worse(self, other: "Prediction") -> "Prediction":
+        """In each cell, every quantile and every chance of reaching a class is the higher one of the two."""
+        below = np.fmin(self.probabilities.cumsum(axis=-1), other.probabilities.cumsum(axis=-1))
+        ours, theirs = self.quantiles, other.quantiles
+        quantiles = ours if ours is None or theirs is None else np.fmax(ours, theirs)
+        return replace(self, probabilities=np.diff(below, axis=-1, prepend=0), quantiles=quantiles)
 
     def changed(self, change: Callable[[Floats], Floats]) -> "Prediction":
         """The prediction with the same change made to each of its arrays, which all start with districts × horizons."""

@@ -37,6 +37,7 @@ RAIN_WORDS = r"(^|[^a-z]|total|sum|cum|daily|weekly|monthly)rain|rainfall|precip
 """A pattern for lower-case names. "Rain" must start a word, so that terrain and drainage are not rain."""
 _COUNT = re.compile(r"(^|_)(cases|deaths|count|admissions|tests|kasus|casos|cas)($|_)")
 _RATE = re.compile(r"(^|_)(per|rate|ratio|share|percent)($|_)")
+_INDICATOR = re.compile(r"(^|_)(incidence|prevalence|index)($|_)")
 _MEASUREMENT = re.compile(r"mean|avg|average|temp|humid")
 
 
@@ -64,6 +65,6 @@ def is_count(variable: str) -> bool:
 def named_as_count(variable: str) -> bool | None:
     """False for the name of a rate or a measurement, and None for a name that does not say, such as "cholera"."""
     kind = kind_of(variable)
-    if kind is VariableKind.UNSTATED and not _RATE.search(variable.lower()):
+    if kind is VariableKind.UNSTATED and not (_RATE.search(variable.lower()) or _INDICATOR.search(variable.lower())):
         return None
     return kind is VariableKind.COUNT

@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from warn.base.problems import Problem
-from warn.cycle import beat, dispatch, report
+from warn.cycle import beat, dispatch, log_problems
 from warn.errors import InputError
 from warn.job.loading import load_job
 from warn.job.settings import Job
@@ -90,7 +90,7 @@ class Runner:
             beat(self.job, self._state)
 
     def _pause(self, error: Exception) -> None:
-        report(self.job.name, [Problem.of("the service", error)])
+        log_problems(self.job.name, [Problem.of("the service", error)])
         self._paused_until = time.monotonic() + _PAUSE_SECONDS
 
     def _reload(self) -> Problem | None:
@@ -108,7 +108,7 @@ class Runner:
         with open_state(self._state) as db:
             # A child that ran to its end has recorded its own problems.
             if problem and not self._stop.is_set() and last_run(db, self.job.name).runs == runs_before:
-                report(self.job.name, [problem])
+                log_problems(self.job.name, [problem])
                 record_run(db, self.job.name, [replace(problem, stops_warnings=True)], time.time())
 
     def _run_child(self) -> Problem | None:

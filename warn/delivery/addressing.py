@@ -1,4 +1,4 @@
-"""Which bulletins an assessment calls for, and who gets each."""
+"""Which bulletins a review calls for, and who gets each."""
 
 import secrets
 from collections.abc import Mapping
@@ -7,15 +7,15 @@ from pathlib import Path
 
 from warn.base.problems import Problem
 from warn.base.settings import Language
-from warn.core.panel import Panel
-from warn.delivery.assessment import Assessment
+from warn.core.areas import EVERYWHERE
+from warn.core.panel import SILENT_AFTER, Panel
 from warn.delivery.recipients import Recipient, with_address_of
 from warn.delivery.routing import Interest, followed
 from warn.errors import InputError
-from warn.forecasting import SILENT_AFTER
 from warn.job.settings import Job
-from warn.report.situation import Edition
-from warn.rule.changes import EVERYWHERE, Reason
+from warn.report.edition import Edition
+from warn.rule.changes import Reason
+from warn.rule.review import Review
 from warn.store.outbox import Reader
 
 
@@ -49,18 +49,20 @@ def interests_of(job: Job, readers: Mapping[str, Recipient], panel: Panel) -> tu
 
 def address(
     job: Job,
-    assessment: Assessment,
+    review: Review,
     readers: Mapping[str, Recipient],
     interests: Mapping[str, Interest],
     known: Mapping[str, Reader],
     *,
+    last_origin: str | None,
     is_news: bool,
 ) -> list[Draft]:
     """Give one draft for each distinct bulletin.
 
     `known` has the readers who have had a bulletin. `is_news` is whether the forecast differs from the last one stored.
+    `last_origin` is None on a first run.
     """
-    origin, review = assessment.forecast.origin, assessment.review
+    origin = review.ledger.origin
     drafts: dict[Edition, Draft] = {}
 
     def draft_for(interest: Interest, reason: Reason, language: Language, templates: Path | None = None) -> Draft:
@@ -68,8 +70,8 @@ def address(
         edition = Edition("", reason, selected, language, interest.locations, interest.areas, templates)
         return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
 
-    everything, states, is_first = Interest(job.risk.classes), review.ledger.states, assessment.last_origin is None
-    new_origin = origin > (assessment.last_origin or "")
+    everything, states, is_first = Interest(job.risk.classes), review.ledger.states_for_readers, last_origin is None
+    new_origin = origin > (last_origin or "")
     if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=False):
         draft_for(everything, reason, job.language).listed = True
     left = known.keys() - readers.keys()
@@ -91,3 +93,18 @@ def address(
             if reason == "digest" and interest == everything and not any(each.listed for each in drafts.values()):
                 draft.listed = True
     return list(drafts.values())
+
+
+def one_of_each(
+    job: Job, review: Review, readers: Mapping[str, Recipient], interests: Mapping[str, Interest]
+) -> list[Edition]:
+    """An edition of the present situation for each kind of reader, whether or not any is due."""
+    editions = [Edition("", "changes", review.for_newcomers, job.language)]
+    for key, interest in interests.items():
+        if interest.locations != frozenset():
+            channel, news = readers[key].channel, interest.select(review.for_newcomers)
+            followed = (interest.locations, interest.areas)
+            editions.append(
+                Edition("", "changes", news, channel.language or job.language, *followed, channel.templates)
+            )
+    return editions

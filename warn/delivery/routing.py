@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from warn.channels.base import Channel
+from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.core.boundary_changes.succession import Succession, former_districts, heirs_of
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
-from warn.rule.changes import EPIDEMIC, ESCALATION_KINDS, EVERYWHERE, Change, EscalationKind, Reason
+from warn.rule.changes import ESCALATION_KINDS, Change, EscalationKind, Reason, rank_in
 
 
 def followed(
@@ -137,7 +138,7 @@ class Interest:
 
     def _is_all_clear(self, change: Change) -> bool:
         fell_to = min(self._rank(change.before), self._rank(change.after))
-        # A fall that only new thresholds caused does not mean that the danger has passed.
+        # A fall that may come from new thresholds does not mean that the danger has passed.
         return (
             self.all_clear
             and not change.new_thresholds
@@ -146,4 +147,4 @@ class Interest:
         )
 
     def _rank(self, name: str | None) -> int:
-        return -1 if name is None else self.classes.index(name)
+        return rank_in(self.classes, name)

@@ -19,7 +19,7 @@ from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
 from warn.rule.changes import ESCALATION_KINDS
-from warn.rule.priorities import PRIORITIES_SHOWN
+from warn.situation.priorities import PRIORITIES_SHOWN
 
 PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 """The values of risk.probability that are tried beside the job's own."""
@@ -78,7 +78,7 @@ class Backtest:
     def _trade_off_table(self) -> TextTable:
         return TextTable(
             "Rises caught against false alarms",
-            ["risk.probability", "Warnings", "False alarms", "Rises caught", "Warnings true", "Rise F1"],
+            ["risk.probability", "Rises forecast", "False alarms", "Rise recall", "Rise precision", "Rise F1"],
             [
                 [
                     f"{probability:g} (this job)" if probability == self.plan.risk.probability else f"{probability:g}",
@@ -90,7 +90,7 @@ class Backtest:
                 ]
                 for probability, rises in self.trade_off.items()
             ],
-            "Counted for every district, origin and horizon.",
+            "Counted for every district, origin and horizon. The next table judges the warnings that are sent.",
         )
 
     def _alert_table(self) -> TextTable:

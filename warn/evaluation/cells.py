@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from warn.base.arrays import Bools, Floats, Ints
-from warn.core.boundary_changes.succession import estimated
-from warn.core.late_reports import complete
 from warn.core.panel import Panel
-from warn.core.risk.scale import NO_CLASS, build_scale
+from warn.core.risk.scale import NO_CLASS
 from warn.core.risk.settings import Risk
 from warn.forecasting import Forecast
+from warn.history import Status
+from warn.history.districts import DistrictHistory
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,14 @@ class Truth:
     """The observed values and classes of a panel. Forecasts from any of its origins are judged against them."""
 
     def __init__(self, panel: Panel, risk: Risk) -> None:
-        self.panel = panel
-        self.scale = build_scale(panel, risk)
+        self.panel, self.history = panel, DistrictHistory(panel, risk)
+        self.scale = self.history.scale
         self.risk = risk.model_copy(update={"scheme": self.scale.scheme})
         """Its scheme is always set. Otherwise an early origin, which has less data, might choose another scheme."""
-        unknown = estimated(panel.locations, panel.periods, panel.successions) | complete(panel).half_reported()
-        self.values = np.where(unknown, np.nan, panel.values)
-        """No forecast is scored on a share of a former district's count, or on a count that is still coming in."""
+        self.values = np.where(self.history.status == Status.FINAL, self.history.values, np.nan)[
+            :, : len(panel.periods)
+        ]
+        """A forecast is scored only on a count that was reported in full, and that can be true."""
         self.ranks = self.scale.classify(self.values)
 
     def judge(self, forecast: Forecast) -> Cells:

@@ -109,7 +109,7 @@ def _observed_against_predicted(comparison: Comparison, figure: Figure) -> str |
     scored = np.flatnonzero(result.rows.any(axis=1)).tolist()
     periods = [panel.calendar.shift(comparison.tournament.origins[index], horizon) for index in scored]
     places = [panel.periods.index(period) for period in periods]
-    combine, combined = (np.sum, "Total") if panel.counts_cases else (np.mean, "Mean")
+    combine, combined = (np.sum, "Total") if panel.is_count else (np.mean, "Mean")
     for label, values, colour in (("Observed", cells.value, "#1b232c"), ("Predicted", cells.median, _COLOURS[0])):
         heights = [combine(values[index, result.rows[index]]) for index in scored]
         timeline.plot(places, heights, "o:", color=colour, label=label, linewidth=1)
@@ -123,7 +123,7 @@ def _observed_against_predicted(comparison: Comparison, figure: Figure) -> str |
     scatter.plot(observed, predicted, ".", color=_COLOURS[0], alpha=0.35, markeredgewidth=0, rasterized=True)
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     scatter.plot(ends, ends, color="#666666", linewidth=1)
-    if panel.counts_cases:
+    if panel.is_count:
         timeline.set_ylim(bottom=0)
         scatter.set(xscale="symlog", yscale="symlog")
         for axis in (scatter.xaxis, scatter.yaxis):
@@ -193,7 +193,7 @@ def cross_correlations(panel: Panel, lags: Sequence[int]) -> dict[str, Floats]:
         pairs = pd.DataFrame({"now": now.to_numpy().ravel(), "before": before.to_numpy().ravel()})
         return float(pairs.corr().to_numpy()[0, 1])
 
-    target = centred(np.log1p(panel.values) if panel.counts_cases else panel.values)
+    target = centred(np.log1p(panel.values) if panel.is_count else panel.values)
     variables = {panel.target: target} | {name: centred(values) for name, values in panel.covariates.items()}
     return {
         name: np.array([correlation(target, values.shift(lag)) for lag in lags]) for name, values in variables.items()

@@ -16,10 +16,11 @@ def share(part: float, whole: float) -> float | None:
 
 @dataclass(frozen=True)
 class Rises:
-    """A rise is a class above the one observed at the origin. A warning is a forecast of a rise."""
+    """A score of single forecasts, and not of the warnings that were sent. A rise is a class above the origin's."""
 
     happened: int
     warnings: int
+    """How many cells forecast a rise."""
     caught: int
 
     @property

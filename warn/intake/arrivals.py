@@ -32,7 +32,7 @@ def find_arrivals(db: Database, job: Job, panel: Panel, periods: Sequence[str]) 
     # A replay stores each count just after its period, which says nothing of when it really came.
     for pull, revision in () if job.is_replay else history(db, sources, panel.target):
         first_pull = min(first_pull, pull.at)
-        if revision.period in columns and not revision.partial:
+        if revision.period in columns and not revision.so_far:
             placed, column = rows[pull.source][revision.rows[~np.isnan(revision.values)]], columns[revision.period]
             placed = placed[placed != UNMATCHED]
             times[placed, column] = np.fmin(times[placed, column], pull.at)

@@ -14,8 +14,7 @@ from warn.core.batch import EVERY, PARTS
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.core.doubts import Doubt
-from warn.core.panel import Panel
-from warn.core.variables import is_count
+from warn.core.panel import Panel, by_period
 from warn.errors import InputError
 from warn.intake import former_sources
 from warn.intake.boundary_changes import apply_boundary_changes
@@ -39,7 +38,7 @@ class Assembly:
     past_doubts: tuple[Doubt, ...] = ()
     """These began over a year ago and change no value, so only `warn check` shows them."""
     refusal: str = ""
-    """Why nothing can be forecast from the panel. It is empty if the panel can be used."""
+    """Why a job should not start on this panel. It is empty if the panel can be used."""
 
     def usable_panel(self) -> Panel:
         if self.refusal:
@@ -74,8 +73,8 @@ def assemble(db: Database, job: Job, today: date | None, announced: Collection[s
         placed.insert(0, (rows[old.source.id], kept))
         doubts += found
     if today is None:
-        placed = [*((rows[layer.source.id], layer.partial) for layer in current), *placed]
-    names = dict.fromkeys([target, *(name for layer in current for name in layer.values | layer.partial)])
+        placed = [*((rows[layer.source.id], layer.so_far) for layer in current), *placed]
+    names = dict.fromkeys([target, *(name for layer in current for name in layer.values | layer.so_far)])
     names |= dict.fromkeys(name for _, values in placed for name in values)
     reported = [
         period
@@ -89,12 +88,12 @@ def assemble(db: Database, job: Job, today: date | None, announced: Collection[s
     periods = calendar.span(min(reported), max(reported))
     variables = {name: spread_values(placed, name, count, periods) for name in names}
     parts = variables.pop(PARTS, None)
-    panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target)
+    panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target, count=job.risk.is_count)
     revisions = history(db, [layer.source for layer in current if not layer.source.units.get("cumulative")], target)
     running = calendar.containing(today) if today else None
-    unfinished = [(rows[layer.source.id], {target: layer.so_far(target, running)}) for layer in current]
-    so_far = _so_far(unfinished, panel, running) if running else {}
-    panel = replace(panel, vintages=replay_vintages(panel, revisions, rows), so_far=so_far)
+    open_counts = [(rows[layer.source.id], {target: layer.counts_so_far(target, running)}) for layer in current]
+    so_far = _so_far(open_counts, panel, running) if running else {}
+    panel = replace(panel, vintages=replay_vintages(panel, revisions, rows), so_far=so_far, count=panel.is_count)
     if today is None:
         return Assembly(panel, tuple(notes))
     redrawn = apply_boundary_changes(panel, job)
@@ -123,7 +122,7 @@ def _find_districts(
     `continued` has the ids of the former sources that the current ones go on from.
     """
     target, known, doubts = job.risk.target, DistrictIndex(aliases=job.aliases), []
-    with_cases = [layer for layer in current if target in layer.values or target in layer.partial]
+    with_cases = [layer for layer in current if target in layer.values or target in layer.so_far]
     # A job with no cases cannot be forecast, but its stored values can still be exported.
     leading = current if is_export and not with_cases else with_cases
     rows = {layer.source.id: place_districts(known, layer, target, add=True, announced=announced) for layer in leading}
@@ -143,13 +142,13 @@ def _find_districts(
 
 def _so_far(placed: Sequence[Placed], panel: Panel, running: str) -> dict[str, Floats]:
     """The counts that the panel lacks because they were saved while their period was running."""
-    # A rate or a measurement can still go down before its period ends, so it is no lower bound.
+    # A rate or a measurement can still go down before its period ends, so it has no count so far.
     if not panel.is_count or not any(values[panel.target] for _, values in placed):
         return {}
     periods = panel.calendar.span(panel.periods[0], max(running, panel.periods[-1]))
     counts = spread_values(placed, panel.target, len(panel.districts), periods)
     counts[:, : len(panel.periods)][~np.isnan(panel.values)] = np.nan
-    return {periods[column]: counts[:, column].copy() for column in np.flatnonzero(~np.isnan(counts).all(axis=0))}
+    return by_period(periods, counts)
 
 
 def _current_and_former(db: Database, job: Job) -> tuple[list[SourceValues], list[SourceValues]]:
@@ -177,7 +176,7 @@ def _as_meant(layers: list[SourceValues], job: Job, today: date | None) -> tuple
         if (unit := units.get("population_unit")) and "population" in layer.values:
             people = {period: (found * unit).round() for period, found in layer.values["population"].items()}
             layer = replace(layer, values=layer.values | {"population": people})
-        if today and is_count(target):
+        if today and job.risk.is_count is not False:
             layer, found = with_likely_periods(layer, target, job.calendar, job.calendar.containing(today))
             doubts += found
         if units.get("cumulative"):
@@ -190,7 +189,7 @@ def _as_meant(layers: list[SourceValues], job: Job, today: date | None) -> tuple
 def _left_out(layer: SourceValues, rows: Ints, target: str, finished: str) -> Iterable[str]:
     """Notes on the source's values that are not in the panel."""
     label = layer.source.label
-    if (waiting := layer.first_unfinished(target)) and waiting <= finished:
+    if (waiting := layer.first_so_far(target)) and waiting <= finished:
         yield f"{label} last changed before {waiting} ended, so that period is not final until it changes again"
     unmatched = sorted(set(np.flatnonzero(rows == UNMATCHED).tolist()) - layer.withdrawn_rows())
     if names := [layer.source.districts[index].location for index in unmatched]:
@@ -201,7 +200,7 @@ def _left_out(layer: SourceValues, rows: Ints, target: str, finished: str) -> It
 
 
 def _no_cases(job: Job, layers: Sequence[SourceValues], notes: Sequence[str]) -> str:
-    target, found = job.risk.target, sorted({name for layer in layers for name in layer.values | layer.partial})
+    target, found = job.risk.target, sorted({name for layer in layers for name in layer.values | layer.so_far})
     if target in found:
         return "; ".join([f"no usable case data: no finished {job.frequency} period has a value for {target}", *notes])
     hint = f"; the sources give only {', '.join(found)}: map one to it with `columns`" if found else ""

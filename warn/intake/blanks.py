@@ -44,12 +44,12 @@ def blanks_for_replaced(layer: SourceValues, batch: Batch) -> Iterator[Revision]
 
 
 def stored_values(layer: SourceValues) -> Iterator[Revision]:
-    """All of a source's values, final and partial, one variable and period at a time."""
-    for partial, by_variable in ((False, layer.values), (True, layer.partial)):
+    """All of a source's values, final and so far, one variable and period at a time."""
+    for so_far, by_variable in ((False, layer.values), (True, layer.so_far)):
         for variable, by_period in by_variable.items():
             for period, values in by_period.items():
                 if len(rows := np.flatnonzero(~np.isnan(values))):
-                    yield Revision(variable, period, partial, rows, values[rows])
+                    yield Revision(variable, period, so_far, rows, values[rows])
 
 
 def as_blanks(revision: Revision) -> Revision:

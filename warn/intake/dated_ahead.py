@@ -17,12 +17,12 @@ def with_likely_periods(
 
     So no outbreak is lost. A final value for that period still comes first, and a count so far never lowers a class.
     """
-    partial, label, doubts = dict(layer.partial.get(target, {})), layer.source.label, []
-    ahead = [p for p, counts in sorted(partial.items()) if calendar.labels(p) and p > running and (counts > 0).any()]
+    so_far, label, doubts = dict(layer.so_far.get(target, {})), layer.source.label, []
+    ahead = [p for p, counts in sorted(so_far.items()) if calendar.labels(p) and p > running and (counts > 0).any()]
     for period in ahead:
         number = number_of(period)
         likely = calendar.label(year_of(running) - (number > number_of(running)), number)
-        districts = [layer.source.districts[row] for row in np.flatnonzero(~np.isnan(partial[period]))]
+        districts = [layer.source.districts[row] for row in np.flatnonzero(~np.isnan(so_far[period]))]
         message = (
             f"In {label}, the rows of {some((district.name for district in districts), 10)} are dated {period}, "
             "which has not begun. "
@@ -30,5 +30,5 @@ def with_likely_periods(
         )
         locations = tuple(district.location for district in districts)
         doubts.append(Doubt(f"{label}: {DATED_AHEAD}", message, locations, (likely,), "dated ahead"))
-        partial[likely] = np.fmax(partial.get(likely, np.nan), partial[period])
-    return (replace(layer, partial=layer.partial | {target: partial}) if ahead else layer), doubts
+        so_far[likely] = np.fmax(so_far.get(likely, np.nan), so_far[period])
+    return (replace(layer, so_far=layer.so_far | {target: so_far}) if ahead else layer), doubts

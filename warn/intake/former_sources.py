@@ -7,7 +7,7 @@ import numpy as np
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.district_index import DistrictIndex
 from warn.core.doubts import Doubt
-from warn.forecasting import SILENT_AFTER
+from warn.core.panel import SILENT_AFTER
 from warn.intake.placing import UNMATCHED, Placed, spread_values
 from warn.job.settings import Job
 from warn.store.observations import SourceValues, ValuesByPeriod

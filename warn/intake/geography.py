@@ -19,17 +19,16 @@ def find_geography(db: Database, job: Job, panel: "Panel") -> "Geography":
     return locate_successors(panel, job.boundaries, job.aliases, fetched_boundaries(db, job.name, job.sources))
 
 
+def with_names_and_parents(db: Database, job: Job, panel: "Panel") -> "Panel":
+    return as_readers_know_it(panel, find_geography(db, job, panel))
+
+
+def as_readers_know_it(panel: "Panel", geography: "Geography") -> "Panel":
+    """The boundaries may give the districts their names and their parents."""
+    districts = tuple(replace(district, name=geography.name_of(district)) for district in panel.districts)
+    return panel.with_districts(districts).with_parents(geography.parents)
+
+
 def with_parents(db: Database, job: Job, panel: "Panel") -> "Panel":
     """The panel with the parents that `boundaries.parent` gives. Other jobs do not need their boundaries read."""
-    return (
-        panel.with_parents(find_geography(db, job, panel).parents)
-        if job.boundaries and job.boundaries.parent
-        else panel
-    )
-
-
-def with_names_and_parents(db: Database, job: Job, panel: "Panel") -> "Panel":
-    """The panel with its districts as readers know them. The boundaries may give their names and their parents."""
-    geography = find_geography(db, job, panel)
-    districts = tuple(replace(district, name=geography.name_of(district)) for district in panel.districts)
-    return replace(panel, districts=districts).with_parents(geography.parents)
+    return with_names_and_parents(db, job, panel) if job.boundaries and job.boundaries.parent else panel

@@ -14,7 +14,7 @@ from warn.base.secrets import redact_tokens
 from warn.core.batch import PARTS, Backfill, Batch, Request
 from warn.core.doubts import CUT_SHORT, Doubt, unchecked
 from warn.errors import InputError, MisdatedError, WarnError
-from warn.intake.geography import find_geography
+from warn.intake.geography import as_readers_know_it, find_geography
 from warn.job.settings import Job
 from warn.sources.base import Source
 from warn.store.database import failed_writes_explained, scratch_state, transaction
@@ -119,7 +119,7 @@ def trial_pull(job: Job, now: datetime, read: Batch | None = None) -> TrialPull:
             if assembly.refusal:
                 problems.append(Problem.of("data", InputError(assembly.refusal)))
             geography = find_geography(db, job, assembly.panel)
-            assembly = replace(assembly, panel=assembly.panel.with_parents(geography.parents))
+            assembly = replace(assembly, panel=as_readers_know_it(assembly.panel, geography))
         except InputError as error:
             problems.append(Problem.of("boundaries" if assembly else "data", error))
     panel, notes = (assembly.panel, assembly.notes) if assembly else (None, ())
@@ -186,7 +186,7 @@ def _store(db: Database, job: Job, stored: StoredSource, batch: Batch, now: date
     if not (dated_ahead or batch.problems or now.timestamp() < (stored.read_at or 0)):
         revised.revisions.extend(withdraw_fixed_dates(known, batch, job.calendar.containing(now.date())))
     districts = json.dumps([list(vars(district).values()) for district in revised.districts])
-    complete = [found.period for found in revised.revisions if found.period <= last_complete and not found.partial]
+    complete = [found.period for found in revised.revisions if found.period <= last_complete and not found.so_far]
     with transaction(db):
         if revised.revisions:
             add_revisions(db, stored, revised.revisions, now.timestamp())
@@ -226,7 +226,7 @@ def _last_complete(job: Job, known: "SourceValues", batch: Batch, today: date) -
     calendar, target = job.calendar.including(batch.table["time_period"].unique()), job.risk.target
     # Data saved on a period's last day counts as final. Otherwise an office that exports then would be a period late.
     by_date = calendar.last_finished(min(batch.saved_on or today, today) + timedelta(1))
-    waiting = known.first_unfinished(target)
+    waiting = known.first_so_far(target)
     misread = known.source.memory.get(_DATED_AHEAD) or known.source.memory.get(_LOST_ROWS)
     if not waiting or not calendar.labels(waiting) or waiting > by_date or misread:
         return by_date

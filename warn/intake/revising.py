@@ -34,7 +34,7 @@ class Revised:
 
 
 def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete: str) -> Revised:
-    """Periods after `last_complete` were still running when the batch was saved, so their values are partial."""
+    """Periods after `last_complete` were still running when the batch was saved, so their values are so far."""
     table, label = batch.table, layer.source.label
     codes, locations = pd.factorize(table["location"])
     districts, places = _with_new_districts(layer.source.districts, locations.tolist(), batch.districts)
@@ -55,12 +55,12 @@ def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete
     revisions, doubts = [], []
     for variable in variables:
         unfinished = batch.unfinished if variable == target else None
-        partial = [(period > last_complete or period == unfinished) and variable != "population" for period in periods]
+        so_far = [(period > last_complete or period == unfinished) and variable != "population" for period in periods]
         given = np.full(has_row.shape, np.nan)
         given[columns, rows] = table[variable].to_numpy(float, na_value=np.nan)
         stored = np.full(has_row.shape, np.nan)
         for column, period in enumerate(periods):
-            by_period = (layer.partial if partial[column] else layer.values).get(variable, {})
+            by_period = (layer.so_far if so_far[column] else layer.values).get(variable, {})
             if (known := by_period.get(period)) is not None:
                 stored[column, : len(known)] = known
 
@@ -82,7 +82,7 @@ def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete
             doubts.append(_kept_values(label, variable, lost, districts, is_target=variable == target))
         changed = (vanished | (~np.isnan(given) & (given != stored))) & ~kept
         revisions += [
-            Revision(variable, periods[at], partial[at], np.flatnonzero(changed[at]), given[at][changed[at]])
+            Revision(variable, periods[at], so_far[at], np.flatnonzero(changed[at]), given[at][changed[at]])
             for at in np.flatnonzero(changed.any(axis=1))
         ]
     return Revised(districts, revisions, doubts)
@@ -93,7 +93,7 @@ def withdraw_fixed_dates(layer: SourceValues, batch: Batch, running: str) -> lis
     periods = set(batch.table["time_period"].unique())
     return [
         Revision(variable, period, True, rows, np.full(len(rows), np.nan))
-        for variable, by_period in layer.partial.items()
+        for variable, by_period in layer.so_far.items()
         for period, values in by_period.items()
         if period > running and period not in periods and len(rows := np.flatnonzero(~np.isnan(values)))
     ]

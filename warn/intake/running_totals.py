@@ -18,8 +18,8 @@ def as_differences(
     layer: SourceValues, target: str, calendar: Calendar, *, yearly: bool
 ) -> tuple[SourceValues, list[Doubt]]:
     """`yearly` is whether the totals start again in each year. The stored values stay running totals."""
-    final, partial = layer.values.get(target, {}), layer.partial.get(target, {})
-    periods = [period for period in final | partial if calendar.labels(period)]
+    final, totals_so_far = layer.values.get(target, {}), layer.so_far.get(target, {})
+    periods = [period for period in final | totals_so_far if calendar.labels(period)]
     if not periods:
         return layer, []
     calendar, unknown = calendar.including(periods), np.full(len(layer.source.districts), np.nan)
@@ -32,7 +32,7 @@ def as_differences(
         if yearly and number_of(period) == 1:
             before, has_gap = np.zeros(len(unknown)), np.zeros_like(has_gap)
         total = final.get(period, unknown)
-        for given, result in ((final, counts), (partial, counts_so_far)):
+        for given, result in ((final, counts), (totals_so_far, counts_so_far)):
             if period in given:
                 result[period] = np.where(given[period] >= before, given[period] - before, np.nan)
         fell, follows_gap = total < (1 - SMALL_FALL) * before - 1, has_gap & (total > before)
@@ -46,8 +46,8 @@ def as_differences(
             ]
         has_gap = np.isnan(total)
         before = np.where(has_gap, before, total)
-    values, so_far = layer.values | {target: counts}, layer.partial | {target: counts_so_far}
-    return replace(layer, values=values, partial=so_far), doubts
+    values, so_far = layer.values | {target: counts}, layer.so_far | {target: counts_so_far}
+    return replace(layer, values=values, so_far=so_far), doubts
 
 
 def _doubt(layer: SourceValues, period: str, rows: list[int], fault: str) -> Doubt:

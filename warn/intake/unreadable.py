@@ -20,7 +20,7 @@ class Unreadable:
     def hold(self, variable: str, given: Floats, stored: Floats, implied: Bools) -> list[Revision]:
         """Change `given` to the stored value wherever a cell is bad or a row is lost, and clear `implied` there.
 
-        `implied` marks the values that are zero only for lack of a row. Returns the new lower bounds.
+        `implied` marks the values that are zero only for lack of a row. Returns the new counts so far.
         """
         row_of = {period: row for row, period in enumerate(self.periods)}
         bounds = np.full(given.shape, np.nan)
@@ -38,10 +38,10 @@ class Unreadable:
         return self._counts_so_far(variable, np.where(np.isnan(stored), bounds, np.nan))
 
     def _counts_so_far(self, variable: str, bounds: Floats) -> list[Revision]:
-        """Store lower bounds as counts so far, which can raise an alert but never lower a class."""
+        """Store the readable parts of bad cells as counts so far. They can raise an alert but never lower a class."""
         revisions = []
         for row in np.flatnonzero((bounds > 0).any(axis=1)):
-            before = np.nan_to_num(self.layer.partial.get(variable, {}).get(self.periods[row], np.empty(0)))
+            before = np.nan_to_num(self.layer.so_far.get(variable, {}).get(self.periods[row], np.empty(0)))
             higher = np.flatnonzero(bounds[row] > np.pad(before, (0, bounds.shape[1] - len(before))))
             if len(higher):
                 revisions.append(Revision(variable, self.periods[row], True, higher, bounds[row, higher]))

@@ -40,7 +40,7 @@ def replay_vintages(
     latest pull. So a source that changes every hour takes no more memory than one that changes twice in a period.
     """
     periods = set(panel.periods)
-    finished = [(pull, found) for pull, found in revisions if not found.partial and found.period in periods]
+    finished = [(pull, found) for pull, found in revisions if not found.so_far and found.period in periods]
     if not finished or not (present := _snapshot(panel, panel.values, finished[-1][0].at)):
         return ()
 

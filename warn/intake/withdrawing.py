@@ -115,7 +115,7 @@ def _no_longer_given(stored: list[Revision], source: StoredSource, fresh: Source
     places = np.array([-1 if row is None else row for row in found])
     for each in stored:
         gone = np.ones(len(each.rows), dtype=bool)
-        for values in (fresh.values, fresh.partial):
+        for values in (fresh.values, fresh.so_far):
             if (given := values.get(each.variable, {}).get(each.period)) is not None:
                 gone &= (places[each.rows] < 0) | (given[places[each.rows]] != each.values)
         if gone.any():

@@ -1,6 +1,6 @@
 """The bulletin's picture: a map of the districts that labels the priorities, and a map of the kriged surface."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,11 +8,9 @@ import numpy as np
 from warn.base.arrays import Floats, Ints
 from warn.base.text import plain
 from warn.core.risk.scale import NO_CLASS
-from warn.forecasting import Forecast
 from warn.geo.locate import Geography
 from warn.maps.canvas import MARGIN, ROOM, SMALL_TEXT, Canvas
 from warn.maps.fonts import font_families
-from warn.maps.inputs import LatestReport, MapWords
 from warn.maps.labels import Label, arrange_labels, draw_labels, draw_leaders
 from warn.maps.layout import TALL_FRAME, WIDE_FRAME, MapLayout, lay_out
 from warn.maps.legend import draw_key, draw_priority_names, draw_probability_bar, draw_scale_bar
@@ -20,7 +18,8 @@ from warn.maps.painter import Painter
 from warn.maps.palette import INK, MUTED, SHADES, class_colours
 from warn.maps.settings import MapSettings, SurfaceKind
 from warn.maps.surfaces import Surface, band_scale, krige, probability_scale
-from warn.maps.values import district_values
+from warn.maps.values import MapValues, present_layer
+from warn.maps.words import MapWords
 
 MOST_PRIORITIES = 5
 MOST_LABELS = 7
@@ -55,37 +54,25 @@ def draw_map(data: MapData, priorities: Sequence[str], escalated: Sequence[str],
 
 
 def prepare_map(
-    forecast: Forecast,
-    geography: Geography,
-    settings: MapSettings,
-    latest: Mapping[str, LatestReport],
-    shown: Collection[str] | None = None,
+    values: MapValues, geography: Geography, settings: MapSettings, shown: Collection[str] | None = None
 ) -> MapData | None:
-    """None if no district has both a place and a class.
-
-    `latest` holds each location's latest report, if it is recent enough to show. `shown` limits the map to some
-    locations.
-    """
+    """None if no district has both a place and a class. `shown` limits the map to some locations."""
     placed = geography.centres.keys() if shown is None else geography.centres.keys() & shown
-    rows = [row for row, location in enumerate(forecast.panel.locations) if location in placed]
-    if not rows:
+    values = values.of([row for row, district in enumerate(values.districts) if district.location in placed])
+    if not values.is_present.any():
         return None
-    values = district_values(forecast, rows, latest, settings.surface)
-    if (values.bands == NO_CLASS).all():
-        return None
-    districts = [forecast.panel.districts[row] for row in rows]
-    locations = [district.location for district in districts]
+    layer, locations = present_layer(values, settings.surface), [district.location for district in values.districts]
     # Nothing says which area an unmatched boundary is in, so a map of one area leaves them out.
     layout = lay_out(locations, geography if shown is None else replace(geography, unreported={}))
     return MapData(
         layout,
         locations,
-        [geography.name_of(district) for district in districts],
-        np.pad(values.bands, (0, len(layout.centres) - len(rows)), constant_values=NO_CLASS),
-        values.surface_kind,
-        krige(layout, values.surface[:, None])[0],
-        (*class_colours(len(forecast.scale.classes)), *SHADES),
-        forecast.plan.risk.probability,
+        [district.name for district in values.districts],
+        np.pad(layer.bands, (0, len(layout.centres) - len(locations)), constant_values=NO_CLASS),
+        layer.surface_kind,
+        krige(layout, layer.surface[:, None])[0],
+        (*class_colours(values.probabilities.shape[-1]), *SHADES),
+        values.alert_probability,
     )
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.maps.canvas import LINE, MARGIN, ROOM, SMALL_TEXT, Canvas, rectangle
-from warn.maps.inputs import MapWords
 from warn.maps.labels import draw_number
 from warn.maps.painter import draw_triangles, fill_no_data
 from warn.maps.palette import BORDER, MUTED, NO_DATA, SHADES, class_colours
 from warn.maps.surfaces import probability_scale
 from warn.maps.values import MULTIPLES
+from warn.maps.words import MapWords
 
 _SWATCH = 22
 _AFTER_SWATCH = 6

@@ -1,26 +1,54 @@
-"""Working out what the map shows for each district: its colour, and its value on the kriged surface.
+"""What a map shows for each district: its colour, and its value on the kriged surface.
 
 The map's colours are numbered as bands. The classes come first, lowest first, so a class's band is its rank. After
 them come the darker shades of the highest class.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from warn.base.arrays import Bools, Floats, Ints
+from warn.core.districts import District
+from warn.core.periods import RECENT_SHOWN
 from warn.core.risk.scale import NO_CLASS
-from warn.forecasting import Forecast
-from warn.maps.inputs import LatestReport
 from warn.maps.settings import SurfaceKind
+from warn.situation import Situation
 
 MULTIPLES = (2, 5, 20)
 """Each darker shade starts at this many times the highest threshold. They are fixed so that maps can be compared."""
 
 
 @dataclass(frozen=True)
-class DistrictValues:
+class MapValues:
+    """Each district's report in each period, or the forecast where that takes its place. Every map draws this type.
+
+    The arrays are districts × periods. `cuts` and `probabilities` have a third axis, for the classes.
+    """
+
+    districts: Sequence[District]
+    periods: list[str]
+    ranks: Ints
+    values: Floats
+    """A report with its late cases, or the forecast's median. NaN for a model that gives only classes."""
+    cuts: Floats
+    probabilities: Floats
+    is_forecast: Bools
+    is_present: Bools
+    """The cells that the bulletin's map sums up: the report that gives each district its class, and its forecasts."""
+    alert_probability: float
+
+    def of(self, rows: Sequence[int]) -> "MapValues":
+        """For some of the districts."""
+        arrays: dict[str, Any] = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return replace(self, districts=[self.districts[row] for row in rows], **arrays)
+
+
+class MapLayer(NamedTuple):
+    """One picture's worth of a map."""
+
     bands: Ints
     """Each district's colour, or NO_CLASS."""
     surface_kind: SurfaceKind
@@ -29,47 +57,50 @@ class DistrictValues:
     through band 1."""
 
 
-def district_values(
-    forecast: Forecast, rows: Sequence[int], latest: Mapping[str, LatestReport], kind: SurfaceKind
-) -> DistrictValues:
-    """The values of these rows of the forecast's panel."""
-    top = len(forecast.scale.classes) - 1
-    no_report = LatestReport("", np.nan, NO_CLASS, (np.nan,) * top)
-    locations = forecast.panel.locations
-    found = (latest.get(locations[row], no_report) for row in rows)
-    reports = [no_report if report.rank == NO_CLASS else report for report in found]
-    reported_ranks = np.array([report.rank for report in reports])
+def map_values(situation: Situation) -> MapValues:
+    """The recent periods, any later ones that have counts, and the forecast periods."""
+    history, forecast, projections = situation.districts, situation.forecast, situation.projections
+    classed = [now.classed for now in situation.district.values() if now.classed and now.is_reporting]
+    first = max(history.origin + 1 - RECENT_SHOWN[history.panel.calendar.frequency], 0)
+    wanted = {*range(first, history.end), *forecast.task.columns.tolist(), *(report.column for report in classed)}
+    columns = np.array(sorted(wanted))
 
-    # Each array has a column for the latest report, and then one for each horizon.
-    def with_reports(reported: object, forecasts: Floats | Ints) -> Floats:
-        return np.concatenate([np.asarray(reported)[:, None], forecasts[rows]], axis=1)
+    ranks, values = history.ranks[:, columns], history.likely[:, columns]
+    probabilities = np.eye(len(history.classes))[ranks]
+    ahead, is_forecast = columns.searchsorted(forecast.task.columns), np.zeros(ranks.shape, dtype=bool)
+    is_forecast[:, ahead] = is_shown = projections.ranks != NO_CLASS
+    ranks[is_forecast] = projections.ranks[is_shown]
+    probabilities[is_forecast] = forecast.prediction.probabilities[is_shown]
+    medians = np.nan if projections.spreads is None else projections.spreads[is_shown, 1]
+    values[is_forecast] = np.fmax(medians, values[is_forecast])
+    is_present = is_forecast.copy()
+    is_present[[report.row for report in classed], columns.searchsorted([report.column for report in classed])] = True
+    is_present &= ranks != NO_CLASS
 
-    ranks = with_reports(reported_ranks, forecast.ranks)
-    ranks[:, 1:][np.array(forecast.periods) <= np.array([[report.period] for report in reports])] = NO_CLASS
-    known = ranks != NO_CLASS
-    medians = forecast.quantile(0.5)
-    values = with_reports(
-        [r.value for r in reports], np.full(forecast.ranks.shape, np.nan) if medians is None else medians
-    )
-    cuts = with_reports([report.cuts for report in reports], forecast.task.cuts)
+    periods, cuts = [history.periods[column] for column in columns], history.cuts[:, columns]
+    probability = forecast.plan.risk.probability
+    return MapValues(history.places, periods, ranks, values, cuts, probabilities, is_forecast, is_present, probability)
 
+
+def present_layer(shown: MapValues, kind: SurfaceKind) -> MapLayer:
+    """The bulletin's map: each district's highest class, reported or forecast."""
+    ranks, values, cuts = np.where(shown.is_present, shown.ranks, NO_CLASS), shown.values, shown.cuts
+    probabilities = shown.probabilities
     bands, has_multiples = _bands(ranks, values, cuts).max(axis=1), _has_multiples(ranks, cuts)
-
     # The surface shows the forecasts. It uses the latest report only for a district that has no forecast left.
-    used = known.copy()
-    used[:, 0] &= ~known[:, 1:].any(axis=1)
-    if kind == "expected" and has_multiples and medians is not None:
+    used = shown.is_present & (shown.is_forecast | ~shown.is_forecast.any(axis=1, keepdims=True))
+    if kind == "expected" and has_multiples and not np.isnan(values[shown.is_forecast]).any():
         average_cuts = np.column_stack([_average(cut, used) for cut in np.moveaxis(cuts, -1, 0)])
-        return DistrictValues(bands, kind, _band_with_fraction(_average(values, used), average_cuts))
-    probabilities = with_reports(np.eye(top + 1)[reported_ranks], forecast.prediction.probabilities)
+        return MapLayer(bands, kind, _band_with_fraction(_average(values, used), average_cuts))
     if kind == "class":
         # Adding a half puts a district that is sure to be in a class in the middle of that class's band.
-        return DistrictValues(bands, kind, _average(probabilities @ np.arange(top + 1), used) + 0.5)
-    return DistrictValues(bands, "probability", np.fmax.reduce(np.where(used, probabilities[..., -1], np.nan), axis=1))
+        return MapLayer(bands, kind, _average(probabilities @ np.arange(cuts.shape[-1] + 1), used) + 0.5)
+    return MapLayer(bands, "probability", np.fmax.reduce(np.where(used, probabilities[..., -1], np.nan), axis=1))
 
 
-def period_values(ranks: Ints, values: Floats, cuts: Floats) -> tuple[Ints, Floats]:
-    """For maps of single periods: the band of each cell, and its value to krige. The arrays are districts × periods."""
+def period_layers(shown: MapValues) -> tuple[Ints, Floats]:
+    """For maps of single periods: the band of each cell, and its value to krige. Both are districts × periods."""
+    ranks, values, cuts = shown.ranks, shown.values, shown.cuts
     levels = np.where(ranks == NO_CLASS, np.nan, ranks + 0.5)
     if _has_multiples(ranks, cuts):
         has_value = (ranks != NO_CLASS) & ~np.isnan(values)
@@ -77,12 +108,12 @@ def period_values(ranks: Ints, values: Floats, cuts: Floats) -> tuple[Ints, Floa
     return _bands(ranks, values, cuts), levels
 
 
-def _bands(ranks: Floats | Ints, values: Floats, cuts: Floats) -> Ints:
+def _bands(ranks: Ints, values: Floats, cuts: Floats) -> Ints:
     shades = (values[..., None] >= cuts[..., -1:] * MULTIPLES).sum(axis=-1) * _has_multiples(ranks, cuts)
     return np.asarray(ranks + np.where(ranks == cuts.shape[-1], shades, 0), dtype=np.int64)
 
 
-def _has_multiples(ranks: Floats | Ints, cuts: Floats) -> bool:
+def _has_multiples(ranks: Ints, cuts: Floats) -> bool:
     """A multiple of a threshold means nothing if that is zero or negative, as it can be for a temperature anomaly."""
     return not (cuts[ranks != NO_CLASS] <= 0).any()
 

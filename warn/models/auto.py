@@ -8,7 +8,6 @@ import numpy as np
 
 from warn.base.arrays import Bools, Floats
 from warn.core.prediction import LEVELS, Prediction, Task
-from warn.core.risk.scale import are_counts
 from warn.errors import InputError
 from warn.evaluation.cells import Truth
 from warn.evaluation.rolling import choose_origins
@@ -106,7 +105,7 @@ def _reweighted(base: Prediction, quantiles: Floats, probabilities: Floats, task
     levels = base_start + base_width * (LEVELS - start) / np.maximum(width, 1e-12)
     picked = (np.nan_to_num(levels) * len(LEVELS)).astype(int).clip(0, len(LEVELS) - 1)
     # Where the default model gave a class no chance, its values are moved to that class's edge.
-    counts = are_counts(task.panel.values)
+    counts = task.panel.is_count
     cuts = np.ceil(task.cuts) if counts else task.cuts
     below = cuts - 1 if counts else np.nextafter(cuts, -np.inf)
     edge = np.full((*cuts.shape[:-1], 1), np.inf)

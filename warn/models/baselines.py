@@ -18,7 +18,7 @@ ASSUMED_SPREAD = 0.35
 
 def forecast_baseline(task: Task, follows_season: bool) -> Prediction:
     panel = task.panel
-    transform = Transform.suiting(panel.values, power=0)
+    transform = Transform.suiting(panel.values, power=0, counts=panel.is_count)
     scaled, length = transform.forward(panel.values), len(panel.periods)
     seasons = panel.seasons(max(task.horizons))
     usual = np.zeros((len(scaled), len(seasons)))

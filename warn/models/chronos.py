@@ -17,7 +17,7 @@ HUB_NAME = "amazon/chronos-2"
 def forecast_chronos(task: Task, folder: Path | None) -> Prediction:
     """Forecast log(1 + cases) of all districts together, with no covariates and no fitting."""
     pipeline, values = _pipeline(folder), task.panel.values
-    transform, known = Transform.suiting(values, power=0), ~np.isnan(values)
+    transform, known = Transform.suiting(values, power=0, counts=task.panel.is_count), ~np.isnan(values)
     rows, first = known.any(axis=1), int(known.any(axis=0).argmax())
     series = transform.forward(values[rows, first:])
     predicted = pipeline.predict(

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from warn.base.arrays import Floats, blocks
-from warn.core.late_reports import complete
 from warn.core.panel import carry_forward, last_reported
 from warn.core.prediction import LEVELS, Prediction, Task, level_index
 from warn.models.baselines import forecast_baseline
@@ -27,12 +26,12 @@ FEW_YEARS = 8
 
 
 def forecast_ensemble(task: Task) -> Prediction:
-    panel, completed, per_year = task.panel, complete(task.panel), task.panel.calendar.per_year
-    pooled, transform = forecast_pooled(task, completed), Transform.suiting(panel.values, power=0)
+    panel, completed, per_year = task.panel, task.completed, task.panel.calendar.per_year
+    pooled, transform = forecast_pooled(task), Transform.suiting(panel.values, power=0, counts=panel.is_count)
     assert pooled.quantiles is not None
     if transform.power:
         return pooled  # The network has never seen a measurement, such as temperature.
-    network = network_quantiles(task, completed, transform)
+    network = network_quantiles(task, transform)
     # Where the network's training would mislead it, `pooled` takes its place.
     recent = carry_forward(transform.forward(completed.values[:, -2 * per_year - 2 :]))
     jumped, latest = _jumped(recent)[:, None, None], recent[:, -1:, None]

@@ -28,7 +28,6 @@ class Ensemble(Model):
     """The default model: a network that was trained on simulated epidemics, together with `pooled`."""
 
     name: str = "ensemble"
-    cost: ClassVar[float] = 0.6
     gives_outlook: ClassVar[bool] = True
 
     @property
@@ -45,21 +44,18 @@ class Pooled(Model):
     """A regression on all districts together, fitted to the job's own past."""
 
     name: str = "pooled"
-    cost: ClassVar[float] = 0.4
     gives_outlook: ClassVar[bool] = True
 
     def predict(self, task: "Task") -> "Prediction":
-        from warn.core.late_reports import complete
         from warn.models.pooled.forecast import forecast_pooled
 
-        return forecast_pooled(task, complete(task.panel))
+        return forecast_pooled(task)
 
 
 class Persistence(Model):
     """A baseline that repeats the last reported value."""
 
     name: str = "persistence"
-    cost: ClassVar[float] = 0.1
     gives_outlook: ClassVar[bool] = True
     follows_season: ClassVar[bool] = False
 
@@ -80,7 +76,6 @@ class Chronos(Model):
     """Amazon's Chronos-2, a large pretrained model for any time series."""
 
     name: str = "chronos"
-    cost: ClassVar[float] = 300
     path: JobPath | None = None
     """A folder that holds the model's files. Without it, they are fetched once from the Hugging Face hub."""
 
@@ -110,7 +105,6 @@ class Auto(Model):
     """Compares other models with the default once a year, and uses the best one at each horizon."""
 
     name: str = "auto"
-    cost: ClassVar[float] = 30  # Most of it is the yearly tournament.
     candidates: tuple[Challenger, ...] = Field(default_factory=lambda: (Persistence(), Seasonal(), NaiveBayesModel()))
     """The models to compare with `ensemble`. Each is a name, or a table like [model]."""
 

@@ -6,7 +6,6 @@ from typing import Self
 import numpy as np
 
 from warn.base.arrays import AnyFloats, Floats
-from warn.core.risk.scale import are_counts
 
 TYPICAL_AMOUNT = 20
 """Rates and amounts are rescaled to about this size, so that their units do not matter."""
@@ -37,11 +36,10 @@ class Transform:
     """The lowest value that can be reported."""
 
     @classmethod
-    def suiting(cls, values: Floats, power: float) -> Self:
-        """Choose the transform by whether the values look like counts, amounts or measurements."""
-        if are_counts(values):
+    def suiting(cls, values: Floats, power: float, *, counts: bool) -> Self:
+        """Values that are not counts get the transform of an amount or of a measurement, by how they look."""
+        if counts or not (seen := values[~np.isnan(values)]).any():  # Zeros alone have no size to scale by.
             return cls(power, counts=True)
-        seen = values[~np.isnan(values)]
         if seen.min() >= 0:
             typical, periods = float(np.median(seen[seen > 0])), (~np.isnan(values)).any(axis=0).sum()
             if seen.min() < typical * MEASUREMENT_LEAST_SHARE or periods < MEASUREMENT_PERIODS:

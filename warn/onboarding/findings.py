@@ -47,7 +47,7 @@ def boundary_changes(panel: Panel) -> Iterator[str]:
 
 
 def totals(panel: Panel) -> Iterator[str]:
-    summary, word = (np.sum, "Total") if panel.counts_cases else (np.mean, "Mean")
+    summary, word = (np.sum, "Total") if panel.is_count else (np.mean, "Mean")
     known = ~np.isnan(panel.values)
     yield f"{word} of {panel.target}: {written(summary(panel.values[known]))}"
     by_year = [(year, panel.values[:, columns][known[:, columns]]) for year, columns in columns_by_year(panel).items()]
@@ -84,17 +84,11 @@ def units(panel: Panel) -> Iterator[str]:
 
 
 def risk_classes(scale: Scale, risk: Risk) -> Iterator[str]:
-    unit = {
-        "incidence": "cases per 100,000 people a year",
-        "value": f"values of {risk.target}",
-        "endemic": "standard deviations above the district's usual for the season",
-    }[scale.scheme]
-    if scale.scheme == "endemic" and risk.method == "percentile":
-        unit = "percentiles of the district's earlier years for the season"
+    unit = scale.method.unit(str) or f"Values of {risk.target}"
     starts = ", ".join(
-        f"{name} from {level:g}" for name, level in zip(scale.classes[1:], scale.thresholds, strict=True)
+        f"{name} from {level:g}" for name, level in zip(scale.classes[1:], scale.method.thresholds, strict=True)
     )
-    yield f"The {scale.scheme} scheme: {starts} ({unit})"
+    yield f"The {scale.scheme} scheme: {starts} ({unit[0].lower()}{unit[1:]})"
     yield from scale.notes
 
 

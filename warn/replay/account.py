@@ -4,8 +4,8 @@ from collections import Counter
 from statistics import median_low
 
 from warn.base.text import counted, some
+from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.replay.running import Replay
-from warn.rule.changes import EPIDEMIC, EVERYWHERE
 
 
 def account(replay: Replay) -> list[str]:

@@ -43,7 +43,7 @@ class _SourceFeed:
     def __init__(self, layer: SourceValues, calendar: Calendar, target: str) -> None:
         self._source, self._calendar = layer.source, calendar
         self._waiting = list(stored_values(layer))
-        self._gives_cases = target in layer.values | layer.partial
+        self._gives_cases = target in layer.values | layer.so_far
         # Only a source of cases adds districts to a job. Any other only describes them, as with their coordinates.
         self._known_rows: Ints = np.arange(0 if self._gives_cases else len(layer.source.districts))
         """The source's districts that are known so far, in the order of the scratch state."""

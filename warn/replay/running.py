@@ -15,9 +15,11 @@ from sqlite_utils import Database
 from warn import cycle
 from warn.base.problems import Problem
 from warn.core.periods import Calendar
-from warn.core.risk.scale import choose_scheme
+from warn.core.risk.scale import NO_CLASS, choose_scheme
 from warn.errors import InputError, WarnError
+from warn.evaluation.outcomes import Judged, Rise
 from warn.intake.assembly import assemble
+from warn.intake.histories import area_history, district_history
 from warn.intake.pull import problems_of, pull
 from warn.job.settings import Job
 from warn.replay.destination import Destination
@@ -25,12 +27,9 @@ from warn.replay.feed import Feed
 from warn.replay.span import choose_periods
 from warn.report.archive.publishing import publish_missing
 from warn.report.language import Words, without_title
-from warn.rule.areas import find_areas
-from warn.rule.outcomes import Judged, Rise
-from warn.rule.reports import Reports
 from warn.store import outbox
 from warn.store.database import DATABASE, open_state, scratch_state
-from warn.store.forecasts import issued_forecasts, look_back_on
+from warn.store.forecasts import issued_forecasts, warning_outcomes
 
 CYCLE_TIME = time(6)
 """Each cycle runs at this time on the day after its period."""
@@ -83,7 +82,7 @@ def run_replay(job: Job, state: Path, first: str | None, last: str | None, out: 
     destination.check(state)
     with tempfile.TemporaryDirectory(prefix="warn-replay-") as folder, open_state(scratch := Path(folder)) as db:
         with scratch_state(state / DATABASE) as copy:
-            cycle.report(job.name, problems := problems_of(pull(copy, job, job.now(), cache=None, quiet=True)))
+            cycle.log_problems(job.name, problems := problems_of(pull(copy, job, job.now(), cache=None, quiet=True)))
             panel = assemble(copy, job, job.now().date()).usable_panel()
             periods, feed = choose_periods(panel, first, last), Feed(copy, db, job, panel.calendar)
         cycles = []
@@ -93,12 +92,12 @@ def run_replay(job: Job, state: Path, first: str | None, last: str | None, out: 
             cycles.append(_run_cycle(db, past_job, scratch, period, is_last=period == periods[-1]))
             watch(cycles[-1], len(cycles), len(periods))
         _require_a_forecast(cycles)
-        reports = Reports(assemble(db, past_job, past_job.now().date()).panel, job.risk)
-        warnings, rises = look_back_on(db, job.name, reports, job.risk)
-        scheme = choose_scheme(panel.trusted(), job.risk)
+        history = district_history(assemble(db, past_job, past_job.now().date()).panel, job)
+        warnings, rises = warning_outcomes(db, job.name, history)
+        scheme = choose_scheme(panel, job.risk)
         other_scheme = sorted({f.origin for f in issued_forecasts(db, job.name) if f.grading["scheme"] != scheme})
-        whole, *_ = find_areas(reports.panel.trusted(), job.risk)
-        judged = {period for column, period in enumerate(reports.panel.periods) if whole.state(column)}
+        whole = area_history(history, job, None).ranks[0]
+        judged = {period for period, state in zip(history.periods, whole, strict=True) if state != NO_CLASS}
         without_state = [period for period in periods if period not in judged]
         site = cycle.archive_folder(past_job, scratch)
         if failures := publish_missing(db, past_job, site):

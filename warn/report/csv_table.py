@@ -10,27 +10,29 @@ import pandas as pd
 
 from warn.base.csv_output import write_csv
 from warn.core.risk.scale import NO_CLASS
-from warn.report.figures import Figures, Observation
-from warn.report.overview import Overview
-from warn.report.sections.cards import by_district
+from warn.history import BASES, Status
+from warn.report.moves import by_district
+from warn.report.phrases import Phrases
 from warn.rule.changes import Change
+from warn.situation.places import PlaceNow
 
 FULL_COUNT_COLUMNS = ("full_count", "full_lower_80", "full_upper_80")
 
 
-def district_table(figures: Figures, changes: Sequence[Change], overview: Overview) -> bytes:
+def bulletin_table(phrases: Phrases, changes: Sequence[Change]) -> bytes:
     """A row for each district's latest report, each change and each forecast. Districts with changes come first."""
     columns = ["location", "name", "time_period", "basis", "class", "change", "from", "probability", "new_thresholds"]
-    thresholds, chances = _class_columns(figures.classes)
+    thresholds, chances = _class_columns(phrases.classes)
     columns += ["value", "lower_80", "upper_80", *thresholds, *chances]
     columns += ["usual", "borrowed_thresholds", "priority", *FULL_COUNT_COLUMNS]
-    rows, priorities = [], {location: place for place, location in enumerate(overview.priorities, 1)}
+    rows, priorities = [], {now.location: place for place, now in enumerate(phrases.followed.priorities, 1)}
     districts = by_district(changes)
-    for location in dict.fromkeys([*districts, *overview.locations]):
-        district = {"location": location, "name": figures.name(location), "priority": priorities.get(location)}
-        rows += [row | district for row in _rows(figures, location, districts.get(location, []))]
+    for location in dict.fromkeys([*districts, *(now.location for now in phrases.followed.districts)]):
+        now = phrases.situation.district[location]
+        district = {"location": location, "name": now.name, "priority": priorities.get(location)}
+        rows += [row | district for row in _rows(phrases, now, districts.get(location, []))]
     table = pd.DataFrame(rows, columns=columns)
-    if figures.whole:
+    if phrases.is_count:
         table[thresholds] = np.ceil(table[thresholds].astype(float))  # The text rounds them up too.
     stream = io.StringIO()
     write_csv(table.round(6), stream)
@@ -43,31 +45,25 @@ def _class_columns(classes: tuple[str, ...]) -> tuple[list[str], list[str]]:
     return [f"threshold_{name}" for name in classes[1:]], [f"p_{name}_or_higher" for name in classes[1:]]
 
 
-def _basis(observation: Observation) -> str:
-    if observation.shared_out:
-        return "shared out"
-    return "so far" if observation.so_far or observation.is_half_reported else "reported"
-
-
-def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[str, Any]]:
-    thresholds, chances = _class_columns(figures.classes)
+def _rows(phrases: Phrases, now: PlaceNow, changes: list[Change]) -> list[dict[str, Any]]:
+    thresholds, chances = _class_columns(phrases.classes)
 
     def graded(rank: int, cuts: tuple[float, ...]) -> dict[str, Any]:
         return {
-            "class": None if rank == NO_CLASS else figures.classes[rank],
+            "class": None if rank == NO_CLASS else phrases.classes[rank],
             **dict(zip(thresholds, cuts, strict=True)),
         }
 
-    latest, classed = figures.latest(location), figures.classed(location)
+    latest, classed = now.latest, now.classed
     periods: dict[str, dict[str, Any]] = {}
-    if not latest or latest.period < figures.forecast.origin:
-        periods[figures.forecast.origin] = {"basis": "no data"}
+    if not latest or latest.period < phrases.forecast.origin:
+        periods[phrases.forecast.origin] = {"basis": BASES[Status.MISSING]}
     announced = [change.period for change in changes if change.kind != "forecast"]
     for period in {*announced, *(report.period for report in (latest, classed) if report)}:
-        observation = figures.observation(location, period)
+        observation = phrases.history.observed(now.location, period)
         periods[period] = (
             {
-                "basis": _basis(observation),
+                "basis": observation.basis,
                 **dict(zip(FULL_COUNT_COLUMNS, observation.full or (), strict=False)),
                 "value": observation.value,
                 "usual": observation.usual and round(observation.usual, 2),
@@ -75,11 +71,14 @@ def _rows(figures: Figures, location: str, changes: list[Change]) -> list[dict[s
                 **graded(observation.rank, observation.cuts),
             }
             if observation
-            else {"basis": "no data"}
+            else {"basis": BASES[Status.MISSING]}
         )
-    for projection in figures.projections(location) if latest else ():
+    warned = {change.period for change in changes if change.kind == "forecast"}
+    for projection in now.projections:
+        if projection.period in periods and projection.period not in warned:
+            continue  # A period has one row, and a count so far that gives the district its class comes first.
         periods[projection.period] = {
-            "basis": "estimate" if figures.is_elapsed(projection.period) else "forecast",
+            "basis": "estimate" if phrases.briefing.is_elapsed(projection.period) else "forecast",
             **graded(projection.rank, projection.cuts),
             **dict(zip(("lower_80", "value", "upper_80"), projection.spread or (), strict=False)),
             **dict(zip(chances, projection.reached[1:], strict=True)),

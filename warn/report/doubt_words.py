@@ -12,8 +12,8 @@ def doubt_sentence(words: Words, kind: DoubtKind) -> str:
         "population": _("The population may be mistyped. The smaller of two figures is used."),
         "population unit": _("Populations may be in thousands. If so, rates and classes are far too high."),
         "running totals": _("The counts may be running totals. If so, they are too high."),
-        "zeros": _("Counts of zero are read as not yet reported."),
-        "early zeros": _("Early years of zeros are read as not reported, so thresholds rest on less history."),
+        "zeros": _("Counts of zero may be reports that have not come in."),
+        "early zeros": _("Early years of zeros may be years without reports. If so, usual is too low."),
         "incomplete": _("Some reports are missing from the count, so the true count may be higher."),
         "dated ahead": _(
             "Some counts are dated in the future. They are read as counts so far for the likeliest period."

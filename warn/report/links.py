@@ -2,12 +2,18 @@
 
 import re
 from functools import lru_cache
+from urllib.parse import quote
 
 from warn.base.fingerprints import fingerprint_of
 from warn.core.districts import fold
 
 FRONT_PAGE, BULLETINS = "index.html", "bulletins.html"
 DISTRICTS, AREAS = "districts", "areas"
+
+
+def bulletin_folder(public_url: str | None, edition: str) -> str | None:
+    """The full address, for an office that publishes its archive."""
+    return public_url and f"{public_url}/{quote(edition)}"
 
 
 @lru_cache(maxsize=20_000)

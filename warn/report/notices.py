@@ -133,6 +133,12 @@ def _rendered(
     return message
 
 
+def late_notices(words: Words, issued_at: datetime) -> dict[str, Any]:
+    """What a bulletin says if it is sent late, as fields of its `Message`."""
+    superseded = words.gettext("A newer forecast has been made since this bulletin was issued.")
+    return {"late_notice": late_notice(words, issued_at), "superseded_notice": superseded}
+
+
 def late_notice(words: Words, issued_at: datetime) -> str:
     return words.gettext("This message was delayed. It was issued on %(day)s.", day=words.moment(issued_at))
 

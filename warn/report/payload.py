@@ -5,82 +5,76 @@ from typing import Any
 import numpy as np
 
 from warn.core.late_reports import FullCount
-from warn.report.figures import Figures
-from warn.report.overview import AreaNow, Overview
-from warn.report.situation import Edition
+from warn.history import BASES, Status
+from warn.history.areas import AreaHistory
+from warn.report.briefing import Briefing
+from warn.report.edition import Edition
+from warn.report.last_resort import news
+from warn.report.moves import observation_of
 from warn.rule.changes import Change
-from warn.rule.outlook import AreaTotal, Outlook
+from warn.situation import Followed
+from warn.situation.outlook import AreaTotal, Outlook
+from warn.situation.places import PlaceNow
 
 
-def payload(figures: Figures, edition: Edition, overview: Overview) -> dict[str, Any]:
-    situation = figures.situation
+def payload(briefing: Briefing, edition: Edition, followed: Followed) -> dict[str, Any]:
+    job, situation = briefing.job, briefing.situation
 
-    def entry(change: Change) -> dict[str, Any]:
-        observation = None if change.kind == "forecast" else figures.observation(change.location, change.period)
-        latest = observation or figures.latest(change.location)
+    def details(change: Change) -> dict[str, Any]:
+        observation = observation_of(situation, change)
+        latest = observation or situation.district[change.location].latest
         return {
-            "kind": change.kind,
-            "location": change.location,
-            "name": figures.name(change.location),
-            "from": change.before,
-            "to": change.after,
-            "time_period": change.period,
-            "probability": None if change.probability is None else round(float(change.probability), 6),
-            "new_thresholds": change.new_thresholds,
-            "so_far": change.so_far,
-            "value": observation.value if observation else None,
-            "full_count": _full_count(observation.full if observation else None),
+            "value": observation and observation.value,
+            "basis": observation and observation.basis,
+            "full_count": _full_count(observation and observation.full),
             "borrowed_thresholds": bool(latest and latest.borrowed),
-            "shared_out": bool(observation and observation.shared_out),
-            "doubts": [doubt.cause for doubt in figures.doubts_of(change)],
+            "shared_out": bool(observation and observation.status == Status.SHARED_OUT),
+            "doubts": [doubt.cause for doubt in briefing.doubts_of(change)],
         }
 
     table = situation.forecast.table()
     if edition.locations is not None:
         table = table[table["location"].isin(edition.locations)]
     columns, rows = table.columns.tolist(), np.where(table.isna(), np.array(None), table.to_numpy(object)).tolist()
-    return {
-        "job": situation.job.name,
-        "origin": situation.forecast.origin,
-        "week_start": situation.job.week_start,
-        "reason": edition.reason,
-        "overdue": situation.overdue,
-        "escalations": [
-            entry(change) for change in edition.changes if change.is_escalation and not change.is_about_area
-        ],
-        "corrections": [entry(change) for change in edition.changes if change.kind == "correction"],
-        "falls": [entry(change) for change in edition.changes if change.kind == "fall"],
-        "areas": [_area(now) for now in overview.areas],
-        "priorities": [_priority(figures, location) for location in overview.priorities],
-        "alert_levels": {
-            location: figures.classes[rank]
-            for location in overview.locations
-            if (rank := figures.alert_rank(location)) > 0
-        },
+    return news(job, edition, situation.forecast.origin, details) | {
+        "overdue": briefing.overdue,
+        "areas": [_area(now, situation.areas, edition) for now in followed.areas],
+        "priorities": [_priority(now) for now in followed.priorities],
+        "alert_levels": {now.location: now.history.classes[now.level] for now in followed.districts if now.level > 0},
         "doubts": [
-            doubt.as_data(situation.job.name)
-            for doubt in situation.doubts
-            if edition.locations is None or not doubt.locations or edition.locations & set(figures.locations_in(doubt))
+            doubt.as_data(job.name)
+            for doubt in briefing.doubts
+            if edition.locations is None or not doubt.locations or edition.locations & set(briefing.locations_in(doubt))
         ],
-        "classes": list(situation.scale.classes),
         "forecasts": [dict(zip(columns, row, strict=True)) for row in rows],
     }
 
 
-def _area(now: AreaNow) -> dict[str, Any]:
-    by_horizon = now.outlook.by_horizon if now.outlook else {}
+def _latest(now: PlaceNow) -> dict[str, Any]:
+    latest = now.latest
     return {
-        "location": now.area.location,
-        "name": now.area.name,
-        "parent": now.area.parent,
+        "location": now.location,
+        "name": now.name,
         "time_period": now.period,
-        "state": now.state,
-        "previous_state": now.previous_state,
-        "value": now.value,
-        "full_count": _full_count(now.full),
-        "state_is_estimated": now.rests_on_estimate,
-        "usual": _rounded(now.usual),
-        "reporting": now.reporting,
+        "value": latest and latest.value,
+        "basis": latest.basis if latest else BASES[Status.MISSING],
+        "full_count": _full_count(latest and latest.full),
+        "usual": _rounded(latest and latest.usual),
+    }
+
+
+def _priority(now: PlaceNow) -> dict[str, Any]:
+    return _latest(now) | {"expected": _rounded(now.expected), "excess": _rounded(now.excess)}
+
+
+def _area(now: PlaceNow, areas: AreaHistory, edition: Edition) -> dict[str, Any]:
+    by_horizon = now.outlook.by_horizon if now.outlook else {}
+    return _latest(now) | {
+        "parent": now.parent,
+        "state": now.class_name,
+        "previous_state": edition.state_before(now.location, now.class_name),
+        "state_is_estimated": bool(now.latest and areas.rests_on_estimate(now.latest)),
+        "reporting": int(areas.reporting[now.row, areas.columns[now.period]]),
         "forecasts": [
             {"time_period": total.periods[0], "horizon": horizon, **_total(total)}
             for horizon, total in by_horizon.items()
@@ -98,20 +92,6 @@ def _half_year(outlook: Outlook | None) -> dict[str, Any] | None:
 
 def _total(total: AreaTotal) -> dict[str, Any]:
     return {name: value for name, value in total._asdict().items() if name != "periods"}
-
-
-def _priority(figures: Figures, location: str) -> dict[str, Any]:
-    row, latest = figures.rows[location], figures.latest(location)
-    assert latest, "only a district with a report is a priority"
-    return {
-        "location": location,
-        "name": figures.name(location),
-        "value": latest.value,
-        "full_count": _full_count(latest.full),
-        "usual": _rounded(latest.usual),
-        "expected": _rounded(np.nansum(figures.priorities.expected[row])),
-        "excess": _rounded(figures.priorities.excess[row]),
-    }
 
 
 def _full_count(full: FullCount | None) -> dict[str, float] | None:

@@ -5,51 +5,69 @@ from dataclasses import replace
 
 import numpy as np
 
-from warn.core.late_reports import FullCount
+from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
+from warn.core.risk.settings import CASES
+from warn.history import Observation, Status
 from warn.maps.palette import NO_DATA, class_colours, ink_on
-from warn.report.figures import Figures, Observation, Projection, decimals_for, must_exceed, times_usual
+from warn.report.briefing import Briefing
+from warn.report.edition import Edition
 from warn.report.language import Words, capital, one_line
-from warn.report.overview import Direction
+from warn.report.moves import has_lasted, is_undone, later_report
+from warn.report.numbers import decimals_for, must_exceed, times_usual
 from warn.report.view import Badge, Row
-from warn.rule.changes import Change
+from warn.rule.changes import Change, rank_in
+from warn.situation.places import Direction
+from warn.situation.projections import Projection
 
 LONGEST_ACTION = 1000
 
 
+def value_heading(words: Words, panel: Panel) -> str:
+    is_cases = panel.is_count and panel.target == CASES
+    return words.gettext("Cases") if is_cases else capital(one_line(panel.target.replace("_", " ")))
+
+
 class Phrases:
-    def __init__(self, figures: Figures, words: Words) -> None:
-        self.figures, self.words = figures, words
-        self.counts_cases = figures.whole and figures.panel.counts_cases
-        self._is_count = figures.whole and figures.panel.is_count
-        self.variable = one_line(figures.panel.target.replace("_", " "))
-        self.value_heading = words.gettext("Cases") if self.counts_cases else capital(self.variable)
-        self._namesakes = Counter(map(figures.name, figures.panel.locations))
-        self.needed_chance = words.percent(figures.forecast.plan.risk.probability)
-        top = len(figures.classes) - 1
+    """The wording of one edition, with all that its sections read."""
+
+    def __init__(self, briefing: Briefing, edition: Edition) -> None:
+        self.briefing, self.edition, self.situation = briefing, edition, briefing.situation
+        self.history, self.forecast = self.situation.districts, self.situation.forecast
+        self.is_count, self.classes = self.history.panel.is_count, self.history.classes
+        self.followed = self.situation.followed(edition.locations, edition.areas)
+        self.words = words = Words(edition.language, self.history.panel.calendar)
+        self._target = self.history.panel.target
+        self.variable = one_line(self._target.replace("_", " "))
+        self.value_heading = value_heading(words, self.history.panel)
+        self._namesakes = Counter(place.name for place in self.history.places)
+        self.needed_chance = words.percent(self.forecast.plan.risk.probability)
+        top = len(self.classes) - 1
         self.badges = {
             rank: Badge(words.risk(name), colour, ink_on(colour), _emoji(rank, top))
-            for rank, (name, colour) in enumerate(zip(figures.classes, class_colours(top + 1), strict=True))
+            for rank, (name, colour) in enumerate(zip(self.classes, class_colours(top + 1), strict=True))
         }
         self.badges[NO_CLASS] = Badge(words.gettext("no data"), NO_DATA, ink_on(NO_DATA), "⚪")
 
     def name(self, location: str) -> str:
         """With its code or parent if another district has the same name, so that no team goes to the wrong one."""
-        name = self.figures.name(location)
-        if self._namesakes[name] > 1 and location in self.figures.rows:
-            district = self.figures.panel.districts[self.figures.rows[location]]
-            parent = district.parent_name or district.parent
+        district = self.history.places[self.history.rows[location]]
+        name, parent = district.name, district.parent_name or district.parent
+        if self._namesakes[name] > 1:
             name = location if location.startswith(name) else f"{name} [{', '.join(filter(None, (parent, location)))}]"
         return one_line(name) or "?"
 
     def address(self, page: str) -> str | None:
         """Where readers find a page of the site. None if the office does not publish it."""
-        public_url = self.figures.situation.job.public_url
+        public_url = self.briefing.job.public_url
         return public_url and f"{public_url}/{page}"
+
+    def rank_of(self, name: str | None) -> int:
+        return rank_in(self.classes, name)
 
     def badge(self, name: str | None) -> Badge:
         """An earlier bulletin may have named a class that the job no longer has."""
-        rank = self.figures.rank_of(name)
+        rank = self.rank_of(name)
         if rank != NO_CLASS:
             return self.badges[rank]
         return replace(self.badges[NO_CLASS], name=self.words.risk(name) if name else self.words.gettext("no class"))
@@ -60,16 +78,16 @@ class Phrases:
 
     def total(self, value: float) -> str:
         """A count with what it counts."""
-        if self.figures.panel.counts_cases:
+        if self._target == CASES:
             return self.words.ngettext("%(count)s case", "%(count)s cases", round(value))
         return f"{self.words.number(value)} {self.variable}"
 
     def usual(self, usual: float) -> str:
         return self.words.number(usual) if usual >= 1 else "<1"
 
-    def multiple(self, value: float, usual: float | None) -> str:
-        """Such as "2.4×". It is empty if usual is not known."""
-        if usual is None:
+    def multiple(self, value: float | None, usual: float | None) -> str:
+        """Such as "2.4×". It is empty if either is not known."""
+        if value is None or usual is None:
             return ""
         times = times_usual(value, usual)
         return self.words.number(times, 1 if times < 10 else 0) + "×"
@@ -79,7 +97,7 @@ class Phrases:
         return {"rising": _("rising"), "steady": _("steady"), "falling": _("falling"), None: ""}[direction]
 
     def actions(self, rank: int) -> list[str]:
-        actions = self.figures.situation.job.actions.get(self.figures.classes[rank], ())
+        actions = self.briefing.job.actions.get(self.classes[rank], ())
         return [one_line(action, LONGEST_ACTION) for action in actions]
 
     def value(self, figure: Observation | Projection) -> str:
@@ -89,7 +107,7 @@ class Phrases:
 
     def amount(self, figure: Observation | Projection) -> str:
         """The value with what it counts."""
-        amount = self.total(_centre(figure) or 0) if self._is_count else f"{self.variable} {self.value(figure)}"
+        amount = self.total(_centre(figure) or 0) if self.is_count else f"{self.variable} {self.value(figure)}"
         return self._marked_so_far(amount, figure)
 
     def so_far(self, observation: Observation) -> str:
@@ -97,34 +115,47 @@ class Phrases:
         return self._marked_so_far(self.value(observation), observation)
 
     def _marked_so_far(self, amount: str, figure: Observation | Projection) -> str:
-        so_far = isinstance(figure, Observation) and (figure.so_far or figure.is_half_reported)
+        so_far = isinstance(figure, Observation) and figure.so_far
         return self.words.gettext("%(amount)s so far", amount=amount) if so_far else amount
 
     def latest(self, latest: Observation) -> str:
-        """A half-reported count is given no class, which could look like a fall."""
+        """A count so far is given no class below the alert level, because that would look like a fall."""
         _, period = self.words.gettext, self.words.short_period(latest.period)
         parts = {"amount": self.amount(latest), "period": period}
-        if latest.is_half_reported:
+        if latest.so_far and latest.rank < max(latest.level, 1):
             said = _("Latest report: %(amount)s in %(period)s.", **parts)
         else:
             said = _("Latest report: %(amount)s in %(period)s (%(risk)s).", risk=self.class_of(latest).name, **parts)
-        return " ".join([said, *self.full_count(latest.value, latest.full)])
+        return " ".join([said, *self.full_count(latest)])
 
-    def full_count(self, reported: float, full: FullCount | None) -> list[str]:
+    def remarks(self, latest: Observation) -> list[str]:
+        """What a reader must know beside a district's latest count in a list."""
+        _ = self.words.gettext
+        remarks = {
+            self.words.short_period(latest.period): latest.period != self.forecast.origin,
+            _("so far"): latest.so_far,
+            _("borrowed thresholds"): latest.borrowed,
+            _("shared out"): latest.status == Status.SHARED_OUT,
+            _("cannot be true"): latest.status == Status.IMPOSSIBLE,
+        }
+        return [remark for remark, applies in remarks.items() if applies]
+
+    def full_count(self, observation: Observation) -> list[str]:
         """A sentence, unless the estimate adds nothing to the reported count."""
-        if full is None or full.upper == reported:
+        if (full := observation.full) is None or full.upper == observation.value:
             return []
         value, lower, upper = map(self.words.number, (full.value, full.lower, full.upper))
         _, likely = self.words.gettext, f"{lower}–{upper}"
         return [_("With late reports: about %(value)s (likely range %(range)s).", value=value, range=likely)]
 
-    def about(self, reported: float | None, full: FullCount | None) -> str:
+    def about(self, observation: Observation) -> str:
         """The count with late reports, for the cell of a table, such as "≈140". Empty if it adds nothing."""
-        return "≈" + self.words.number(full.value) if full and full.value != reported else ""
+        full = observation.full
+        return "≈" + self.words.number(full.value) if full and full.value != observation.value else ""
 
     def with_full_count(self, observation: Observation) -> str:
         """Such as "12 → ≈140"."""
-        return " → ".join(filter(None, (self.value(observation), self.about(observation.value, observation.full))))
+        return " → ".join(filter(None, (self.value(observation), self.about(observation))))
 
     def range(self, projection: Projection) -> str:
         if projection.spread is None:
@@ -133,10 +164,10 @@ class Phrases:
         return f"{lower}–{upper}" if projection.spread[0] >= 0 else f"{lower} … {upper}"
 
     def threshold(self, figure: Observation | Projection, rank: int) -> str:
-        if rank < 1 or figure.rank == NO_CLASS:
+        if rank < 1 or np.isnan(figure.cuts[0]):
             return ""
         cut = figure.cuts[rank - 1]
-        if self.figures.whole:
+        if self.is_count:
             # No count lies between a threshold and the next whole number.
             return self.words.number(float(np.ceil(cut)))
         return (">" if must_exceed(cut) else "") + self.words.number(cut, self._decimals(figure))
@@ -147,30 +178,27 @@ class Phrases:
             return capital(_("%(risk)s starts above %(value)s.", risk=risk, value=line[1:]))
         return line and capital(_("%(risk)s starts at %(value)s.", risk=risk, value=line))
 
-    def chance(self, warning: Change) -> str:
-        return self.words.chance(self.figures.probability(warning))
-
     def time_and_chance(self, rise: Change) -> list[str]:
         """Give the period, and then a warning's chance or the class that a later report gives the district."""
         return [
             self.words.short_period(rise.period),
             *([self.words.gettext("so far")] if rise.so_far else []),
-            *([self.chance(rise)] if rise.kind == "forecast" else self.since(rise)),
+            *([self.words.chance(rise.probability or 0)] if rise.kind == "forecast" else self.since(rise)),
         ]
 
     def since(self, move: Change) -> list[str]:
-        _, later = self.words.gettext, self.figures.later(move)
+        _, later = self.words.gettext, later_report(self.situation, move)
         if later is None:
             return []
         risk = self.class_of(later).name
-        return [_("still %(risk)s", risk=risk) if self.figures.has_lasted(move) else _("now %(risk)s", risk=risk)]
+        return [_("still %(risk)s", risk=risk) if has_lasted(self.situation, move) else _("now %(risk)s", risk=risk)]
 
     def relapse(self, fall: Change) -> str:
         """What to add to a fall that has been undone, or is forecast to be, so that it is not taken for safety."""
-        if self.figures.is_undone(fall):
+        if is_undone(self.situation, fall):
             return f" ({self.since(fall)[0]})"
-        rank = max((projection.rank for projection in self.figures.projections(fall.location)), default=NO_CLASS)
-        if rank <= max(self.figures.rank_of(fall.after), 0):
+        rank = max((each.rank for each in self.situation.district[fall.location].projections), default=NO_CLASS)
+        if rank <= max(self.rank_of(fall.after), 0):
             return ""
         return " (" + self.words.gettext("but forecast %(risk)s", risk=self.badges[rank].name) + ")"
 
@@ -179,7 +207,7 @@ class Phrases:
 
     def forecast_span(self) -> str:
         """The forecast periods. They are listed one by one if the horizons have gaps."""
-        periods, horizons = self.figures.forecast.periods, self.figures.forecast.task.horizons
+        periods, horizons = self.forecast.periods, self.forecast.task.horizons
         if horizons[-1] - horizons[0] < len(horizons):
             return self.span(periods[0], periods[-1])
         return self.words.series([self.words.short_period(period) for period in periods])
@@ -187,11 +215,11 @@ class Phrases:
     def when(self, period: str) -> str:
         """A forecast period, in short."""
         short = self.words.short_period(period)
-        return self.words.gettext("%(period)s (estimate)", period=short) if self.figures.is_elapsed(period) else short
+        return self.words.gettext("%(period)s (estimate)", period=short) if self.briefing.is_elapsed(period) else short
 
     def projection_row(self, projection: Projection, rank: int) -> Row:
         """The row gives the chance and the threshold of the class with this rank."""
-        chance, needed = projection.reached[rank], self.figures.forecast.plan.risk.probability
+        chance, needed = projection.reached[rank], self.forecast.plan.risk.probability
         if projection.rank < rank:
             # The chance must not be rounded up to one that would name the class.
             chance = min(chance, needed - 0.01)
@@ -206,7 +234,7 @@ class Phrases:
 
     def _decimals(self, figure: Observation | Projection) -> int:
         value = _centre(figure)
-        return 0 if self.figures.whole else decimals_for(figure.cuts[0] if value is None else value, figure.cuts)
+        return 0 if self.is_count else decimals_for(figure.cuts[0] if value is None else value, figure.cuts)
 
 
 def _emoji(rank: int, top: int) -> str:

@@ -12,7 +12,7 @@ from warn.channels.message import Message
 from warn.report.language import Words, one_line
 
 _LONGEST_TEXT = 3000
-_LEFT_OUT = ("table", "pictures", "layout", "figures", "details")
+LEFT_OUT = ("table", "pictures", "layout", "figures", "details")
 """The parts that it goes without, as they are named for programs."""
 _FIGURES = ("forecasts", "priorities", "alert_levels", "doubts")
 _LISTS_OF_NEWS = ("escalations", "corrections", "falls", "areas")
@@ -54,4 +54,4 @@ def _short_data(whole: Mapping[str, Any]) -> dict[str, Any]:
     data = {key: value for key, value in whole.items() if key not in _FIGURES}
     for name in data.keys() & _LISTS_OF_NEWS:
         data[name] = [{key: entry[key] for key in _KEYS_OF_NEWS if key in entry} for entry in data[name]]
-    return data | {"left_out": list(_LEFT_OUT)}
+    return data | {"left_out": list(LEFT_OUT)}

@@ -146,12 +146,8 @@ class Group:
 @dataclass(frozen=True)
 class RecordSummary:
     introduction: str
-    rows: list[tuple[str, str, str]]
-    """A measure, the model's figure and the baseline's."""
-    verdict: str
-    beats_baseline: bool
-    is_caution: bool
-    """The model has clearly done worse than the baseline, which readers are told at the top."""
+    rows: list[tuple[str, str]]
+    """Each outcome of a warning with its count, and then the share of rises that were foreseen."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The alert rule. It is pure: it uses no clock, database or network, so backtests run the same code as live jobs."""
+"""The alert rule, which `review` states. It uses no clock, database or network, so backtests run the same code."""

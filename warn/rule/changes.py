@@ -1,7 +1,8 @@
-"""The changes that a bulletin can announce."""
+"""The one kind of event. The rule finds changes, the ledger and the store keep them, and bulletins announce them."""
 
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 Reason = Literal["changes", "welcome", "epidemic", "digest"]
 """Why a bulletin goes out. "welcome" gives the present situation, on a first run or to a new recipient."""
@@ -9,16 +10,12 @@ EscalationKind = Literal["observed", "forecast", "worsening", "area"]
 ChangeKind = Literal[EscalationKind, "correction", "fall", "area_fall"]
 ESCALATION_KINDS: tuple[EscalationKind, ...] = get_args(EscalationKind)
 
-EVERYWHERE = "all"
-"""The location of the area that holds every district."""
-STATES = ("usual", "raised", "epidemic")
-EPIDEMIC = STATES[-1]
-
 
 @dataclass(frozen=True)
 class Change:
     kind: ChangeKind
-    """A "fall" is a step down of a district's alert level. "area" and "area_fall" are moves of an area's state.
+    """A "forecast" is also called a warning. A "fall" is a step down of a district's alert level. "area" and
+    "area_fall" are moves of an area's state.
 
     A "correction" takes back what was announced: `before` is the class that was announced, and `after` is the class
     now. They are the same when a worsening is taken back, and `after` is higher when a fall was wrong.
@@ -30,13 +27,25 @@ class Change:
     after: str | None
     """None when the value was withdrawn, or when it is below borrowed thresholds."""
     probability: float | None = None
-    """For a forecast: the probability of reaching that class."""
+    """For a warning: the probability of reaching that class."""
     new_thresholds: bool = False
-    """The job's thresholds changed, and the data alone would not have caused this."""
+    """The job's thresholds changed in the same cycle, so this may not come from new data."""
     so_far: bool = False
-    """The period had not ended, so the count is a lower bound."""
+    """It rests on a count so far."""
     earlier_value: float | None = None
     """For a worsening: the count that it is compared with."""
+
+    # The rest says more about a change, but does not make it another one.
+    name: str = field(default="", compare=False)
+    """The place's name."""
+    value: float | None = field(default=None, compare=False)
+    """For a reported move: the count as it was then."""
+    since: str = field(default="", compare=False)
+    """For a warning: the district's latest reported period at that time."""
+    origin: str = field(default="", compare=False)
+    """The origin of the cycle that found it."""
+    forecast: int | None = field(default=None, compare=False)
+    """The id of that cycle's forecast, if the change was read from the store."""
 
     @property
     def is_escalation(self) -> bool:
@@ -47,14 +56,6 @@ class Change:
         return self.kind in ("area", "area_fall")
 
 
-class IssuedWarning(NamedTuple):
-    """A forecast rise, as the store keeps it."""
-
-    forecast: int
-    origin: str
-    location: str
-    period: str
-    after: str
-    probability: float
-    grading: dict[str, Any]
-    """The settings that defined the classes at that time."""
+def rank_in(classes: Sequence[str], name: str | None) -> int:
+    """The place of a change's `before` or `after` among the classes. It is -1 for none, and for an unknown one."""
+    return classes.index(name) if name in classes else -1

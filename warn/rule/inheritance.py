@@ -10,9 +10,10 @@ from warn.base.fingerprints import fingerprint_of
 from warn.core.boundary_changes.succession import Succession, heirs_of
 from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
-from warn.rule.ledger import BaseCount, Ledger, Move, Told
-from warn.rule.observed import DistrictReview
-from warn.rule.reports import Reports
+from warn.history.districts import DistrictHistory
+from warn.rule.changes import Change
+from warn.rule.ledger import BaseCount, Ledger, Told
+from warn.rule.reported import without_regraded
 
 
 def applied_changes(panel: Panel) -> dict[str, Any]:
@@ -23,9 +24,9 @@ def applied_changes(panel: Panel) -> dict[str, Any]:
     }
 
 
-def inherit(ledger: Ledger, reports: Reports, applied: Mapping[str, Any]) -> Ledger:
+def inherit(ledger: Ledger, history: DistrictHistory, applied: Mapping[str, Any]) -> Ledger:
     """The ledger in the panel's districts. `applied` has the changes that it already allows for."""
-    panel, now = reports.panel, applied_changes(reports.panel)
+    panel, now = history.panel, applied_changes(history.panel)
     if now == applied:
         return ledger
     districts, warnings, heirs = dict(ledger.districts), list(ledger.warnings), set[str]()
@@ -47,14 +48,14 @@ def inherit(ledger: Ledger, reports: Reports, applied: Mapping[str, Any]) -> Led
         # A warning passes on only from a single old district. With several, the others' readers never got it.
         passed = [w for w in warnings if w.location in each.old_locations and w.since < each.first]
         warnings = [w for w in warnings if w not in passed]
-        warnings += [w._replace(location=new) for w in passed if len(each.old) == 1 for new in each.new_locations]
+        warnings += [replace(w, location=new) for w in passed if len(each.old) == 1 for new in each.new_locations]
 
     changed = [change for key, change in (*applied.items(), *now.items()) if applied.get(key) != now.get(key)]
     named = {location for change in changed for location in change["new"]}
     regraded = named | heirs_of(named, panel.successions)
     for row, location in enumerate(panel.locations):
         if location in regraded and location in districts:
-            districts[location] = _regraded(districts[location], reports, row, is_heir=location in heirs)
+            districts[location] = _regraded(districts[location], history, row, is_heir=location in heirs)
     return replace(ledger, districts=districts, warnings=tuple(warnings))
 
 
@@ -62,15 +63,13 @@ def _key(succession: Succession) -> str:
     return fingerprint_of(succession.first, sorted(succession.old_locations), sorted(succession.new_locations))
 
 
-def _regraded(told: Told, reports: Reports, row: int, *, is_heir: bool) -> Told:
+def _regraded(told: Told, history: DistrictHistory, row: int, *, is_heir: bool) -> Told:
     """New shares can give an announced count another class. That was no mistake, so it gets no correction."""
-    district = DistrictReview(reports, row, told)
-    district.forget_regraded()
     if is_heir:
         # A small successor's part of a high count may be low. Its own first high count is then news.
-        examined = [report.alert_rank for report in reports.since(row, told.period) if report.period <= told.period]
-        told = told._replace(rank=min(told.rank, examined[-1] if examined else NO_CLASS))
-    return told._replace(moves=tuple(district.moves))
+        examined = [report.level for report in history.reports_since(row, told.period) if report.period <= told.period]
+        told = told._replace(level=min(told.level, examined[-1] if examined else NO_CLASS))
+    return told._replace(moves=without_regraded(told.moves, history, row))
 
 
 class _Heir:
@@ -84,13 +83,15 @@ class _Heir:
 
         `old` is keyed by row of the succession. With several, only what was told of all of them counts as known.
         """
-        first = self._succession.first
-        moves: dict[tuple[str, str, int], Move] = {}
+        first, location = self._succession.first, self._succession.new_locations[self._row]
+        moves: dict[tuple[str, str, str | None], Change] = {}
         for row, told in old.items():
             for move in (move for move in told.moves if move.period < first):
-                value = self._part(move.period, [(row, move.value)])
+                value = self._part(move.period, [(row, move.value or 0)])
                 earlier = move.earlier_value and move.earlier_value * value / (move.value or 1)
-                moves[move.kind, move.period, move.rank] = move._replace(value=value, earlier_value=earlier)
+                moves[move.kind, move.period, move.after] = replace(
+                    move, location=location, value=value, earlier_value=earlier
+                )
         seen = {row: {p: (value, rank) for p, value, rank in told.recent if p < first} for row, told in old.items()}
         recent = [
             (p, self._part(p, [(row, seen[row][p][0]) for row in old]), min(seen[row][p][1] for row in old))
@@ -103,14 +104,14 @@ class _Heir:
         if own.period >= first:  # The change was added late, and readers have heard of this district itself.
             return own._replace(moves=inherited.moves, recent=inherited.recent)
 
-        period, rank = min(told.period for told in old.values()), min(told.rank for told in old.values())
+        period, rank = min(told.period for told in old.values()), min(told.level for told in old.values())
         if any(told.period >= first for told in old.values()):
             # What was told after the change was about the district that kept the name, and not about this one.
             period = min(period, self._panel.calendar.shift(first, -1))
             rank = min(rank, recent[-1][2] if recent else NO_CLASS)
         row, base = max(((row, told.base) for row, told in old.items()), key=lambda item: item[1].period)
         base = BaseCount(base.period, self._part(base.period, [(row, base.value)]))
-        return inherited._replace(rank=rank, period=period, base=base)
+        return inherited._replace(level=rank, period=period, base=base)
 
     def _part(self, period: str, announced: Iterable[tuple[int, float]]) -> float:
         """What this district's value would be if the old districts' were still as announced.

@@ -1,23 +1,14 @@
 """The ledger: what readers have been told. Each review compares the data with it, and hands a new one to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from warn.core.risk.scale import NO_CLASS
+from warn.rule.changes import Change, rank_in
 
-
-class Move(NamedTuple):
-    """Something that was announced about a district, kept so that revised data can take it back."""
-
-    kind: Literal["observed", "worsening", "fall"]
-    period: str
-    before: int
-    """The rank that it moved from."""
-    rank: int
-    value: float
-    earlier_value: float | None = None
-    """For a worsening: the count that it was compared with."""
+_STORED = ("kind", "location", "period", "before", "after", "value", "earlier_value", "since")
+"""The fields of a change that the rule needs later. Their order is part of the state's format."""
 
 
 class BaseCount(NamedTuple):
@@ -28,27 +19,16 @@ class BaseCount(NamedTuple):
 
 
 class Told(NamedTuple):
-    """What readers have been told of one district."""
+    """What readers have been told of one district's reports."""
 
-    rank: int = NO_CLASS
-    """Its alert level."""
+    level: int = NO_CLASS
     period: str = ""
     """The period of its latest report that has been examined."""
     base: BaseCount = BaseCount("", 0.0)
-    moves: tuple[Move, ...] = ()
-    """In the order in which they were announced."""
+    moves: tuple[Change, ...] = ()
+    """The rises, worsenings and falls that revised data could still take back, in the order of their announcement."""
     recent: tuple[tuple[str, float, int], ...] = ()
     """The period, value and alert level of its recent reports, as they were when they were examined."""
-
-
-class Warned(NamedTuple):
-    """A forecast rise that has been announced."""
-
-    location: str
-    period: str
-    rank: int
-    since: str
-    """The district's latest reported period when the warning went out."""
 
 
 @dataclass(frozen=True)
@@ -59,31 +39,70 @@ class Ledger:
     recent_from: str
     """A rise from this period on is news even if it is already over. Each district's `recent` starts here."""
     districts: dict[str, Told] = field(default_factory=dict)
-    warnings: tuple[Warned, ...] = ()
+    warnings: tuple[Change, ...] = ()
+    """Those that still stand."""
     states: dict[str, str] = field(default_factory=dict)
     """The state of each area that has one."""
+    held: tuple[Change, ...] = ()
+    """Good news that is counted in all of the above, but that readers have not had yet, because of a doubt."""
+
+    @property
+    def announced(self) -> set[str]:
+        """The districts about which a correction may yet be needed."""
+        return {location for location, told in self.districts.items() if told.moves}
+
+    def levels_for_readers(self, classes: Sequence[str]) -> dict[str, int]:
+        """Each district's alert level, as readers know it."""
+        levels = {location: told.level for location, told in self.districts.items()}
+        for change in (each for each in self.held if not each.is_about_area):
+            levels[change.location] = max(levels.get(change.location, NO_CLASS), rank_in(classes, change.before))
+        return levels
+
+    @property
+    def states_for_readers(self) -> dict[str, str]:
+        return self.states | {c.location: c.before for c in reversed(self.held) if c.is_about_area and c.before}
+
+    def as_json(self) -> dict[str, Any]:
+        districts = {location: told._replace(moves=_listed(told.moves)) for location, told in self.districts.items()}
+        return vars(self) | {"districts": districts, "warnings": _listed(self.warnings), "held": _listed(self.held)}
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Ledger":
+    def from_json(cls, stored: Mapping[str, Any]) -> "Ledger":
         districts = {
-            location: Told(
-                rank, period, BaseCount(*base), tuple(Move(*move) for move in moves), tuple(map(tuple, recent))
-            )
-            for location, (rank, period, base, moves, recent) in stored["districts"].items()
+            location: Told(level, period, BaseCount(*base), _changes(moves), tuple(map(tuple, recent)))
+            for location, (level, period, base, moves, recent) in stored["districts"].items()
         }
-        warnings = tuple(Warned(*fields) for fields in stored["warnings"])
-        return cls(stored["origin"], stored["newest"], stored["recent_from"], districts, warnings, stored["states"])
+        changes = {"warnings": _changes(stored["warnings"]), "held": _changes(stored["held"])}
+        return cls(**{**stored, "districts": districts, **changes})
 
-    def renumbered(self, ranks: Sequence[int]) -> "Ledger":
-        """For a job whose list of classes has changed. `ranks` gives each old class's place in the new list."""
-        new = {NO_CLASS: NO_CLASS, **dict(enumerate(ranks))}
+    def in_classes(self, old: Sequence[str], new: Sequence[str]) -> "Ledger":
+        """For a job whose classes have changed. An old class becomes the new one of its name, or else of its place."""
+        if list(old) == list(new):
+            return self
+        ranks = {NO_CLASS: NO_CLASS} | {
+            rank: new.index(name) if name in new else min(rank, len(new) - 1) for rank, name in enumerate(old)
+        }
+        names: dict[str | None, str | None] = {None: None} | {name: new[ranks[rank]] for rank, name in enumerate(old)}
+
+        def renamed(changes: Sequence[Change]) -> tuple[Change, ...]:
+            return tuple(
+                c if c.is_about_area else replace(c, before=names[c.before], after=names[c.after]) for c in changes
+            )
+
         districts = {
             location: told._replace(
-                rank=new[told.rank],
-                moves=tuple(move._replace(before=new[move.before], rank=new[move.rank]) for move in told.moves),
-                recent=tuple((period, value, new[rank]) for period, value, rank in told.recent),
+                level=ranks[told.level],
+                moves=renamed(told.moves),
+                recent=tuple((period, value, ranks[level]) for period, value, level in told.recent),
             )
             for location, told in self.districts.items()
         }
-        warnings = tuple(warned._replace(rank=new[warned.rank]) for warned in self.warnings)
-        return replace(self, districts=districts, warnings=warnings)
+        return replace(self, districts=districts, warnings=renamed(self.warnings), held=renamed(self.held))
+
+
+def _listed(changes: Sequence[Change]) -> Any:
+    return [[getattr(change, name) for name in _STORED] for change in changes]
+
+
+def _changes(listed: Sequence[Sequence[Any]]) -> tuple[Change, ...]:
+    return tuple(Change(**dict(zip(_STORED, fields, strict=True))) for fields in listed)

@@ -1,24 +1,43 @@
-"""The alert rule: what has changed since readers were last told."""
+"""The alert rule: what has changed since readers were last told.
 
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+Its promise: after every review, what readers hold of a district is at least as bad as its latest report. It compares
+what is true now with the ledger, and never with the clock, so it gives the same answer after any downtime.
 
-import numpy as np
+A district's alert level rises with any report in a higher class. It steps down to the highest class of the last `calm`
+final reports. A count so far can raise it, but not lower it. Each review announces:
 
-from warn.core.panel import last_reported
+1. `correction`: an announced move that revised data has made wrong, up to CORRECTABLE_PERIODS before the origin.
+2. `observed`: each rise of the alert level. One that is already over is still news if it is within RECENT_PERIODS.
+3. `fall`: each step down, unless the late reports that are expected would undo it.
+4. `worsening`: in the highest class, a count that is twice that of the last escalation, and clearly more than chance.
+5. `forecast`: a forecast class above the alert level, unless a warning as high and as soon still stands. A warning
+   stands until its class is reported, or until the origin passes its period.
+6. `area` and `area_fall`: any move of an area's state. `history/areas.py` says what the states are.
+
+A first review starts from the latest reports, so only the moves from the origin on are news.
+
+Reports and states are read as they were given, so no check can hide bad news. Good news that rests on a held count
+then waits, and readers keep their level. Warnings are found last, against that level.
+
+`reported.py` does 1 to 4, `warnings.py` does 5, and `holding.py` makes good news wait.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from warn.core.areas import STATES
 from warn.core.periods import Frequency
-from warn.core.risk.scale import NO_CLASS
-from warn.forecasting import Forecast
-from warn.rule.changes import STATES, Change
-from warn.rule.ledger import Ledger, Told, Warned
-from warn.rule.observed import DistrictReview
-from warn.rule.reports import Reports
+from warn.history import Status
+from warn.rule.changes import Change
+from warn.rule.holding import hold_good_news
+from warn.rule.ledger import Ledger, Told
+from warn.rule.reported import Window, review_reports
+from warn.rule.warnings import review_forecast
+from warn.situation import Situation
 
 RECENT_PERIODS: dict[Frequency, int] = {"weekly": 8, "monthly": 3, "yearly": 3}
 """A rise that is already over is still news if it is at most this many periods before the last review's origin."""
 CORRECTABLE_PERIODS = 24
-"""An announcement is corrected if it is about a period at most this far before the origin."""
 
 
 @dataclass(frozen=True)
@@ -37,40 +56,44 @@ class Review:
         return tuple(dict.fromkeys((*self.changes, *self.present)))
 
 
-def review(
-    forecast: Forecast, reports: Reports, states: Mapping[str, str], ledger: Ledger | None, new_thresholds: bool = False
-) -> Review:
-    """Compare the reports, the forecast and the areas' states with the ledger, which is None on a first run."""
-    origin, panel = forecast.origin, reports.panel
+def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool = False) -> Review:
+    """The ledger is None on a first run. `new_thresholds` says that the job's classes have just been redefined."""
+    forecast = situation.forecast
+    history, origin, calendar = forecast.history.as_given, forecast.origin, forecast.panel.calendar
     old = ledger or Ledger(origin, origin, origin)
-    next_recent_from = panel.calendar.shift(origin, -RECENT_PERIODS[panel.calendar.frequency])
-    correctable_from = panel.calendar.shift(origin, -CORRECTABLE_PERIODS)
+    window = Window(
+        news_from=old.recent_from,
+        recent_from=calendar.shift(origin, -RECENT_PERIODS[calendar.frequency]),
+        correctable_from=calendar.shift(origin, -CORRECTABLE_PERIODS),
+    )
 
-    changes: list[Change] = []
-    present: list[Change] = []
+    moves: list[Change] = []
     districts = dict(old.districts)
-    for row, location in enumerate(panel.locations):
-        district = DistrictReview(reports, row, old.districts.get(location, Told()))
-        if new_thresholds:
-            district.forget_regraded()
-        district.take_back()
-        found = reports.since(row, min(old.recent_from, next_recent_from, district.period if ledger else origin))
-        if found and ledger:
-            district.tell_past_rise(found, old.recent_from)
-            district.follow(found, old.recent_from)
-            district.check_worsening(found, old.recent_from, panel.is_count)
-        elif found:
-            district.start(found, origin)
-        changes += district.changes
-        present += [district.change_of(move) for move in district.moves if move.period >= origin]
-        districts[location] = district.told(found, next_recent_from, correctable_from)
+    for row, location in enumerate(history.locations):
+        told = old.districts.get(location, Told()) if ledger else None
+        found, districts[location] = review_reports(history, row, told, window, new_thresholds=new_thresholds)
+        moves += found
+    states = situation.areas.as_given.states_at(forecast.origin_column)
+    moves, held = hold_good_news([*moves, *_area_moves(origin, old.states, states)], old, situation)
+    new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), old.states | states, held)
+    warned, standing, warnings = review_forecast(forecast, new.levels_for_readers(history.classes), old.warnings)
 
-    rises, standing, warnings = _review_forecast(forecast, reports, districts, old.warnings)
-    changes += [*rises, *_area_moves(origin, old.states, states)]
+    changes = sorted([*moves, *warned], key=lambda change: change.is_about_area)
     moved = {change.location for change in changes if change.is_about_area}
-    present += [*rises, *standing, *(rise for rise in _area_moves(origin, {}, states) if rise.location not in moved)]
-    new = Ledger(origin, panel.periods[-1], next_recent_from, districts, warnings, {**old.states, **states})
-    return Review(tuple(changes), standing, tuple(present), new)
+    present = [
+        *(move for place in history.locations for move in districts[place].moves if move.period >= origin),
+        *warned,
+        *standing,
+        *(rise for rise in _area_moves(origin, {}, states) if rise.location not in moved),
+    ]
+
+    def described(some: Iterable[Change]) -> tuple[Change, ...]:
+        regraded = set(changes) if new_thresholds else ()
+        return tuple(_described(change, situation, change in regraded) for change in some)
+
+    waiting = set(held)
+    present = [change for change in present if change not in waiting]
+    return Review(described(changes), described(standing), described(present), replace(new, warnings=warnings))
 
 
 def _area_moves(origin: str, before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Change]:
@@ -79,49 +102,15 @@ def _area_moves(origin: str, before: Mapping[str, str], now: Mapping[str, str]) 
             yield Change("area" if step > 0 else "area_fall", location, origin, before.get(location), state)
 
 
-def _review_forecast(
-    forecast: Forecast, reports: Reports, districts: Mapping[str, Told], earlier: tuple[Warned, ...]
-) -> tuple[tuple[Change, ...], tuple[Change, ...], tuple[Warned, ...]]:
-    """The forecast rises that are news, those that a standing warning holds back, and the warnings that now stand."""
-    warnings = _still_standing(earlier, forecast.origin, reports)
-    rises, standing = [], []
-    for rise, warned in _forecast_rises(forecast, reports, districts):
-        in_force = warnings.setdefault(rise.location, [])
-        if any(other.rank >= warned.rank and other.period <= warned.period for other in in_force):
-            standing.append(rise)
-        else:
-            rises.append(rise)
-            in_force.append(warned)
-    return tuple(rises), tuple(standing), tuple(warned for found in warnings.values() for warned in found)
-
-
-def _still_standing(warnings: tuple[Warned, ...], origin: str, reports: Reports) -> dict[str, list[Warned]]:
-    """A warning stands until its class is observed, or the origin passes its period."""
-    rows = {location: row for row, location in enumerate(reports.panel.locations)}
-    standing: dict[str, list[Warned]] = {}
-    for warned in warnings:
-        if warned.period >= origin and warned.location in rows:
-            since = reports.ranks[rows[warned.location], bisect_left(reports.periods, warned.since) :]
-            if since.max(initial=NO_CLASS) < warned.rank:
-                standing.setdefault(warned.location, []).append(warned)
-    return standing
-
-
-def _forecast_rises(
-    forecast: Forecast, reports: Reports, districts: Mapping[str, Told]
-) -> Iterator[tuple[Change, Warned]]:
-    """Each district's highest forecast class, where that is above its alert level."""
-    panel = reports.panel
-    latest = last_reported(panel.values)[:, -1]
-    alert_levels = np.array([districts[location].rank for location in panel.locations])
-    # A district that reports ahead already knows the outcome of the first forecast periods.
-    ranks = np.where(forecast.task.columns > latest[:, None], forecast.ranks, NO_CLASS)
-    for row in np.flatnonzero((alert_levels != NO_CLASS) & (ranks.max(axis=1) > alert_levels)).tolist():
-        step = int(ranks[row].argmax())
-        location, period, rank = panel.locations[row], forecast.periods[step], int(ranks[row, step])
-        before = reports.class_name(row, panel.periods[latest[row]], int(alert_levels[row]))
-        probability = round(float(forecast.reached[row, step, rank]), 6)
-        yield (
-            Change("forecast", location, period, before, forecast.scale.classes[rank], probability),
-            Warned(location, period, rank, panel.periods[latest[row]]),
-        )
+def _described(change: Change, situation: Situation, new_thresholds: bool) -> Change:
+    """The change with all that a reader needs, so that it can be told even if nothing else can."""
+    history = situation.areas if change.is_about_area else situation.districts
+    row, column = history.rows[change.location], history.columns.get(change.period)
+    is_move = not change.is_about_area and change.kind != "forecast"
+    return replace(
+        change,
+        name=history.places[row].name,
+        origin=situation.forecast.origin,
+        so_far=is_move and column is not None and history.status.item(row, column) == Status.SO_FAR,
+        new_thresholds=new_thresholds and not change.is_about_area,
+    )

@@ -1,26 +1,23 @@
-"""Issued forecasts, the changes that they announced, and what one cycle hands to the next."""
+"""Issued forecasts, and the changes that they announced."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from sqlite_utils import Database
 
 from warn.errors import WarnError
-from warn.rule.changes import Change, IssuedWarning
+from warn.rule.changes import Change
 from warn.store.database import insert
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from warn.core.risk.settings import Risk
+    from warn.evaluation.outcomes import Outcomes
     from warn.forecasting import Forecast
-    from warn.rule.areas import Area
-    from warn.rule.ledger import Ledger
-    from warn.rule.outcomes import LookBack
-    from warn.rule.outlook import Outlook
-    from warn.rule.reports import Reports
+    from warn.history.districts import DistrictHistory
+    from warn.situation import Situation
 
 _RANGE = ["median", "lower_80", "upper_80"]
 _ISSUED_AT = "strftime('%Y-%m-%dT%H:%M:%SZ', issued_at, 'unixepoch') as issued_at"
@@ -36,12 +33,6 @@ class Issued:
     model: str
     grading: dict[str, Any]
     """The settings that defined its classes."""
-
-
-class Announcement(NamedTuple):
-    forecast: int
-    origin: str
-    change: Change
 
 
 def issued_forecasts(db: Database, job: str) -> Iterator[Issued]:
@@ -106,12 +97,12 @@ def add_forecast(
     return identifier
 
 
-def set_outlooks(db: Database, forecast: int, areas: Sequence["Area"], outlooks: Mapping[str, "Outlook"]) -> None:
+def set_outlooks(db: Database, forecast: int, situation: "Situation") -> None:
     """They replace any that the forecast had, because the areas can change while the forecast stays the same."""
     db.execute("delete from area_forecasts where forecast = ?", [forecast])
     rows = []
-    for area in areas:
-        if outlook := outlooks.get(area.location):
+    for area in situation.areas.places:
+        if outlook := situation.outlooks.get(area.location):
             totals = [(horizon, total, None) for horizon, total in outlook.by_horizon.items()]
             half_year = (
                 [(None, outlook.half_year, outlook.peak.periods[0])] if outlook.half_year and outlook.peak else []
@@ -138,11 +129,11 @@ def stored_outlooks(db: Database, forecasts: Sequence[Issued], *, half_year: boo
     return [column[0] for column in rows.description], rows.fetchall()
 
 
-def add_changes(db: Database, forecast: int, changes: Sequence[Change], name_of: Callable[[Change], str]) -> None:
+def add_changes(db: Database, forecast: int, changes: Sequence[Change]) -> None:
     db.conn.executemany(
         """insert into changes values
            (:forecast, :kind, :location, :name, :period, :before, :after, :probability, :new_thresholds, :so_far)""",
-        ({**vars(change), "forecast": forecast, "name": name_of(change)} for change in changes),
+        ({**vars(change), "forecast": forecast} for change in changes),
     )
 
 
@@ -157,56 +148,26 @@ def stored_changes(db: Database, job: str) -> tuple[list[str], list[Any]]:
     return [column[0] for column in rows.description], rows.fetchall()
 
 
-def issued_warnings(db: Database, job: str) -> list[IssuedWarning]:
-    """Oldest first."""
-    gradings = {issued.id: issued.grading for issued in issued_forecasts(db, job)}
-    rows = db.execute(
-        """select forecast, origin, location, period, after, probability from changes
-           join forecasts on forecast = forecasts.id where job = ? and kind = 'forecast' order by changes.rowid""",
-        [job],
-    )
-    return [IssuedWarning._make((*row, gradings[row[0]])) for row in rows]
-
-
-def look_back_on(db: Database, job: str, reports: "Reports", risk: "Risk") -> "LookBack":
-    """How the job's warnings turned out, and the rises since it began."""
-    from warn.rule.outcomes import look_back
-
-    gradings = {issued.origin: issued.grading for issued in last_per_origin(issued_forecasts(db, job))}
-    return look_back(gradings, issued_warnings(db, job), reports, risk)
-
-
-def announcements(db: Database, job: str, since: str) -> list[Announcement]:
-    """From one origin on, oldest first: all that was announced but warnings and the falls of districts."""
-    rows = db.execute(
-        """select forecast, origin, kind, location, period, before, after from changes
+def recorded_changes(db: Database, job: str, kinds: Sequence[str], since: str = "") -> list[Change]:
+    """The changes of some kinds from one origin on, oldest first."""
+    rows = db.query(
+        """select kind, location, name, period, before, after, probability, origin, forecast from changes
            join forecasts on forecast = forecasts.id
-           where job = :job and origin >= :since and length(origin) = length(:since)
-           and kind not in ('forecast', 'fall') order by changes.rowid""",
-        {"job": job, "since": since},
+           where job = ? and origin >= ? and kind in (select value from json_each(?)) order by changes.rowid""",
+        [job, since, json.dumps(kinds)],
     )
-    return [Announcement(forecast, origin, Change(*fields)) for forecast, origin, *fields in rows]
+    return [Change(**row) for row in rows]
 
 
-def stored_fingerprint(db: Database, job: str) -> str | None:
-    row = db.execute("select fingerprint from jobs where name = ?", [job]).fetchone()
-    return row[0] if row else None
+def warning_outcomes(db: Database, job: str, history: "DistrictHistory", new: Sequence[Change] = ()) -> "Outcomes":
+    """How the job's warnings turned out, and the rises since it began. `new` has changes that are not yet stored."""
+    from warn.core.risk.scale import grading_of
+    from warn.evaluation.outcomes import judge_issued
 
-
-def load_handover(db: Database, job: str) -> tuple["Ledger | None", dict[str, Any]]:
-    """The last review's ledger, and the models' memory."""
-    from warn.rule.ledger import Ledger
-
-    row = db.execute("select ledger from jobs where name = ? and ledger not null", [job]).fetchone()
-    return (Ledger.from_json(json.loads(row[0])), load_memory(db, job)) if row else (None, {})
-
-
-def load_memory(db: Database, job: str) -> dict[str, Any]:
-    """What the models and the bulletins remember from the last cycle."""
-    row = db.execute("select memory from jobs where name = ? and ledger not null", [job]).fetchone()
-    return json.loads(row[0]) if row else {}
-
-
-def save_handover(db: Database, job: str, fingerprint: str | None, ledger: "Ledger", memory: Mapping[str, Any]) -> None:
-    row = {"name": job, "fingerprint": fingerprint, "ledger": json.dumps(vars(ledger)), "memory": json.dumps(memory)}
-    db.table("jobs").upsert(row, pk="name")
+    issued, present = list(issued_forecasts(db, job)), grading_of(history.risk, history.scale)
+    gradings: dict[int | None, dict[str, Any]] = {None: present} | {each.id: each.grading for each in issued}
+    warnings = [*recorded_changes(db, job, ["forecast"]), *(change for change in new if change.kind == "forecast")]
+    # A forecast from the present origin cannot have foreseen a count that is already in.
+    origin = history.periods[history.origin]
+    by_origin = {each.origin: each.grading for each in last_per_origin(iter(issued)) if each.origin < origin}
+    return judge_issued([(warning, gradings[warning.forecast]) for warning in warnings], by_origin, history)

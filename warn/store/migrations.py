@@ -297,3 +297,35 @@ def add_file_endings(db: Database) -> None:
             if isinstance(record, dict) and "line_break" in record:
                 record["ending"] = {"line_break": record.pop("line_break")}
         db.execute("update sources set memory = ? where id = ?", [json.dumps(memory), source])
+
+
+@migrations()
+def keep_changes_in_the_ledger(db: Database) -> None:
+    """The ledger holds its moves and warnings as changes, which name their classes, and it can hold back good news."""
+    rows = db.execute(
+        """select name, ledger, (select grading from forecasts where job = jobs.name order by id desc)
+           from jobs where ledger not null"""
+    )
+    for job, ledger, grading in rows.fetchall():
+        converted = json.dumps(_with_changes(json.loads(ledger), json.loads(grading)["classes"]))
+        # The track record no longer keeps forecasts of its own. The next cycle reads the data by the new rules.
+        db.execute(
+            "update jobs set ledger = ?, memory = json_remove(memory, '$.record'), fingerprint = null where name = ?",
+            [converted, job],
+        )
+
+
+def _with_changes(old: dict[str, Any], classes: list[str]) -> dict[str, Any]:
+    names = [*classes, None]  # The rank -1 is no class.
+    districts = {}
+    for location, (level, latest, base, moves, recent) in old["districts"].items():
+        changes = [
+            [kind, location, period, names[before], names[after], value, earlier_value, ""]
+            for kind, period, before, after, value, earlier_value in moves
+        ]
+        districts[location] = [level, latest, base, changes, recent]
+    warnings = [
+        ["forecast", location, period, None, names[rank], None, None, since]
+        for location, period, rank, since in old["warnings"]
+    ]
+    return old | {"districts": districts, "warnings": warnings, "held": []}

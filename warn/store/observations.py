@@ -24,7 +24,7 @@ class Revision(NamedTuple):
 
     variable: str
     period: str
-    partial: bool
+    so_far: bool
     rows: NDArray[np.integer]
     values: Floats
 
@@ -41,7 +41,7 @@ class SourceValues:
 
     source: StoredSource
     values: ValuesByPeriod = field(default_factory=dict)
-    partial: ValuesByPeriod = field(default_factory=dict)
+    so_far: ValuesByPeriod = field(default_factory=dict)
     """Those saved while their period was running. However old they get, no forecast uses them."""
     blanked: set[int] = field(default_factory=set)
     """The districts from which any value was ever withdrawn."""
@@ -50,23 +50,23 @@ class SourceValues:
         """The periods that have any value."""
         return [period for period, values in self.values.get(variable, {}).items() if not np.isnan(values).all()]
 
-    def so_far(self, variable: str, running: str | None) -> dict[str, Floats]:
-        """The partial values, and those of the running period that are final because they are from its last day."""
+    def counts_so_far(self, variable: str, running: str | None) -> dict[str, Floats]:
+        """The values so far, and those of the running period that are final because they are from its last day."""
         final = self.values.get(variable, {})
-        return self.partial.get(variable, {}) | ({running: final[running]} if running and running in final else {})
+        return self.so_far.get(variable, {}) | ({running: final[running]} if running and running in final else {})
 
-    def first_unfinished(self, variable: str) -> str | None:
+    def first_so_far(self, variable: str) -> str | None:
         """The first period after the final values that has only values saved while it was running."""
         last_final = max(self.reported(variable), default="")
-        partial = self.partial.get(variable, {})
-        return min((p for p, values in partial.items() if p > last_final and not np.isnan(values).all()), default=None)
+        so_far = self.so_far.get(variable, {})
+        return min((p for p, values in so_far.items() if p > last_final and not np.isnan(values).all()), default=None)
 
     def withdrawn_rows(self) -> set[int]:
         """The districts that once had values, and have none now."""
         if not self.blanked:
             return set()
         empty = np.ones(len(self.source.districts), dtype=bool)
-        for by_period in (*self.values.values(), *self.partial.values()):
+        for by_period in (*self.values.values(), *self.so_far.values()):
             for values in by_period.values():
                 empty &= np.isnan(values)
         return {row for row in self.blanked if empty[row]}
@@ -83,15 +83,15 @@ def history(
             order by pulls.id""",
         [*(source.id for source in sources), variable, variable],
     )
-    for pull, source, at, name, period, partial, districts, numbers in rows:
+    for pull, source, at, name, period, so_far, districts, numbers in rows:
         packed = np.frombuffer(districts, "<i4"), np.frombuffer(numbers, "<f8")
-        yield Pull(pull, source, at), Revision(name, period, bool(partial), *packed)
+        yield Pull(pull, source, at), Revision(name, period, bool(so_far), *packed)
 
 
 def load_values(db: Database, source: StoredSource) -> SourceValues:
     layer = SourceValues(source)
     for _, revision in history(db, [source]):
-        by_period = (layer.partial if revision.partial else layer.values).setdefault(revision.variable, {})
+        by_period = (layer.so_far if revision.so_far else layer.values).setdefault(revision.variable, {})
         if revision.period not in by_period:
             by_period[revision.period] = np.full(len(source.districts), np.nan)
         by_period[revision.period][revision.rows] = revision.values
@@ -104,7 +104,7 @@ def add_revisions(db: Database, source: StoredSource, revisions: Sequence[Revisi
     db.conn.executemany(
         "insert into observations values (?, ?, ?, ?, ?, ?)",
         (
-            (pull, variable, period, partial, rows.astype("<i4").tobytes(), values.astype("<f8").tobytes())
-            for variable, period, partial, rows, values in revisions
+            (pull, variable, period, so_far, rows.astype("<i4").tobytes(), values.astype("<f8").tobytes())
+            for variable, period, so_far, rows, values in revisions
         ),
     )

@@ -12,7 +12,7 @@ from warn.base.problems import Problem
 from warn.channels.message import Message
 from warn.store.database import insert
 
-Status = Literal["pending", "sent", "undeliverable", "cancelled"]
+DeliveryStatus = Literal["pending", "sent", "undeliverable", "cancelled"]
 
 # If the last try is in the future, the clock was set back. The delivery is then due at once.
 _IS_DUE = """status = 'pending' and (next_try <= :now or tried_at > :now) and not exists (
@@ -29,7 +29,7 @@ class Delivery:
     id: str
     message: int
     recipient: str
-    status: Status
+    status: DeliveryStatus
     attempts: int
     error: str | None
     """Why its last try failed. If it was sent, why a part of it did not arrive."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from warn.base.problems import exit_code
-from warn.cycle import cache_folder, report, working_on
+from warn.cycle import cache_folder, log_problems, working_on
 from warn.errors import WarnError
 from warn.intake.pull import problems_of, pull
 from warn.job.loading import find_job, job_files, load_job
@@ -80,7 +80,7 @@ def pull_now(context: typer.Context, job: Job) -> int:
     state = state_folder(context)
     with working_on(job, state) as db:
         pulled = pull(db, job, job.now(), cache_folder(job, state))
-    report(job.name, problems := problems_of(pulled))
+    log_problems(job.name, problems := problems_of(pulled))
     if not problems and not any(result.changed or result.backfill for result in pulled):
         log.info("%s: no new data", job.name)
     return exit_code(problems)
@@ -94,5 +94,5 @@ def pulled_panel(context: typer.Context, job: Job) -> tuple["Panel", int]:
     status = pull_now(context, job)
     with working_on(job, state_folder(context)) as db:
         assembly = assemble(db, job, job.now().date())
-        report(job.name, problems := list(assembly.problems))
+        log_problems(job.name, problems := list(assembly.problems))
         return with_parents(db, job, assembly.usable_panel()), max(status, exit_code(problems))

@@ -4,7 +4,7 @@ import logging
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from sqlite_utils import Database
@@ -18,13 +18,9 @@ from warn.cli.logs import printable
 from warn.delivery.giving_up import give_up, is_obsolete, obsolete_note
 from warn.delivery.recipients import Recipient, recipients_of
 from warn.errors import InputError
-from warn.intake.pull import problems_of, pull
 from warn.job.settings import Job
 from warn.store import outbox
-from warn.store.database import DATABASE, read_state, scratch_state, transaction
-
-if TYPE_CHECKING:
-    from warn.delivery.issuing import Issue
+from warn.store.database import DATABASE, read_state, transaction
 
 log = logging.getLogger(__name__)
 
@@ -73,26 +69,12 @@ def _sample_bulletins(job: Job, state: Path) -> Callable[[str], Message | None]:
         return stored
     log.info("%s: making a bulletin, to learn its size", job.name)
     try:
-        [(_, message)] = _preview(job, state)[0].bulletins
+        message, _ = cycle.preview(job, state)
     except Exception as error:
         reason = Problem.of("the bulletin", error).message
         log.warning("%s: the size of a bulletin is not tested, because none could be made: %s", job.name, reason)
         return lambda _: None
     return lambda _: message
-
-
-def _preview(job: Job, state: Path) -> tuple["Issue", list[Problem]]:
-    """The bulletin for the present data, and the problems of the sources and of the bulletin."""
-    from warn.delivery import issuing
-    from warn.delivery.assessment import assess
-
-    now = job.now()
-    with scratch_state(state / DATABASE) as db:
-        pulled = pull(db, job, now, cache=None)
-        cycle.report(job.name, problems := problems_of(pulled))
-        issue = issuing.preview(db, job, assess(db, job, now.date()), pulled, now)
-    cycle.report(job.name, issue.problems)
-    return issue, problems + issue.problems
 
 
 def preview(
@@ -105,9 +87,8 @@ def preview(
     """Write the bulletin for the present data and settings, and print its path. Sends and records nothing."""
     from warn.report.archive.pages import publish
 
-    issue, problems = _preview(open_job(context, job), state_folder(context))
-    [(draft, message)] = issue.bulletins
-    typer.echo(publish(out or Path(tempfile.mkdtemp(prefix="warn-")), draft.edition.name, message).absolute())
+    message, problems = cycle.preview(open_job(context, job), state_folder(context))
+    typer.echo(publish(out or Path(tempfile.mkdtemp(prefix="warn-")), cycle.PREVIEW, message).absolute())
     raise typer.Exit(exit_code(problems))
 
 

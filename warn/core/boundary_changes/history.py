@@ -9,7 +9,7 @@ import numpy as np
 from warn.base.arrays import Floats
 from warn.core.boundary_changes.shares import choose_shares, ordinary_cases, periods_needed, share_out
 from warn.core.boundary_changes.succession import Succession
-from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, fill_gaps, origin_column
+from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, by_period, fill_gaps, origin_column
 from warn.core.risk.usual import Years
 from warn.core.variables import kind_of
 
@@ -60,7 +60,7 @@ def redraw(reported: Panel, steps: Sequence[Step], summed: Collection[str]) -> P
         districts=tuple(past.districts[row] for row in rows),
         variables={name: values[rows] for name, values in past.variables.items()},
         vintages=tuple(_without_old_districts(vintage, steps, rows) for vintage in reported.vintages),
-        so_far={p: c for p, c in zip(past.timeline, past.so_far[rows].T, strict=True) if not np.isnan(c).all()},
+        so_far=by_period(past.timeline, past.so_far[rows]),
         successions=tuple(past.successions),
         as_known=partial(_as_known, replace(reported, vintages=()), steps, summed, rows) if shares_can_change else None,
     )
@@ -68,11 +68,7 @@ def redraw(reported: Panel, steps: Sequence[Step], summed: Collection[str]) -> P
 
 def counts_so_far(panel: Panel) -> tuple[list[str], Floats]:
     """The periods up to the last count so far, and those counts as districts × periods."""
-    timeline = panel.timeline(panel.calendar.distance(panel.periods[-1], max([panel.periods[-1], *panel.so_far])))
-    counts = np.full((len(panel.districts), len(timeline)), np.nan)
-    for period, values in panel.so_far.items():
-        counts[:, timeline.index(period)] = values
-    return timeline, counts
+    return panel.timeline(panel.periods_begun), panel.laid_out(panel.so_far, panel.periods_begun)
 
 
 def _as_known(
@@ -94,6 +90,7 @@ class _Past:
 
     def __init__(self, reported: Panel, steps: Sequence[Step], summed: Collection[str], known: int) -> None:
         self._target, self._summed, self._known, self._years = reported.target, summed, known, Years(reported)
+        self._target_is_count = reported.is_count
         self.ended: set[int] = set()
         self.districts = list(reported.districts)
         self.variables = {name: values.copy() for name, values in reported.variables.items()}
@@ -110,7 +107,7 @@ class _Past:
         shares, basis = choose_shares(people, learned, periods_needed(self._years))
 
         if self._adds_up(self._target):
-            self._keep_lower_bounds(step, shares)
+            self._keep_counts_so_far(step, shares)
         weights = _old_district_weights(population, step)
         for name, values in self.variables.items():
             if name == "population":
@@ -128,9 +125,9 @@ class _Past:
         return Succession(step.first, old, new, shares, basis, old_values, target[step.new])
 
     def _adds_up(self, name: str) -> bool:
-        return kind_of(name, self._summed).is_added
+        return kind_of(name, self._summed, self._target_is_count if name == self._target else None).is_added
 
-    def _keep_lower_bounds(self, step: Step, shares: Floats) -> None:
+    def _keep_counts_so_far(self, step: Step, shares: Floats) -> None:
         """While one old district is missing there is no total, but an outbreak in the others must still be told."""
         final = self.variables[self._target][step.old]
         parts = self.so_far[step.old]

@@ -1,4 +1,4 @@
-"""Late reports: what the newest counts are expected to become. Models, the rule and the bulletin all ask here.
+"""Late reports: what the newest counts are expected to become. `History` asks here, for everyone else.
 
 `delays` learns the share of a count that is known at each age, and `levels` works out the rest from that share.
 """
@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warn.base.arrays import Bools, Floats, Ints
+from warn.base.arrays import Floats, Ints
 from warn.core.late_reports.delays import learn_delays
-from warn.core.late_reports.levels import Pending, still_to_come
+from warn.core.late_reports.levels import Remainder, still_to_come
 from warn.core.panel import Panel
 
-HALF_REPORTED_BELOW = 0.85
-"""A count of which less than this share is usually known is half-reported. It can never show a fall."""
+SO_FAR_BELOW = 0.85
+"""A count of which less than this share is usually known is a count so far. It can never show a fall."""
 SHARED_ERROR = 0.5
 """The correlation of two districts' errors. A holiday or a turn of the epidemic moves them together."""
 DEVIATIONS_TO_80 = 1.2816
@@ -33,8 +33,9 @@ class FullCount(NamedTuple):
     """How much of it is usually known by now."""
 
     @property
-    def is_half_reported(self) -> bool:
-        return self.share < HALF_REPORTED_BELOW
+    def is_far_off(self) -> bool:
+        """Whether so much is missing that the reported count is only a count so far."""
+        return self.share < SO_FAR_BELOW
 
 
 @dataclass(frozen=True)
@@ -43,17 +44,36 @@ class Completed:
 
     values: Floats
     """Districts × periods, with the newest values raised to what they are expected to become."""
-    deviation: Floats
-    """For each district, the standard deviation of the logarithm of its newest value's estimate."""
-    notes: tuple[str, ...] = ()
-    pending: Mapping[int, Pending] = field(default_factory=dict)
-    """By column, for the periods in which some district has cases to come."""
+    remainders: Mapping[int, Remainder] = field(default_factory=dict)
+    """By column, oldest first, for the periods in which some district has cases to come."""
+
+    def until(self, end: int) -> "Completed":
+        """Without the columns from `end` on."""
+        return Completed(self.values[:, :end], {at: each for at, each in self.remainders.items() if at < end})
+
+    @property
+    def deviation(self) -> Floats:
+        """For each district, the standard deviation of the logarithm of its newest value's estimate."""
+        deviation = np.zeros(len(self.values))
+        for column, (reported, _, to_come, deviations) in self.remainders.items():
+            logged = np.sqrt(np.log1p((deviations / (1 + reported + to_come)) ** 2))
+            deviation = np.where(np.isnan(self.values[:, column]), deviation, logged)
+        return deviation
+
+    def notes(self, periods: Sequence[str]) -> tuple[str, ...]:
+        """For the operator, newest first."""
+        return tuple(
+            f"Judging by earlier revisions, about {known:.0%} of the cases of {periods[column]} have been "
+            "reported so far. The forecast allows for the rest."
+            for column, (reported, _, to_come, _) in reversed(list(self.remainders.items()))
+            if (known := reported.sum() / (reported + to_come).sum()) < SO_FAR_BELOW
+        )
 
     def full_count(self, rows: Sequence[int] | Ints, column: int) -> FullCount | None:
         """For the total of those of these districts that have reported. None if no more is expected."""
-        if column not in self.pending:
+        if column not in self.remainders:
             return None
-        reported, shares, to_come, deviations = (each[rows] for each in self.pending[column])
+        reported, shares, to_come, deviations = (each[rows] for each in self.remainders[column])
         if not (rest := float(to_come.sum())):
             return None
         known, sizes = float(reported.sum()), reported + to_come
@@ -62,30 +82,15 @@ class Completed:
         value, share = round(known + rest), float(shares @ sizes / sizes.sum())
         return FullCount(value, min(round(known + lower), value), max(round(known + upper), value), share)
 
-    def half_reported(self) -> Bools:
-        """Districts × periods."""
-        cells = np.zeros(self.values.shape, dtype=bool)
-        for column, pending in self.pending.items():
-            cells[:, column] = pending.shares < HALF_REPORTED_BELOW
-        return cells
-
 
 def complete(panel: Panel) -> Completed:
-    values, deviation, notes = panel.values.copy(), np.zeros(len(panel.districts)), []
     delays = learn_delays(panel) if panel.is_count else {}
     if not delays:
-        return Completed(values, deviation)
-    pending = still_to_come(panel.values, delays)
-    for column, (reported, _, to_come, deviations) in pending.items():
-        values[:, column] += to_come.round()
-        logged = np.sqrt(np.log1p((deviations / (1 + reported + to_come)) ** 2))
-        deviation = np.where(np.isnan(values[:, column]), deviation, logged)
-        if (known := reported.sum() / (reported + to_come).sum()) < HALF_REPORTED_BELOW:
-            notes.append(
-                f"Judging by earlier revisions, about {known:.0%} of the cases of {panel.periods[column]} have been "
-                "reported so far. The forecast allows for the rest."
-            )
-    return Completed(values, deviation, tuple(reversed(notes)), pending)
+        return Completed(panel.values)
+    values, remainders = panel.values.copy(), still_to_come(panel.values, delays)
+    for column, remainder in remainders.items():
+        values[:, column] += remainder.to_come.round()
+    return Completed(values, remainders)
 
 
 def _range(mean: float, variance: float) -> tuple[float, float]:

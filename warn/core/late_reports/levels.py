@@ -33,8 +33,11 @@ LEAST_REST = 0.25
 """At least this part of the cases that usually come later is still expected, however many are in."""
 
 
-class Pending(NamedTuple):
-    """One period, in each district. A district with no report has 0 cases, none to come, and a share of 1."""
+class Remainder(NamedTuple):
+    """What is left to report of one period, in each district.
+
+    A district with no report has 0 cases, none to come, and a share of 1.
+    """
 
     reported: Floats
     shares: Floats
@@ -44,12 +47,12 @@ class Pending(NamedTuple):
     """The standard deviation of `to_come`."""
 
 
-def still_to_come(values: Floats, delays: Mapping[int, Delay]) -> dict[int, Pending]:
+def still_to_come(values: Floats, delays: Mapping[int, Delay]) -> dict[int, Remainder]:
     """For each column of `delays` in which a district that has reported has cases to come."""
     first = min(delays)
     step_variance = _step_variance(values[:, max(first - STEPS_SEEN, 0) : first])
     level, variance = np.full(len(values), np.nan), np.zeros(len(values))
-    trend, pending = 0.0, {}
+    trend, remainders = 0.0, {}
     for column in range(max(first - WARM_UP, 0), max(delays) + 1):
         reported = values[:, column]
         counts, shares, unsteadiness = delays.get(column) or Delay(reported, np.ones(len(values)), 0)
@@ -69,8 +72,8 @@ def still_to_come(values: Floats, delays: Mapping[int, Delay]) -> dict[int, Pend
             deviations = np.where(to_come > 0, WIDENING * np.sqrt(error), 0)
             if to_come.any():
                 shares = np.where(to_come > 0, shares, 1)
-                pending[column] = Pending(np.nan_to_num(reported), shares, to_come, deviations)
-    return pending
+                remainders[column] = Remainder(np.nan_to_num(reported), shares, to_come, deviations)
+    return remainders
 
 
 def _update(

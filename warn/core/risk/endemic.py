@@ -1,13 +1,13 @@
 """The endemic scheme: limits for each district and time of year, learned from earlier years alone."""
 
+from collections.abc import Callable, Collection, Sequence
 from statistics import NormalDist
 
 import numpy as np
 
 from warn.base.arrays import Floats, nan_percentile
 from warn.core.panel import Panel
-from warn.core.periods import PER_YEAR, year_of
-from warn.core.risk.settings import Risk
+from warn.core.periods import PER_YEAR
 from warn.core.risk.usual import Years, learn_usual
 
 ENOUGH_YEARS = 5
@@ -20,40 +20,48 @@ NEARBY_WEEKS = 3
 """With few years, a week's limit is the median of those up to this many weeks away."""
 
 
-def endemic_limits(panel: Panel, risk: Risk, ahead: int, counts: bool) -> Floats:
-    """Districts × timeline × (classes - 1): the values that must be exceeded. NaN with no earlier year."""
-    years = Years(panel, ahead, risk.exclude_years)
-    if risk.method == "robust":
-        usual = learn_usual(panel.values, years, counts=counts)
-        return np.stack([usual.limit(deviations) for deviations in risk.thresholds_for("endemic")], axis=-1)
+SeasonLimits = Callable[[Floats, Sequence[float], bool], Floats]
+"""From years × districts × seasons, the thresholds, and whether these are counts, to districts × seasons × limits."""
 
+
+def just_above(limits: Floats, counts: bool) -> Floats:
+    """A limit must be exceeded, so that a district that never varies is in the lowest class."""
+    margin = 1e-9 * np.maximum(np.abs(limits), 1)
+    cuts: Floats = np.floor(limits + margin) + 1 if counts else limits + margin
+    return cuts
+
+
+def robust_limits(panel: Panel, deviations: Sequence[float], ahead: int, exclude_years: Collection[int]) -> Floats:
+    usual = learn_usual(panel.values, Years(panel, ahead, exclude_years), counts=panel.is_count)
+    return np.stack([usual.limit(each) for each in deviations], axis=-1)
+
+
+def year_by_year(
+    learn: SeasonLimits,
+    panel: Panel,
+    thresholds: Sequence[float],
+    ahead: int,
+    exclude_years: Collection[int],
+    exclude_outbreaks: bool,
+) -> Floats:
+    """Districts × timeline × limits. Each year's are learned from the years before it, so the first has NaN."""
+    years = Years(panel, ahead, exclude_years)
     history = years.table(panel.values)
-    limits = np.full((len(panel.districts), len(years.years), len(risk.classes) - 1), np.nan)
+    limits = np.full((len(panel.districts), len(years.years), len(thresholds)), np.nan)
     for year in range(1, len(history)):
-        earlier = _without_outbreaks(history[:year]) if risk.exclude_outbreaks else history[:year]
-        limits[:, years.years == year] = _limits(earlier, risk, counts)[:, years.seasons_of(year)]
+        earlier = _without_outbreaks(history[:year]) if exclude_outbreaks else history[:year]
+        limits[:, years.years == year] = learn(earlier, thresholds, panel.is_count)[:, years.seasons_of(year)]
     return limits
 
 
-def with_first_year_limits(limits: Floats, panel: Panel, risk: Risk, counts: bool) -> Floats:
-    """Fill in the limits of a panel whose first years were left out as zeros, so that it still gives alerts.
-
-    Until there is an earlier year again, each district's limits come from its median in the first year of real reports.
-    """
-    first, per_year = int((~np.isnan(panel.values)).any(axis=0).argmax()), panel.calendar.per_year
-    levels = nan_percentile(panel.values[:, first : first + per_year].T, 50)
-    start = year_of(panel.periods[0])
-    periods = tuple(panel.calendar.span(panel.calendar.label(start), panel.calendar.label(start + 1)))
-    steady = Panel(
-        panel.calendar, panel.districts, periods, {panel.target: np.tile(levels[:, None], len(periods))}, panel.target
-    )
-    stand_in = endemic_limits(steady, risk.model_copy(update={"exclude_years": ()}), 0, counts)[:, -1:]
-    return np.where(np.isnan(limits).all(axis=0), stand_in, limits)
+def percentile_limits(earlier: Floats, percents: Sequence[float], counts: bool) -> Floats:
+    """With too few years for a percentile, that of a normal distribution stands in for it."""
+    normal = deviation_limits(earlier, [NormalDist().inv_cdf(level / 100) for level in percents], counts)
+    observed = np.stack([nan_percentile(earlier, level) for level in percents], axis=-1)
+    return np.where((~np.isnan(earlier)).sum(axis=0)[..., None] >= ENOUGH_YEARS, observed, normal)
 
 
-def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
-    """The `sd` and `percentile` methods, from years × districts × seasons to districts × seasons × thresholds."""
-    thresholds = risk.thresholds_for("endemic")
+def deviation_limits(earlier: Floats, multiples: Sequence[float], counts: bool) -> Floats:
     seen = ~np.isnan(earlier)
     years = seen.sum(axis=0)
     mean = earlier.sum(axis=0, where=seen) / np.where(years > 0, years, np.nan)
@@ -62,13 +70,9 @@ def _limits(earlier: Floats, risk: Risk, counts: bool) -> Floats:
     borrowed = (ENOUGH_YEARS - years).clip(0)
     typical = _typical_variance(mean, squares, (years - 1).clip(0), counts) * (1 + 1 / years.clip(1))
     deviation = np.sqrt((squares + borrowed * typical) / (years - 1 + borrowed))
-    multiples = thresholds if risk.method == "sd" else [NormalDist().inv_cdf(level / 100) for level in thresholds]
     limits: Floats = mean[..., None] + deviation[..., None] * np.array(multiples)
     if earlier.shape[2] == PER_YEAR["weekly"]:
         limits = np.where(years[..., None] < ENOUGH_YEARS, _with_nearby_weeks(limits), limits)
-    if risk.method == "percentile":
-        observed = np.stack([nan_percentile(earlier, level) for level in thresholds], axis=-1)
-        return np.where(years[..., None] >= ENOUGH_YEARS, observed, limits)
     return limits
 
 

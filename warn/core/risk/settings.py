@@ -1,22 +1,24 @@
 """The [risk] table: how values become classes."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from warn.base.settings import Settings
 from warn.core.periods import Frequency
+from warn.core.risk.methods import FIXED_SCHEMES, METHODS, Scheme, ThresholdMethod
 from warn.core.variables import named_as_count
 
-Scheme = Literal["incidence", "endemic", "value"]
+CASES = "disease_cases"
+"""The default target."""
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 class Risk(Settings):
     scheme: Scheme | None = None
     """Unset: see `warn.core.risk.scale.choose_scheme`."""
-    target: Name = "disease_cases"
+    target: Name = CASES
     count: Annotated[bool | None, Field(strict=True, exclude=True)] = None
     """Whether the target counts events. It is left out of dumps, because it is no part of what the classes mean."""
     classes: Annotated[tuple[Name, ...], Field(min_length=2)] = ("low", "medium", "high")
@@ -26,7 +28,7 @@ class Risk(Settings):
     calm: Annotated[int, Field(ge=1, le=52, strict=True)] | None = None
     """How many reports in a row must be below a district's alert level before it steps down. Unset: see `calm_for`."""
 
-    method: Literal["robust", "sd", "percentile"] = "robust"
+    method: str = "robust"
     floor: Annotated[float, Field(ge=0)] | None = None
     """The least value of the second class; twice that for the third, and so on. Unset: see `scale.choose_floor`."""
     exclude_outbreaks: bool = False
@@ -39,6 +41,13 @@ class Risk(Settings):
             raise ValueError("each class needs a name of its own")
         return classes
 
+    @field_validator("method")
+    @classmethod
+    def _known(cls, method: str) -> str:
+        if method not in METHODS:
+            raise ValueError(f"must be one of {', '.join(METHODS)}, not {method!r}")
+        return method
+
     @field_validator("thresholds")
     @classmethod
     def _rising(cls, thresholds: tuple[float, ...] | None) -> tuple[float, ...] | None:
@@ -49,39 +58,22 @@ class Risk(Settings):
     @model_validator(mode="after")
     def _fits_scheme(self) -> Self:
         endemic_keys = {
-            "method": self.method == "percentile",  # It changes what the thresholds mean.
+            "method": not METHODS[self.method].in_deviations,
             "exclude_outbreaks": self.exclude_outbreaks,
             "exclude_years": self.exclude_years,
         }
         stray = [key for key, is_set in endemic_keys.items() if is_set]
         if stray and self.scheme != "endemic":
             raise ValueError(f'{", ".join(stray)} can be set only with scheme = "endemic"')
-        if self.thresholds is None:
-            if self.scheme == "value":
-                raise ValueError(f"the value scheme needs thresholds, in the units of {self.target}")
-            if len(self.classes) != 3 and (self.scheme != "endemic" or self.method == "percentile"):
-                raise ValueError(f"{len(self.classes)} classes need thresholds: give {len(self.classes) - 1}")
-        elif len(self.thresholds) != len(self.classes) - 1:
+        if self.thresholds and len(self.thresholds) != len(self.classes) - 1:
             raise ValueError(
                 f"there must be one more name in classes than there are thresholds, but there are "
                 f"{len(self.classes)} classes ({', '.join(self.classes)}) and {len(self.thresholds)} thresholds"
             )
-        else:
-            self._check_range(self.thresholds[0], self.thresholds[-1])
+        # With no scheme, the data chooses one later. The settings must then fit the one with the most needs.
+        scheme = self.scheme or ("value" if self.thresholds else "incidence")
+        self.method_for(scheme).check(bool(self.is_count))
         return self
-
-    def _check_range(self, first: float, last: float) -> None:
-        if self.method == "percentile":
-            if not 0 < first <= last < 100:
-                raise ValueError("thresholds are percentiles here, above 0 and below 100, such as [75, 90]")
-        elif self.scheme == "endemic":
-            if not 0 <= first <= last <= 10:
-                raise ValueError(
-                    "thresholds of the endemic scheme are standard deviations from 0 to 10, such as [1, 2]; "
-                    'for percentiles set method = "percentile"'
-                )
-        elif first <= 0 and (self.scheme == "incidence" or self.target == "disease_cases"):
-            raise ValueError("thresholds must be above 0, or no district could be in the lowest class")
 
     @property
     def is_count(self) -> bool | None:
@@ -92,9 +84,10 @@ class Risk(Settings):
         """Weekly counts cross a threshold back and forth by chance, so a weekly job waits about a month."""
         return self.calm or (4 if frequency == "weekly" else 1)
 
-    def thresholds_for(self, scheme: Scheme) -> tuple[float, ...]:
-        if self.thresholds:
-            return self.thresholds
-        if scheme == "incidence":
-            return (55.0, 100.0)
-        return (75.0, 90.0) if self.method == "percentile" else tuple(map(float, range(1, len(self.classes))))
+    def method_for(self, scheme: Scheme) -> ThresholdMethod:
+        method = METHODS[self.method] if scheme == "endemic" else FIXED_SCHEMES[scheme]
+        if thresholds := self.thresholds or method.default_thresholds(len(self.classes)):
+            return method(thresholds, self.exclude_years, self.exclude_outbreaks)
+        if scheme == "value":
+            raise ValueError(f"the value scheme needs thresholds, in the units of {self.target}")
+        raise ValueError(f"{len(self.classes)} classes need thresholds: give {len(self.classes) - 1}")

@@ -7,7 +7,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from cachetools import LRUCache, cached
@@ -71,7 +71,7 @@ class Usual:
     years: Floats
     """How many earlier years have a value for this time of year."""
 
-    @property
+    @cached_property
     def values(self) -> Floats:
         """Usual as readers see it: NaN where there is too little history."""
         return np.where(self.years >= LEAST_YEARS, self.centre, np.nan)
@@ -106,15 +106,15 @@ class Years:
         return table
 
 
-def learn_usual(values: Floats, years: Years, *, counts: bool, first: int = 0) -> Usual:
-    """Usual for each row of `values`. To save time, the years before that of column `first` are left as NaN."""
+def learn_usual(values: Floats, years: Years, *, counts: bool) -> Usual:
+    """Usual for each row of `values`."""
     table = years.table(values)
 
     def learn(year: int) -> tuple[Floats, Floats]:
         figures = _learn_year(_earlier(table, year), counts, alike=True)
         return figures[:, :, years.seasons_of(year)], figures[:, :, years.seasons_of(year + 1)]
 
-    return Usual(*_year_by_year(years, len(values), learn, first))
+    return Usual(*_year_by_year(years, len(values), learn))
 
 
 def learn_area_usual(values: Floats, members: Bools, counted: Sequence[Bools], years: Years) -> list[Usual]:
@@ -148,7 +148,7 @@ def learn_area_usual(values: Floats, members: Bools, counted: Sequence[Bools], y
 
         return scaled_to(year), scaled_to(year + 1)
 
-    learned = _year_by_year(years, len(counted) * len(members), learn, 0)
+    learned = _year_by_year(years, len(counted) * len(members), learn)
     return [Usual(*part) for part in np.split(learned, len(counted), axis=1)]
 
 
@@ -156,15 +156,14 @@ def _earlier(table: Floats, year: int) -> Floats:
     return table[max(year - YEARS_USED, 0) : year]
 
 
-def _year_by_year(years: Years, rows: int, learn: Callable[[int], tuple[Floats, Floats]], first: int) -> Floats:
+def _year_by_year(years: Years, rows: int, learn: Callable[[int], tuple[Floats, Floats]]) -> Floats:
     """The four arrays of `Usual`, stacked. At the start of each year, the old figures pass gradually into the new.
 
     `learn(year)` learns from the years before that one, and gives the arrays for that year and for the next.
     """
     learned = np.full((4, rows, len(years.years)), np.nan)
-    first_year = max(int(years.years[first]), 1)
-    old = learn(first_year - 1)[1] if first_year > 1 else None
-    for year in range(first_year, years.years[-1] + 1):
+    old = None
+    for year in range(1, years.years[-1] + 1):
         columns = np.flatnonzero(years.years == year)
         new, carried = learn(year)
         if old is not None:
@@ -179,7 +178,7 @@ def _content_of(earlier: Floats, counts: bool, alike: bool) -> Hashable:
     return hashlib.sha256(np.ascontiguousarray(earlier).data).digest(), earlier.shape, counts, alike
 
 
-# A backtest and a track record ask for the same years again at every origin.
+# A backtest and a replay ask for the same years again at every origin.
 @cached(LRUCache(_CACHE_BYTES, getsizeof=lambda figures: figures.nbytes), _content_of, threading.Lock())
 def _learn_year(earlier: Floats, counts: bool, alike: bool) -> Floats:
     """From years × rows × times of year to the four arrays of `Usual` for the next year, each rows × times of year.

@@ -12,10 +12,7 @@ from warn.job.settings import Job
 
 
 def screen(panel: Panel, job: Job, parts: Mapping[str, Floats] | None = None) -> Screening:
-    """Run every check. Each one sees the data as the checks before it have read it.
-
-    `parts` gives, by location, how many rows were added up to make each count.
-    """
+    """Run every check. `parts` gives, by location, how many rows were added up to make each count."""
     screening = Screening(panel, job.checked)
     if panel.is_count:
         reporting.years_of_zeros(screening)
@@ -26,7 +23,7 @@ def screen(panel: Panel, job: Job, parts: Mapping[str, Floats] | None = None) ->
     reporting.stopped_districts(screening, job.risk)
     if panel.population is not None:
         population.jumps(screening)
-        if panel.counts_cases and not any(source.population_unit for source in job.sources):
+        if panel.is_count and not any(source.population_unit for source in job.sources):
             population.in_thousands(screening)
     if panel.is_count:
         if all(source.cumulative is None for source in job.sources):

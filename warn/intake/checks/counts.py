@@ -20,8 +20,8 @@ TIMES_MEDIAN = 10
 
 Otherwise it is more likely that the population is wrong.
 """
-FEWEST_RISES, FEWEST_RISES_IN_ONE_YEAR = 20, 40
-"""Counts must rise more often than this to look like running totals: in all years, or in the last year alone."""
+FEWEST_RISES = 20
+"""Counts must rise more often than this to look like running totals."""
 FALLS_PER_RISE = 0.02
 """Running totals fall now and then, when cases are discarded."""
 FEWEST_PARTS = 4
@@ -31,25 +31,23 @@ FEWEST_DIFFERENT_VALUES = 5
 
 
 def far_too_large(screening: Screening) -> None:
-    """A huge count is always announced. It is kept from the models only if no real outbreak could explain it."""
-    values, periods = screening.values, screening.given.periods
-    highest = over_periods_before(np.fmax, values, screening.year)
-    jumps = values >= JUMP * np.maximum(highest, QUIET_LEVEL)
-    impossible = values >= JUMP * np.maximum(np.fmax.reduce(highest, axis=0), JUMP)
-    if screening.population is not None and screening.given.counts_cases:
-        # Where populations disagree, the count must exceed all of them.
-        people = np.fmax.reduce(screening.given.variables["population"], axis=1, keepdims=True)
+    """A huge count is always announced. It is kept out of totals and models only if it is above the population."""
+    values, periods = screening.with_so_far(), screening.timeline
+    impossible = np.zeros(values.shape, dtype=bool)
+    if (population := screening.given.population) is not None:
+        # Where the populations are in doubt, the count must exceed the largest that they can be.
+        unit = 1000 if any(doubt.kind == "population unit" for doubt in screening.doubts) else 1
+        people = unit * np.fmax.reduce(population, axis=1, keepdims=True)
         rows = np.flatnonzero(((values > people) & (people > 0)).any(axis=1))
-        medians = nan_percentile(values[rows].T, 50)[:, None]
-        impossible[rows] |= values[rows] > np.maximum(people[rows], TIMES_MEDIAN * medians)
-    if any(doubt.kind == "population unit" for doubt in screening.doubts):
-        impossible &= jumps
+        if rows.size:
+            medians = nan_percentile(values[rows].T, 50)[:, None]
+            impossible[rows] = values[rows] > np.maximum(people[rows], TIMES_MEDIAN * medians)
+    jumps = values >= JUMP * np.maximum(over_periods_before(np.fmax, values, screening.year), QUIET_LEVEL)
 
     def describe_impossible(rows: Ints, column: int) -> str:
         return (
             f"The count in {periods[column]} of {screening.names(rows, values[:, column])} is more than the "
-            f"population, or {JUMP} times any district's count in the year before. It is announced, but left out of "
-            "forecasts and of areas' totals. Correct it."
+            "population. It is announced, but left out of forecasts and of areas' totals. Correct it."
         )
 
     def describe_jump(rows: Ints, column: int) -> str:
@@ -58,21 +56,22 @@ def far_too_large(screening: Screening) -> None:
             "district's highest count in the year before. It is used as it is. Correct it if it is mistyped."
         )
 
-    screening.untrusted |= screening.doubt_cells("impossible", impossible, describe_impossible)
+    screening.impossible |= screening.doubt_cells("impossible", impossible, describe_impossible)
     screening.doubt_cells("jump", jumps & ~impossible, describe_jump, lapses=True)
 
 
 def running_totals(screening: Screening) -> None:
+    """Every count can rise for months in a real epidemic, so only most of a year without falls is in doubt."""
     years = [screening.values[:, columns] for columns in columns_by_year(screening.given).values()]
-    # Every count can rise for months in a real epidemic. So only a whole year without falls stops the forecast.
-    is_sure = len(screening.given.periods) > screening.year and are_running_totals(years)
-    has_half_a_year = 2 * years[-1].shape[1] > screening.year
-    if not is_sure and not (has_half_a_year and are_running_totals(years[-1:], FEWEST_RISES_IN_ONE_YEAR)):
+    long_years = [year for year in years if 2 * year.shape[1] > screening.year]
+    rising = [2 * (np.diff(year) > 0).any(axis=0).sum() >= screening.year for year in long_years]
+    if not (rising and rising[-1] and (are_running_totals(long_years[-1:]) or are_running_totals(years))):
         return
     message = (
         "The counts hardly ever fall within a year, so they may be running totals. Under their [[source]], set "
         "cumulative = true if they are year to date, or cumulative = false if each is the period's own count."
     )
+    is_sure = len(screening.given.periods) > screening.year and all(rising) and are_running_totals(years)
     if screening.doubt(Doubt("running totals", message, kind="running totals")) and is_sure:
         screening.refusal = f"{message} Nothing is forecast until then."
 

@@ -1,6 +1,7 @@
 """Checks on populations. One that is too large hides a rise, and one that is too small makes false alerts."""
 
 import numpy as np
+import pandas as pd
 
 from warn.base.arrays import Ints, nan_percentile
 from warn.base.text import some
@@ -9,7 +10,7 @@ from warn.core.panel import carry_forward
 from warn.intake.checks.screening import Screening, written
 
 JUMP = 3
-"""A population is in doubt if it is this many times larger or smaller than the district's median."""
+"""A population is in doubt if it is this many times larger or smaller than the district's median over two years."""
 SMALL_POPULATION = 10_000
 """If the median district is smaller than this, the populations may be in thousands."""
 HIGH_YEARLY_RATE = 0.02
@@ -24,12 +25,14 @@ def jumps(screening: Screening) -> None:
     if not len(rows):
         return
     logged = np.log(given[rows])
-    # A change that has lasted for more than a year agrees with the recent median, and is then believed.
-    overall, recent = (nan_percentile(part.T, 50)[:, None] for part in (logged, logged[:, -2 * screening.year - 1 :]))
+    # Each figure is compared with the two years up to it, so later data cannot change how it is read.
+    window = min(2 * screening.year + 1, logged.shape[1])
+    typical = pd.DataFrame(logged.T).rolling(window, min_periods=1).median().to_numpy(copy=True).T
+    typical[:, :window] = typical[:, window - 1, None]
     odd = np.zeros(given.shape, dtype=bool)
-    odd[rows] = np.fmin(np.abs(logged - overall), np.abs(logged - recent)) > np.log(JUMP)
+    odd[rows] = np.abs(logged - typical) > np.log(JUMP)
     expected = carry_forward(np.where(odd, np.nan, given))
-    expected[rows] = np.where(np.isnan(expected[rows]), np.exp(overall).round(), expected[rows])
+    expected[rows] = np.where(np.isnan(expected[rows]), np.exp(typical).round(), expected[rows])
 
     def describe(found: Ints, column: int) -> str:
         pairs = (
@@ -42,7 +45,7 @@ def jumps(screening: Screening) -> None:
             "The smaller figure is used. Correct the one that is wrong."
         )
 
-    in_doubt = screening.doubt_cells("population", odd, describe)
+    in_doubt = screening.doubt_cells("population", odd, describe, lapses=True)
     screening.population[in_doubt] = np.minimum(given, expected)[in_doubt]
 
 

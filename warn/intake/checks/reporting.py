@@ -1,15 +1,15 @@
 """Checks for reports that are missing, though the data may not show them as missing."""
 
 import json
-from difflib import SequenceMatcher
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from warn.base.arrays import Bools, Floats, Ints, nan_percentile
 from warn.base.text import some
 from warn.core.districts import fold
 from warn.core.doubts import Doubt
-from warn.core.panel import ORIGIN_LOOKBACK, Panel, carry_forward, last_reported, origin_column
+from warn.core.panel import ORIGIN_LOOKBACK, Panel, last_reported, origin_column
 from warn.core.periods import Frequency
 from warn.core.risk.scale import build_scale
 from warn.core.risk.settings import Risk
@@ -20,6 +20,8 @@ MANY_CASES = 20
 """A count of this size does not fall to zero by chance."""
 MANY_IN_ONE_DISTRICT = 50
 """One district's counts vary more than a total does, so they must be larger before a zero is in doubt."""
+NEWEST_PERIODS = 2
+"""A sudden zero can count as not yet reported only while it is in this many of the newest periods."""
 STOPPED_AFTER: dict[Frequency, int] = {"weekly": 3, "monthly": 2, "yearly": 1}
 """A district has stopped when it has missed this many periods up to the origin. Before that it is only late."""
 REGULAR_SHARE = 0.75
@@ -39,7 +41,7 @@ SIMILAR_NAMES = 0.82
 
 
 def years_of_zeros(screening: Screening) -> None:
-    """Zeros for a year or more, and then a steady level at once, show when reporting began. They are left out.
+    """Zeros for a year or more, and then a steady level at once, may only show when reporting began.
 
     The zeros before an outbreak are real. An outbreak starts small or in a few districts, where the others have none.
     """
@@ -55,11 +57,11 @@ def years_of_zeros(screening: Screening) -> None:
     def describe(rows: Ints, column: int) -> str:
         return (
             f"{screening.names(rows)} had no case for a year or more from {screening.given.periods[column]}, and then "
-            "many in every period. The zeros are read as not reported, and are left out of usual and of the "
-            "thresholds. Leave such cells empty."
+            "many in every period. The zeros are used as they are, so usual and the thresholds are low. If nobody was "
+            "reporting then, leave those cells empty, and run `warn withdraw JOB` for those periods."
         )
 
-    values[screening.doubt_cells("early zeros", _with_values(cells, values), describe)] = np.nan
+    screening.doubt_cells("early zeros", cells, describe)
 
 
 def _zeros_before_steady_counts(values: Floats, year: int) -> Bools:
@@ -84,21 +86,27 @@ def sudden_zeros(screening: Screening) -> None:
     def describe(rows: Ints, column: int) -> str:
         who = "every district" if everywhere[column] else screening.names(rows)
         return (
-            f"The count for {who} is 0 in {screening.given.periods[column]}, after many cases just before. It is read "
-            "as not yet reported. Leave cells empty until their reports come in."
+            f"The count for {who} is 0 in {screening.given.periods[column]}, after many cases just before. No fall "
+            "is announced until later data has come. Leave cells empty until their reports come in."
         )
 
-    values[screening.doubt_cells("zeros", _with_values(cells, values), describe)] = np.nan
+    # Gaps in a run of zeros stay in it, so that they do not start another doubt.
+    zeros = cells & (values == 0)
+    runs = np.logical_or.accumulate(zeros, axis=1) & np.logical_or.accumulate(zeros[:, ::-1], axis=1)[:, ::-1]
+    zeros &= screening.doubt_cells("zeros", runs, describe, lapses=True)
+    origin = origin_column(values) or 0
+    last_cases = np.flatnonzero((values[:, : origin + 1] > 0).any(axis=0)).max(initial=0)
+    is_newest = zeros.argmax(axis=1) >= max(last_cases, origin + 1 - NEWEST_PERIODS)
+    screening.hold(zeros & is_newest[:, None])
 
 
 def _zeros_everywhere(values: Floats) -> Bools:
-    """The periods without a case that follow a period with many."""
-    totals, places = np.nansum(values, axis=0), (values > 0).sum(axis=0)
-    before = last_reported(np.where(totals > 0, 0, np.nan)[None])[0]
+    """The periods since the last one with a case, if that had many."""
+    last = np.flatnonzero((values > 0).any(axis=0)).max(initial=0)
+    since = np.arange(values.shape[1]) > last
     # Only the districts that now show a zero count, because the others may just be late.
-    lost = np.nansum(np.where(values == 0, values[:, before], 0), axis=0)
-    needed = np.where(places[before] > 2, MANY_CASES, MANY_IN_ONE_DISTRICT)
-    return np.asarray((totals == 0) & (before >= 0) & (lost >= needed))
+    lost = np.nansum(values[(values[:, since] == 0).any(axis=1), last])
+    return np.asarray(since & (lost >= (MANY_CASES if (values[:, last] > 0).sum() > 2 else MANY_IN_ONE_DISTRICT)))
 
 
 def _zeros_in_large_districts(values: Floats) -> Bools:
@@ -113,14 +121,8 @@ def _zeros_in_large_districts(values: Floats) -> Bools:
     return np.asarray(dropped[:, None] & since)
 
 
-def _with_values(cells: Bools, values: Floats) -> Bools:
-    """Keep the cells that have a value, and the gaps between them, so that a gap does not start another doubt."""
-    marks = np.where(np.isnan(values), np.nan, cells)
-    return np.asarray(cells & (carry_forward(marks) == 1) & (carry_forward(marks[:, ::-1])[:, ::-1] == 1))
-
-
 def missing_parts(screening: Screening, parts: Floats) -> None:
-    """A sum that lacks some of its usual rows, such as facilities, is only a lower bound."""
+    """A sum that lacks some of its usual rows, such as facilities, may be only a count so far."""
     parts = np.where(np.isnan(screening.values), np.nan, parts)
     recent = parts[:, -max(screening.year, ORIGIN_LOOKBACK) :].T
     usual, fewest = (nan_percentile(recent, percent)[:, None] for percent in (50, 25))
@@ -134,18 +136,18 @@ def missing_parts(screening: Screening, parts: Floats) -> None:
         shares = [f"{screening.given.districts[r].name} ({parts[r, column]:g} of {usual[r, 0]:g})" for r in rows]
         return (
             f"In {screening.given.periods[column]}, fewer rows than usual have a count for {some(shares)}. Their sum "
-            "is read as a lower bound. Add the missing counts, or write 0 where there was no case. If the source "
+            "may be too low. Add the missing counts, or write 0 where there was no case. If the source "
             'lists only rows with cases, set absent = "zero".'
         )
 
-    screening.lower_bounds |= screening.doubt_cells("incomplete", cells, describe)
+    screening.hold(screening.doubt_cells("incomplete", cells, describe, lapses=True))
 
 
 def stopped_districts(screening: Screening, risk: Risk) -> None:
     """Find districts that reported regularly and then stopped, and those that may go on under another name."""
     panel = screening.given
     origin, last = origin_column(screening.values), last_reported(panel.values)[:, -1]
-    assert origin is not None, "the checks never leave out every value"
+    assert origin is not None, "a panel has at least one value"
     columns = last[:, None] - np.arange(ORIGIN_LOOKBACK)
     history = np.where(columns >= 0, np.take_along_axis(panel.values, columns.clip(0), axis=1), np.nan)
     # Periods that nobody reported say nothing about one district.
@@ -230,5 +232,5 @@ def _likeness(old: str, new: str) -> float:
     # Words that both names have, such as "Health Centre", would make any two names look alike.
     rests = ["".join(word for word in words if word not in others) for words, others in ((one, other), (other, one))]
     if all(rests):
-        return SequenceMatcher(None, rests[0], rests[1]).ratio()
-    return SIMILAR_NAMES + SequenceMatcher(None, old, new).ratio() * (1 - SIMILAR_NAMES)
+        return Indel.normalized_similarity(rests[0], rests[1])
+    return SIMILAR_NAMES + Indel.normalized_similarity(old, new) * (1 - SIMILAR_NAMES)

@@ -1,4 +1,8 @@
-"""What the checks work on: the data as it is now read, and the doubts so far."""
+"""What the checks work on, and all that they may do.
+
+A check can delay good news, never bad news. So it cannot change or remove a count. It raises a doubt, and it may `hold`
+the newest counts. The alert rule still reads those as given, and only the good news that rests on them waits.
+"""
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
@@ -11,7 +15,7 @@ import numpy as np
 from warn.base.arrays import Bools, Floats, Ints
 from warn.base.text import some
 from warn.core.doubts import Doubt, DoubtKind
-from warn.core.panel import Panel, last_reported
+from warn.core.panel import Panel, by_period, last_reported
 from warn.core.periods import year_of
 
 NAMES_SHOWN = 8
@@ -20,19 +24,21 @@ Describe = Callable[[Ints, int], str]
 
 
 class Screening:
-    """A check calls `doubt` or `doubt_cells`. It may then change how the doubtful cells are read."""
-
     def __init__(self, panel: Panel, checked: Collection[str] = ()) -> None:
         self.given, self._checked = panel, checked
-        self.values = panel.values.copy()
+        self.timeline = panel.timeline(panel.periods_begun)
+        self.values = panel.values
         self.population = None if panel.population is None else panel.population.copy()
-        self.lower_bounds = np.zeros(self.values.shape, dtype=bool)
-        self.untrusted = np.zeros(self.values.shape, dtype=bool)
+        """A check may only make it smaller, which hides no rise."""
+        self._held = np.zeros(self.values.shape, dtype=bool)
+        self.so_far = panel.laid_out(panel.so_far, panel.periods_begun)
+        self.impossible = np.zeros(self.so_far.shape, dtype=bool)
+        """The counts that are above the population, in finished periods or so far."""
         self.doubts: list[Doubt] = []
         self.past_doubts: list[Doubt] = []
         """These began over a year ago and change no value, so only `warn check` shows them."""
         self.refusal = ""
-        """Why nothing can be forecast from this data. It is empty if the data can be used."""
+        """Why a job should not start on this data. It never stops one that has run before."""
         self.year = max(panel.calendar.per_year, 3)
         """The periods in a year. A yearly job gets three, because one value shows no pattern."""
 
@@ -60,25 +66,42 @@ class Screening:
         for start in np.unique(starts)[::-1].tolist():
             its_rows, its_columns = rows[starts == start], columns[starts == start]
             districts = np.unique(its_rows)
-            periods = self.given.periods[start : its_columns.max() + 1]
+            periods = tuple(self.timeline[start : its_columns.max() + 1])
             doubt = Doubt(f"{kind} {periods[0]}", describe(districts, start), self.locations(districts), periods, kind)
             in_doubt[its_rows, its_columns] = self.doubt(doubt, lapses=lapses)
         return in_doubt
 
+    def hold(self, cells: Bools) -> None:
+        """Take these cells for counts so far, until their district has a later count that is not in doubt."""
+        last_believed = last_reported(np.where(cells, np.nan, self.values))[:, -1:]
+        self._held |= cells & (np.arange(cells.shape[1]) > last_believed)
+
+    def with_so_far(self) -> Floats:
+        """Districts × timeline: every count, whether it is whole or not."""
+        counts = self.so_far.copy()
+        np.copyto(counts[:, : self.values.shape[1]], self.values, where=~np.isnan(self.values))
+        return counts
+
     def panel(self) -> Panel:
         """The data as the checks have read it."""
-        given, periods = self.given, self.given.periods
-        so_far = dict(given.so_far)
-        for column in np.flatnonzero(self.lower_bounds.any(axis=0)):
-            others = so_far.get(periods[column], np.nan)
-            so_far[periods[column]] = np.where(self.lower_bounds[:, column], self.values[:, column], others)
-        values = np.where(self.lower_bounds, np.nan, self.values)
-        variables = given.variables | ({} if self.population is None else {"population": self.population})
-        untrusted = tuple((given.locations[row], periods[column]) for row, column in np.argwhere(self.untrusted))
-        panel = replace(given, variables=variables | {given.target: values}, untrusted=untrusted, as_known=None)
-        as_known = partial(_with_same_changes, given, panel) if given.as_known else None
-        last = np.flatnonzero(~np.isnan(values).all(axis=0))[-1]
-        return replace(panel.until(periods[last]), so_far=so_far, as_known=as_known)
+        as_given = self._panel_holding(np.zeros_like(self._held))
+        held = self._held & ~np.isnan(as_given.values)
+        return replace(self._panel_holding(held), as_given=as_given) if held.any() else as_given
+
+    def _panel_holding(self, held: Bools) -> Panel:
+        given, length = self.given, self.values.shape[1]
+        so_far = np.where(self.impossible, np.nan, self.so_far)
+        so_far[:, :length][held] = self.values[held]
+        variables = {given.target: np.where(held | self.impossible[:, :length], np.nan, self.values)}
+        variables |= {} if self.population is None else {"population": self.population}
+        panel = replace(
+            given,
+            variables=given.variables | variables,
+            so_far=by_period(self.timeline, so_far),
+            impossible=by_period(self.timeline, np.where(self.impossible, self.with_so_far(), np.nan)),
+            as_known=None,
+        )
+        return replace(panel, as_known=partial(_with_same_changes, given, panel)) if given.as_known else panel
 
     def locations(self, rows: Iterable[int]) -> tuple[str, ...]:
         return tuple(self.given.locations[row] for row in rows)

@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from warn.base.arrays import AnyFloats, Floats, Ints
-from warn.core.late_reports import Completed
 from warn.core.periods import periods_in_month
 from warn.core.prediction import LEVELS, Task, interpolation, log_odds
 from warn.models.network import WEIGHTS
@@ -26,13 +25,13 @@ LARGEST_ERROR = 3
 """In standard deviations. Errors are capped, so that one mistyped count does not widen the whole area's ranges."""
 
 
-def network_quantiles(task: Task, completed: Completed, transform: Transform) -> Floats:
+def network_quantiles(task: Task, transform: Transform) -> Floats:
     """Districts × horizons × LEVELS, on the transform's scale."""
-    scaled, origin = transform.forward(completed.values), np.array([len(task.panel.periods) - 1])
+    scaled, origin = transform.forward(task.completed.values), np.array([len(task.panel.periods) - 1])
     [quantiles] = _quantiles(scaled, origin, task.horizons, task.panel.calendar.per_year, transform)
     # A count that is not yet complete adds its own uncertainty.
     median = quantiles[..., MEDIAN, None]
-    widening = np.hypot(1, completed.deviation[:, None] / _deviation(quantiles))[..., None]
+    widening = np.hypot(1, task.completed.deviation[:, None] / _deviation(quantiles))[..., None]
     return np.asarray((median + (quantiles - median) * widening) @ _to_all_levels())
 
 

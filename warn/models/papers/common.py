@@ -65,7 +65,7 @@ def prediction_from(logs: Floats, task: Task, notes: list[str], features: tuple[
     quantiles = from_signed_log(logs)
     if not (task.panel.values < 0).any():
         quantiles = quantiles.clip(0)
-    prediction = Prediction.from_quantiles(quantiles.round() if task.panel.counts_cases else quantiles, task)
+    prediction = Prediction.from_quantiles(quantiles.round() if task.panel.is_count else quantiles, task)
     return replace(prediction, features=features, notes=tuple(notes))
 
 

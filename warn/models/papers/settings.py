@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, PlainValidator
 
@@ -49,10 +49,6 @@ class WindowModel(FeatureModel):
     window: WindowLength = 3
     categorical: tuple[str, ...] = ()
     max_rows: RowLimit = 50_000
-
-    def usual_seconds(self, values: int, horizons: int) -> float:
-        """Every value goes into a window, which takes half a microsecond, but only `max_rows` of them are fitted."""
-        return values * horizons / 2e6 + super().usual_seconds(min(values, self.max_rows), horizons)
 
     def window_options(self) -> "WindowOptions":
         from warn.models.papers.windows import WindowOptions
@@ -102,7 +98,6 @@ class WindowClassifier(WindowModel):
 
 class NaiveBayesModel(WindowClassifier):
     name: str = "naive-bayes"
-    cost: ClassVar[float] = 6
     resampling: Resampling = "smote"
 
     def classifier(self, rows: "Rows") -> Any:
@@ -113,7 +108,6 @@ class NaiveBayesModel(WindowClassifier):
 
 class BinnedBayesModel(WindowClassifier):
     name: str = "binned-bayes"
-    cost: ClassVar[float] = 6
     bins: Annotated[int | Literal["auto"], number_or("auto", most=100)] = "auto"
 
     def classifier(self, rows: "Rows") -> Any:
@@ -124,7 +118,6 @@ class BinnedBayesModel(WindowClassifier):
 
 class TreeModel(WindowClassifier):
     name: str = "tree"
-    cost: ClassVar[float] = 7
     keep: FeatureCount = 8
     resampling: Resampling = "random"
     min_leaf: PositiveCount | None = None
@@ -144,13 +137,9 @@ class TreeModel(WindowClassifier):
 
 class ForestModel(TreeModel):
     name: str = "forest"
-    cost: ClassVar[float] = 120  # This is for 50 trees.
     selection: SelectionMethod = "none"
     max_rows: RowLimit = 10_000
     trees: Annotated[PositiveCount, Field(le=2000)] = 50
-
-    def usual_seconds(self, values: int, horizons: int) -> float:
-        return super().usual_seconds(values, horizons) * max(self.trees / 50, 1)
 
     def classifier(self, rows: "Rows") -> Any:
         from sklearn.ensemble import RandomForestClassifier
@@ -164,7 +153,6 @@ class ForestModel(TreeModel):
 
 class SvmModel(WindowClassifier):
     name: str = "svm"
-    cost: ClassVar[float] = 50
     keep: FeatureCount = 8
     max_rows: RowLimit = 2000
 
@@ -194,7 +182,6 @@ class WindowRegressor(WindowModel):
 
 class SvrModel(WindowRegressor):
     name: str = "svr"
-    cost: ClassVar[float] = 55
     max_rows: RowLimit = 1500
 
     def regressor(self, rows: "Rows", task: "Task", horizon: int) -> Any:
@@ -206,7 +193,6 @@ class SvrModel(WindowRegressor):
 
 class NedeSvrModel(SvrModel):
     name: str = "nede-svr"
-    cost: ClassVar[float] = 2000  # Most of it is the yearly search.
     population: Annotated[int, Field(ge=4, le=200, strict=True)] = 20
     generations: Annotated[PositiveCount, Field(le=1000)] = 100
 
@@ -226,7 +212,6 @@ class NedeSvrModel(SvrModel):
 
 class SarimaModel(FeatureModel):
     name: str = "sarima"
-    cost: ClassVar[float] = 20
     order: tuple[ArimaDegree, ArimaDegree, ArimaDegree] = (1, 0, 1)
     seasonal_order: tuple[ArimaDegree, ArimaDegree, ArimaDegree] | None = None
     """By default it is (0, 1, 1) for monthly data. Other data has no seasonal term."""
@@ -239,7 +224,6 @@ class SarimaModel(FeatureModel):
 
 class TrendModel(Model):
     name: str = "trend"
-    cost: ClassVar[float] = 2
 
     def predict(self, task: "Task") -> "Prediction":
         from warn.models.papers.trend import forecast_trend

@@ -11,9 +11,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 from warn.base.arrays import Bools, Floats, Ints
-from warn.core.panel import Panel, carry_forward, last_reported
+from warn.core.panel import SILENT_AFTER, Panel, carry_forward, last_reported
 from warn.errors import InputError
-from warn.forecasting import SILENT_AFTER
 from warn.methods.expansion import lag_windows
 from warn.models.papers.common import too_little
 

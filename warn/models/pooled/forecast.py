@@ -6,7 +6,6 @@ A lead is the number of periods from a district's last report to the forecast pe
 import numpy as np
 
 from warn.base.arrays import Floats, blocks, signed_log
-from warn.core.late_reports import Completed
 from warn.core.panel import last_reported
 from warn.core.prediction import LEVELS, Prediction, Task, log_odds
 from warn.models.pooled.parameters import PARAMS
@@ -15,9 +14,9 @@ from warn.models.pooled.training import REASONS, Training
 from warn.models.transform import Transform
 
 
-def forecast_pooled(task: Task, completed: Completed) -> Prediction:
+def forecast_pooled(task: Task) -> Prediction:
     panel, horizons = task.panel, np.array(task.horizons)
-    transform = Transform.suiting(panel.values, PARAMS.power)
+    completed, transform = task.completed, Transform.suiting(panel.values, PARAMS.power, counts=panel.is_count)
     last = last_reported(panel.values)[:, -1]
     gaps = len(panel.periods) - 1 - last
     gaps = np.where((last < 0) | (gaps > PARAMS.longest_gap), 0, gaps)
@@ -39,7 +38,9 @@ def forecast_pooled(task: Task, completed: Completed) -> Prediction:
         quantiles[rows] = transform.outcomes(centre[rows, :, None] + spread[rows, :, None] * log_odds(LEVELS))
     reached = logistic((centre[..., None] - transform.reaching(task.cuts)) / spread[..., None])
     probabilities = np.abs(np.diff(reached, axis=-1, prepend=1.0, append=0.0), dtype=np.float64)
-    return Prediction(probabilities, quantiles, _contributions(parts, transform), notes=completed.notes).only(last >= 0)
+    return Prediction(
+        probabilities, quantiles, _contributions(parts, transform), notes=completed.notes(panel.periods)
+    ).only(last >= 0)
 
 
 def _contributions(parts: Floats, transform: Transform) -> dict[str, Floats]:

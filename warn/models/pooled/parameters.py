@@ -7,7 +7,7 @@ is multiplied by `periods_per_month`, so for yearly data it is that many years.
 import math
 from dataclasses import dataclass
 
-from warn.forecasting import SILENT_AFTER
+from warn.core.panel import SILENT_AFTER
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def spread_from(logarithm: AnyFloats) -> AnyFloats:
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class OutcomeRanges:
     lower: AnyFloats
     upper: AnyFloats
     floor: AnyFloats
@@ -42,7 +42,7 @@ class Slopes:
     spread_curvature: AnyFloats
 
     @classmethod
-    def at(cls, centre: AnyFloats, spread: AnyFloats, outcomes: Outcomes) -> Self:
+    def at(cls, centre: AnyFloats, spread: AnyFloats, outcomes: OutcomeRanges) -> Self:
         low = ((outcomes.lower - centre) / spread).clip(*PARAMS.lower_bound_range)
         high = ((outcomes.upper - centre) / spread).clip(*PARAMS.upper_bound_range)
         below, through = logistic(low), logistic(high)
@@ -77,7 +77,7 @@ class Design:
         return coefficients + step.astype(np.float32)
 
 
-def fit(centre: Design, spread: Design, outcomes: Outcomes) -> tuple[AnyFloats, AnyFloats]:
+def fit(centre: Design, spread: Design, outcomes: OutcomeRanges) -> tuple[AnyFloats, AnyFloats]:
     """Give the coefficients of the centre and of the log of the spread. With no outcomes, they are the priors."""
     # The first step is least squares. From a poor start, the logistic's limited slopes would need many steps.
     target = np.maximum(outcomes.lower, outcomes.floor) / 2 + outcomes.upper / 2

@@ -10,7 +10,7 @@ from warn.core.panel import Panel
 from warn.core.periods import periods_per_month
 from warn.models.pooled.features import Features, ForecastReason, Pick, Term
 from warn.models.pooled.parameters import PARAMS
-from warn.models.pooled.regression import Design, Outcomes, Slopes, fit, local_adjustments, spread_from
+from warn.models.pooled.regression import Design, OutcomeRanges, Slopes, fit, local_adjustments, spread_from
 from warn.models.transform import Transform
 
 REASONS: tuple[ForecastReason, ...] = get_args(ForecastReason)
@@ -94,11 +94,11 @@ class Training:
         weight *= 0.5 ** (age / PARAMS.outcome_half_life_months)
         return weight
 
-    def _outcomes(self, lead: int, pick: Pick, weight: AnyFloats) -> Outcomes:
+    def _outcomes(self, lead: int, pick: Pick, weight: AnyFloats) -> OutcomeRanges:
         """Give what followed each period, less the usual value then."""
         usual = pick(self.features.usual[:-lead])
         lower, upper = pick(self.lower[lead:]), pick(self.upper[lead:])
-        return Outcomes(lower - usual, upper - usual, self.floor - usual, pick(weight))
+        return OutcomeRanges(lower - usual, upper - usual, self.floor - usual, pick(weight))
 
 
 def _design(terms: list[Term], penalty: list[float]) -> Design:

@@ -18,7 +18,7 @@ from warn.store import outbox
 from warn.store.database import lock
 
 if TYPE_CHECKING:
-    from warn.report.figures import Figures
+    from warn.report.briefing import Briefing
 
 log = logging.getLogger(__name__)
 
@@ -50,13 +50,13 @@ def publish_missing(db: Database, job: Job, folder: Path) -> list[Problem]:
     return []
 
 
-def publish_site(db: Database, figures: "Figures", state: Path, folder: Path, fingerprint: str) -> list[Problem]:
+def publish_site(db: Database, briefing: "Briefing", state: Path, folder: Path, fingerprint: str) -> list[Problem]:
     """The alerts are committed before this, so no failure here can lose them. The next cycle then tries again."""
     from warn.report.site.building import build_site
 
-    job = figures.situation.job
+    job = briefing.job
     try:
-        summary, problems = build_site(db, figures, folder, fingerprint)
+        summary, problems = build_site(db, briefing, folder, fingerprint)
         with publishing_lock(job, state):  # The daemon may be writing the same list.
             problems += _write_list(db, job, folder)
         with lock(state, "jobs-page", wait=JOBS_PAGE_WAIT_SECONDS):

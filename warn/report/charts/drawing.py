@@ -1,7 +1,7 @@
 """What the charts share. Labels are placed directly, because matplotlib's ticks and legends are slow."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from warn.base.arrays import Floats, Ints
 from warn.maps.fonts import font_families
 from warn.maps.palette import INK
+from warn.report.charts.chart import Chart
+from warn.report.language import capital
 from warn.report.phrases import Phrases
 
 FORECAST, GREY, LAST_YEAR, USUAL = "#1d5fa8", "#55606c", "#7d8692", "#17805a"
@@ -23,37 +24,43 @@ LETTER_POINTS = 4.4
 
 
 class Counts:
-    """A line of counts. Where they are half-reported, the line follows their estimates, so that it shows no fall."""
+    """A line of counts. It never ends in a fall to a count so far, and follows that count's estimate if it has one."""
 
-    def __init__(self, phrases: Phrases, values: Floats, rows: Sequence[int] | Ints, first: int) -> None:
-        """`values` are the totals of those rows, from column `first` on."""
-        self._phrases, self._values, completed = phrases, values, phrases.figures.reports.completed
-        found = {step: completed.full_count(rows, first + step) for step in range(len(values))}
-        self._estimates = {step: full for step, full in found.items() if full and full.is_half_reported}
-        self.likely = values.copy()
+    def __init__(self, phrases: Phrases, chart: Chart, row: int, shown: slice) -> None:
+        self._phrases, self._values, self._so_far = phrases, chart.values[row, shown], chart.so_far[row, shown]
+        found = {
+            step: chart.history.full_count(row, shown.start + step) for step in np.flatnonzero(self._so_far).tolist()
+        }
+        self._estimates = {step: full for step, full in found.items() if full}
+        self.likely = self._values.copy()
         self.likely[list(self._estimates)] = [full.value for full in self._estimates.values()]
 
     def draw(self, axes: Axes, width: float, dot: float) -> dict[str, str]:
         """Draw the line, and give the names and colours that it adds to the key."""
-        steps, key = list(self._estimates), {self._phrases.value_heading: INK}
-        whole = self._values.copy()
-        whole[steps] = np.nan
-        axes.plot(whole, color=INK, lw=width, marker="o", ms=dot, clip_on=False)
+        _, steps, key = self._phrases.words.gettext, list(self._estimates), {self._phrases.value_heading: INK}
+        line, so_far = self._values.copy(), np.flatnonzero(self._so_far).tolist()
+        for step in so_far:
+            ends_in_fall = self._so_far[step:].all() and not line[step] >= line[max(step - 1, 0)]
+            if step in steps or ends_in_fall:
+                line[step] = np.nan
+        axes.plot(line, color=INK, lw=width, marker="o", ms=dot, clip_on=False)
+        axes.plot(so_far, self._values[so_far], "o", ms=2.6, mfc="white", mec=INK, mew=0.6, clip_on=False, zorder=3)
+        if len(so_far) > len(steps):
+            key["○ " + capital(_("so far"))] = INK
         if not steps:
             return key
-        joined = range(max(steps[0] - 1, 0), min(steps[-1] + 2, len(whole)))
+        joined = range(max(steps[0] - 1, 0), min(steps[-1] + 2, len(line)))
         axes.plot(joined, self.likely[joined], color=FULL_COUNT, lw=width)
-        _, lower, upper, _ = np.array(list(self._estimates.values())).T
+        lower, upper = np.array([(full.lower, full.upper) for full in self._estimates.values()]).T
         axes.vlines(steps, lower, upper, color=FULL_COUNT, lw=2.2, alpha=0.35)
-        axes.plot(steps, self._values[steps], "o", ms=2.6, mfc="white", mec=INK, mew=0.6, clip_on=False)
-        return key | {self._phrases.words.gettext("With late reports"): FULL_COUNT}
+        return key | {_("With late reports"): FULL_COUNT}
 
     def mark(self, axes: Axes, step: int, text: str) -> None:
         """`text` is the reported count."""
         if full := self._estimates.get(step):
             mark(axes, step, full.value, f"{text} → ≈{self._phrases.words.number(full.value)}", FULL_COUNT, "right")
-        else:
-            mark(axes, step, self._values[step], text, INK)
+        elif not np.isnan(self._values[step]):
+            mark(axes, step, self._values[step], "≥" * bool(self._so_far[step]) + text, INK)
 
 
 def png(figure: Figure) -> bytes:
@@ -76,7 +83,7 @@ def draw_key(axes: Axes, entries: Mapping[str, str]) -> None:
 def draw_scales(axes: Axes, phrases: Phrases, periods: list[str], now: int, gap: int = 0) -> None:
     """`now` is the position of the latest report, and `gap` is the number of periods between two labels."""
     bottom, top = axes.get_ylim()
-    for tick in MaxNLocator(5, steps=[1, 2, 5, 10], integer=phrases.figures.whole).tick_values(bottom, top):
+    for tick in MaxNLocator(5, steps=[1, 2, 5, 10], integer=phrases.is_count).tick_values(bottom, top):
         if bottom <= tick <= top - 0.04 * (top - bottom):  # A higher label would touch the key.
             label(axes, -0.5, tick, phrases.words.compact(float(tick)), ha="right", nudge=(-2.5, 0))
     axes.axhline(bottom, color=GREY, lw=0.6, clip_on=False)

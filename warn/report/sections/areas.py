@@ -1,56 +1,64 @@
 """The first question: is the area having an epidemic, and how bad will it get?"""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from warn.forecasting import SILENT_AFTER
+from warn.core.areas import EPIDEMIC, EVERYWHERE, STATES
+from warn.core.panel import SILENT_AFTER
+from warn.history import Observation
+from warn.history.areas import RULES
 from warn.maps.palette import NO_DATA, class_colours, ink_on
-from warn.report.figures import roughly
 from warn.report.language import capital, one_line
 from warn.report.links import area_page
-from warn.report.overview import AreaNow, is_clear_change
+from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
 from warn.report.view import AreaSummary, Badge
-from warn.rule.areas import RULES
-from warn.rule.changes import EPIDEMIC, EVERYWHERE, STATES
-from warn.rule.outlook import AreaTotal, Outlook
+from warn.situation.outlook import AreaTotal, Outlook
+from warn.situation.places import PlaceNow, is_clear_change
 
 NAMES_IN_A_LINE = 3
+WITHDRAWN_WITHIN = 12
+"""An epidemic that ends was a mistake of the data if none of this many latest periods now shows it."""
 _EMOJI = "🟢🟠🔴"
 
 
-def summarise_area(phrases: Phrases, now: AreaNow) -> AreaSummary:
-    words, _ = phrases.words, phrases.words.gettext
-    if now.value is None:
-        total = _("No report for %(period)s", period=words.period(now.period))
-    else:
-        amount = phrases.total(now.value)
-        amount = _("%(amount)s so far", amount=amount) if now.is_half_reported else amount
-        total = _("%(amount)s in %(period)s", amount=amount, period=words.period(now.period))
-    sentences = (_full_count, _against_usual, _incomplete, _direction, _why_state_stays, _reporting, _newcomers)
-    facts = [sentence(phrases, now) for sentence in sentences]
+def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
+    words, _, latest = phrases.words, phrases.words.gettext, now.latest
+    total, facts = _("No report for %(period)s", period=words.period(now.period)), []
+    if latest:
+        total = _("%(amount)s in %(period)s", amount=phrases.amount(latest), period=words.period(now.period))
+        facts = [
+            *phrases.full_count(latest),
+            _against_usual(phrases, latest),
+            _still_to_come(phrases, latest),
+            _direction(phrases, now),
+            _why_state_stays(phrases, now, latest),
+            *_who_reported(phrases, now, latest),
+        ]
     outlook, near = _outlook(phrases, now)
     return AreaSummary(
-        location=now.area.location,
+        location=now.location,
         name=area_name(phrases, now),
-        badge=state_badge(phrases, now.state),
+        badge=state_badge(phrases, now.class_name),
         is_alarm=now.rank > 0,
-        is_whole=now.area.location == EVERYWHERE,
+        is_whole=now.location == EVERYWHERE,
         state=_state(phrases, now),
         total=total,
         details=[fact for fact in facts if fact],
         outlook=outlook,
         near=near,
-        value="" if now.value is None else words.number(now.value),
-        full=phrases.about(now.value, now.full),
-        late="" if now.period == phrases.figures.forecast.origin else words.short_period(now.period),
-        multiple=phrases.multiple(now.likely_value, now.usual),
+        value=words.number(latest.value) if latest else "",
+        full=phrases.about(latest) if latest else "",
+        late="" if now.period == phrases.forecast.origin else words.short_period(now.period),
+        multiple=phrases.multiple(latest.likely, latest.usual) if latest else "",
         direction=phrases.direction(now.direction),
-        url=phrases.address(area_page(now.area.location)),
+        url=phrases.address(area_page(now.location)),
     )
 
 
-def area_name(phrases: Phrases, now: AreaNow) -> str:
-    return phrases.words.gettext("All districts") if now.area.location == EVERYWHERE else one_line(now.area.name)
+def area_name(phrases: Phrases, now: PlaceNow) -> str:
+    return phrases.words.gettext("All districts") if now.location == EVERYWHERE else one_line(now.name)
 
 
 def state_badge(phrases: Phrases, state: str | None) -> Badge:
@@ -62,10 +70,12 @@ def state_badge(phrases: Phrases, state: str | None) -> Badge:
     return Badge(name, colour, ink_on(colour), _EMOJI[rank])
 
 
-def alarms(phrases: Phrases, own: AreaNow, *others: AreaNow) -> list[str]:
+def alarms(phrases: Phrases, own: PlaceNow, *others: PlaceNow) -> list[str]:
     """Urgent facts that the state of the readers' `own` area does not show, such as an epidemic in one part of it."""
     said = [early_total(phrases, own), unreported_outbreaks(phrases, own)]
-    if own.state != EPIDEMIC and (names := [area_name(phrases, now) for now in others if now.state == EPIDEMIC]):
+    if own.class_name != EPIDEMIC and (
+        names := [area_name(phrases, now) for now in others if now.class_name == EPIDEMIC]
+    ):
         said.append(state_in(phrases, state_badge(phrases, EPIDEMIC).name, names))
     return [capital(text) for text in said if text]
 
@@ -75,7 +85,7 @@ def state_in(phrases: Phrases, state: str, names: list[str]) -> str:
     return phrases.words.gettext("%(state)s in %(name)s", state=state, name=listed)
 
 
-def early_total(phrases: Phrases, now: AreaNow) -> str:
+def early_total(phrases: Phrases, now: PlaceNow) -> str:
     if now.early is None:
         return ""
     return phrases.words.gettext(
@@ -86,62 +96,59 @@ def early_total(phrases: Phrases, now: AreaNow) -> str:
     )
 
 
-def unreported_outbreaks(phrases: Phrases, now: AreaNow) -> str:
+def unreported_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
     """An epidemic may only seem to have ended, because a district that was on alert has stopped reporting."""
-    figures = phrases.figures
-    locations = [figures.panel.locations[row] for row in now.area.rows] if now.has_ended else []
-    names = [
-        phrases.name(place)
-        for place in locations
-        if figures.alert_rank(place) > 0 and (latest := figures.latest(place)) and figures.is_silent(latest)
-    ]
+    members = phrases.situation.districts_in(now) if _has_ended(phrases, now) else []
+    silent = [each for each in members if each.level > 0 and each.latest and not each.is_reporting]
+    names = [phrases.name(each.location) for each in silent]
     return state_in(phrases, phrases.words.gettext("no recent data"), names) if names else ""
 
 
-def state_name(phrases: Phrases, now: AreaNow) -> str:
-    _ = phrases.words.gettext
-    if now.has_ended:
-        return _("epidemic call withdrawn after revised data") if now.withdrawn else _("epidemic over")
-    name = state_badge(phrases, now.state).name
-    if now.rests_on_estimate:
+def state_name(phrases: Phrases, now: PlaceNow) -> str:
+    _, name = phrases.words.gettext, state_badge(phrases, now.class_name).name
+    if _has_ended(phrases, now):
+        states = now.history.ranks[now.row, : now.history.columns[now.period] + 1]
+        was_real = STATES.index(EPIDEMIC) in states[-WITHDRAWN_WITHIN:]
+        return _("epidemic over") if was_real else _("epidemic call withdrawn after revised data")
+    if now.latest and phrases.situation.areas.rests_on_estimate(now.latest):
         return _("%(state)s (estimated)", state=name)
     return _("%(state)s, easing", state=name) if now.is_easing else name
 
 
-def _state(phrases: Phrases, now: AreaNow) -> str:
+def _has_ended(phrases: Phrases, now: PlaceNow) -> bool:
+    return phrases.edition.state_before(now.location, now.class_name) == EPIDEMIC != now.class_name
+
+
+def _state(phrases: Phrases, now: PlaceNow) -> str:
+    """A plain state above usual is given with the time when it began."""
     _, name = phrases.words.gettext, state_name(phrases, now)
-    if now.rank < 1 or now.has_ended or now.is_easing or now.rests_on_estimate:
+    is_estimated = now.latest and phrases.situation.areas.rests_on_estimate(now.latest)
+    if now.rank < 1 or _has_ended(phrases, now) or now.is_easing or is_estimated:
         return capital(name)
     if now.since == now.period:
         return capital(_("%(state)s (new)", state=name))
     return capital(_("%(state)s since %(period)s", state=name, period=phrases.words.short_period(now.since)))
 
 
-def _full_count(phrases: Phrases, now: AreaNow) -> str:
-    return "".join(phrases.full_count(now.value or 0, now.full))
-
-
-def _incomplete(phrases: Phrases, now: AreaNow) -> str:
+def _still_to_come(phrases: Phrases, latest: Observation) -> str:
     _, said = phrases.words.gettext, []
-    if now.full and now.is_half_reported:
-        share = phrases.words.chance(now.full.share)
+    if latest.full and latest.full.is_far_off:
+        share = phrases.words.chance(latest.full.share)
         said.append(_("More will be reported: usually only %(share)s is known by now.", share=share))
-    if now.rests_on_estimate:
+    if phrases.situation.areas.rests_on_estimate(latest):
         said.append(_("The reported counts alone do not reach this state."))
     return " ".join(said)
 
 
-def _against_usual(phrases: Phrases, now: AreaNow) -> str:
+def _against_usual(phrases: Phrases, latest: Observation) -> str:
     _ = phrases.words.gettext
-    if now.value is None:
-        return ""
-    if now.usual is None:
+    if latest.usual is None:
         return _("There is too little history to say what is usual, or whether this is an epidemic.")
-    multiple, usual = phrases.multiple(now.likely_value, now.usual), phrases.usual(now.usual)
+    multiple, usual = phrases.multiple(latest.likely, latest.usual), phrases.usual(latest.usual)
     return _("That is %(multiple)s the usual %(usual)s.", multiple=multiple, usual=usual)
 
 
-def _direction(phrases: Phrases, now: AreaNow) -> str:
+def _direction(phrases: Phrases, now: PlaceNow) -> str:
     _ = phrases.words.gettext
     sentences = {
         "rising": _("Numbers are rising."),
@@ -151,13 +158,13 @@ def _direction(phrases: Phrases, now: AreaNow) -> str:
     return sentences[now.direction] if now.direction else ""
 
 
-def _why_state_stays(phrases: Phrases, now: AreaNow) -> str:
+def _why_state_stays(phrases: Phrases, now: PlaceNow, latest: Observation) -> str:
     """One period does not change a state. Readers are told so where the state and the total seem to disagree."""
     _ = phrases.words.gettext
-    if now.state is None or now.value is None or now.usual is None:
+    if now.class_name is None or latest.usual is None:
         return ""
     if now.rank == 0:
-        is_high = now.likely_value > RULES[0].start * max(now.usual, 1)
+        is_high = now.likely > RULES[0].start * max(latest.usual, 1)
         return _("The excess is still too small or too recent to call.") if is_high else ""
     if now.is_easing:
         multiple = phrases.multiple(RULES[now.rank - 1].stay, 1)
@@ -165,21 +172,15 @@ def _why_state_stays(phrases: Phrases, now: AreaNow) -> str:
     return ""
 
 
-def _reporting(phrases: Phrases, now: AreaNow) -> str:
-    part, whole = now.reporting, len(now.area.rows)
-    if part in (0, whole):
-        return ""
-    number = phrases.words.number
-    return phrases.words.gettext("Districts reporting: %(part)s of %(whole)s.", part=number(part), whole=number(whole))
+def _who_reported(phrases: Phrases, now: PlaceNow, latest: Observation) -> Iterator[str]:
+    _, number, areas = phrases.words.gettext, phrases.words.number, phrases.situation.areas
+    if (part := areas.reporting[now.row, latest.column]) < len(now.members):
+        yield _("Districts reporting: %(part)s of %(whole)s.", part=number(part), whole=number(len(now.members)))
+    if (newcomers := areas.newcomers[now.row, latest.column]) and latest.usual is not None:
+        yield _("New districts, whose usual count is only a guess: %(number)s.", number=newcomers)
 
 
-def _newcomers(phrases: Phrases, now: AreaNow) -> str:
-    if not now.newcomers or now.usual is None:
-        return ""
-    return phrases.words.gettext("New districts, whose usual count is only a guess: %(number)s.", number=now.newcomers)
-
-
-def _outlook(phrases: Phrases, now: AreaNow) -> tuple[str, str]:
+def _outlook(phrases: Phrases, now: PlaceNow) -> tuple[str, str]:
     """Give the outlook for the longest time that is forecast, and that for the job's horizons if it differs."""
     # Later counts that already show an epidemic were not known to the model, so its totals would look too calm.
     if (outlook := now.outlook) is None or now.early:
@@ -190,27 +191,28 @@ def _outlook(phrases: Phrases, now: AreaNow) -> tuple[str, str]:
     if half_year:
         last, total = phrases.words.short_period(half_year.periods[-1]), _about(phrases, now, half_year)
         said = [_("Half-year to %(period)s: %(total)s.", period=last, total=total), _peak(phrases, now, outlook)]
-    panel = phrases.figures.forecast.panel
+    panel = phrases.forecast.panel
     has_stopped = panel.reporting(panel.calendar.per_year + SILENT_AFTER) & ~panel.reporting(SILENT_AFTER)
-    if silent := int(has_stopped[now.area.rows].sum()):
+    if silent := int(has_stopped[now.members].sum()):
         said.append(_("Silent districts left out: %(number)s.", number=phrases.words.number(silent)))
     return " ".join(said), "" if half_year in (None, outlook.near) else near
 
 
-def _about(phrases: Phrases, now: AreaNow, total: AreaTotal) -> str:
+def _about(phrases: Phrases, now: PlaceNow, total: AreaTotal) -> str:
     _, ends = phrases.words.gettext, (phrases.words.number(roughly(end)) for end in (total.lower_80, total.upper_80))
     about = _("about %(amount)s (likely %(range)s)", amount=phrases.total(roughly(total.median)), range="–".join(ends))
-    if total.usual is None or total.usual < 1 or (now.value is not None and now.usual is None):
+    if total.usual is None or total.usual < 1 or (now.latest and now.latest.usual is None):
         return about
     return about + ", " + _("%(multiple)s usual", multiple=phrases.multiple(total.median, total.usual))
 
 
-def _peak(phrases: Phrases, now: AreaNow, outlook: Outlook) -> str:
+def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
     """The highest period is called a peak only if a rise leads up to it and a fall follows it."""
     assert outlook.half_year and outlook.peak
-    _, peak, latest = phrases.words.gettext, outlook.peak, now.full.value if now.full else now.value
-    if latest is None or now.has_late_districts:
-        latest = outlook.by_horizon[1].median  # The latest total leaves out districts that are forecast.
+    _, peak, areas = phrases.words.gettext, outlook.peak, phrases.situation.areas
+    # The latest total may leave out districts that are forecast. The first forecast then stands in for it.
+    is_comparable = now.latest is not None and areas.reporting[now.row, now.latest.column] >= outlook.districts
+    latest = now.likely if is_comparable else outlook.by_horizon[1].median
 
     def is_rise(value: float) -> bool:
         return value > latest and is_clear_change(latest, value)
@@ -218,7 +220,7 @@ def _peak(phrases: Phrases, now: AreaNow, outlook: Outlook) -> str:
     if not is_rise(peak.median):
         # To say only that no rise is expected would hide a chance that can be nearly one half.
         chance = phrases.words.chance(sum(map(is_rise, outlook.highest)) / len(outlook.highest))
-        if now.value is None or now.has_late_districts:
+        if not is_comparable:
             amount = phrases.total(roughly(latest))
             return _("Chance of a rise above about %(amount)s: %(chance)s.", amount=amount, chance=chance)
         return _("Chance of a rise above the latest total: %(chance)s.", chance=chance)

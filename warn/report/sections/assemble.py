@@ -6,45 +6,46 @@ from dataclasses import replace
 from warn.channels.message import CURVE, MAP, TABLE
 from warn.report.language import one_line
 from warn.report.links import FRONT_PAGE
-from warn.report.overview import Overview
+from warn.report.moves import by_district
 from warn.report.phrases import Phrases
 from warn.report.sections import notes, opening
 from warn.report.sections.areas import alarms, summarise_area
 from warn.report.sections.boundary_changes import boundary_notes
-from warn.report.sections.cards import build_card, by_district
+from warn.report.sections.cards import build_card
 from warn.report.sections.doubts import doubt_listings
 from warn.report.sections.lists import DistrictLists
 from warn.report.sections.priorities import list_priorities, priorities_note
+from warn.report.sections.record import track_record
 from warn.report.view import Bulletin, Card, Group, Picture
 from warn.rule.changes import Change
 
 
 def build_bulletin(
     phrases: Phrases,
-    overview: Overview,
     changes: Sequence[Change],
     charts: Mapping[str, str | None],
     files: Collection[str],
     url: str | None,
 ) -> Bulletin:
     """`changes` are about districts, worst first. `charts` has each full card's district, and its picture if any."""
-    _, job, locations = phrases.words.gettext, phrases.figures.situation.job, overview.locations
+    _, job = phrases.words.gettext, phrases.briefing.job
+    locations = [now.location for now in phrases.followed.districts]
     rises = [change for change in changes if change.is_escalation]
-    lists, has_map = DistrictLists(phrases, locations), MAP in files
+    lists, has_map = DistrictLists(phrases), MAP in files
     groups = _groups(phrases, rises, charts)
     grouped, escalated = {group.badge for group in groups}, by_district(rises)
-    areas = [summarise_area(phrases, now) for now in overview.areas if phrases.figures.panel.is_count]
+    areas = [summarise_area(phrases, now) for now in phrases.followed.areas if phrases.is_count]
     lowest = phrases.badges[0].name
     headline = opening.headline(phrases, changes, lists.highest())
     return Bulletin(
         title=one_line(job.heading),
-        subject=opening.subject(phrases, overview, changes, headline),
+        subject=opening.subject(phrases, changes, headline),
         area=areas[0] if areas else None,
-        alarms=alarms(phrases, *overview.areas) if areas else [],
+        alarms=alarms(phrases, *phrases.followed.areas) if areas else [],
         curve=Picture(CURVE, _("Chart of the total against usual and earlier years")) if CURVE in files else None,
         other_areas=areas[1:],
-        priorities=list_priorities(phrases, overview),
-        priorities_note=priorities_note(phrases, overview) if areas else "",
+        priorities=list_priorities(phrases),
+        priorities_note=priorities_note(phrases) if areas else "",
         priority_cards=[_card(phrases, place, [], charts) for place in charts if place not in escalated],
         leading="; ".join(opening.named_rises(phrases, changes)),
         headline=headline,
@@ -63,7 +64,7 @@ def build_bulletin(
         already_heading=_("Already above %(risk)s", risk=lowest),
         falls=lists.falls(changes),
         unreported=lists.unreported() + doubt_listings(phrases, locations),
-        record=notes.track_record(phrases),
+        record=track_record(phrases),
         notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
         credits=notes.source_credits(phrases),
         table=TABLE,
@@ -87,7 +88,7 @@ def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str 
         # A district that has just reached the highest class is listed as rising, even if it then worsened.
         worsened = all(change.kind == "worsening" for change in changes)
         card = _card(phrases, location, changes, charts)
-        kinds.setdefault((phrases.figures.rank_of(changes[0].after), worsened), []).append(card)
+        kinds.setdefault((phrases.rank_of(changes[0].after), worsened), []).append(card)
     note = _(
         "Forecasts give the expected number and its likely range. A chance of %(chance)s is enough for a warning, "
         "even if that number is under the threshold.",

@@ -6,6 +6,7 @@ from warn.core.boundary_changes.succession import Succession, heirs_of
 from warn.core.districts import District
 from warn.core.periods import year_of
 from warn.core.risk.usual import LEAST_YEARS, YEARS_USED
+from warn.geo.locate import Geography
 from warn.report.language import one_line
 from warn.report.phrases import Phrases
 
@@ -32,7 +33,7 @@ def inherited_history(phrases: Phrases, location: str) -> list[str]:
 
 def _recent_changes(phrases: Phrases, locations: Collection[str], years: int) -> list[Succession]:
     """The changes of the last years that shaped any of these districts."""
-    successions, year = phrases.figures.panel.successions, year_of(phrases.figures.forecast.origin)
+    successions, year = phrases.history.panel.successions, year_of(phrases.forecast.origin)
     return [
         succession
         for index, succession in enumerate(successions)
@@ -49,7 +50,7 @@ def _describe(phrases: Phrases, succession: Succession) -> str:
         old=_names(phrases, succession.old),
         new=_names(phrases, succession.new),
     )
-    if succession.is_merger or not phrases.figures.panel.is_count:
+    if succession.is_merger or not phrases.history.panel.is_count:
         return change + " " + _("Earlier figures, usual and thresholds come from the former boundaries.")
     basis = {"population": _("by population"), "cases": _("by later cases"), "equal": _("equally, for now")}
     shares = words.series([words.percent(share) for share in succession.shares.tolist()])
@@ -62,4 +63,5 @@ def _describe(phrases: Phrases, succession: Succession) -> str:
 
 
 def _names(phrases: Phrases, districts: tuple[District, ...]) -> str:
-    return phrases.words.series([one_line(phrases.figures.geography.name_of(district)) for district in districts])
+    geography = phrases.briefing.geography or Geography()
+    return phrases.words.series([one_line(geography.name_of(district)) for district in districts])

@@ -1,65 +1,40 @@
 """A card for each district that has an escalation, or that is among the first priorities."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from warn.core.risk.scale import NO_CLASS
-from warn.report.figures import Figures, Observation, Projection
+from warn.history import Observation
 from warn.report.links import district_page
+from warn.report.moves import later_report, observation_of
 from warn.report.phrases import Phrases
 from warn.report.sections.boundary_changes import inherited_history
 from warn.report.sections.doubts import doubts_beside
 from warn.report.sections.reasons import explain
 from warn.report.view import Card, Event, Row
 from warn.rule.changes import Change
+from warn.situation.places import PlaceNow
+from warn.situation.projections import Projection
 
 MOST_CARDS = 6
 PRIORITY_CARDS = 3
-CLASS_WEIGHT = 3
-"""Escalations are ordered by their cases above usual, multiplied by this once for each rank."""
 OUTLOOK_ROWS = 4
 
 
-def worst_first(figures: Figures, changes: Iterable[Change]) -> list[Change]:
-    """The largest outbreaks come first, and rises that are already over come last.
-
-    Within one district the highest class comes first, and a report before a forecast.
-    """
-
-    def severity(change: Change) -> tuple[object, ...]:
-        rank, (excess, value) = figures.rank_of(change.after), figures.size(change.location)
-        observation = figures.observation(change.location, change.period) if change.kind != "forecast" else None
-        past_threshold = observation.value - observation.cuts[rank - 1] if observation and rank > 0 else 0.0
-        size = (-excess * CLASS_WEIGHT**rank, -rank, -value)
-        certainty = change.probability or math.inf  # A report has no probability, and comes before any forecast.
-        likelihood = (-certainty, -past_threshold)
-        return figures.is_undone(change), *size, *likelihood, change.period, change.location
-
-    return sorted(changes, key=severity)
-
-
-def by_district(changes: Iterable[Change]) -> dict[str, list[Change]]:
-    districts: dict[str, list[Change]] = {}
-    for change in changes:
-        districts.setdefault(change.location, []).append(change)
-    return districts
-
-
-def featured(figures: Figures, escalated: Iterable[str], priorities: Sequence[str]) -> list[str]:
+def featured(escalated: Iterable[str], priorities: Sequence[PlaceNow]) -> list[str]:
     """The districts that get a full card: the first priorities that are on alert, then the worst escalations."""
-    on_alert = [location for location in priorities[:PRIORITY_CARDS] if figures.alert_rank(location) > 0]
+    on_alert = [now.location for now in priorities[:PRIORITY_CARDS] if now.level > 0]
     return list(dict.fromkeys([*on_alert, *escalated]))[:MOST_CARDS]
 
 
 def build_card(phrases: Phrases, location: str, changes: list[Change]) -> Card:
     """From one district's escalations, worst first. A priority may have none."""
-    figures = phrases.figures
-    by_period = {projection.period: projection for projection in figures.projections(location)}
+    now = phrases.situation.district[location]
+    by_period = {projection.period: projection for projection in now.projections}
     events, why = [], ""
     for change in changes:
         if change.kind == "forecast":
-            why = why or explain(phrases, location, by_period[change.period], figures.rank_of(change.after))
+            why = why or explain(phrases, location, by_period[change.period], phrases.rank_of(change.after))
             events.append(_forecast_event(phrases, change, by_period[change.period], why))
         else:
             events.append(_observed_event(phrases, change))
@@ -67,7 +42,7 @@ def build_card(phrases: Phrases, location: str, changes: list[Change]) -> Card:
     warned_first = sorted(by_period, key=lambda period: period not in warned)
     shown = [by_period[period] for period in sorted(warned_first[:OUTLOOK_ROWS])]
     rule = phrases.words.gettext("A class is named once its chance reaches %(chance)s.", chance=phrases.needed_chance)
-    rank = figures.rank_of(changes[0].after) if changes else figures.alert_rank(location)
+    rank = phrases.rank_of(changes[0].after) if changes else now.level
     name, history = phrases.name(location), inherited_history(phrases, location)
     *events, last = events or [_ongoing_event(phrases, location, rank)]
     return Card(
@@ -84,9 +59,9 @@ def build_card(phrases: Phrases, location: str, changes: list[Change]) -> Card:
 
 
 def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
-    latest = phrases.figures.latest(location)
+    latest = phrases.situation.district[location].latest
     assert latest, "only a district with a report is a priority"
-    period, full = phrases.words.short_period(latest.period), phrases.about(latest.value, latest.full)
+    period, full = phrases.words.short_period(latest.period), phrases.about(latest)
     row = Row(period, phrases.badges[rank], value=phrases.value(latest), full=full)
     return Event(phrases.latest(latest), latest_facts(phrases, location, latest, rank), row, phrases.badges[rank], "")
 
@@ -98,23 +73,23 @@ def latest_facts(phrases: Phrases, location: str, latest: Observation, rank: int
 
 
 def _observed_event(phrases: Phrases, change: Change) -> Event:
-    figures, _ = phrases.figures, phrases.words.gettext
-    rank = figures.rank_of(change.after)
+    now, _ = phrases.situation.district[change.location], phrases.words.gettext
+    rank = phrases.rank_of(change.after)
     period = phrases.words.short_period(change.period) + (" (" + _("so far") + ")" if change.so_far else "")
     row, previous = Row(period, phrases.badges[rank]), None
-    details, remarks = [], _threshold_remarks(phrases, change)
-    if observation := figures.observation(change.location, change.period):
-        full = phrases.about(observation.value, observation.full)
+    details, remarks = [], []
+    if observation := observation_of(phrases.situation, change):
+        full = phrases.about(observation)
         row = replace(row, value=phrases.value(observation), full=full, threshold=phrases.threshold(observation, rank))
-        previous = figures.previous(change.location, change.period)
+        previous = now.previous(observation)
         details += [_reported(phrases, observation, previous, rank), *_usual(phrases, observation)]
         remarks += _lowered_threshold(phrases, previous, observation, rank) + _borrowed(phrases, observation)
-        if later := figures.later(change):
-            remarks.append(phrases.latest(figures.latest(change.location) or later))
+        if later := later_report(phrases.situation, change):
+            remarks.append(phrases.latest(now.latest or later))
     remarks += doubts_beside(phrases, change.location, change.period)
     move = _move(phrases, change)
     if change.earlier_value is not None:
-        earlier = phrases.words.number(change.earlier_value, 0 if figures.whole else 2)
+        earlier = phrases.words.number(change.earlier_value, 0 if phrases.is_count else 2)
         headline = _(
             "Worsened to %(after)s in %(period)s, against an earlier level of %(before)s.",
             **move | {"before": earlier, "after": row.value},
@@ -130,20 +105,20 @@ def _observed_event(phrases: Phrases, change: Change) -> Event:
 
 
 def _forecast_event(phrases: Phrases, change: Change, projection: Projection, why: str) -> Event:
-    figures, _ = phrases.figures, phrases.words.gettext
-    rank, latest = figures.rank_of(change.after), figures.latest(change.location)
+    now, _ = phrases.situation.district[change.location], phrases.words.gettext
+    rank, latest = phrases.rank_of(change.after), now.latest
     assert latest, "only a district with a report has a projection"
     row = phrases.projection_row(projection, rank)
     move = _move(phrases, change) | {"chance": row.chance}
-    if figures.is_elapsed(change.period):
+    if phrases.briefing.is_elapsed(change.period):
         headline = _("Estimated to have risen from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
     else:
         headline = _("Forecast to rise from %(before)s to %(after)s in %(period)s: %(chance)s chance.", **move)
-    remarks = _threshold_remarks(phrases, change) + _borrowed(phrases, latest)
+    remarks = _borrowed(phrases, latest)
     remarks += doubts_beside(phrases, change.location, latest.period)
     details = [*_expected(phrases, projection, rank), phrases.latest(latest)]
     details += _lowered_threshold(phrases, latest, projection, rank) + remarks
-    if latest.likely_value == 0 or (projection.spread and projection.spread[1] == 0):
+    if latest.likely == 0 or (projection.spread and projection.spread[1] == 0):
         # A warning with no cases behind it looks like a mistake, so even a table's row gives its reason.
         remarks += [phrases.latest(latest), why]
     return Event(headline, details, row, phrases.badge(change.before), " ".join(remarks))
@@ -158,13 +133,8 @@ def _move(phrases: Phrases, change: Change) -> dict[str, str]:
     }
 
 
-def _threshold_remarks(phrases: Phrases, change: Change) -> list[str]:
-    _ = phrases.words.gettext
-    return [_("This comes from the changed thresholds, not from new data.")] if change.new_thresholds else []
-
-
 def _usual(phrases: Phrases, observation: Observation) -> list[str]:
-    if observation.usual is None or not phrases.figures.panel.is_count:
+    if observation.usual is None or not phrases.is_count:
         return []
     return [phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))]
 
@@ -201,7 +171,7 @@ def _reported(phrases: Phrases, observation: Observation, previous: Observation 
         )
     else:
         text = _("Reported: %(amount)s.", amount=amount)
-    full = phrases.full_count(observation.value, observation.full)
+    full = phrases.full_count(observation)
     return " ".join([text, *full, phrases.threshold_sentence(observation, rank)]).strip()
 
 

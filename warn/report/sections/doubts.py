@@ -16,7 +16,7 @@ _SERIOUS_KINDS: tuple[DoubtKind, ...] = ("population unit", "running totals", "z
 
 def doubts_beside(phrases: Phrases, location: str, period: str) -> list[str]:
     """The sentences that go with a district's figure for a period."""
-    kinds = dict.fromkeys(doubt.kind for doubt in phrases.figures.doubts_about(location, period))
+    kinds = dict.fromkeys(doubt.kind for doubt in phrases.briefing.doubts_about(location, period))
     return [_labelled(phrases, kind) for kind in kinds]
 
 
@@ -24,19 +24,19 @@ def doubts_behind(phrases: Phrases, changes: Sequence[Change]) -> dict[DoubtKind
     """For each kind of doubt, the districts whose escalations rest on it."""
     found: dict[DoubtKind, dict[str, None]] = {}
     for change in changes:
-        for doubt in phrases.figures.doubts_of(change) if change.is_escalation else ():
+        for doubt in phrases.briefing.doubts_of(change) if change.is_escalation else ():
             found.setdefault(doubt.kind, {})[change.location] = None
     return {kind: list(locations) for kind, locations in found.items()}
 
 
 def doubt_cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
-    figures, said = phrases.figures, {}
+    said = {}
     for kind, locations in doubts_behind(phrases, changes).items():
         names = phrases.words.first_few(list(map(phrases.name, locations)), NAMES_AT_THE_TOP)
         sentence = doubt_sentence(phrases.words, kind)
         said[kind] = phrases.words.gettext("Data in doubt (%(where)s): %(why)s", where=names, why=sentence)
-    for doubt in figures.recent_doubts:
-        is_general = not doubt.locations or 2 * len(doubt.locations) > len(figures.rows)
+    for doubt in phrases.briefing.recent_doubts:
+        is_general = not doubt.locations or 2 * len(doubt.locations) > len(phrases.history.places)
         if is_general and doubt.kind in _SERIOUS_KINDS:
             said[doubt.kind] = _labelled(phrases, doubt.kind)
     return list(said.values())
@@ -45,8 +45,8 @@ def doubt_cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
 def doubt_listings(phrases: Phrases, locations: Collection[str]) -> list[Listing]:
     """The readers' districts whose recent data is in doubt, whether or not they have an alert."""
     followed, found = set(locations), dict[DoubtKind, dict[str, None]]()
-    for doubt in phrases.figures.recent_doubts:
-        theirs = [location for location in phrases.figures.locations_in(doubt) if location in followed]
+    for doubt in phrases.briefing.recent_doubts:
+        theirs = [location for location in phrases.briefing.locations_in(doubt) if location in followed]
         found.setdefault(doubt.kind, {}).update(dict.fromkeys(theirs))
     heading = capital(phrases.words.gettext("data in doubt"))
     return [

@@ -2,43 +2,46 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 
+from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.report.language import capital, one_line
-from warn.report.overview import AreaNow, Overview, is_clear_change
+from warn.report.moves import by_district, is_undone, observation_of
 from warn.report.phrases import Phrases
 from warn.report.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
-from warn.report.sections.cards import by_district
 from warn.report.sections.doubts import doubt_cautions, doubts_behind
 from warn.report.view import Listing
-from warn.rule.changes import EPIDEMIC, EVERYWHERE, Change
+from warn.rule.changes import Change
+from warn.situation.places import PlaceNow, is_clear_change
 
 NAME_IN_SUBJECT = 40
 OUTBREAKS_IN_SUBJECT = 3
 
 
-def subject(phrases: Phrases, overview: Overview, changes: Sequence[Change], headline: str) -> str:
+def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     """The area's state, then the largest outbreaks. Here and below, `changes` are about districts, worst first."""
-    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    words, _, briefing = phrases.words, phrases.words.gettext, phrases.briefing
     # An epidemic in one area matters more than the whole job's lower state.
-    own, *others = overview.areas
-    lead = own if own.state == EPIDEMIC else next((now for now in others if now.state == EPIDEMIC), own)
-    clauses = _area_clauses(phrases, overview, lead) if overview.follows_area and lead.state else []
+    own, *others = phrases.followed.areas
+    lead = own if own.class_name == EPIDEMIC else next((now for now in others if now.class_name == EPIDEMIC), own)
+    follows_area = own.location in phrases.edition.areas
+    clauses = _area_clauses(phrases, lead) if follows_area and lead.class_name else []
     if clauses and lead.rank > 0 and (largest := _largest_outbreaks(phrases, lead)):
         # A small district's rise must not be the headline of an epidemic, so rises are only counted.
         clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
     elif named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]:
-        clauses += _counted(phrases, changes) if clauses and lead.state == EPIDEMIC else named
+        clauses += _counted(phrases, changes) if clauses and lead.class_name == EPIDEMIC else named
     elif not clauses:
-        clauses = [f"{headline} ({words.short_period(situation.forecast.origin)})"]
+        clauses = [f"{headline} ({words.short_period(phrases.forecast.origin)})"]
     elif lead.rank < 1:
         clauses.append(headline[:1].lower() + headline[1:])
     if any(change.new_thresholds for change in changes if change.is_escalation):
         clauses.append(_("thresholds changed"))
     if doubts_behind(phrases, changes):
         clauses.append(_("data in doubt"))
-    if situation.overdue:
+    if briefing.overdue:
         clauses.append(_("data is overdue"))
-    return f"{one_line(situation.job.heading)}: {'; '.join(clauses)}"
+    return f"{one_line(briefing.job.heading)}: {'; '.join(clauses)}"
 
 
 def named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
@@ -63,7 +66,7 @@ def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
     words, _ = phrases.words, phrases.words.gettext
     lines: dict[tuple[int, str], list[Change]] = {}
     for change in rises:
-        lines.setdefault((phrases.figures.rank_of(change.after), _kind(phrases, change)), []).append(change)
+        lines.setdefault((phrases.rank_of(change.after), _kind(phrases, change)), []).append(change)
     listings = []
     for (rank, kind), changes in sorted(lines.items(), key=lambda line: -line[0][0]):
         badge = phrases.badges[rank]
@@ -88,55 +91,57 @@ def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
 
 def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     """What a reader must know before trusting anything below."""
-    words, _, situation = phrases.words, phrases.words.gettext, phrases.figures.situation
+    words, _, briefing = phrases.words, phrases.words.gettext, phrases.briefing
     said = []
-    if situation.overdue:
+    if briefing.overdue:
         said.append(
             _(
                 "Data is overdue: the latest is for %(period)s. Figures for periods that have ended since are "
                 "estimates, and a rise may have gone unseen.",
-                period=words.period(situation.forecast.origin),
+                period=words.period(phrases.forecast.origin),
             )
         )
-    for source in situation.stale_sources:
+    for source in briefing.stale_sources:
         label = one_line(source.label)
         if source.cause == "down":
             cause = _("The source %(name)s could not be reached.", name=label)
         else:
             cause = _("The source %(name)s gave data that could not be used.", name=label)
         if source.last_read:
-            day = words.day(source.last_read.astimezone(situation.job.zone).date())
+            day = words.day(datetime.fromtimestamp(source.last_read, briefing.job.zone).date())
             said.append(cause + " " + _("Its data as read on %(day)s is used.", day=day))
         else:
             said.append(cause + " " + _("This bulletin has no data from it."))
     if any(change.new_thresholds for change in changes):
-        said.append(_("The thresholds have changed. Moves that come from this alone are marked."))
+        said.append(_("The thresholds have changed, so some of these moves may not come from new data."))
     return said + doubt_cautions(phrases, changes)
 
 
-def _area_clauses(phrases: Phrases, overview: Overview, lead: AreaNow) -> list[str]:
+def _area_clauses(phrases: Phrases, lead: PlaceNow) -> list[str]:
     """The leading area with its total, then the other areas that are in epidemic or have just been raised."""
     clauses = [capital(early_total(phrases, lead) or _area_clause(phrases, lead)), unreported_outbreaks(phrases, lead)]
-    if lead.area.location != EVERYWHERE or lead.state != EPIDEMIC:
-        others = [now for now in overview.areas if now is not lead and now.area.location != EVERYWHERE]
-        notable = [now for now in others if now.state == EPIDEMIC or (now.rank > 0 and now.previous_state != now.state)]
-        if names := [area_name(phrases, now) for now in notable if now.state == notable[0].state]:
-            clauses.append(state_in(phrases, state_badge(phrases, notable[0].state).name, names))
+    if lead.location != EVERYWHERE or lead.class_name != EPIDEMIC:
+        others = [now for now in phrases.followed.areas if now is not lead and now.location != EVERYWHERE]
+        moved = {change.location for change in phrases.edition.changes if change.is_about_area}
+        notable = [now for now in others if now.class_name == EPIDEMIC or (now.rank > 0 and now.location in moved)]
+        if names := [area_name(phrases, now) for now in notable if now.class_name == notable[0].class_name]:
+            clauses.append(state_in(phrases, state_badge(phrases, notable[0].class_name).name, names))
     return [clause for clause in clauses if clause]
 
 
-def _area_clause(phrases: Phrases, now: AreaNow) -> str:
+def _area_clause(phrases: Phrases, now: PlaceNow) -> str:
     _, state, period = phrases.words.gettext, state_name(phrases, now), phrases.words.short_period(now.period)
-    if now.state == EPIDEMIC:
+    if now.class_name == EPIDEMIC:
         state = state.replace(name := state_badge(phrases, EPIDEMIC).name, name.upper())
-    if now.area.location != EVERYWHERE:
+    if now.location != EVERYWHERE:
         state = state_in(phrases, state, [one_line(area_name(phrases, now), NAME_IN_SUBJECT)])
-    if now.is_incomplete and now.is_below_its_state:
+    latest = now.latest
+    assert latest, "only an area with a report has a state"
+    if latest.so_far and now.is_below_its_state:
         return _("%(state)s, reports still incomplete (%(period)s)", state=state, period=period)
-    amount, multiple = phrases.total(now.likely_value), phrases.multiple(now.likely_value, now.usual)
-    if now.full and (now.is_half_reported or now.full.value != now.value):
-        reported = phrases.words.number(now.value or 0)
-        amount = _("about %(amount)s (%(value)s reported)", amount=amount, value=reported)
+    amount, multiple = phrases.total(now.likely), phrases.multiple(now.likely, latest.usual)
+    if latest.full and (latest.so_far or latest.full.value != latest.value):
+        amount = _("about %(amount)s (%(value)s reported)", amount=amount, value=phrases.words.number(latest.value))
     return _(
         "%(state)s, %(amount)s, %(multiple)s usual (%(period)s)",
         state=state,
@@ -146,23 +151,21 @@ def _area_clause(phrases: Phrases, now: AreaNow) -> str:
     )
 
 
-def _largest_outbreaks(phrases: Phrases, now: AreaNow) -> str:
-    figures = phrases.figures
-    locations = (figures.panel.locations[row] for row in now.area.rows)
-    latest = {place: found for place in locations if (found := figures.latest(place)) and not figures.is_silent(found)}
-    excess = {
-        place: found.likely_value - usual
-        for place, found in latest.items()
-        if found.likely_value > (usual := found.usual or 0) and is_clear_change(usual, found.likely_value)
-    }
-    largest = sorted(excess, key=lambda place: -excess[place])[:OUTBREAKS_IN_SUBJECT]
+def _largest_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
+    above = [
+        each
+        for each in phrases.situation.districts_in(now)
+        if each.is_reporting and each.above_usual > 0 and is_clear_change(each.likely - each.above_usual, each.likely)
+    ]
+    largest = sorted(above, key=lambda each: -each.above_usual)[:OUTBREAKS_IN_SUBJECT]
     # A district whose excess is tiny beside the largest one is not named.
-    named = [place for place in largest if excess[place] >= excess[largest[0]] / 10]
+    named = [each for each in largest if each.above_usual >= largest[0].above_usual / 10]
     names = [
-        f"{one_line(phrases.name(place), NAME_IN_SUBJECT)} "
-        + (phrases.about(latest[place].value, latest[place].full) or phrases.value(latest[place]))
-        + f" ({phrases.words.short_period(latest[place].period)})" * (latest[place].period != now.period)
-        for place in sorted(named, key=lambda place: -latest[place].likely_value)
+        f"{one_line(phrases.name(each.location), NAME_IN_SUBJECT)} "
+        + (phrases.about(latest) or phrases.value(latest))
+        + f" ({phrases.words.short_period(latest.period)})" * (latest.period != now.period)
+        for each in sorted(named, key=lambda each: -each.likely)
+        if (latest := each.latest)
     ]
     return phrases.words.gettext("worst: %(names)s", names=", ".join(names)) if names else ""
 
@@ -196,7 +199,7 @@ def _named_corrections(phrases: Phrases, changes: Sequence[Change]) -> list[str]
 
 
 def _kind(phrases: Phrases, change: Change) -> str:
-    return "estimate" if change.kind == "forecast" and phrases.figures.is_elapsed(change.period) else change.kind
+    return "estimate" if change.kind == "forecast" and phrases.briefing.is_elapsed(change.period) else change.kind
 
 
 def _named_rise(phrases: Phrases, change: Change) -> str:
@@ -208,14 +211,14 @@ def _named_rise(phrases: Phrases, change: Change) -> str:
         "forecast": _("%(name)s forecast %(risk)s", **parts),
     }[_kind(phrases, change)]
     facts = phrases.time_and_chance(change)
-    if change.kind == "worsening" and (observation := phrases.figures.observation(change.location, change.period)):
+    if change.kind == "worsening" and (observation := observation_of(phrases.situation, change)):
         facts.insert(0, phrases.value(observation))
     return f"{clause} ({', '.join(facts)})"
 
 
 def _falls(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     words = phrases.words
-    falls = [change for change in changes if change.kind == "fall" and not phrases.figures.is_undone(change)]
+    falls = [change for change in changes if change.kind == "fall" and not is_undone(phrases.situation, change)]
     if (count := len(by_district(falls))) > 1:
         return [words.ngettext("%(count)s district moved down", "%(count)s districts moved down", count)]
     return [

@@ -2,10 +2,12 @@
 
 import math
 
+from warn.core.periods import year_of
 from warn.core.risk.scale import NO_CLASS
-from warn.report.figures import Projection
+from warn.history import Status
 from warn.report.language import capital
 from warn.report.phrases import Phrases
+from warn.situation.projections import Projection
 
 WORTH_NAMING = math.log(1.1)
 """A reason is named if it changes the forecast by at least a tenth. Contributions are on a log scale."""
@@ -46,7 +48,7 @@ def explain_level(phrases: Phrases, projection: Projection) -> str:
 
 
 def _no_reasons(phrases: Phrases) -> str:
-    model = phrases.figures.forecast.plan.model.name
+    model = phrases.forecast.plan.model.name
     return phrases.words.gettext("The %(model)s model does not give its reasons.", model=model)
 
 
@@ -62,16 +64,17 @@ def _upward_reasons(phrases: Phrases) -> dict[str, str]:
 
 def _precedent(phrases: Phrases, location: str, period: str, rank: int) -> list[str]:
     """What this time of year has brought before."""
-    _, figures = phrases.words.gettext, phrases.figures
-    earlier = figures.same_season(location, period)
-    if len(earlier) < FEWEST_YEARS or figures.panel.calendar.frequency == "yearly":
+    _, history, calendar = phrases.words.gettext, phrases.history, phrases.history.panel.calendar
+    # Week 53 is left out, because it shares week 52's season and would count its year twice.
+    years = range(year_of(history.periods[0]), year_of(period))
+    same_season = (history.observed(location, calendar.label(year, calendar.season(period) + 1)) for year in years)
+    earlier = [report for report in same_season if report and report.status in (Status.FINAL, Status.SHARED_OUT)]
+    if len(earlier) < FEWEST_YEARS or calendar.frequency == "yearly":
         return []
-    values, ranks, periods = zip(*earlier, strict=True)
+    ranks = [report.rank for report in earlier]
     # Endemic thresholds are made from those same years, so a count of classes would say little.
-    if figures.situation.scale.scheme == "endemic" or NO_CLASS in ranks:
-        highest = figures.observation(location, periods[values.index(max(values))])
-        assert highest, "it is one of the reports"
-        most = phrases.amount(highest)
+    if history.scale.scheme == "endemic" or NO_CLASS in ranks:
+        most = phrases.amount(max(earlier, key=lambda report: report.value))
         return [_("At this time of year it has reported up to %(amount)s in earlier years.", amount=most)]
     counts = {"times": sum(past >= rank for past in ranks), "years": len(earlier)}
     risk = phrases.badges[rank].name
@@ -82,7 +85,7 @@ def _reasons(phrases: Phrases, projection: Projection, rank: int) -> list[str]:
     """What pushes the forecast up, the strongest first."""
     _, wording = phrases.words.gettext, _upward_reasons(phrases)
     pushes = projection.contributions
-    if phrases.figures.situation.scale.scheme == "endemic":
+    if phrases.history.scale.scheme == "endemic":
         # The threshold follows the usual level and the season too, so neither can explain a rise past it.
         pushes = {name: push for name, push in pushes.items() if name not in ("usual", "season")}
     strong = [name for name in wording if pushes.get(name, 0) >= WORTH_NAMING]

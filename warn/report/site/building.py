@@ -9,29 +9,28 @@ from sqlite_utils import Database
 from warn.base.problems import Problem
 from warn.report.archive.files import replace_folder, write_files
 from warn.report.archive.summaries import JobSummary, can_link_to_jobs
-from warn.report.figures import Figures
+from warn.report.briefing import Briefing
 from warn.report.links import AREAS, DISTRICTS, FRONT_PAGE
 from warn.report.site import map as site_map
 from warn.report.site.areas import AreaPages
+from warn.report.site.district_table import DistrictTable
 from warn.report.site.districts import district_pages
-from warn.report.site.districts_now import DistrictsNow
 from warn.report.site.now import front_page, summarise_job
 from warn.report.site.reporting import reporting_page
 from warn.report.site.site import Site
-from warn.report.site.stored import read_hindsight
+from warn.report.site.stored import read_stored
 from warn.report.site.warnings import warnings_page
 
 ASSETS = ("site.css", "site.js")
 
 
-def build_site(db: Database, figures: Figures, folder: Path, fingerprint: str) -> tuple[JobSummary, list[Problem]]:
+def build_site(db: Database, briefing: Briefing, folder: Path, fingerprint: str) -> tuple[JobSummary, list[Problem]]:
     """Replace every page. If only the map fails, the site goes without it and that becomes a problem."""
-    situation = figures.situation
-    site = Site(figures, read_hindsight(db, situation), fingerprint, can_link_to_jobs(situation.job, folder))
-    districts = DistrictsNow(site)
+    site = Site(briefing, read_stored(db, briefing), fingerprint, can_link_to_jobs(briefing.job, folder))
+    districts = DistrictTable(site)
     areas, drawn, problems = AreaPages(site, districts), None, []
     try:
-        data = figures.map_data(None)
+        data = briefing.map_data(None)
         drawn = site_map.draw_site_map(site, data) if data else None
     except Exception as error:
         problems.append(Problem.of("the site's map", error))
@@ -43,7 +42,7 @@ def build_site(db: Database, figures: Figures, folder: Path, fingerprint: str) -
     replace_folder(folder / site_map.FOLDER, drawn.pictures.items() if drawn else ())
     pages = {"warnings.html": warnings_page(site), "reporting.html": reporting_page(site)}
     write_files(folder, pages | {FRONT_PAGE: front_page(site, districts, areas, drawn)})
-    return summarise_job(site, districts, areas), problems
+    return summarise_job(site, areas), problems
 
 
 def _by_file_name(pages: Iterable[tuple[str, bytes]]) -> Iterable[tuple[str, bytes]]:

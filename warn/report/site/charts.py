@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup, escape
 
-from warn.base.arrays import Bools, Floats
+from warn.base.arrays import Floats
 from warn.core.periods import Frequency, number_of, year_of
+from warn.report.charts.chart import Chart
 from warn.report.language import capital
 from warn.report.phrases import Phrases
 from warn.report.site import paths
+from warn.report.view import Badge
 
 RECENT: dict[Frequency, int] = {"monthly": 24, "weekly": 52, "yearly": 12}
 """How many reported periods the recent chart shows."""
@@ -22,40 +24,21 @@ _LEAST_HEADROOM, _MOST_HEADROOM = 1.02, 1.6
 _ROUND_NUMBERS = np.array([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10])
 
 
-@dataclass(frozen=True)
-class Threshold:
-    name: str
-    colour: str
-    values: Floats
-    draw: Callable[[Floats], list[str]] = paths.steps
+class Limits(NamedTuple):
+    """How a chart draws its thresholds."""
 
-
-@dataclass(frozen=True)
-class ChartData:
-    """What a chart shows. Each array is rows × `periods`, with NaN where there is nothing to draw."""
-
-    periods: Sequence[str]
-    origin: int
-    """The origin's column."""
-    values: Floats
-    is_lower_bound: Bools
-    likely: Floats
-    """The values with the late reports that are expected."""
-    usual: Floats
-    thresholds: Sequence[Threshold]
-    lower: Floats
-    """This, `median` and `upper` are the forecast and its likely range."""
-    median: Floats
-    upper: Floats
+    badges: Sequence[Badge]
+    """One for each class above the lowest."""
+    draw: Callable[[Floats], list[str]]
 
 
 class Charts:
-    """One chart for each row of a series, over its columns from `first` on."""
+    """One chart for each row of a history, over its columns from `first` on."""
 
-    def __init__(self, phrases: Phrases, series: ChartData, first: int, description: str) -> None:
+    def __init__(self, phrases: Phrases, chart: Chart, limits: Limits, first: int, description: str) -> None:
         self._words, _ = phrases.words, phrases.words.gettext
-        periods, self._description = series.periods[first:], escape(description)
-        self._bottoms, self._tops = _axis_ends(series, first, phrases.figures.whole)
+        periods, self._description = chart.periods[first:], escape(description)
+        self._bottoms, self._tops = _axis_ends(chart, first, phrases.is_count)
 
         def shares(values: Floats) -> Floats:
             """Single precision is exact to far less than a pixel, and is quicker."""
@@ -63,24 +46,29 @@ class Charts:
             heights /= (self._tops - self._bottoms).astype(np.float32)
             return heights
 
+        lower, median, upper = np.moveaxis(chart.spreads, -1, 0)
         zero = -self._bottoms / (self._tops - self._bottoms)
-        values, is_lower_bound = shares(series.values), series.is_lower_bound[:, first:]
-        is_missing = np.isnan(values) & (np.arange(first, len(series.periods)) <= series.origin)
-        late = np.where(series.likely > series.values, series.likely, np.nan)
+        values, so_far = shares(chart.values), chart.so_far[:, first:]
+        is_missing = np.isnan(values) & (np.arange(first, len(chart.periods)) <= chart.history.origin)
+        late = np.where(chart.likely > chart.values, chart.likely, np.nan)
         # Each layer has a CSS class, a colour unless the style sheet gives it, a name, and one path for each row.
         layers = [
             ("gap", "", _("no data"), paths.bars(np.where(is_missing, np.float32(1), np.nan), np.zeros_like(zero))),
-            ("range", "", _("Likely range"), paths.bands(shares(series.lower), shares(series.upper))),
+            ("range", "", _("Likely range"), paths.bands(shares(lower), shares(upper))),
             ("late", "", _("With late reports"), paths.bars(shares(late), zero)),
-            ("count", "", phrases.value_heading, paths.bars(np.where(is_lower_bound, np.nan, values), zero)),
-            ("so-far", "", _("Incomplete"), paths.bars(np.where(is_lower_bound, values, np.nan), zero)),
-            *(("limit", each.colour, each.name, each.draw(shares(each.values))) for each in series.thresholds),
-            ("usual", "", _("Usual"), paths.line(shares(series.usual))),
-            ("median", "", _("Forecast"), paths.steps(shares(series.median))),
+            ("count", "", phrases.value_heading, paths.bars(np.where(so_far, np.nan, values), zero)),
+            ("so-far", "", _("so far"), paths.bars(np.where(so_far, values, np.nan), zero)),
+            *(
+                ("limit", badge.colour, badge.name, limits.draw(shares(chart.cuts[..., step])))
+                for step, badge in enumerate(limits.badges)
+            ),
+            ("usual", "", _("Usual"), paths.line(shares(chart.usual))),
+            ("median", "", _("Forecast"), paths.steps(shares(median))),
         ]
         self._layers = [(*_layer_markup(kind, colour, name), outlines) for kind, colour, name, outlines in layers]
         self._view = f"0 {paths.HEIGHT} {2 * len(periods)} {paths.HEIGHT}"
-        self._time_axis, self._value_axis = self._time_labels(periods, series.origin - first), cache(self._value_labels)
+        self._time_axis = self._time_labels(periods, chart.history.origin - first)
+        self._value_axis = cache(self._value_labels)
 
     def figure(self, row: int) -> Markup:
         shown = [(start, key, outlines[row]) for start, key, outlines in self._layers if outlines[row]]
@@ -121,7 +109,7 @@ def _layer_markup(kind: str, colour: str, name: str) -> tuple[str, str]:
     return f'<path class="{kind}"{style} d="', f'<span class="{kind}"{style}>{escape(capital(name))}</span> '
 
 
-def _axis_ends(series: ChartData, first: int, whole: bool) -> tuple[Floats, Floats]:
+def _axis_ends(chart: Chart, first: int, whole: bool) -> tuple[Floats, Floats]:
     """Give each chart's bottom and top, as round numbers in arrays of rows × 1.
 
     A wide range or a high threshold may be cut off. Otherwise all other lines would look flat.
@@ -130,11 +118,12 @@ def _axis_ends(series: ChartData, first: int, whole: bool) -> tuple[Floats, Floa
     def highest(*arrays: Floats) -> Floats:
         return np.asarray(np.fmax.reduce([np.fmax.reduce(each[:, first:], axis=1, initial=0) for each in arrays]))
 
-    present = np.fmax.reduce([each.values[:, series.origin] for each in series.thresholds], initial=0)
-    needed = np.fmax(highest(series.values, series.likely, series.usual, series.median), present)
-    wanted = highest(series.upper, *(each.values for each in series.thresholds))
+    lower, median, upper = np.moveaxis(chart.spreads, -1, 0)
+    present = np.fmax.reduce(chart.cuts[:, chart.history.origin], axis=-1, initial=0)
+    needed = np.fmax(highest(chart.values, chart.likely, chart.usual, median), present)
+    wanted = highest(upper, *np.moveaxis(chart.cuts, -1, 0))
     tops = _rounded_up(np.clip(wanted, _LEAST_HEADROOM * needed, _MOST_HEADROOM * needed))
-    depths = highest(-series.values, -series.lower, -series.usual)
+    depths = highest(-chart.values, -lower, -chart.usual)
     bottoms = np.where(depths > 0, -_rounded_up(depths), 0)
     if whole:  # An even top makes the middle label a whole number too.
         tops = np.ceil(tops / 2) * 2
@@ -147,8 +136,8 @@ def _rounded_up(values: Floats) -> Floats:
     return np.asarray(_ROUND_NUMBERS.take(_ROUND_NUMBERS.searchsorted(values / powers), mode="clip") * powers)
 
 
-def both_charts(phrases: Phrases, series: ChartData) -> tuple[Charts, Charts | None]:
+def both_charts(phrases: Phrases, chart: Chart, limits: Limits) -> tuple[Charts, Charts | None]:
     """The recent charts, and those of the whole history where that is longer."""
-    _, first = phrases.words.gettext, series.origin + 1 - RECENT[phrases.figures.panel.calendar.frequency]
-    recent = Charts(phrases, series, max(first, 0), _("Chart of recent reports and the forecast"))
-    return recent, Charts(phrases, series, 0, _("Chart of the whole history")) if first > 0 else None
+    _, first = phrases.words.gettext, chart.history.origin + 1 - RECENT[chart.history.panel.calendar.frequency]
+    recent = Charts(phrases, chart, limits, max(first, 0), _("Chart of recent reports and the forecast"))
+    return recent, Charts(phrases, chart, limits, 0, _("Chart of the whole history")) if first > 0 else None

@@ -6,11 +6,11 @@ from functools import cache
 
 from markupsafe import Markup
 
-from warn.report.figures import decimals_for
+from warn.history.episodes import Episodes
+from warn.report.numbers import decimals_for
 from warn.report.site.site import Site
 from warn.report.site.tables import badge_cell, number_cell, table, text_cell
 from warn.report.view import Badge
-from warn.rule.episodes import Episodes
 
 
 class EpisodeTables:
@@ -18,14 +18,14 @@ class EpisodeTables:
         self, site: Site, episodes: Episodes, badges: Mapping[int, Badge], warned: Sequence[str | None] | None = None
     ) -> None:
         """`warned` gives the origin of each episode's first warning. Areas have none."""
-        words, _, periods = site.words, site.words.gettext, site.figures.reports.periods
+        words, _, periods = site.words, site.words.gettext, site.history.periods
         names = [words.short_period(period) for period in periods]
         self._rows: list[int] = episodes.rows.tolist()
         # An episode that began before the job's first forecast could not have had a warning.
-        first_watched = site.figures.columns.get(site.hindsight.first_origin, -1)
+        first_watched = site.history.columns.get(site.stored.first_origin, -1)
 
         def number(value: float) -> str:
-            decimals = 0 if site.figures.whole else decimals_for(value, ())
+            decimals = 0 if site.panel.is_count else decimals_for(value, ())
             return words.number(value, decimals)
 
         @cache

@@ -13,13 +13,14 @@ from PIL import Image
 
 from warn.base.arrays import Floats, Ints
 from warn.core.risk.scale import NO_CLASS
+from warn.history import Status
 from warn.maps.draw import MapData
 from warn.maps.legend import shade_ranges
 from warn.maps.painter import Painter
 from warn.maps.surfaces import ColourScale, Surface, band_scale, krige, probability_scale, surface_pixels
-from warn.maps.values import period_values
-from warn.report.figures import HISTORY, decimals_for
+from warn.maps.values import MapValues, period_layers
 from warn.report.language import capital
+from warn.report.numbers import decimals_for
 from warn.report.sections.notes import map_words
 from warn.report.site.paths import joined_paths
 from warn.report.site.site import Site
@@ -43,36 +44,26 @@ class SiteMap:
     """By file name, the kriged surface of each step in each of the map's views."""
 
 
-@dataclass(frozen=True)
-class _Steps:
-    """The periods that the map steps through. Each array is districts × periods."""
-
-    periods: list[str]
-    bands: Ints
-    to_krige: Floats
-    texts: list[list[str]]
-    """For each period, every district's figure."""
-
-
 def draw_site_map(site: Site, data: MapData) -> SiteMap:
     words, layout = map_words(site.phrases), data.layout
-    rows = [site.figures.rows[location] for location in data.locations]
-    painter, steps = Painter(layout, PIXELS / layout.size.max()), _steps(site, rows)
+    rows = [site.history.rows[location] for location in data.locations]
+    painter, shown = Painter(layout, PIXELS / layout.size.max()), site.briefing.map_values.of(rows)
+    (bands, to_krige), texts = period_layers(shown), _texts(site, shown, rows)
     by_band, is_probability = band_scale(data.colours), data.surface_kind == "probability"
     first_scale = probability_scale(data.alert_probability) if is_probability else by_band
-    surfaces = [(data.surfaces, first_scale), *((each, by_band) for each in krige(layout, steps.to_krige))]
+    surfaces = [(data.surfaces, first_scale), *((each, by_band) for each in krige(layout, to_krige))]
     pictures = {
         f"{step}-{view}.jpg": _picture(surface, np.ptp(box, axis=0), scale)
         for step, (views, scale) in enumerate(surfaces)
         for view, (surface, box) in enumerate(zip(views, painter.boxes, strict=True))
     }
-    top = len(site.figures.classes) - 1
+    top = len(site.history.classes) - 1
     band_names = [capital(site.phrases.badges[min(band, top)].name) for band in range(len(data.colours))]
-    shade_count = max(int(max(data.bands.max(), steps.bands.max())) - top, 0)
-    latest = [site.figures.latest(location) for location in data.locations]
+    shade_count = max(int(max(data.bands.max(), bands.max())) - top, 0)
+    latest = [site.situation.district[location].latest for location in data.locations]
     overview = [site.phrases.latest(report) if report else "" for report in latest]
     # Most figures repeat, so each is written once and the steps hold its number.
-    numbers = {text: number for number, text in enumerate(dict.fromkeys(chain(overview, *steps.texts)))}
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(chain(overview, *texts)))}
 
     def step(label: str, bands: Ints, texts: list[str]) -> dict[str, Any]:
         return {"label": label, "bands": bands.tolist(), "texts": [numbers[text] for text in texts]}
@@ -82,8 +73,8 @@ def draw_site_map(site: Site, data: MapData) -> SiteMap:
         "noData": words.no_data,
         "texts": list(numbers),
         "overview": step(words.title, data.bands, overview) | {"surface": words.surface_heading(data.surface_kind)},
-        "steps": list(map(step, [_step_label(site, period) for period in steps.periods], steps.bands.T, steps.texts)),
-        "origin": steps.periods.index(site.figures.forecast.origin),
+        "steps": list(map(step, [_step_label(site, period) for period in shown.periods], bands.T, texts)),
+        "origin": shown.periods.index(site.origin),
     }
     variables = {
         "size": np.ceil(UNITS * painter.size).astype(int).tolist(),
@@ -101,53 +92,34 @@ def draw_site_map(site: Site, data: MapData) -> SiteMap:
     return SiteMap(variables, pictures)
 
 
-def _steps(site: Site, rows: list[int]) -> _Steps:
-    figures, forecast, reports = site.figures, site.figures.forecast, site.figures.reports
-    origin = forecast.origin_column
-    past = range(max(origin + 1 - HISTORY[site.panel.calendar.frequency], 0), origin + 1)
-    columns = np.array(sorted({*past, *range(origin, len(reports.periods)), *forecast.task.columns.tolist()}))
-    shape, reported = (len(rows), len(columns)), np.flatnonzero(columns < len(reports.periods))
-    ranks, values, is_so_far = np.full(shape, NO_CLASS), np.full(shape, np.nan), np.zeros(shape, dtype=bool)
-    cuts, cells = np.full((*shape, len(figures.classes) - 1), np.nan), np.ix_(np.array(rows), columns[reported])
-    values[:, reported], cuts[:, reported] = reports.values[cells], site.situation.scale.cuts[cells]
-    is_so_far[:, reported] = reports.lower_bounds[cells] & ~np.isnan(reports.values[cells])
-    # A count that is still growing can show a higher class, but never the lowest.
-    ranks[:, reported] = np.where(is_so_far[:, reported] & (figures.ranks[cells] == 0), NO_CLASS, figures.ranks[cells])
-
-    # A forecast takes the place of a missing or growing count, if its class is the higher one.
-    ahead, is_forecast = columns.searchsorted(forecast.task.columns), np.zeros(shape, dtype=bool)
-    is_open = np.isnan(values[:, ahead]) | is_so_far[:, ahead]
-    used = is_open & (forecast.ranks[rows] > ranks[:, ahead])
-    is_forecast[:, ahead] = used
-    medians = np.nan if figures.spreads is None else figures.spreads[rows, :, 1]
-    ranks[:, ahead] = np.where(used, forecast.ranks[rows], ranks[:, ahead])
-    values[:, ahead] = np.where(used, np.fmax(medians, values[:, ahead]), values[:, ahead])
-    cuts[:, ahead] = forecast.task.cuts[rows]
+def _texts(site: Site, shown: MapValues, rows: list[int]) -> list[list[str]]:
+    """For each period, every district's figure."""
+    cells = np.ix_(np.array(rows), np.array([site.history.columns[period] for period in shown.periods]))
+    values, is_forecast = np.where(shown.is_forecast, shown.values, site.history.reported[cells]), shown.is_forecast
+    is_so_far = site.history.status[cells] == Status.SO_FAR
 
     @cache
     def text(value: float | None, is_forecast: bool, is_so_far: bool) -> str:
         _ = site.words.gettext
         if value is None:
             return _("Forecast") if is_forecast else ""
-        amount = site.phrases.total(value) if figures.whole else site.words.number(value, decimals_for(value, ()))
+        amount = site.phrases.total(value) if site.panel.is_count else site.words.number(value, decimals_for(value, ()))
         if is_forecast:
             return _("%(amount)s expected", amount=amount)
         return _("%(amount)s so far", amount=amount) if is_so_far else amount
 
     # NaN is never equal to itself, so the cache needs None in its place.
     known = np.where(np.isnan(values), np.array(None), values)
-    texts = [
+    return [
         list(map(text, *step)) for step in zip(*(a.T.tolist() for a in (known, is_forecast, is_so_far)), strict=True)
     ]
-    timeline = forecast.panel.timeline(int(columns[-1]) - origin)
-    return _Steps([timeline[column] for column in columns], *period_values(ranks, values, cuts), texts)
 
 
 def _step_label(site: Site, period: str) -> str:
-    _, forecast, name = site.words.gettext, site.figures.forecast, capital(site.words.period(period))
+    _, forecast, name = site.words.gettext, site.situation.forecast, capital(site.words.period(period))
     if period not in forecast.periods:
-        return f"{name}: {_('reported')}"
-    return f"{name}: " + (_("Estimate") if site.figures.is_elapsed(period) else _("Forecast")).lower()
+        return f"{name}: " + _("reported")
+    return f"{name}: " + (_("Estimate") if site.briefing.is_elapsed(period) else _("Forecast")).lower()
 
 
 def _shapes(site: Site, data: MapData, painter: Painter, rows: list[int], band_names: list[str]) -> Markup:
@@ -178,7 +150,7 @@ def _shapes(site: Site, data: MapData, painter: Painter, rows: list[int], band_n
 
 def _pins(site: Site, data: MapData, painter: Painter) -> list[tuple[int, float, float, str]]:
     """Each priority's number, its place in percent, and the side that its pin leans to, away from the nearest."""
-    numbers = {location: number for number, location in enumerate(site.overview.first_priorities, 1)}
+    numbers = {now.location: number for number, now in enumerate(site.followed.first_priorities, 1)}
     shapes = [shape for shape, location in enumerate(data.locations) if location in numbers]
     pins, centres = [], painter.centres[shapes]
     for shape, centre in zip(shapes, centres, strict=True):

@@ -1,36 +1,35 @@
 """The front page of a job's site, and its summary for the page that lists all jobs."""
 
 from warn.channels.message import PAGE
+from warn.core.areas import EVERYWHERE
 from warn.report.archive.summaries import JobSummary
 from warn.report.language import capital, without_title
 from warn.report.sections import notes
 from warn.report.sections.areas import alarms, state_in
 from warn.report.sections.boundary_changes import boundary_notes
 from warn.report.sections.priorities import priorities_note
+from warn.report.sections.record import count_outcomes
 from warn.report.site.areas import AreaPages
-from warn.report.site.districts_now import DistrictsNow
+from warn.report.site.district_table import DistrictTable
 from warn.report.site.map import SiteMap
 from warn.report.site.site import Site
-from warn.report.site.warnings import count_outcomes
-from warn.rule.changes import EVERYWHERE
 
 
-def front_page(site: Site, districts: DistrictsNow, areas: AreaPages, site_map: SiteMap | None) -> bytes:
-    phrases, overview, locations = site.phrases, site.overview, site.panel.locations
+def front_page(site: Site, districts: DistrictTable, areas: AreaPages, site_map: SiteMap | None) -> bytes:
+    phrases, followed, locations = site.phrases, site.followed, site.panel.locations
     whole = areas.summaries[0]
-    first_rows = [site.figures.rows[location] for location in overview.first_priorities]
+    first_rows = [now.row for now in followed.first_priorities]
     return site.render(
         "now.html",
         area=whole,
-        alarms=alarms(phrases, *overview.areas) if whole else [],
-        area_address=site.area_addresses[overview.areas[0].area.location],
+        alarms=alarms(phrases, *followed.areas) if whole else [],
+        area_address=site.area_addresses[EVERYWHERE],
         doubted=_doubted(site),
-        replay=_replay_account(site, areas) if site.situation.job.is_replay else None,
+        replay=_replay_account(site, areas) if site.briefing.job.is_replay else None,
         tally=site.lists.tally(),
         bulletin=_latest_bulletin(site),
-        record=notes.track_record(phrases),
         priorities=districts.table(first_rows, with_areas=False),
-        priorities_note=priorities_note(phrases, overview) if whole else "",
+        priorities_note=priorities_note(phrases) if whole else "",
         curve=areas.recent.figure(0) if whole else "",
         map=site_map and site_map.variables,
         map_notes=notes.map_notes(phrases, locations) if site_map else [notes.why_no_map(phrases)],
@@ -51,33 +50,33 @@ def _doubted(site: Site) -> str:
 def _replay_account(site: Site, areas: AreaPages) -> dict[str, object]:
     """The last period alone may be calm, so a replay opens with what its whole span brought."""
     return {
-        "span": site.phrases.span(site.hindsight.since, site.figures.forecast.origin),
-        "bulletins": site.words.number(len(site.hindsight.bulletins)),
-        "outcomes": count_outcomes(site),
+        "span": site.phrases.span(site.stored.since, site.origin),
+        "bulletins": site.words.number(len(site.stored.bulletins)),
+        "outcomes": count_outcomes(site.words, site.briefing.recent_outcomes),
         "states": areas.announcements.of(EVERYWHERE),
     }
 
 
 def _latest_bulletin(site: Site) -> tuple[str, str] | None:
     """Give its address and its subject."""
-    if not site.hindsight.bulletins:
+    if not site.stored.bulletins:
         return None
-    *_, latest = site.hindsight.bulletins.values()
-    return f"{latest.edition}/{PAGE}", without_title(latest.subject, site.situation.job.heading)
+    *_, latest = site.stored.bulletins.values()
+    return f"{latest.edition}/{PAGE}", without_title(latest.subject, site.briefing.job.heading)
 
 
-def summarise_job(site: Site, districts: DistrictsNow, areas: AreaPages) -> JobSummary:
+def summarise_job(site: Site, areas: AreaPages) -> JobSummary:
     phrases, _, whole = site.phrases, site.words.gettext, areas.summaries[0]
-    highest = max(district.rank for district in districts.each)
+    highest = max(district.rank for district in site.followed.districts)
     badge, lines = phrases.badges[highest], []
     if whole:
         badge = whole.badge
-        lines = [*alarms(phrases, *site.overview.areas), f"{capital(whole.total)}. {' '.join(whole.details)}"]
+        lines = [*alarms(phrases, *site.followed.areas), f"{capital(whole.total)}. {' '.join(whole.details)}"]
     lines += [f"{capital(text)}." for text in site.lists.highest()]
-    if first := site.overview.first_priorities:
-        lines.append(f"{_('Where to go')}: {', '.join(map(phrases.name, first))}.")
+    if first := site.followed.first_priorities:
+        lines.append(_("Where to go") + f": {', '.join(site.names[now.row] for now in first)}.")
     lines += [f"{doubted}."] if (doubted := _doubted(site)) else []
-    worst_state = max(now.rank for now in site.overview.areas)
+    worst_state = max(now.rank for now in site.followed.areas)
     return JobSummary(
         fingerprint=site.version,
         language=site.words.language,

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from warn.base.arrays import Ints, nan_percentile
 from warn.core.doubts import Doubt
+from warn.history import Status
 from warn.report.doubt_words import doubt_sentence
 from warn.report.site.site import Site
 from warn.report.site.tables import number_cell, table, text_cell
@@ -31,32 +32,31 @@ class Timeliness(NamedTuple):
 
 
 def reporting_page(site: Site) -> bytes:
-    figures, words, hindsight = site.figures, site.words, site.hindsight
+    words, last_year = site.words, site.briefing.last_year
     missing = {row: _periods_missing(site, row) for row in range(len(site.names))}
     late = sorted((row for row in missing if missing[row]), key=lambda row: -missing[row])
     return site.render(
         "reporting.html",
-        origin=words.period(figures.forecast.origin),
+        origin=words.period(site.origin),
         reporting=words.share(len(missing) - len(late), len(missing)),
         late=_late_table(site, {row: missing[row] for row in late}),
-        span=site.phrases.span(hindsight.last_year[0], hindsight.last_year[-1]),
+        span=site.phrases.span(last_year[0], last_year[-1]),
         timeliness=_timeliness_table(site),
-        doubts=[describe_doubt(site, doubt) for doubt in site.situation.doubts],
+        doubts=[describe_doubt(site, doubt) for doubt in site.briefing.doubts],
     )
 
 
 def _periods_missing(site: Site, row: int) -> int:
     """How many periods up to the origin have passed since the district's last final report."""
-    return max(site.figures.forecast.origin_column - int(site.figures.last_columns[row, -1]), 0)
+    return max(site.history.origin - int(site.history.latest_columns[row]), 0)
 
 
 def _late_table(site: Site, missing: dict[int, int]) -> Markup:
-    words, _, figures = site.words, site.words.gettext, site.figures
+    words, _, history = site.words, site.words.gettext, site.history
     rows = []
     for row, count in missing.items():
-        column = int(figures.last_columns[row, -1])
-        last = figures.observation(site.panel.locations[row], site.panel.periods[column]) if column >= 0 else None
-        status = _("Silent") if last is None or figures.is_silent(last) else _("Late")
+        last = history.observation(row, int(history.latest_columns[row]))
+        status = _("Late") if site.followed.districts[row].is_reporting else _("Silent")
         report = f"{words.short_period(last.period)} ({site.phrases.class_of(last).name})" if last else "–"
         behind = number_cell(words.periods(count) if last else "", count)
         rows.append([site.name_cell(row), text_cell(status), behind, text_cell(report, last.period if last else "")])
@@ -64,19 +64,18 @@ def _late_table(site: Site, missing: dict[int, int]) -> Markup:
 
 
 def find_timeliness(site: Site) -> Timeliness:
-    hindsight, calendar, zone = site.hindsight, site.panel.calendar, site.situation.job.zone
-    columns = [site.figures.columns[period] for period in hindsight.last_year]
-    is_reported, is_due = ~np.isnan(site.panel.values[:, columns]), site.figures.last_columns[:, columns] >= 0
-    ends = np.array(
-        [datetime.combine(calendar.last_day(each), time.max, zone).timestamp() for each in hindsight.last_year]
-    )
+    stored, calendar, zone = site.stored, site.panel.calendar, site.briefing.job.zone
+    last_year, history = site.briefing.last_year, site.history
+    columns = [history.columns[period] for period in last_year]
+    has_reported = ~np.isnan(site.panel.values) | (history.status[:, : len(site.panel.periods)] == Status.IMPOSSIBLE)
+    is_reported, is_due = has_reported[:, columns], np.logical_or.accumulate(has_reported, axis=1)[:, columns]
+    ends = np.array([datetime.combine(calendar.last_day(each), time.max, zone).timestamp() for each in last_year])
     first_forecasts = [
-        next(forecast.issued_at for forecast in hindsight.forecasts if forecast.origin >= period)
-        for period in hindsight.last_year
+        next(forecast.issued_at for forecast in stored.forecasts if forecast.origin >= period) for period in last_year
     ]
-    arrived = hindsight.arrivals.times
+    arrived = stored.arrivals.times
     # A count that was shared out from a former district has no time of arrival.
-    is_watched = is_due & (ends > hindsight.arrivals.first_pull) & ~(is_reported & np.isnan(arrived))
+    is_watched = is_due & (ends > stored.arrivals.first_pull) & ~(is_reported & np.isnan(arrived))
     arrived = np.where(is_watched & is_reported, arrived, np.nan)
     days = np.ceil(nan_percentile((arrived - ends).T, 50) / SECONDS_IN_A_DAY).clip(0)
     return Timeliness(
@@ -109,7 +108,7 @@ def _timeliness_table(site: Site) -> Markup:
 
 def describe_doubt(site: Site, doubt: Doubt) -> dict[str, object]:
     """The operator's message is left out, because it names the server's files."""
-    rows = [site.figures.rows[location] for location in site.figures.locations_in(doubt)]
+    rows = [site.history.rows[location] for location in site.briefing.locations_in(doubt)]
     return {
         "sentence": doubt_sentence(site.words, doubt.kind),
         "when": site.phrases.span(min(doubt.periods), max(doubt.periods)) if doubt.periods else "",

@@ -1,4 +1,4 @@
-"""What all pages of one site share: the figures, the words, the addresses and the frame."""
+"""What all pages of one site share: the briefing, the words, the addresses and the frame."""
 
 import re
 import time
@@ -14,17 +14,17 @@ from warn.base.settings import Language
 from warn.channels.message import PAGE
 from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
-from warn.report.figures import Figures
+from warn.report.briefing import Briefing
+from warn.report.edition import Edition
 from warn.report.language import Words, capital, one_line
 from warn.report.links import area_page, district_page
-from warn.report.overview import Overview
 from warn.report.phrases import Phrases
 from warn.report.sections import opening
 from warn.report.sections.areas import area_name
 from warn.report.sections.lists import DistrictLists
-from warn.report.site.stored import Hindsight
+from warn.report.site.stored import Stored
 from warn.report.site.tables import chip, link_cell, name_cell
-from warn.report.situation import Edition
+from warn.rule.changes import Change
 
 ROOT = "../"
 """It leads from the page of a district or an area to the site's folder."""
@@ -35,30 +35,31 @@ _FIXED_TEXT = re.compile(r'\{\{ _\("([^"]*)"\) \}\}')
 
 
 class Site:
-    def __init__(self, figures: Figures, hindsight: Hindsight, version: str, links_to_jobs: bool) -> None:
+    def __init__(self, briefing: Briefing, stored: Stored, version: str, links_to_jobs: bool) -> None:
         """`version` is added to the addresses of styles, scripts and pictures, so that no browser keeps old ones."""
-        self.figures, self.hindsight, self.version = figures, hindsight, version
-        self.situation, self.panel = figures.situation, figures.panel
-        self.words = words = Words(self.situation.job.language, self.panel.calendar)
-        self.phrases = Phrases(figures, words)
-        latest = tuple(each.change for each in hindsight.announcements if each.origin == figures.forecast.origin)
-        self.overview = Overview(figures, Edition("", "digest", latest))
+        self.briefing, self.stored, self.version = briefing, stored, version
+        self.situation, self.history = briefing.situation, briefing.situation.districts
+        self.panel, self.origin = self.history.panel, briefing.situation.forecast.origin
+        latest = tuple(change for change in reversed(stored.announcements) if change.origin == self.origin)
+        self.phrases = Phrases(briefing, Edition("", "digest", latest, briefing.job.language))
+        self.words = words = self.phrases.words
+        self.followed = self.phrases.followed
         self.doubts: dict[str, list[Doubt]] = {}
         """By location, the recent doubts that name a district."""
-        for doubt in figures.recent_doubts:
-            for location in figures.locations_in(doubt):
+        for doubt in briefing.recent_doubts:
+            for location in briefing.locations_in(doubt):
                 self.doubts.setdefault(location, []).append(doubt)
         self.names = [self.phrases.name(location) for location in self.panel.locations]
         self.addresses = [district_page(location) for location in self.panel.locations]
-        self.area_names = {now.area.location: area_name(self.phrases, now) for now in self.overview.areas}
+        self.area_names = {now.location: area_name(self.phrases, now) for now in self.followed.areas}
         self.area_addresses = {location: area_page(location) for location in self.area_names}
-        self.lists = DistrictLists(self.phrases, self.panel.locations)
+        self.lists = DistrictLists(self.phrases)
         self.name_cell = cache(self._name_cell)
-        today, origin = words.day(self.situation.issued_at.date()), words.period(figures.forecast.origin)
+        today, origin = words.day(briefing.issued_at.date()), words.period(self.origin)
         self.shared: Mapping[str, Any] = {
             "_": words.gettext,
             "language": words.language,
-            "title": one_line(self.situation.job.heading),
+            "title": one_line(briefing.job.heading),
             "version": version,
             "links_to_jobs": links_to_jobs,
             # A bulletin says how many days old its data is. A page that is read weeks later must not.
@@ -78,9 +79,9 @@ class Site:
         page = _environment(self.words.language).get_template(f"site/{template}")
         return page.render({**self.shared, "root": root, **variables}).encode()
 
-    def bulletin_cell(self, forecast: int, origin: str, root: str) -> str:
-        """An origin, as a link to the bulletin that was issued from it."""
-        bulletin = self.hindsight.bulletins.get(forecast)
+    def bulletin_cell(self, change: Change, root: str) -> str:
+        """A change's origin, as a link to the bulletin that told it. One with no forecast yet is from this cycle."""
+        origin, bulletin = change.origin, self.stored.bulletins.get(change.forecast or self.stored.forecasts[-1].id)
         return link_cell(self.words.short_period(origin), bulletin and f"{root}{bulletin.edition}/{PAGE}", origin)
 
     def _name_cell(self, row: int, root: str = "") -> str:

@@ -1,0 +1,76 @@
+"""What a chart shows. The bulletin's pictures, the site's SVG and `warn.plot` all draw this one type."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.risk.scale import NO_CLASS
+from warn.history import History, Status
+from warn.situation import Situation
+from warn.situation.projections import Projections
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A history with its forecast on the same periods. Each array is places × `periods`, with NaN where it is empty."""
+
+    history: History
+    spreads: Floats
+    """The forecast's 10th percentile, median and 90th, along a third axis."""
+    forecast_ranks: Ints
+
+    @property
+    def periods(self) -> list[str]:
+        return self.history.periods[: self.spreads.shape[1]]
+
+    @property
+    def values(self) -> Floats:
+        return self.history.values[:, : self.spreads.shape[1]]
+
+    @property
+    def so_far(self) -> Bools:
+        return np.asarray(self.history.status[:, : self.spreads.shape[1]] == Status.SO_FAR)
+
+    @property
+    def likely(self) -> Floats:
+        return self.history.likely[:, : self.spreads.shape[1]]
+
+    @property
+    def usual(self) -> Floats:
+        return self.history.usual.values[:, : self.spreads.shape[1]]
+
+    @property
+    def cuts(self) -> Floats:
+        return self.history.cuts[:, : self.spreads.shape[1]]
+
+    def years_before(self, row: int, columns: Ints, years: int) -> Floats:
+        """One place's final values that many years before some columns. A yearly chart shows them already."""
+        per_year = self.history.panel.calendar.per_year
+        earlier = columns - years * per_year
+        is_shown = (earlier >= 0) & (per_year > 1) & ~self.so_far[row].take(earlier, mode="clip")
+        return np.where(is_shown, self.values[row].take(earlier, mode="clip"), np.nan)
+
+
+def district_chart(projections: Projections) -> Chart:
+    history, columns = projections.forecast.history, projections.forecast.task.columns
+    spreads, ranks = _no_forecast(history, int(columns[-1]) + 1)
+    ranks[:, columns] = projections.ranks
+    if projections.spreads is not None:
+        spreads[:, columns] = np.where(projections.ranks[..., None] == NO_CLASS, np.nan, projections.spreads)
+    return Chart(history, spreads, ranks)
+
+
+def area_chart(situation: Situation) -> Chart:
+    """An area whose later counts already show an epidemic gets no forecast, because the model did not know of them."""
+    history = situation.areas
+    spreads, ranks = _no_forecast(history, len(history.periods))
+    for now in situation.area.values():
+        for horizon, total in now.outlook.by_horizon.items() if now.outlook and not now.early else ():
+            spreads[now.row, history.origin + horizon] = total.lower_80, total.median, total.upper_80
+    return Chart(history, spreads, ranks)
+
+
+def _no_forecast(history: History, end: int) -> tuple[Floats, Ints]:
+    shape = (len(history.places), max(history.end, end))
+    return np.full((*shape, 3), np.nan), np.full(shape, NO_CLASS)
