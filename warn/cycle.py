@@ -266,11 +266,11 @@ def brief(
 
     if ledger and last:
         ledger = ledger.in_classes(last.grading["classes"], districts.classes)
-        ledger = inherit(ledger, districts.as_given, memory.get("boundary_changes", {}))
+        ledger = inherit(ledger, districts, memory.get("boundary_changes", {}))
     memory["boundary_changes"] = applied_changes(panel)
     new_thresholds = last is not None and last.grading != grading_of(job.risk, districts.scale)
     reviewed = review(situation, ledger, new_thresholds=new_thresholds)
-    situation = replace(situation, alert_levels=reviewed.ledger.levels_for_readers(districts.classes))
+    situation = replace(situation, alert_levels=reviewed.ledger.levels)
 
     outcomes = None
     with _worked_around("the track record", problems):

@@ -100,7 +100,7 @@ def _reviewed(job, history, prediction):
     has_totals = history.panel.is_count and prediction.quantiles is not None
     situation = Situation(forecast, areas, find_outlooks(far, job.horizons, areas) if has_totals else {})
     reviewed = review(situation, None)
-    levels = reviewed.ledger.levels_for_readers(history.classes)
+    levels = reviewed.ledger.levels
     return {"situation": replace(situation, alert_levels=levels), "review": reviewed}
 
 

@@ -58,6 +58,7 @@ def cycles(seed, frequency, *, revised):
         is_held = np.isnan(screening.panel().values) & ~np.isnan(panel.values)
         ever_held |= {panel.locations[row] for row in np.nonzero(is_held)[0]}
         missing = escalations(off) - escalations(on)
+        assert all(raised(on).get(place, 0) >= rank for place, rank in raised(off).items()), seed
         # A held count changes its own district's forecast, so its warnings may come at other times.
         warnings = {each for each in missing if each[0] == "forecast" and each[1] in ever_held}
         assert all(has_been_warned(on, location, name) for _, location, _, name in warnings), seed
@@ -76,7 +77,13 @@ def escalations(review):
 def has_been_warned(review, location, name):
     """Whether readers hold this class already, as the district's level or as a warning that stands."""
     warned = [RANKS[each.after] for each in review.ledger.warnings if each.location == location]
-    return max([review.ledger.levels_for_readers(Risk().classes)[location], *warned]) >= RANKS[name]
+    return max([review.ledger.levels[location], *warned]) >= RANKS[name]
+
+
+def raised(review):
+    """The rank that readers hold of each district and area that is above the lowest."""
+    ranks = review.ledger.levels | {place: RANKS[state] for place, state in review.ledger.states_for_readers.items()}
+    return {place: rank for place, rank in ranks.items() if rank > 0}
 
 
 def corrections(review):
@@ -90,8 +97,9 @@ def test_every_escalation_goes_out_in_the_same_cycle_and_only_good_news_waits(fr
         for on, off, missing, doubts in cycles(seed, frequency, revised=False):
             assert not missing, seed
             assert corrections(on) <= corrections(off), seed
-            seen.update({doubt.kind for doubt in doubts} | {f"held {change.kind}" for change in on.ledger.held})
-            assert doubts or not on.ledger.held, seed
+            is_waiting = raised(on) != raised(off)
+            seen.update({doubt.kind for doubt in doubts} | {"held fall" if is_waiting else ""})
+            assert doubts or not is_waiting, seed
     assert min(seen[each] for each in ("zeros", "incomplete", "held fall")) > 0 and seen["jump"]
     assert seen["early zeros"] or frequency == "weekly"
 
@@ -100,14 +108,13 @@ def test_every_escalation_goes_out_in_the_same_cycle_and_only_good_news_waits(fr
 def test_when_zeros_are_filled_in_only_a_rise_back_to_what_readers_still_hold_is_left_out(frequency):
     left_out = 0
     for seed in range(SEEDS):
-        held = ()
+        before = {}
         for on, off, missing, _ in cycles(seed, frequency, revised=True):
-            for kind, location, period, after in missing:
-                untold = [c for c in held if c.location == location and c.period >= period]
-                assert kind != "forecast" and max(RANKS[c.before] for c in untold) >= RANKS[after], seed
+            for kind, location, _, after in missing:
+                assert kind != "forecast" and before[location] >= RANKS[after], seed
                 left_out += 1
-            assert corrections(on) <= corrections(off) | {(c.location, c.period) for c in held}, seed
-            held = on.ledger.held
+            assert corrections(on) <= corrections(off), seed
+            before = raised(on)
     assert left_out
 
 
@@ -145,6 +152,34 @@ def test_zeros_that_are_filled_in_give_the_news_of_the_true_count(desk, count, e
 def test_a_zero_stands_once_later_data_has_come_so_a_second_outbreak_is_news(desk):
     desk.report("2020-03", A=150, B=0, C=0, D=0)
     assert told(desk) == [("fall", "2020-02", "high", "low"), ("observed", "2020-03", "low", "high")]
+
+
+def test_two_periods_of_zeros_that_are_filled_in_one_by_one_give_no_news(desk):
+    desk.report("2020-03", A=0, B=0, C=0, D=0)
+    assert told(desk) == []
+    for period in ("2020-02", "2020-03"):
+        desk.report(period, A=HIGH, B=LOW, C=LOW, D=LOW)
+        assert told(desk) == []
+
+
+def test_a_count_that_is_revised_to_a_held_zero_is_corrected_only_when_the_zero_stands(desk):
+    desk.report("2020-02", A=HIGH, B=HIGH, C=LOW, D=LOW)
+    assert told(desk) == [("observed", "2020-02", "low", "high")]
+    desk.report("2020-02", A=0, B=0, C=0, D=0)
+    assert told(desk) == []
+    desk.report("2020-03", A=LOW, B=LOW, C=LOW, D=LOW)
+    assert sorted(told(desk)) == [("correction", "2020-02", "high", "low"), ("fall", "2020-02", "high", "low")]
+
+
+def test_a_partial_count_is_no_rise_below_what_readers_hold_and_no_fall_once_it_is_whole():
+    plan, last, news = Plan(Persistence(), Risk(scheme="value", thresholds=(55, 100))), None, []
+    whole = [(20, 6)] * 24 + [(200, 6)]
+    for newest in ([], [(40, 2)], [(40, 2), (60, 3)], [(200, 6), (60, 3)], [(200, 6), (200, 6)]):
+        counts, parts = np.array([*whole, *newest], dtype=float).T
+        panel = panel_of(counts[None].copy())
+        last = reviewed(screen(panel, JOB, {panel.locations[0]: parts}).panel(), plan, last and last.ledger)
+        news += [(change.kind, change.after) for change in last.changes if not change.is_about_area]
+    assert news == [("observed", "high")]
 
 
 def test_a_long_run_of_zeros_gives_its_all_clear_after_two_periods(desk):

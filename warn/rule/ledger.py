@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from warn.core.risk.scale import NO_CLASS
-from warn.rule.changes import Change, rank_in
+from warn.rule.changes import Change
 
 _STORED = ("kind", "location", "period", "before", "after", "value", "earlier_value", "since")
 """The fields of a change that the rule needs later. Their order is part of the state's format."""
@@ -42,25 +42,22 @@ class Ledger:
     warnings: tuple[Change, ...] = ()
     """Those that still stand."""
     states: dict[str, str] = field(default_factory=dict)
-    """The state of each area that has one."""
+    """The state of each area that has one, with no checks."""
     held: tuple[Change, ...] = ()
-    """Good news that is counted in all of the above, but that readers have not had yet, because of a doubt."""
+    """The falls of `states` that readers have not had yet, because of a doubt."""
 
     @property
     def announced(self) -> set[str]:
         """The districts about which a correction may yet be needed."""
         return {location for location, told in self.districts.items() if told.moves}
 
-    def levels_for_readers(self, classes: Sequence[str]) -> dict[str, int]:
-        """Each district's alert level, as readers know it."""
-        levels = {location: told.level for location, told in self.districts.items()}
-        for change in (each for each in self.held if not each.is_about_area):
-            levels[change.location] = max(levels.get(change.location, NO_CLASS), rank_in(classes, change.before))
-        return levels
+    @property
+    def levels(self) -> dict[str, int]:
+        return {location: told.level for location, told in self.districts.items()}
 
     @property
     def states_for_readers(self) -> dict[str, str]:
-        return self.states | {c.location: c.before for c in reversed(self.held) if c.is_about_area and c.before}
+        return self.states | {fall.location: fall.before for fall in self.held if fall.before}
 
     def as_json(self) -> dict[str, Any]:
         districts = {location: told._replace(moves=_listed(told.moves)) for location, told in self.districts.items()}
@@ -85,9 +82,7 @@ class Ledger:
         names: dict[str | None, str | None] = {None: None} | {name: new[ranks[rank]] for rank, name in enumerate(old)}
 
         def renamed(changes: Sequence[Change]) -> tuple[Change, ...]:
-            return tuple(
-                c if c.is_about_area else replace(c, before=names[c.before], after=names[c.after]) for c in changes
-            )
+            return tuple(replace(each, before=names[each.before], after=names[each.after]) for each in changes)
 
         districts = {
             location: told._replace(
@@ -97,7 +92,7 @@ class Ledger:
             )
             for location, told in self.districts.items()
         }
-        return replace(self, districts=districts, warnings=renamed(self.warnings), held=renamed(self.held))
+        return replace(self, districts=districts, warnings=renamed(self.warnings))
 
 
 def _listed(changes: Sequence[Change]) -> Any:

@@ -76,11 +76,13 @@ class _LedgerEntry:
     def take_back(self) -> None:
         """Correct each announcement that revised data has made wrong."""
         # A typo that has been fixed must not raise the bar for a real worsening.
-        self.base = BaseCount(self.base.period, min(self.base.value, self._value(self.base.period)))
+        if not self._is_held(self.base.period):
+            self.base = BaseCount(self.base.period, min(self.base.value, self._value(self.base.period)))
         moves, self.moves = self.moves, []
         for index, move in enumerate(moves):
             value = self._value(move.period)
-            if not _is_wrong(move, value, self._history, self._row):
+            must_wait = move.is_escalation and self._is_held(move.period)
+            if must_wait or not _is_wrong(move, value, self._history, self._row):
                 self.moves.append(move)
                 continue
             is_newest = all(later.period < move.period for later in moves[index + 1 :])
@@ -119,7 +121,10 @@ class _LedgerEntry:
         # Counts so far keep the level at their own class, and no higher. Otherwise the next rise would be no news.
         if final := [report for report in reports if not report.so_far]:
             self._step_down(final[-1], reports[-1].level)
-        self.period = reports[-1].period
+        # A held count that gave no news stays unseen, so that it is examined when it is released.
+        announced = {move.period for move in self.moves}
+        seen = [r.period for r in reports if r.period in announced or not self._is_held(r.period)]
+        self.period = max([*seen, self.period if self._is_held(self.period) else ""])
 
     def check_worsening(self, reports: list[Observation], news_from: str) -> None:
         """The highest class has no class above it, so there the count itself is watched."""
@@ -129,7 +134,7 @@ class _LedgerEntry:
         # A backlog or a revision can show a peak before the present report.
         news = [r for r in _stretch_around(present, reports, top) if r.period >= news_from and self._is_revised(r)]
         worst = max([present, *news], key=lambda report: (report.rank, report.value))
-        if worst.rank == top and has_doubled(self.base.value, worst.value, self._history.panel.is_count):
+        if worst.rank == top and _has_doubled(self.base.value, worst.value, self._history.panel.is_count):
             self._announce("worsening", worst, top, top, self.base.value)
             self.base = BaseCount(worst.period, worst.value)
         else:
@@ -149,11 +154,9 @@ class _LedgerEntry:
 
     def _step_down(self, report: Observation, level: int) -> None:
         """An all-clear must not go out when the reports still to come are expected to undo it."""
-        if (
-            level < self.level
-            and not report.so_far
-            and self._history.likely_rank(self._row, report.period) < self.level
-        ):
+        if level >= self.level or report.so_far or (report.period < self.period and self._is_held(self.period)):
+            return
+        if self._history.likely_rank(self._row, report.period) < self.level:
             self._announce("fall", report, self.level, level)
             self.level = level
 
@@ -185,6 +188,10 @@ class _LedgerEntry:
         """Whether the report is new, or has another value than when it was examined."""
         return not any(period == report.period and value == report.value for period, value, _ in self._recent)
 
+    def _is_held(self, period: str) -> bool:
+        column = self._history.columns.get(period)
+        return column is not None and bool(self._history.is_held.item(self._row, column))
+
     def _value(self, period: str) -> float:
         column = self._history.columns.get(period)
         return math.nan if column is None else float(self._history.reported.item(self._row, column))
@@ -210,6 +217,6 @@ def _without_distant_past(reports: list[Observation], news_from: str) -> list[Ob
     return reports[first:]
 
 
-def has_doubled(before: float, now: float, counts: bool) -> bool:
+def _has_doubled(before: float, now: float, counts: bool) -> bool:
     chance = WORSENING_DEVIATIONS * math.sqrt(max(before + now, 0)) if counts else 0
     return before > 0 and now >= WORSENING_RATIO * before and now - before >= chance

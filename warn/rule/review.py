@@ -4,7 +4,8 @@ Its promise: after every review, what readers hold of a district is at least as 
 what is true now with the ledger, and never with the clock, so it gives the same answer after any downtime.
 
 A district's alert level rises with any report in a higher class. It steps down to the highest class of the last `calm`
-final reports. A count so far can raise it, but not lower it. Each review announces:
+final reports, where `calm` is the job's `risk.calm`. A count so far can raise it, but not lower it. Each review
+announces:
 
 1. `correction`: an announced move that revised data has made wrong, up to CORRECTABLE_PERIODS before the origin.
 2. `observed`: each rise of the alert level. One that is already over is still news if it is within RECENT_PERIODS.
@@ -16,20 +17,19 @@ final reports. A count so far can raise it, but not lower it. Each review announ
 
 A first review starts from the latest reports, so only the moves from the origin on are news.
 
-Reports and states are read as they were given, so no check can hide bad news. Good news that rests on a held count
-then waits, and readers keep their level. Warnings are found last, against that level.
+A count that a check holds is a count so far, so it can bring bad news at once, but no good news. It is examined
+again when it is released. An area's state is read as given, and its fall waits while one of its counts is held.
 
-`reported.py` does 1 to 4, `warnings.py` does 5, and `holding.py` makes good news wait.
+`reported.py` does 1 to 4, `warnings.py` does 5, and `areas.py` does 6.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from warn.core.areas import STATES
 from warn.core.periods import Frequency
 from warn.history import Status
+from warn.rule.areas import area_moves, review_areas
 from warn.rule.changes import Change
-from warn.rule.holding import hold_good_news
 from warn.rule.ledger import Ledger, Told
 from warn.rule.reported import Window, review_reports
 from warn.rule.warnings import review_forecast
@@ -59,7 +59,7 @@ class Review:
 def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool = False) -> Review:
     """The ledger is None on a first run. `new_thresholds` says that the job's classes have just been redefined."""
     forecast = situation.forecast
-    history, origin, calendar = forecast.history.as_given, forecast.origin, forecast.panel.calendar
+    history, origin, calendar = forecast.history, forecast.origin, forecast.panel.calendar
     old = ledger or Ledger(origin, origin, origin)
     window = Window(
         news_from=old.recent_from,
@@ -74,32 +74,23 @@ def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool 
         found, districts[location] = review_reports(history, row, told, window, new_thresholds=new_thresholds)
         moves += found
     states = situation.areas.as_given.states_at(forecast.origin_column)
-    moves, held = hold_good_news([*moves, *_area_moves(origin, old.states, states)], old, situation)
+    of_areas, held = review_areas(situation.areas, old)
     new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), old.states | states, held)
-    warned, standing, warnings = review_forecast(forecast, new.levels_for_readers(history.classes), old.warnings)
+    warned, standing, warnings = review_forecast(forecast, new.levels, old.warnings)
 
-    changes = sorted([*moves, *warned], key=lambda change: change.is_about_area)
-    moved = {change.location for change in changes if change.is_about_area}
+    changes, moved = [*moves, *warned, *of_areas], {change.location for change in of_areas}
     present = [
         *(move for place in history.locations for move in districts[place].moves if move.period >= origin),
         *warned,
         *standing,
-        *(rise for rise in _area_moves(origin, {}, states) if rise.location not in moved),
+        *(rise for rise in area_moves(origin, {}, states) if rise.location not in moved),
     ]
 
     def described(some: Iterable[Change]) -> tuple[Change, ...]:
         regraded = set(changes) if new_thresholds else ()
         return tuple(_described(change, situation, change in regraded) for change in some)
 
-    waiting = set(held)
-    present = [change for change in present if change not in waiting]
     return Review(described(changes), described(standing), described(present), replace(new, warnings=warnings))
-
-
-def _area_moves(origin: str, before: Mapping[str, str], now: Mapping[str, str]) -> Iterator[Change]:
-    for location, state in now.items():
-        if step := STATES.index(state) - STATES.index(before.get(location, STATES[0])):
-            yield Change("area" if step > 0 else "area_fall", location, origin, before.get(location), state)
 
 
 def _described(change: Change, situation: Situation, new_thresholds: bool) -> Change:
