@@ -9,12 +9,12 @@ from warn.rule.changes import Change, rank_in
 from warn.rule.ledger import Ledger
 
 
-def review_areas(areas: AreaHistory, ledger: Ledger) -> tuple[list[Change], tuple[Change, ...]]:
+def review_areas(areas: AreaHistory, origin: str, ledger: Ledger) -> tuple[list[Change], tuple[Change, ...]]:
     """Give the moves to announce, and the falls that must wait because a check holds a count of their area."""
-    given, origin = areas.as_given, areas.periods[areas.origin]
+    given, column = areas.as_given, areas.columns[origin]
     waiting = {fall.location: fall for fall in ledger.held}
     changes, held = [], []
-    for location, state in given.states_at(areas.origin).items():
+    for location, state in given.states_at(column).items():
         row, told, fall = areas.rows[location], ledger.states_for_readers.get(location), waiting.get(location)
         has_risen_since = fall and STATES.index(state) > rank_in(STATES, fall.after)
         if fall and has_risen_since and given.states_at(areas.column_from(fall.period)).get(location) == fall.after:
@@ -22,7 +22,7 @@ def review_areas(areas: AreaHistory, ledger: Ledger) -> tuple[list[Change], tupl
             changes.append(fall)
             told = fall.after
         for move in area_moves(origin, {location: told} if told else {}, {location: state}):
-            if move.is_escalation or not areas.is_held[row, areas.origin]:
+            if move.is_escalation or not areas.is_held[row, column]:
                 changes.append(move)
             else:
                 held.append(replace(move, period=fall.period) if fall and fall.after == state else move)

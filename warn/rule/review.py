@@ -74,7 +74,7 @@ def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool 
         found, districts[location] = review_reports(history, row, told, window, new_thresholds=new_thresholds)
         moves += found
     states = situation.areas.as_given.states_at(forecast.origin_column)
-    of_areas, held = review_areas(situation.areas, old)
+    of_areas, held = review_areas(situation.areas, origin, old)
     new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), old.states | states, held)
     warned, standing, warnings = review_forecast(forecast, new.levels, old.warnings)
 
