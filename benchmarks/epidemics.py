@@ -9,11 +9,14 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from outbreaks import CHOSEN_ON, counts_of, panel_of
+from outbreaks import HELD_OUT as GERMAN_HELD_OUT
 from timing import ROOT, SHARED
 
 sys.path.insert(0, str(ROOT))
@@ -54,7 +57,8 @@ PANELS = [
     "leishmaniasis",
 ]
 HELD_OUT = {"cambodia": "monthly", "hungary-chickenpox-weekly": "weekly", "england-measles-weekly": "weekly"}
-EPIDEMIC_YEAR, ORDINARY_YEAR, EARLY = 2, 1.25, 0.3
+PROVINCES = ("vietnam", "thailand", "laos", "nicaragua", "philippines", "cambodia", "hungary-chickenpox-weekly")
+EPIDEMIC_YEAR, ORDINARY_YEAR, EARLY, LEAST_YEAR = 2, 1.2, 0.3, 100
 
 
 def as_given(job: Job) -> Panel:
@@ -86,62 +90,79 @@ def replay(panel: Panel, risk: Risk, origins: list[str]) -> AlertRecord:
 
 
 def years_of(panel: Panel) -> Iterator[dict[str, Any]]:
-    """Each complete year that has a usual: its size by two yardsticks, and how the area's state treated it."""
+    """Each area's complete years that have a usual: their size, and how the area's state treated them."""
     areas = AreaHistory(DistrictHistory(panel, Risk()))
-    table = pd.DataFrame(
-        {"year": map(year_of, areas.periods), "value": areas.values[0], "usual": areas.usual.values[0]}
-    )
-    table["epidemic"] = areas.ranks[0] == STATES.index(EPIDEMIC)
-    table["called"] = table["epidemic"] & ~table["epidemic"].shift(fill_value=False)
-    complete = {
-        year: rows for year, rows in table.groupby("year") if rows["value"].count() >= 0.9 * panel.calendar.per_year
-    }
-    for year, rows in complete.items():
-        if rows["usual"].count() >= 0.9 * len(rows):
+    for value, usual, ranks in zip(areas.values, areas.usual.values, areas.ranks, strict=True):
+        table = pd.DataFrame({"year": map(year_of, areas.periods), "value": value, "usual": usual, "rank": ranks})
+        table["epidemic"] = ranks == STATES.index(EPIDEMIC)
+        table["called"] = table["epidemic"] & ~table["epidemic"].shift(fill_value=False)
+        table["usual at a record"] = (ranks == 0) & (table["value"] > table["value"].cummax().ffill().shift().clip(1))
+        whole = 0.9 * panel.calendar.per_year
+        complete = {year: rows for year, rows in table.groupby("year") if rows["value"].count() >= whole}
+        for year, rows in complete.items():
             total, earlier = rows["value"].sum(), [complete[y]["value"].sum() for y in complete if year - 8 <= y < year]
+            if len(earlier) < 3 or rows["usual"].count() < whole:
+                continue
+            is_large = total >= max(EPIDEMIC_YEAR * np.median(earlier), LEAST_YEAR)
+            is_ordinary = total <= ORDINARY_YEAR * np.median(earlier)
             so_far = rows["value"].cumsum()[rows["epidemic"]]
+            in_trough = rows["epidemic"] & (
+                rows["value"] < np.median([complete[y]["value"].max() for y in complete if year - 8 <= y < year]) / 3
+            )
             yield {
-                "usual": total / rows["usual"].sum(),
-                "median of earlier years": total / np.median(earlier),
-                "early": bool(len(so_far) and so_far.iloc[0] < EARLY * total),
-                "called": rows["called"].any(),
-                "in epidemic": rows["epidemic"].any(),
+                "years": 1,
+                "epidemic years": is_large,
+                "called early": is_large and len(so_far) > 0 and so_far.iloc[0] < EARLY * total,
+                "ordinary years": is_ordinary,
+                "called": is_ordinary and rows["called"].any(),
+                "or carried over": is_ordinary and rows["epidemic"].any(),
+                "usual above all": rows["usual"].sum() > 1.02 * max(earlier) + 1,
+                "usual at a record": rows["usual at a record"].sum(),
+                "periods": len(rows),
+                "in epidemic": rows["epidemic"].sum(),
+                "in a trough": in_trough.sum(),
             }
 
 
 def calls(found: dict[str, Panel]) -> None:
+    """For each whole panel, and then with each of its provinces or states as an area too."""
+    germany = {name: by_state(name) for name in CHOSEN_ON + (GERMAN_HELD_OUT if "held-out" in sys.argv else ())}
+    parts = {
+        name: each_an_area(panel) for name, panel in (found | germany).items() if name in PROVINCES or name in germany
+    }
+    for panels_of_a_size in (found | germany, parts):
+        _print_calls(panels_of_a_size)
+
+
+def by_state(disease: str) -> Panel:
+    states = pd.read_csv(SHARED / "data/germany/counties.csv", dtype=str, index_col="county")["state"]
+    return panel_of(counts_of(disease).T.groupby(states).sum().T)
+
+
+def each_an_area(panel: Panel) -> Panel:
+    return panel.with_districts(tuple(replace(each, parent=each.location) for each in panel.districts))
+
+
+def _print_calls(found: dict[str, Panel]) -> None:
     years = pd.DataFrame({"panel": name, **year} for name, panel in found.items() for year in years_of(panel))
-    for yardstick in ("usual", "median of earlier years"):
-        large, ordinary = years[yardstick] >= EPIDEMIC_YEAR, years[yardstick] <= ORDINARY_YEAR
-        counts = (
-            pd.DataFrame(
-                {
-                    "epidemic years": large,
-                    "called early": large & years["early"],
-                    "ordinary years": ordinary,
-                    "called": ordinary & years["called"],
-                    "or carried over": ordinary & years["in epidemic"],
-                }
-            )
-            .groupby(years["panel"], sort=False)
-            .sum()
-        )
-        print(f"Years against the {yardstick}:", pd.concat([counts, counts.sum().to_frame("all").T]), "", sep="\n")
+    counts = years.groupby("panel", sort=False).sum()
+    print(pd.concat([counts, counts.sum().to_frame("all").T]), "", sep="\n")
 
 
 def noise(found: dict[str, Panel]) -> None:
-    """Beside a rule that announces every move up, with no floor on incidence and with the `sd` limits."""
-    panel, rows = found["nicaragua"], {}
-    for scheme, every_move in (("endemic", {"method": "sd"}), ("incidence", {"floor": 0})):
-        for year in (2011, 2019, 2021):
-            origins = panel.calendar.span(f"{year - 2}-W01", f"{year}-W52")
-            now = replay(panel, Risk(scheme=scheme), origins).escalations[year]
-            plain = replay(panel, Risk(scheme=scheme, calm=1, **every_move), origins[-65:]).escalations[year]
-            rows[scheme, year] = now | {
-                "all": sum(now.values()),
-                "every move up": plain["observed"] + plain["forecast"],
-            }
-    print("Escalations in Nicaragua:", pd.DataFrame(rows).T, "", sep="\n")
+    """The districts' escalations in a year, under the incidence scheme, by the size of the nation's year."""
+    rows = {}
+    for name in ("vietnam", "thailand", "nicaragua", "cambodia"):
+        if panel := found.get(name):
+            totals = pd.Series(np.nansum(panel.values, axis=0)).groupby(list(map(year_of, panel.periods))).sum()
+            sizes = (totals / totals.rolling(8, min_periods=3).median().shift()).dropna()
+            origins = [period for period in panel.periods if year_of(period) >= sizes.index[0] - 1]
+            record = replay(panel, Risk(scheme="incidence" if panel.population is not None else "endemic"), origins)
+            every = {year: sum(kinds.values()) - kinds["area"] for year, kinds in record.escalations.items()}
+            table = pd.DataFrame({"all": every, "unusual": record.unusual}).loc[sizes.index]
+            rows[name, "ordinary"] = table[sizes <= ORDINARY_YEAR].mean()
+            rows[name, "epidemic"] = table[sizes >= EPIDEMIC_YEAR].mean()
+    print("Escalations in a year:", pd.DataFrame(rows).T.round(), "", sep="\n")
 
 
 def priorities(found: dict[str, Panel]) -> None:

@@ -48,10 +48,10 @@ def test_bad_data_is_an_input_error(simulated):
         warn.forecast(simulated.assign(disease_cases=-1))
 
 
-def test_too_short_a_history_for_any_threshold_is_an_input_error(simulated):
+def test_too_short_a_history_for_any_threshold_gives_counts_with_no_class(simulated):
     months = simulated[simulated.time_period > "2020-04"].drop(columns="population")
-    with pytest.raises(warn.InputError, match="more than a year of data"):
-        warn.forecast(months)
+    table = warn.forecast(months)
+    assert table["median"].notna().all() and table["class"].isna().all()
 
 
 def test_an_attached_job_catches_up_and_retries_its_deliveries(tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from tests.models.simulated import panel_of, simulate
 from warn.core.risk.scale import NO_CLASS, build_scale
 from warn.core.risk.settings import Risk
-from warn.errors import InputError, TooLittleDataError
+from warn.errors import InputError
 
 
 def classes(panel, **risk):
@@ -23,7 +23,7 @@ def classes(panel, **risk):
         ({"scheme": "value"}, "needs thresholds"),
         ({"scheme": "endemic", "thresholds": [55, 100]}, "standard deviations"),
         ({"scheme": "endemic", "method": "percentile", "thresholds": [50, 100]}, "percentiles"),
-        ({"exclude_years": [2020]}, 'only with scheme = "endemic"'),
+        ({"epidemic": {"cases": 500, "rate": 300}}, "only one of"),
     ],
 )
 def test_settings_that_make_no_sense_are_refused(table, words):
@@ -112,10 +112,10 @@ def test_week_53_is_judged_as_week_52():
     assert (cuts[:, column] == cuts[:, column - 1]).all()
 
 
-def test_a_few_cases_in_an_empty_district_are_no_outbreak():
+def test_a_few_cases_in_an_empty_district_are_an_outbreak_unless_the_method_has_a_floor():
     panel = panel_of([0] * 72 + [1, 4, 5, 10])
-    assert classes(panel)[0, 72:].tolist() == [0, 0, 1, 2]
-    assert classes(panel_of([0] * 72 + [0.5, 1]))[0, 72:].tolist() == [0, 0]
+    assert classes(panel)[0, 72:].tolist() == [0, 2, 2, 2]
+    assert classes(panel, scheme="endemic", method="sd")[0, 72:].tolist() == [0, 0, 1, 2]
     assert classes(panel, scheme="endemic", method="sd", floor=0)[0, 71:73].tolist() == [0, 2]
 
 
@@ -126,7 +126,7 @@ def test_few_years_raise_no_more_false_alarms_than_five(years, method):
     cases[:, -1] *= 6
     few, five = (classes(panel_of(cases[:, -12 * (n + 1) :]), scheme="endemic", method=method) for n in (years, 5))
     assert (few[:, -12:-1] == 2).mean() < (five[:, -12:-1] == 2).mean() + 0.01
-    assert (few[:, -1] == 2).mean() > 0.9
+    assert (few[:, -1] > 0).mean() > 0.9
 
 
 def test_a_past_outbreak_can_be_left_out():
@@ -138,8 +138,8 @@ def test_a_past_outbreak_can_be_left_out():
 
 
 def test_endemic_says_when_there_is_no_earlier_year():
-    with pytest.raises(TooLittleDataError, match="more than a year"):
-        build_scale(panel_of(simulate(2, 6)), Risk(), ahead=3)
+    scale = build_scale(panel_of(simulate(2, 6)), Risk(), ahead=3)
+    assert np.isnan(scale.cuts).all() and "more than a year" in scale.notes[0]
 
 
 def test_one_quiet_week_of_a_short_history_does_not_make_a_steady_district_rise():

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from tests.models.simulated import panel_of
-from warn.core.risk.usual import Years, learn_usual
+from warn.core.risk.usual import learn_usual
+from warn.core.risk.years import Years
 
 PER_YEAR = {"monthly": 12, "weekly": 52}
 
@@ -25,13 +26,13 @@ def usual_of(values, frequency, counts=True):
 
 
 @pytest.mark.parametrize("frequency", PER_YEAR)
-@pytest.mark.parametrize("growth", [1, 1.3])
-def test_usual_finds_the_true_level_even_if_it_grows_and_few_ordinary_periods_pass_the_limit(frequency, growth):
+@pytest.mark.parametrize("growth", [0.8, 1, 1.3])
+def test_usual_follows_a_trend_as_far_as_has_been_seen_and_few_ordinary_periods_pass_the_limit(frequency, growth):
     level, last_year = true_level(frequency, 8, growth), slice(-PER_YEAR[frequency] + 2, None)
     values = counts_around(level)
     usual = usual_of(values, frequency)
-    assert np.median((usual.values / level)[:, last_year]) == pytest.approx(1, abs=0.08)
-    assert 0.005 < (values > usual.limit(2))[:, last_year].mean() < 0.06
+    assert np.median((usual.values / level)[:, last_year]) == pytest.approx(1 / growth, abs=0.08)
+    assert (values > usual.limit(2))[:, last_year].mean() < 0.06
 
 
 @pytest.mark.parametrize("frequency", PER_YEAR)

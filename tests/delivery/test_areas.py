@@ -48,17 +48,18 @@ def test_an_epidemic_sends_a_bulletin_for_every_new_origin_and_for_its_end(offic
     for period, cases in zip(MONTHS.span("2020-01", "2020-06"), (LOW, 200, 210, LOW, LOW, LOW), strict=True):
         office.report(period, A=cases)
         office.run()
-        office.report(period, D=LOW + 1)  # A revision is not a new origin.
+        office.report(period, D=LOW - 1)  # A revision is not a new origin.
         office.run()
     assert states(office.inbox) == [
         ("2019-12", "welcome", "usual"),
         ("2020-02", "changes", "epidemic"),
         ("2020-03", "epidemic", "epidemic"),
-        ("2020-04", "epidemic", "epidemic"),
-        ("2020-05", "changes", "usual"),
+        ("2020-04", "changes", "usual"),
     ]
-    assert office.inbox[1].subject.startswith("office: EPIDEMIC, 230 cases, 5.8× usual (Feb 2020); worst: A 200")
-    assert office.inbox[-1].subject.startswith("office: Epidemic over")
+    assert office.inbox[1].subject.startswith(
+        "office: AT EPIDEMIC LEVEL, 230 cases, 5.8× usual (Feb 2020); worst: A 200"
+    )
+    assert office.inbox[-1].subject.startswith("office: No longer at epidemic level")
     assert office.inbox[-1].data["areas"][0]["previous_state"] == "epidemic"
     assert all(message.data["escalations"] == [] for message in office.inbox)
     assert len(no_areas) == 1
@@ -70,7 +71,7 @@ def test_a_channel_that_follows_an_area_gets_its_own_totals_priorities_and_map(o
     for inbox, names in ((north, ["north"]), (south, ["South"]), (single, ["B"])):
         office.channels.append(office.channel(inbox, names[0], districts=names))
     office.run()
-    office.report("2020-01", A=200, C=20)
+    office.report("2020-01", A=200, C=16, D=4)
     [everything] = office.run()
     assert [len(inbox) for inbox in (north, south, single)] == [2, 1, 1]
     [area] = north[1].data["areas"]
@@ -83,7 +84,7 @@ def test_a_channel_that_follows_an_area_gets_its_own_totals_priorities_and_map(o
         "reporting": 2,
     }
     assert area["usual"] == pytest.approx(20)
-    assert "EPIDEMIC in North, 210 cases" in north[1].subject
+    assert "AT EPIDEMIC LEVEL in North, 210 cases" in north[1].subject
     assert [[first["location"] for first in m.data["priorities"]] for m in (north[1], everything)] == [
         ["A"],
         ["A", "C"],
@@ -146,9 +147,11 @@ def test_an_area_that_is_always_late_still_hears_of_its_epidemic(office):
     office.report("2020-01", only="CD")
     office.report("2020-02", only="CD")
     [everything] = office.run()
-    assert north[1].subject.startswith("office: EPIDEMIC in North, 310 cases, 16× usual (Jan 2020); worst: A 300")
+    assert north[1].subject.startswith(
+        "office: AT EPIDEMIC LEVEL in North, 310 cases, 16× usual (Jan 2020); worst: A 300"
+    )
     assert everything.subject.startswith(
-        "office: EPIDEMIC, reports still incomplete (Feb 2020); worst: A 300 (Jan 2020)"
+        "office: AT EPIDEMIC LEVEL, reports still incomplete (Feb 2020); worst: A 300 (Jan 2020)"
     )
 
 
@@ -160,17 +163,18 @@ def test_an_epidemic_in_one_area_is_on_the_first_screen_of_the_whole(office):
     office.report("2020-02", A=300, C=5000, D=5000)
     [bulletin] = office.run()
     assert (
-        bulletin.subject == "office: EPIDEMIC in North, 310 cases, 16× usual (Feb 2020); worst: A 300; data is overdue"
+        bulletin.subject
+        == "office: AT EPIDEMIC LEVEL in North, 310 cases, 16× usual (Feb 2020); worst: A 300; data is overdue"
     )
-    assert "Usual level\n! Epidemic in North\n" in bulletin.text
+    assert "Raised (new)\n! At epidemic level in North\n" in bulletin.text
 
 
-def test_an_epidemic_that_was_a_typo_is_withdrawn_and_one_whose_district_goes_silent_says_so(office):
+def test_an_epidemic_that_was_a_typo_ends_and_one_whose_district_goes_silent_says_so(office):
     office.settings["risk"] = {}
     for cases in (500, LOW, 500):
         office.report("2020-01", A=cases)
         office.run()
-    assert office.inbox[1].subject.startswith("office: Epidemic call withdrawn after revised data")
+    assert office.inbox[1].subject.startswith("office: No longer at epidemic level")
     for period in MONTHS.span("2020-02", "2020-04"):
         office.report(period, only="BCD")
         office.run()
@@ -190,7 +194,7 @@ def test_counts_so_far_that_already_make_an_epidemic_lead_the_subject(office):
         office.settings["risk"] = {}
         office.report("2020-01", A=900)
         [bulletin] = office.run()
-    assert bulletin.subject == "office: Already 930 cases in Jan 2020, 23× usual; A rose to high (Jan 2020, so far)"
+    assert bulletin.subject.startswith("office: Already 930 cases in Jan 2020, 23× usual; A rose to high (Jan 2020, so")
 
 
 def test_a_newest_period_that_is_always_half_empty_is_no_fall_and_ends_no_epidemic(office):
@@ -200,6 +204,8 @@ def test_a_newest_period_that_is_always_half_empty_is_no_fall_and_ends_no_epidem
         office.report(newest, A=1, B=1, C=1, D=1)
         office.run()
     assert states(office.inbox)[-1] == ("2020-09", "epidemic", "epidemic")
-    assert office.inbox[-1].subject.startswith("office: EPIDEMIC, about 94 cases (4 reported), 2.4× usual (Sept 2020)")
+    assert office.inbox[-1].subject.startswith(
+        "office: AT EPIDEMIC LEVEL, about 94 cases (4 reported), 2.4× usual (Sept 2020)"
+    )
     assert "usually only 7% is known by now" in office.inbox[-1].text  # It was 10%, and 4% in the epidemic.
     assert "falling" not in office.inbox[-1].text

@@ -225,7 +225,7 @@ def test_a_district_is_withdrawn_only_once_its_source_drops_it(desk, monkeypatch
     assert "\nD," not in bulletin.files["districts.csv"].decode()
 
 
-@pytest.mark.parametrize(("factor", "doubts"), [(1.1, []), (3, ["cases.csv: different history"])])
+@pytest.mark.parametrize(("factor", "doubts"), [(1.1, []), (2, ["cases.csv: different history"])])
 def test_moving_to_a_new_file_keeps_the_history_the_late_districts_and_the_population(desk, factor, doubts):
     desk.report(month(-2), A=HIGH, D=HIGH)
     desk.run()

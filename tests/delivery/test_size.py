@@ -65,7 +65,7 @@ def test_the_short_form_of_a_real_bulletin_lists_each_kind_of_news(office):
     epidemic = [{**area, "state": "epidemic"} for area in whole.data["areas"]]
     short = short_form(replace(whole, data={**whole.data, "areas": epidemic}), Words("en", office.job.calendar))
     assert set(short.text.split("\n\n")[1].splitlines()) == {
-        "Area, 2020-02, epidemic: office",
+        "Area, 2020-02, at epidemic level: office",
         "Worsening, 2020-02, high → high: A",
         "Correction, 2020-01, medium → low: B",
         "Reported, 2020-02, low → high: C",

@@ -11,8 +11,8 @@ from warn import InputError, load_job, make_job
 from warn.api import read_panel
 from warn.base import arrays
 from warn.cli.commands.evaluating import named_model
+from warn.core.risk.ordinary_year import learn_ordinary_year
 from warn.core.risk.settings import Risk
-from warn.core.risk.usual import _learn_year
 from warn.evaluation.cells import Cells, Truth, crps_of
 from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import forecast_at
@@ -169,7 +169,7 @@ def test_the_size_of_the_blocks_changes_no_forecast(monkeypatch, model, scheme):
     whole = forecast_at(panel, panel.periods[-1], plan)
 
     monkeypatch.setattr(arrays, "VALUES_IN_BLOCK", 200)
-    _learn_year.cache_clear()
+    learn_ordinary_year.cache_clear()
     cut = forecast_at(panel, panel.periods[-1], plan)
 
     np.testing.assert_array_equal(cut.scale.cuts, whole.scale.cuts)

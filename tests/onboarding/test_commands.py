@@ -44,7 +44,7 @@ def test_init_writes_a_job_that_check_reads_and_neither_stores_or_overwrites(tmp
     checked = warn(tmp_path, "check", "dbd-kota")
     assert (checked.returncode, checked.stderr) == (0, "")
     assert f"Total of disease_cases: {sum(row[3] for row in rows):,}" in checked.stdout
-    assert "medium from 1, high from 2 (standard deviations above" in checked.stdout
+    assert "medium from 2.6, high from 3.3 (standard deviations above" in checked.stdout
     assert '"Kep. Seribu" = "Kepulauan Seribu"' in checked.stdout
     assert "Overdue" in checked.stdout
     assert not (tmp_path / "state").exists()

@@ -215,13 +215,13 @@ def test_a_replay_reads_the_history_of_a_former_source(office, tmp_path):
     assert [(each.outcome.origin, len(each.outcome.changes)) for each in cycles] == [("2019-12", 0), ("2020-01", 1)]
 
 
-def test_periods_with_too_little_history_are_told_and_passed_over(tmp_path):
+def test_periods_that_cannot_be_forecast_are_told_and_passed_over(tmp_path):
     office = Office(tmp_path, last="2020-01", months=13)
-    office.settings = {"risk": {"scheme": "endemic"}}
+    office.settings = {"risk": {"scheme": "endemic", "count": False}}
     result = replay(office.job, tmp_path, "2019-08")
     assert (result.cycles[0].outcome.origin, result.cycles[-1].outcome.origin) == (None, "2020-01")
     assert any(line.startswith("Problem in 2019-08") for line in account(result))
-    with pytest.raises(warn.InputError, match=r"no period could be replayed\. At 2019-02: the endemic scheme"):
+    with pytest.raises(warn.InputError, match=r"no period could be replayed\. At 2019-02: .*the endemic scheme"):
         replay(office.job, tmp_path, last="2019-02", out="other")
     assert not (tmp_path / "other").exists()
 

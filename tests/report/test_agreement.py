@@ -87,9 +87,9 @@ def random_briefing(seed):
 def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed, charts):
     briefing = random_briefing(seed)
     message = message_for(briefing, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
-    carded = {rise["location"] for rise in message.data["escalations"]}
+    carded = {rise["location"] for rise in message.data["escalations"] if rise["unusual"] is not False}
     first = {first["location"] for first in message.data["priorities"][:5]} & message.data["alert_levels"].keys()
-    assert 0 < min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)
+    assert message.data["escalations"] and min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)
     assert not any(re.search(r"\b(nan|none)\b|%\(", form, re.IGNORECASE) for form in every_form(message))
     rows = [row for row in table_of(message) if row["change"] == "rise"]
     assert sorted((row["name"], row["time_period"], row["class"]) for row in rows) == sorted(

@@ -84,7 +84,7 @@ def test_a_phones_first_screen_has_the_state_and_five_priorities_and_the_curve_c
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto(publish(tmp_path, "epidemic", message_for(epidemic(), language=language)).as_uri())
     fifth, curve = page.locator("tr.row").nth(4).bounding_box(), page.locator("img").first.bounding_box()
-    assert re.match("(?i)[eé]pid[eé]mi", page.inner_text("h1"))
+    assert re.search("[eé]pid[eéê]mi", page.inner_text("h1"))
     assert fifth["y"] + fifth["height"] < 640
     assert curve["y"] < 720
 

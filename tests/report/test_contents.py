@@ -159,7 +159,7 @@ def test_reasons_come_from_the_contributions_strongest_first():
 
 def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
     year = [400] + [0] * 11
-    districts = {f"Town {i}": (year * 3, [200] * 3) for i in range(8)}
+    districts = {f"Town {i}": (year * 3, [2000] * 3) for i in range(8)}
     message = message_for(make_briefing(districts, contributions={"season": 3.0}))
     reason = "Numbers are usually higher at this time of year. At this time of year it reached high in 3 of 3"
     assert [form.count(reason) for form in every_form(message)] == [8, 8, 8]
@@ -256,7 +256,7 @@ def test_a_real_forecast_with_no_climate_at_all():
     briefing = make_briefing({"Aru": ([10, 20, 30, 400] * 18, [0] * 3), "Bima": ([400, 300, 20, 10] * 18, [0] * 3)})
     forecast = forecast_at(panel_in(briefing), "2024-06", briefing.job.plan)
     message = message_for(with_panel(briefing, forecast.panel, forecast.prediction))
-    says(message, "Rose from low to high", "Model: ensemble.")
+    says(message, "Moving up, but not unusual for the season", "Model: ensemble.")
     assert len(message.data["forecasts"]) == 6
     omits(message, "weather")
 
@@ -425,6 +425,7 @@ def test_the_data_for_machines():
         "probability": 0.825,
         "new_thresholds": False,
         "so_far": False,
+        "unusual": None,
         "value": None,
         "basis": None,
         "full_count": None,
@@ -442,12 +443,12 @@ def test_the_data_for_machines():
 def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_names_the_small_rise():
     message = message_for(epidemic())
     assert message.subject == (
-        "Dengue: EPIDEMIC, 5,208 cases, 8.7× usual (Jun 2024); worst: Town 1 2,600, Town 0 900, Town 2 700; "
+        "Dengue: AT EPIDEMIC LEVEL, 5,208 cases, 8.7× usual (Jun 2024); worst: Town 1 2,600, Town 0 900, Town 2 700; "
         "2 districts moved up"
     )
     says(
         message,
-        "Epidemic since May 2024",
+        "At epidemic level since May 2024",
         "5,208 cases in June 2024",
         "That is 8.7× the usual 600. Numbers are rising.",
         "Half-year to Dec 2024: about 31,000 cases (likely ",

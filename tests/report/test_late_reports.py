@@ -31,7 +31,7 @@ def test_every_form_gives_the_full_count_beside_the_reported_one_and_no_fall():
     full = area["full_count"]
     assert area["value"] == priority["value"] == 30 and full == priority["full_count"] and full["known_share"] == 0.1
     assert full["lower_80"] < 300 < full["upper_80"] and full["mean"] == pytest.approx(300, rel=0.05)
-    assert message.subject.startswith(f"Dengue: EPIDEMIC, about {full['mean']} cases (30 reported), 7.")
+    assert message.subject.startswith(f"Dengue: AT EPIDEMIC LEVEL, about {full['mean']} cases (30 reported), 7.")
     for form in every_form(message):
         assert "30 cases so far in June 2024" in form and f"30 → ≈{full['mean']}" in form
         assert f"With late reports: about {full['mean']} (likely range {full['lower_80']}–{full['upper_80']})" in form
@@ -45,7 +45,7 @@ def test_every_form_gives_the_full_count_beside_the_reported_one_and_no_fall():
 @pytest.mark.usefixtures("no_pictures")
 def test_a_state_that_rests_on_the_estimate_says_so():
     message = message_for(late([100] * 53 + [400], share=0.25))
-    assert message.data["areas"][0]["state_is_estimated"] and "EPIDEMIC (estimated)" in message.subject
+    assert message.data["areas"][0]["state_is_estimated"] and "AT EPIDEMIC LEVEL (estimated)" in message.subject
     assert all("The reported counts alone do not reach this state." in form for form in every_form(message))
 
 

@@ -142,7 +142,7 @@ def test_the_site_opens_as_the_bulletin_does_and_bulletins_link_into_it(office):
     feed(office, "2020-02-03", "2020-01", A=HIGH, B=HIGH)
     [message] = feed(office, "2020-03-03", "2020-02", A=3 * HIGH, B=HIGH)
     opening = re.search(r'<section class="state">(.*?)</section>', markup(office, "index.html"), re.DOTALL)[1]
-    assert "Epidemia" in opening and words(opening) in words(message.html)
+    assert "En nivel epidémico" in opening and words(opening) in words(message.html)
     links = set(re.findall(r'href="https://example.org/dengue/([^"]+)', message.html))
     assert {"index.html", district_page("A"), district_page("B")} < links
     assert all((folder(office) / link).exists() for link in links)
@@ -155,7 +155,7 @@ def test_every_link_leads_to_a_file_and_only_bulletins_add_up(office):
 
     before = files()
     for day in range(3, 9):
-        feed(office, f"2020-01-0{day}", "2019-12", A=10 + day % 2)
+        feed(office, f"2020-01-0{day}", "2019-12", A=10 - day % 2)
     assert files() == pytest.approx(before, rel=0.02)
     for page in office.state.glob("bulletins/**/*.html"):
         for link in re.findall(r'(?:href|src)="(?!data:)([^"]+)"', page.read_text()):
@@ -215,7 +215,7 @@ def test_one_page_lists_all_jobs_with_the_worst_first(office):
         warn.run_cycle(warn.make_job("zika #2", title="<i>Zika", source=[source], language="fr"), office.state)
     page = markup(office, "../index.html")
     assert re.findall(r'<a href="([^"]+)', page) == ["./zika%20%232/index.html", "./office/index.html"]
-    assert re.search("<i>Zika : Épidémie.* office : Usual level", words(page))
+    assert re.search("<i>Zika : Au niveau épidémique.* office : Usual level", words(page))
 
 
 @pytest.mark.parametrize(

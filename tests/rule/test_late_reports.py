@@ -82,7 +82,7 @@ def test_a_state_can_start_on_the_low_end_of_an_estimate_but_not_end_on_it():
     starting = areas_of(pulled([100] * 47 + [400], [0.25]))
     assert starting.states_at(47) == {"all": "epidemic"} and starting.rests_on_estimate(starting.observation(0, 47))
     assert state(pulled([100] * 48, [0.25])) == "usual"
-    ending = [state(pulled([100] * 44 + [400] * 3 + [100] * n, [0.75])) for n in (2, 3)]
+    ending = [state(pulled([100] * 44 + [400] * 3 + [100] * n, [0.75])) for n in (1, 2)]
     assert ending == ["epidemic", "usual"]
 
 

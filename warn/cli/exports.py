@@ -89,8 +89,8 @@ def _issues(db: Database, job: Job, every_issue: bool) -> list[Issued]:
 
 def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
     columns, rows = stored_changes(db, job.name)
-    table = pd.DataFrame(rows, columns=columns).astype({"probability": float})
-    table["outcome"] = None
+    table = pd.DataFrame(rows, columns=columns).astype({"probability": float, "unusual": "Int64"})
+    table.insert(len(columns) - 1, "outcome", None)
     if warnings := recorded_changes(db, job.name, ["forecast"]):
         history = district_history(assemble(db, job, job.now().date()).panel, job)
         judged, _ = warning_outcomes(db, job.name, history)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 DoubtKind = Literal[
-    "impossible", "jump", "population", "population unit", "running totals", "zeros", "early zeros", "incomplete",
-    "dated ahead", "silent", "renamed", "kept", "other",
+    "impossible", "jump", "population", "population unit", "running totals", "zeros", "early zeros", "step",
+    "incomplete", "dated ahead", "silent", "renamed", "kept", "other",
 ]  # fmt: skip
 CUT_SHORT = "cut short"
 """The cause of the doubt about a file whose end may be missing."""

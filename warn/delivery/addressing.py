@@ -71,8 +71,9 @@ def address(
         return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
 
     everything, states, is_first = Interest(job.risk.classes), review.ledger.states_for_readers, last_origin is None
-    new_origin = origin > (last_origin or "")
-    if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=False):
+    # With nothing to judge by, no count can be an escalation. Silence would then look like safety.
+    new_origin, digest = origin > (last_origin or ""), review.is_unjudged
+    if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=digest):
         draft_for(everything, reason, job.language).listed = True
     left = known.keys() - readers.keys()
     for key, interest in interests.items():
@@ -84,7 +85,9 @@ def address(
         merged = [known[other].scope for other in with_address_of(key, left)]
         is_new = reader is None or interest.exceeds([reader.scope, *merged])
         new_origin = reader is not None and origin > reader.origin
-        reason = interest.reason(review.changes, states, is_new=is_new, new_origin=new_origin, digest=channel.digest)
+        reason = interest.reason(
+            review.changes, states, is_new=is_new, new_origin=new_origin, digest=digest or channel.digest
+        )
         if not reason and is_news and not channel.for_people:  # A system gets every new forecast.
             reason = "digest"
         if reason:

@@ -10,6 +10,7 @@ import numpy as np
 from warn.core.areas import EPIDEMIC, STATES
 from warn.core.periods import year_of
 from warn.core.risk.scale import NO_CLASS
+from warn.core.risk.usual import Usual
 from warn.evaluation.cells import Truth
 from warn.evaluation.outcomes import judge_warnings
 from warn.evaluation.scores import share
@@ -54,6 +55,8 @@ class AlertRecord:
     """The mean number of periods from that warning's origin to the rise."""
     escalations: dict[int, dict[str, int]]
     """By the origin's year, then by kind."""
+    unusual: dict[int, int]
+    """By the origin's year: the districts' escalations that were unusual."""
     epidemics: list[Epidemic]
     excess_held: float | None
     """The cases above usual in the first priorities, as a share of those in the districts that turned out worst."""
@@ -70,11 +73,15 @@ class AlertReplay:
         self._excess_held = self._excess_in_hindsight = 0.0
 
     def see(self, forecast: Forecast) -> None:
-        result = review(Situation(forecast, self._areas), self._ledger)
+        # Next year's usual is learned from this year, of which only the part up to the origin was known.
+        last = forecast.periods[-1]
+        is_known = year_of(last) == year_of(forecast.origin) and last in self._history.columns
+        usual = (self._history if is_known else forecast.history).usual
+        result = review(Situation(forecast, self._areas), self._ledger, usual=usual)
         self._ledger = result.ledger
         self._escalations += (change for change in result.changes if change.is_escalation)
         self._districts_forecast[forecast.origin_column] = int((forecast.ranks != NO_CLASS).any(axis=1).sum())
-        self._score_priorities(forecast)
+        self._score_priorities(forecast, usual)
 
     def record(self) -> AlertRecord:
         origins, periods = list(self._districts_forecast), self._history.periods
@@ -92,6 +99,7 @@ class AlertReplay:
         leads = [rise.lead for rise in rises if rise.lead]
         kinds = Counter(change.kind for change in self._escalations)
         by_year = Counter((year_of(change.origin), change.kind) for change in self._escalations)
+        unusual = Counter(year_of(change.origin) for change in self._escalations if change.unusual)
         years = dict.fromkeys(year_of(periods[origin]) for origin in origins)
         return AlertRecord(
             district_years,
@@ -104,6 +112,7 @@ class AlertReplay:
             share(len(leads), len(rises)),
             share(sum(leads), len(leads)),
             {year: {kind: by_year[year, kind] for kind in ESCALATION_KINDS} for year in years},
+            {year: unusual[year] for year in years},
             [
                 found
                 for row in range(len(self._areas.places))
@@ -112,13 +121,11 @@ class AlertReplay:
             share(self._excess_held, self._excess_in_hindsight),
         )
 
-    def _score_priorities(self, forecast: Forecast) -> None:
+    def _score_priorities(self, forecast: Forecast, usual: Usual) -> None:
         columns, history = forecast.task.columns, self._history
         if columns[-1] >= len(history.panel.periods):
             return
-        # Next year's usual is learned from this year, of which only the part up to the origin was known.
-        known = forecast.history if year_of(forecast.periods[-1]) > year_of(forecast.origin) else history
-        first = rank_priorities(forecast, known.usual.values[:, columns]).rows[:PRIORITIES_SHOWN]
+        first = rank_priorities(forecast, usual.values[:, columns]).rows[:PRIORITIES_SHOWN]
         excess = np.nansum(history.values[:, columns] - history.usual.values[:, columns], axis=1).clip(0)
         self._excess_held += excess[first].sum()
         self._excess_in_hindsight += np.sort(excess)[-PRIORITIES_SHOWN:].sum()

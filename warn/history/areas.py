@@ -3,36 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from warn.base.arrays import Bools, Floats, Ints, running_sum
+from warn.base.arrays import Bools, Floats, Ints, zero_if_missing
 from warn.core.areas import EVERYWHERE, STATES
 from warn.core.districts import District
 from warn.core.late_reports import Completed
 from warn.core.panel import SILENT_AFTER, Panel, carry_forward, last_reported
-from warn.core.periods import periods_in_month
 from warn.core.risk.scale import NO_CLASS
-from warn.core.risk.usual import Usual, Years, learn_area_usual, learn_usual
+from warn.core.risk.usual import Usual, learn_area_usual, learn_usual
+from warn.core.risk.years import Years
 from warn.history import History, Observation, Status
 from warn.history.districts import DistrictHistory
+from warn.history.states import find_states, state_cuts, staying_cuts
 
-
-class StateRule(NamedTuple):
-    start: float
-    """The state starts when the last month's total is this many times usual, if there is enough excess."""
-    stay: float
-    """It lasts while the total is at least this many times usual. The gap to `start` keeps it from flickering."""
-    excess_months: float
-    """The cases above usual, since the total passed `stay`, must equal this many average months of a usual year. So a
-    small rise in the low season is no epidemic, and an explosive start is called at once."""
-
-
-RULES = (StateRule(1.5, 1.2, 0.25), StateRule(1.75, 1.5, 1.5))
-"""For each state above "usual"."""
-LEAST_EXCESS = 20
-"""Fewer extra cases than this can be chance, in an area that usually has very few."""
 NOTICEABLE_SHARE = 0.1
 """A total is a count so far if the last counts of the districts that are late would add this share to it."""
 
@@ -43,6 +28,9 @@ class AreaHistory(History):
     A value is the total of the districts that reported, or their mean if the target is not a count. Usual covers the
     same districts. After the origin, a total is a count so far, usual covers all districts, and there is no state.
     """
+
+    staying: Floats
+    """Like `cuts`, but the least totals that keep each state going. Only a count has them."""
 
     def __init__(
         self,
@@ -69,19 +57,20 @@ class AreaHistory(History):
         self.status[:, past] = (self.reporting[:, past] > 0) * Status.FINAL
         self.borrowed = np.zeros(self.values.shape, dtype=bool)
         self.ranks, self.newcomers = np.full(self.values.shape, NO_CLASS), np.zeros_like(self.reporting)
-        """`newcomers` says how many of the districts in a value have less than a year of reports."""
+        """`newcomers` says how many of the districts in a value have no earlier year. They count as usual."""
         self._reported_ranks = self.ranks.copy()
         """The states without the cases that are still to come. They can be lower in the newest periods."""
 
-        years = Years(panel, len(self.periods) - len(panel.periods), districts.risk.exclude_years)
+        years = Years(panel, len(self.periods) - len(panel.periods), districts.risk.left_out)
+        self.line = districts.risk.epidemic
         if panel.is_count:
             usual = self._judge(panel, members, districts.status[:, past] == Status.IMPOSSIBLE, years)
         else:  # A rate or a measurement has no total, and "epidemic" would be the wrong word for it.
             self.values /= self.reporting.clip(1)
             usual = learn_usual(self.values[:, past], years, counts=False)
+            self.cuts = np.full((*self.values.shape, len(STATES) - 1), np.nan)
         is_silent = (self.reporting == 0) & (np.arange(len(self.periods)) <= self.origin)
         self._usual = replace(usual, centre=np.where(is_silent, np.nan, usual.centre))
-        self.cuts = self.usual.values[..., None] * [rule.start if panel.is_count else np.nan for rule in RULES]
         self._has_held = members @ districts.is_held.any(axis=1)
         self._keep_states(told or {})
 
@@ -122,47 +111,58 @@ class AreaHistory(History):
         return np.where(last < 0, -1, first + last)
 
     def _judge(self, panel: Panel, members: Bools, is_impossible: Bools, years: Years) -> Usual:
-        """Fill in the states, the statuses and the newcomers up to the origin, and give usual."""
+        """Fill in the cuts, and the states, statuses and newcomers up to the origin. Give usual."""
         length, last = len(panel.periods), last_reported(panel.values)
         completed, past = self.completed.until(length), slice(length)
+        whole, sizes = learn_area_usual(panel.values, members, years)
         reported, recent = ~np.isnan(panel.values), (last >= 0) & (np.arange(length) - last < SILENT_AFTER)
-        settled = np.arange(length) - reported.argmax(axis=1)[:, None] >= years.per_year
-        ahead = np.tile(recent[:, -1:], len(years.years) - length)
-        # A newcomer is a district in its first year of reports, and the others are settled.
-        groups = (reported, recent, reported & settled, recent & settled)
-        counted = [np.hstack([group, ahead]) for group in (*groups, is_impossible)]
-        usuals = learn_area_usual(panel.values, members, counted, years)
+        is_new = np.isnan(sizes[:, past]) & (members.T @ ~np.isnan(whole.values[:, past]))
         # A late district is in `recent` with its last report.
-        carried = np.nan_to_num(carry_forward(panel.values))
-        total, recent_total, settled_total, recent_settled_total = (
-            np.where(members @ (group * 1.0) > 0, members @ (group * carried), np.nan) for group in groups
-        )
-        centre, recent_centre, settled_centre, recent_settled_centre, stand_in = (
-            each.values[:, past] for each in usuals
-        )
-        least, most = _late_cases(completed, members, reported)
-        least_settled, _ = _late_cases(completed, members, reported & settled)
-        # The districts or the cases that are still to come may be the very outbreak, so their absence must not end it.
-        highest_ratio = np.fmax(
-            (recent_total + most) / np.maximum(recent_centre, 1),
-            (recent_settled_total + most) / np.maximum(recent_settled_centre, 1),
-        )
+        carried, sizes = zero_if_missing(carry_forward(panel.values)), zero_if_missing(sizes)
 
-        def states(totals: Floats, centres: Floats) -> Ints:
-            # A district with an impossible count is taken to be at its usual, so that a typo tips no area either way.
-            return _states(totals + stand_in, centres + stand_in, highest_ratio, years.per_year)
+        def total_of(counted: Bools) -> Floats:
+            return np.where(members @ (counted * 1.0) > 0, members @ (counted * carried), np.nan)
 
-        def judge(everyone: Floats, without_newcomers: Floats) -> Ints:
-            # A new or renamed district has no known usual, so it can raise the state but not start an epidemic.
-            of_everyone = states(everyone, centre).clip(max=STATES.index("raised"))
-            return np.asarray(np.maximum(of_everyone, states(without_newcomers, settled_centre)))
+        def share_of(counted: Bools) -> Floats:
+            """After the origin it is that of the districts that still report."""
+            counted = np.hstack([counted, np.tile(recent[:, -1:], sizes.shape[1] - length)])
+            return np.asarray(members @ (counted * sizes) / (members @ sizes).clip(1e-9))
 
-        self.ranks[:, past] = self._reported_ranks[:, past] = judge(total, settled_total)
+        def run_on(grid: Floats) -> Floats:
+            return np.pad(grid, ((0, 0), (0, sizes.shape[1] - length)), mode="edge")
+
+        # A district with an impossible count is taken to be at its usual, so that a typo tips no area either way.
+        stand_in = zero_if_missing(whole.centre * share_of(is_impossible))[:, past]
+        total, of_newcomers = total_of(reported), zero_if_missing(total_of(reported & is_new))
+        judged, share = total_of(reported & ~is_new) + stand_in, share_of(reported | is_impossible)
+        people = (reported | is_impossible) * ~is_new * zero_if_missing(carry_forward(_population(panel)))
+        record = np.fmax.accumulate(np.pad(total, ((0, 0), (1, 0))), axis=1)[:, :-1]
+        least, most = _late_cases(completed, members, reported & ~is_new)
+        cuts = state_cuts(
+            np.pad(judged + least, ((0, 0), (0, sizes.shape[1] - length)), constant_values=np.nan),
+            whole.scaled(share),
+            run_on(record),
+            self.line,
+            run_on(np.where(members @ people > 0, members @ people, np.nan)),
+            years.per_year,
+        )
+        staying = staying_cuts(cuts, whole.scaled(share), self.line)
+        # A district that was respelt looks like one that left and a newcomer. Its cases must keep a state going.
+        has_left = ~recent & (last >= 0) & (np.arange(length) - last < years.per_year)
+        moved = np.minimum(of_newcomers, zero_if_missing(total_of(has_left)))
+        to_scale = (share / share_of(recent).clip(1e-9))[:, past].clip(max=1)
+        highest = (total_of(recent & ~is_new) + moved + most) * to_scale
+
+        def states(totals: Floats) -> Ints:
+            return find_states(totals, highest, cuts[:, past], staying[:, past], years.per_year)
+
+        self.ranks[:, past] = self._reported_ranks[:, past] = states(judged)
         if completed.remainders:
-            self.ranks[:, past] = np.maximum(self.ranks[:, past], judge(total + least, settled_total + least_settled))
-        self.status[:, past][np.isinf(most) | (recent_total > (1 + NOTICEABLE_SHARE) * total)] = Status.SO_FAR
-        self.newcomers[:, past] = members @ (reported & ~settled).astype(float)
-        return usuals[0]
+            self.ranks[:, past] = states(judged + least)
+        self.status[:, past][np.isinf(most) | (total_of(recent) > (1 + NOTICEABLE_SHARE) * total)] = Status.SO_FAR
+        self.newcomers[:, past] = members @ (reported & is_new).astype(float)
+        self.cuts, self.staying = (each + run_on(of_newcomers - stand_in)[..., None] for each in (cuts, staying))
+        return whole.scaled(share_of(reported), run_on(of_newcomers))
 
     def _keep_states(self, told: Mapping[str, str]) -> None:
         """A state that readers hold does not end while a check holds a count, or late reports may keep it going."""
@@ -175,15 +175,18 @@ class AreaHistory(History):
                 rank = max(rank, STATES.index(as_given.get(location, STATES[0])))
                 self._reported_ranks[row, column] = max(self._reported_ranks[row, column], rank)
             else:
-                rank = sum(self._expected_multiple(row) > rule.stay for rule in RULES[:rank])
+                rank = min(rank, self._expected_rank(row))
             self.ranks[row, column] = max(self.ranks[row, column], rank)
 
-    def _expected_multiple(self, row: int) -> float:
-        """The highest multiple of usual that the counts so far are expected to reach. It is 0 if there are none."""
+    def _expected_rank(self, row: int) -> int:
+        """The highest state that the counts so far are expected to keep going. It is 0 if there are none."""
         columns = [column for column in self.completed.remainders if column <= self.origin]
-        found = ((self.full_count(row, column), self.usual.values[row, column]) for column in columns)
-        multiples = [full.value / np.maximum(centre, 1) for full, centre in found if full and full.is_far_off]
-        return float(np.fmax.reduce([0, *multiples]))
+        found = ((self.full_count(row, column), self.staying[row, column]) for column in columns)
+        return max((int((full.value >= cuts).sum()) for full, cuts in found if full and full.is_far_off), default=0)
+
+
+def _population(panel: Panel) -> Floats:
+    return np.full(panel.values.shape, np.nan) if panel.population is None else panel.population
 
 
 def _areas_of(panel: Panel, title: str) -> tuple[list[District], Bools]:
@@ -207,29 +210,3 @@ def _late_cases(completed: Completed, members: Bools, counted: Bools) -> tuple[F
                 least[area, column] = full.lower - reported
                 most[area, column] = np.inf if full.is_far_off else full.upper - reported
     return least, most
-
-
-def _states(values: Floats, usual: Floats, highest_ratio: Floats, per_year: int) -> Ints:
-    """Apply RULES to areas × periods. `highest_ratio` is the most that values / usual may become with late reports."""
-    known = ~np.isnan(values + usual)
-    values, usual = np.where(known, values, 0), np.where(known, usual, 0)
-    month = periods_in_month(per_year)
-    patience = max(month, 2) if per_year > 1 else 1  # One quiet period does not end a state.
-    average_month = running_sum(usual, per_year) / running_sum(known * 1.0, per_year).clip(1) * per_year / 12
-
-    def reaches(ratio: float, periods: int) -> Bools:
-        return running_sum(values, periods) > ratio * running_sum(usual, periods)
-
-    states = np.zeros(values.shape, dtype=np.int64)
-    for rank, rule in enumerate(RULES, 1):
-        starts = reaches(rule.start, 1) & reaches(rule.start, month)
-        goes_on = reaches(rule.stay, 1) | reaches(rule.stay, patience)
-        stays = goes_on | (highest_ratio > rule.stay) | ~known
-        needed = np.maximum(rule.excess_months * average_month, LEAST_EXCESS)
-        excess, active = np.zeros(len(values)), np.zeros(len(values), dtype=bool)
-        for column in range(values.shape[1]):
-            added = (excess + values[:, column] - usual[:, column]).clip(0)
-            excess = np.where(goes_on[:, column], added, 0)
-            active = np.where(active, stays[:, column], starts[:, column] & (excess >= needed[:, column]))
-            states[active, column] = rank
-    return np.where(known, states, NO_CLASS)

@@ -11,7 +11,8 @@ from warn.core.late_reports import SO_FAR_BELOW, complete
 from warn.core.panel import Panel, last_reported
 from warn.core.risk.scale import NO_CLASS, Scale, build_scale, fit_to_show
 from warn.core.risk.settings import Risk
-from warn.core.risk.usual import Usual, Years, learn_usual
+from warn.core.risk.usual import Usual, learn_usual
+from warn.core.risk.years import Years
 from warn.history import History, Status
 
 
@@ -64,7 +65,7 @@ class DistrictHistory(History):
     def usual(self) -> Usual:
         if self._as_given:
             return self._as_given.usual
-        years = Years(self.panel, len(self.periods) - len(self.panel.periods), self.risk.exclude_years)
+        years = Years(self.panel, len(self.periods) - len(self.panel.periods), self.risk.left_out)
         return learn_usual(self.panel.values, years, counts=self.panel.is_count)
 
     @cached_property

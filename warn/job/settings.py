@@ -95,6 +95,13 @@ class Job(Settings):
     def _can_happen(cls, changes: tuple[BoundaryChange, ...], info: ValidationInfo) -> tuple[BoundaryChange, ...]:
         return checked_changes(changes, Calendar(info.data["frequency"])) if "frequency" in info.data else changes
 
+    @field_validator("risk")
+    @classmethod
+    def _since_is_a_period(cls, risk: Risk, info: ValidationInfo) -> Risk:
+        if risk.since and "frequency" in info.data:
+            return risk.model_copy(update={"since": Calendar(info.data["frequency"]).parse(risk.since)})
+        return risk
+
     @field_validator("actions")
     @classmethod
     def _acts_on_classes(cls, actions: dict[str, tuple[str, ...]], info: ValidationInfo) -> dict[str, tuple[str, ...]]:

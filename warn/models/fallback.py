@@ -50,7 +50,9 @@ def outlooks_or_none(forecast: Forecast, plan: Plan, areas: History, problems: l
 
 
 def _gives_a_class(forecast: Forecast) -> bool:
-    """A class means nothing in a period that has no thresholds."""
+    """A class means nothing in a period that has no thresholds. With none at all, counts are still worth a bulletin."""
+    if forecast.panel.is_count and np.isnan(forecast.history.cuts[:, forecast.origin_column]).all():
+        return True
     return bool(((forecast.ranks != NO_CLASS) & ~np.isnan(forecast.task.cuts[..., 0])).any())
 
 

@@ -13,7 +13,7 @@ from warn.report.edition import Edition
 from warn.report.language import one_line
 from warn.report.last_resort import bare_list
 from warn.report.links import bulletin_folder
-from warn.report.moves import by_district, worst_first
+from warn.report.moves import by_district, split_seasonal, worst_first
 from warn.report.notices import late_notices, notice_template_errors
 from warn.report.payload import payload
 from warn.report.phrases import Phrases
@@ -66,7 +66,7 @@ class _Composer:
         briefing, job = self._briefing, self._briefing.job
         phrases = Phrases(briefing, edition)
         changes = worst_first(briefing.situation, edition.changes)
-        escalated = by_district(change for change in changes if change.is_escalation)
+        escalated = by_district(split_seasonal(changes)[0])
 
         pictures = {CURVE: self._curve(phrases), MAP: self._map(phrases, list(escalated))}
         charts: dict[str, str | None] = {}

@@ -14,6 +14,7 @@ def doubt_sentence(words: Words, kind: DoubtKind) -> str:
         "running totals": _("The counts may be running totals. If so, they are too high."),
         "zeros": _("Counts of zero may be reports that have not come in."),
         "early zeros": _("Early years of zeros may be years without reports. If so, usual is too low."),
+        "step": _("The way of counting may have changed over a year ago. If so, usual is out of date."),
         "incomplete": _("Some reports are missing from the count, so the true count may be higher."),
         "dated ahead": _(
             "Some counts are dated in the future. They are read as counts so far for the likeliest period."

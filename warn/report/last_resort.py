@@ -76,4 +76,5 @@ def _entry(change: Change) -> dict[str, Any]:
         "probability": change.probability,
         "new_thresholds": change.new_thresholds,
         "so_far": change.so_far,
+        "unusual": change.unusual,
     }

@@ -12,7 +12,7 @@ CLASS_WEIGHT = 3
 
 
 def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]:
-    """The changes about districts. The largest outbreaks come first, and rises that are already over come last.
+    """The changes about districts. The largest outbreaks come first. Seasonal and past rises come last.
 
     Within one district the highest class comes first, and a report before a forecast.
     """
@@ -24,9 +24,16 @@ def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]
         size = (-excess * CLASS_WEIGHT**rank, -rank, -value)
         certainty = change.probability or math.inf  # A report has no probability, and comes before any forecast.
         likelihood = (-certainty, -past_threshold)
-        return is_undone(situation, change), *size, *likelihood, change.period, change.location
+        return change.unusual is False, is_undone(situation, change), *size, *likelihood, change.period, change.location
 
     return sorted((change for change in changes if not change.is_about_area), key=severity)
+
+
+def split_seasonal(changes: Iterable[Change]) -> tuple[list[Change], list[Change]]:
+    """The escalations that need attention, and those of the districts whose every escalation is only the season."""
+    rises = [change for change in changes if change.is_escalation]
+    notable = {change.location for change in rises if change.unusual is not False}
+    return [c for c in rises if c.location in notable], [c for c in rises if c.location not in notable]
 
 
 def by_district(changes: Iterable[Change]) -> dict[str, list[Change]]:

@@ -35,7 +35,7 @@ def short_form(whole: Message, words: Words) -> Message:
 def _news(data: Mapping[str, Any], words: Words) -> Iterator[tuple[str, str]]:
     """Give what happened and where, for each escalation and correction, and for each area above its usual level."""
     _ = words.gettext
-    states = {"raised": _("raised"), "epidemic": _("epidemic")}
+    states = {"raised": _("raised"), "epidemic": _("at epidemic level")}
     for area in data.get("areas", ()):
         if area["state"] in states:
             yield ", ".join([_("Area"), area["time_period"], states[area["state"]]]), one_line(area["name"])

@@ -36,6 +36,8 @@ class Change:
     """For a worsening: the count that it is compared with."""
 
     # The rest says more about a change, but does not make it another one.
+    unusual: bool | None = field(default=None, compare=False)
+    """For a district's escalation: False if an ordinary year could give it at this season. None if it has no usual."""
     name: str = field(default="", compare=False)
     """The place's name."""
     value: float | None = field(default=None, compare=False)

@@ -20,18 +20,21 @@ A first review starts from the latest reports, so only the moves from the origin
 A count that a check holds is a count so far, so it can bring bad news at once, but no good news. It is examined
 again when it is released. An area's state is read as given, and its fall waits while one of its counts is held.
 
-`reported.py` does 1 to 4, `warnings.py` does 5, and `areas.py` does 6.
+`reported.py` does 1 to 4, `warnings.py` does 5, and `areas.py` does 6. `unusual.py` then says of each escalation
+whether it is unusual, or only the season.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from warn.core.periods import Frequency
+from warn.core.risk.usual import Usual
 from warn.history import Status
 from warn.rule.areas import area_moves, review_areas
 from warn.rule.changes import Change
 from warn.rule.ledger import Ledger, Told
 from warn.rule.reported import Window, review_reports
+from warn.rule.unusual import judge_unusual
 from warn.rule.warnings import review_forecast
 from warn.situation import Situation
 
@@ -49,6 +52,8 @@ class Review:
     present: tuple[Change, ...]
     """The moves at the origin or after it, every forecast rise and every raised area, announced before or not."""
     ledger: Ledger
+    is_unjudged: bool = False
+    """There are cases, but neither thresholds nor a usual to judge them by, as in an outbreak's first year."""
 
     @property
     def for_newcomers(self) -> tuple[Change, ...]:
@@ -56,8 +61,13 @@ class Review:
         return tuple(dict.fromkeys((*self.changes, *self.present)))
 
 
-def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool = False) -> Review:
-    """The ledger is None on a first run. `new_thresholds` says that the job's classes have just been redefined."""
+def review(
+    situation: Situation, ledger: Ledger | None, *, new_thresholds: bool = False, usual: Usual | None = None
+) -> Review:
+    """The ledger is None on a first run. `new_thresholds` says that the job's classes have just been redefined.
+
+    A backtest gives the districts' `usual`, so that it is not learned again at every origin.
+    """
     forecast = situation.forecast
     history, origin, calendar = forecast.history, forecast.origin, forecast.panel.calendar
     old = ledger or Ledger(origin, origin, origin)
@@ -75,8 +85,16 @@ def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool 
         moves += found
     states = situation.areas.as_given.states_at(forecast.origin_column)
     of_areas, held = review_areas(situation.areas, origin, old)
-    new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), old.states | states, held)
-    warned, standing, warnings = review_forecast(forecast, new.levels, old.warnings)
+    # A silent area keeps its state. One that reports and has none has lost its usual.
+    totals = dict(
+        zip(situation.areas.locations, situation.areas.as_given.status[:, forecast.origin_column], strict=True)
+    )
+    kept = {location: state for location, state in old.states.items() if not totals.get(location)}
+    new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), kept | states, held)
+    # A district that only new thresholds have moved down is not warned at once of the class that it has just left.
+    before = old.levels if new_thresholds else {}
+    levels = {location: max(level, before.get(location, level)) for location, level in new.levels.items()}
+    warned, standing, warnings = review_forecast(forecast, levels, old.warnings)
 
     changes, moved = [*moves, *warned, *of_areas], {change.location for change in of_areas}
     present = [
@@ -86,14 +104,24 @@ def review(situation: Situation, ledger: Ledger | None, *, new_thresholds: bool 
         *(rise for rise in area_moves(origin, {}, states) if rise.location not in moved),
     ]
 
+    rises = [each for each in dict.fromkeys([*changes, *present]) if each.is_escalation and not each.is_about_area]
+    unusual = judge_unusual(rises, forecast, usual or history.usual)
+
     def described(some: Iterable[Change]) -> tuple[Change, ...]:
         regraded = set(changes) if new_thresholds else ()
-        return tuple(_described(change, situation, change in regraded) for change in some)
+        return tuple(_described(change, situation, change in regraded, unusual.get(change)) for change in some)
 
-    return Review(described(changes), described(standing), described(present), replace(new, warnings=warnings))
+    is_unjudged = history.scale.scheme == "endemic" and not states and history.panel.is_count
+    return Review(
+        described(changes),
+        described(standing),
+        described(present),
+        replace(new, warnings=warnings),
+        is_unjudged and bool((history.reported[:, forecast.origin_column] > 0).any()),
+    )
 
 
-def _described(change: Change, situation: Situation, new_thresholds: bool) -> Change:
+def _described(change: Change, situation: Situation, new_thresholds: bool, unusual: bool | None) -> Change:
     """The change with all that a reader needs, so that it can be told even if nothing else can."""
     history = situation.areas if change.is_about_area else situation.districts
     row, column = history.rows[change.location], history.columns.get(change.period)
@@ -101,6 +129,7 @@ def _described(change: Change, situation: Situation, new_thresholds: bool) -> Ch
     return replace(
         change,
         name=history.places[row].name,
+        unusual=unusual,
         origin=situation.forecast.origin,
         so_far=is_move and column is not None and history.status.item(row, column) == Status.SO_FAR,
         new_thresholds=new_thresholds and not change.is_about_area,

@@ -10,7 +10,7 @@ from warn.base.arrays import Ints
 from warn.core.panel import SILENT_AFTER
 from warn.core.risk.scale import NO_CLASS
 from warn.history import History, Observation, Status, present_report
-from warn.history.areas import LEAST_EXCESS, RULES, AreaHistory
+from warn.history.areas import AreaHistory
 from warn.situation.outlook import Outlook
 from warn.situation.priorities import Priorities
 from warn.situation.projections import Projection, Projections
@@ -162,9 +162,8 @@ class PlaceNow:
 
     @property
     def is_below_its_state(self) -> bool:
-        """Whether the latest total is too low for the state. One such period does not end a state."""
-        usual = self.latest and self.latest.usual
-        return self.rank > 0 and self.likely <= RULES[self.rank - 1].stay * (usual or 0)
+        """Whether the latest total is too low to start the state. It must be lower still to end it."""
+        return self.rank > 0 and self.latest is not None and self.likely < self.latest.cuts[self.rank - 1]
 
     @property
     def is_easing(self) -> bool:
@@ -175,9 +174,9 @@ class PlaceNow:
     def early(self) -> Observation | None:
         """The counts that are already in for a period after the origin, where they alone are at an epidemic's level."""
         history = self.history
-        for column in range(history.origin + 1, history.end) if self.rank < len(RULES) else ():
+        for column in range(history.origin + 1, history.end) if self.rank < len(history.classes) - 1 else ():
             total = history.observation(self.row, column)
-            if total and total.value > total.cuts[-1] and total.value - (total.usual or 0) >= LEAST_EXCESS:
+            if total and total.value >= total.cuts[-1]:
                 return total
         return None
 

@@ -132,7 +132,8 @@ def stored_outlooks(db: Database, forecasts: Sequence[Issued], *, half_year: boo
 def add_changes(db: Database, forecast: int, changes: Sequence[Change]) -> None:
     db.conn.executemany(
         """insert into changes values
-           (:forecast, :kind, :location, :name, :period, :before, :after, :probability, :new_thresholds, :so_far)""",
+           (:forecast, :kind, :location, :name, :period, :before, :after, :probability, :new_thresholds, :so_far,
+            :unusual)""",
         ({**vars(change), "forecast": forecast} for change in changes),
     )
 
@@ -141,7 +142,7 @@ def stored_changes(db: Database, job: str) -> tuple[list[str], list[Any]]:
     """The column names, and a row for every change that the job has recorded."""
     rows = db.execute(
         f"""select kind, location, name, before as "from", after as "to", period as time_period, probability,
-                  new_thresholds, origin, {_ISSUED_AT}, so_far
+                  new_thresholds, origin, {_ISSUED_AT}, so_far, unusual
            from changes join forecasts on forecast = forecasts.id where job = ? order by changes.rowid""",
         [job],
     )

@@ -329,3 +329,9 @@ def _with_changes(old: dict[str, Any], classes: list[str]) -> dict[str, Any]:
         for location, period, rank, since in old["warnings"]
     ]
     return old | {"districts": districts, "warnings": warnings, "held": []}
+
+
+@migrations()
+def add_unusual(db: Database) -> None:
+    """An escalation says whether it is unusual. That is not known of earlier ones."""
+    db.execute("alter table changes add column unusual integer")

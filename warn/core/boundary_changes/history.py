@@ -10,7 +10,7 @@ from warn.base.arrays import Floats
 from warn.core.boundary_changes.shares import choose_shares, ordinary_cases, periods_needed, share_out
 from warn.core.boundary_changes.succession import Succession
 from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, by_period, fill_gaps, origin_column
-from warn.core.risk.usual import Years
+from warn.core.risk.years import Years
 from warn.core.variables import kind_of
 
 STILL_WHOLE = 0.95

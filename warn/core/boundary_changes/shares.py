@@ -4,7 +4,8 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.core.boundary_changes.succession import Basis
-from warn.core.risk.usual import Years, learn_usual
+from warn.core.risk.usual import learn_usual
+from warn.core.risk.years import Years
 
 LEAST_PERIODS = 3
 """Shares are learned from a year of ordinary periods, or from this many in a yearly job. Then they stay fixed."""

@@ -1,6 +1,6 @@
 """The endemic scheme: limits for each district and time of year, learned from earlier years alone."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from statistics import NormalDist
 
 import numpy as np
@@ -8,7 +8,10 @@ import numpy as np
 from warn.base.arrays import Floats, nan_percentile
 from warn.core.panel import Panel
 from warn.core.periods import PER_YEAR
-from warn.core.risk.usual import Years, learn_usual
+from warn.core.risk.left_out import LeftOut
+from warn.core.risk.unusual import LEAST_CASES, unusual_counts
+from warn.core.risk.usual import learn_usual
+from warn.core.risk.years import Years
 
 ENOUGH_YEARS = 5
 """With fewer years, one period's own spread is unreliable, so the district's other periods help to estimate it."""
@@ -31,9 +34,17 @@ def just_above(limits: Floats, counts: bool) -> Floats:
     return cuts
 
 
-def robust_limits(panel: Panel, deviations: Sequence[float], ahead: int, exclude_years: Collection[int]) -> Floats:
-    usual = learn_usual(panel.values, Years(panel, ahead, exclude_years), counts=panel.is_count)
-    return np.stack([usual.limit(each) for each in deviations], axis=-1)
+def robust_limits(panel: Panel, deviations: Sequence[float], ahead: int, left_out: LeftOut) -> Floats:
+    usual = learn_usual(panel.values, Years(panel, ahead, left_out), counts=panel.is_count)
+    if not panel.is_count:
+        return np.stack([usual.limit(each) for each in deviations], axis=-1)
+    cuts = [
+        # Each higher class needs one more case at least, so that two cases do not go straight to the top.
+        unusual_counts(panel.values, usual.centre, usual.dispersion, each, panel.calendar.per_year, LEAST_CASES + step)
+        for step, each in enumerate(deviations)
+    ]
+    # A count that is rare enough for one class is in all those below it.
+    return np.minimum.accumulate(np.stack(cuts[::-1], axis=-1), axis=-1)[..., ::-1] - 1
 
 
 def year_by_year(
@@ -41,11 +52,11 @@ def year_by_year(
     panel: Panel,
     thresholds: Sequence[float],
     ahead: int,
-    exclude_years: Collection[int],
+    left_out: LeftOut,
     exclude_outbreaks: bool,
 ) -> Floats:
     """Districts × timeline × limits. Each year's are learned from the years before it, so the first has NaN."""
-    years = Years(panel, ahead, exclude_years)
+    years = Years(panel, ahead, left_out)
     history = years.table(panel.values)
     limits = np.full((len(panel.districts), len(years.years), len(thresholds)), np.nan)
     for year in range(1, len(history)):

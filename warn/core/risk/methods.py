@@ -8,12 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
+from warn.core.risk.left_out import NOTHING, LeftOut
+
 if TYPE_CHECKING:
     from warn.base.arrays import Floats
     from warn.core.panel import Panel
 
 Scheme = Literal["incidence", "endemic", "value"]
 Translate = Callable[[str], str]
+UNUSUAL_DEVIATIONS, NEXT_CLASS_DEVIATIONS = 2.6, 0.7
+"""A count is unusual if an ordinary year gives it in 1 period of 200. The next class starts at 1 in 2,000."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,7 @@ class ThresholdMethod(ABC):
     """A way to turn the job's `risk.thresholds` into thresholds for each district and period."""
 
     thresholds: tuple[float, ...]
-    exclude_years: tuple[int, ...] = ()
+    left_out: LeftOut = NOTHING
     exclude_outbreaks: bool = False
 
     scheme: ClassVar[Scheme]
@@ -29,6 +33,8 @@ class ThresholdMethod(ABC):
     """The default `risk.floor` for counts, so that one or two cases in a small district are no alert."""
     lacking: ClassVar[str] = ""
     """What a district lacks if it has no thresholds of its own."""
+    version: ClassVar[int] = 0
+    """Raise it when the same settings come to give other thresholds. Jobs then correct nothing for that."""
 
     @classmethod
     def default_thresholds(cls, classes: int) -> tuple[float, ...] | None:
@@ -116,13 +122,20 @@ class EndemicMethod(ThresholdMethod):
 
 
 class RobustLimits(EndemicMethod):
+    default_floor = 0
+    version = 1
+
+    @classmethod
+    def default_thresholds(cls, classes: int) -> tuple[float, ...] | None:
+        return tuple(round(UNUSUAL_DEVIATIONS + NEXT_CLASS_DEVIATIONS * step, 2) for step in range(classes - 1))
+
     def unit(self, _: Translate) -> str:
         return _("Standard deviations above the district's usual level for the time of year")
 
     def limits(self, panel: "Panel", ahead: int) -> "Floats":
         from warn.core.risk.endemic import robust_limits
 
-        return robust_limits(panel, self.thresholds, ahead, self.exclude_years)
+        return robust_limits(panel, self.thresholds, ahead, self.left_out)
 
 
 class DeviationLimits(EndemicMethod):
@@ -132,7 +145,7 @@ class DeviationLimits(EndemicMethod):
     def limits(self, panel: "Panel", ahead: int) -> "Floats":
         from warn.core.risk.endemic import deviation_limits, year_by_year
 
-        return year_by_year(deviation_limits, panel, self.thresholds, ahead, self.exclude_years, self.exclude_outbreaks)
+        return year_by_year(deviation_limits, panel, self.thresholds, ahead, self.left_out, self.exclude_outbreaks)
 
 
 class PercentileLimits(EndemicMethod):
@@ -152,9 +165,7 @@ class PercentileLimits(EndemicMethod):
     def limits(self, panel: "Panel", ahead: int) -> "Floats":
         from warn.core.risk.endemic import percentile_limits, year_by_year
 
-        return year_by_year(
-            percentile_limits, panel, self.thresholds, ahead, self.exclude_years, self.exclude_outbreaks
-        )
+        return year_by_year(percentile_limits, panel, self.thresholds, ahead, self.left_out, self.exclude_outbreaks)
 
 
 METHODS: dict[str, type[EndemicMethod]] = {

@@ -10,7 +10,6 @@ from warn.base.text import some
 from warn.core.panel import Panel
 from warn.core.risk.methods import Scheme, ThresholdMethod
 from warn.core.risk.settings import CASES, Risk
-from warn.errors import TooLittleDataError
 
 NO_CLASS = -1
 NAMES_SHOWN = 10
@@ -52,12 +51,14 @@ def fit_to_show(ranks: Ints, is_unsure: Bools) -> Ints:
 
 def grading_of(risk: Risk, scale: Scale) -> dict[str, Any]:
     """The settings that define the classes. They are stored with each forecast."""
-    grading = risk.model_dump(mode="json", exclude={"probability", "calm"})
+    grading = risk.model_dump(mode="json", exclude={"probability", "calm", "epidemic", "since"})
+    grading |= {name: value for name, value in (("since", risk.since), ("version", scale.method.version)) if value}
     return grading | {"scheme": scale.scheme, "thresholds": list(scale.method.thresholds), "floor": scale.floor}
 
 
 def with_grading(risk: Risk, grading: dict[str, Any]) -> Risk:
-    return Risk.model_validate({**risk.model_dump(), **grading})
+    settings = {name: value for name, value in grading.items() if name != "version"}
+    return Risk.model_validate({**risk.model_dump(exclude={"since"}), **settings})
 
 
 def choose_scheme(panel: Panel, risk: Risk) -> Scheme:
@@ -93,8 +94,6 @@ def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
         cuts[:, columns] = np.where(borrowed[:, columns, None], nan_percentile(cuts[:, columns], 50), cuts[:, columns])
 
     last, notes = len(panel.periods) - 1, []
-    if unknown[:, last:].all():
-        raise TooLittleDataError(_no_earlier_year(panel))
     if unknown[:, last].all():
         notes.append(_no_earlier_year(panel))
     if (borrowers := np.flatnonzero(borrowed[:, last] & ~np.isnan(panel.values[:, last]))).size:

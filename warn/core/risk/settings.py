@@ -7,12 +7,31 @@ from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from warn.base.settings import Settings
 from warn.core.periods import Frequency
+from warn.core.risk.left_out import LeftOut
 from warn.core.risk.methods import FIXED_SCHEMES, METHODS, Scheme, ThresholdMethod
 from warn.core.variables import named_as_count
 
 CASES = "disease_cases"
 """The default target."""
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class EpidemicLine(Settings):
+    """An office's own line for an area's epidemic level. With none set, `warn.history.states` draws it."""
+
+    multiple: Annotated[float, Field(gt=1)] | None = None
+    cases: Annotated[float, Field(gt=0)] | None = None
+    rate: Annotated[float, Field(gt=0)] | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.multiple or self.cases or self.rate)
+
+    @model_validator(mode="after")
+    def _one_line(self) -> Self:
+        if len(self.model_dump(exclude_none=True)) > 1:
+            raise ValueError("give only one of multiple, cases and rate")
+        return self
 
 
 class Risk(Settings):
@@ -33,6 +52,9 @@ class Risk(Settings):
     """The least value of the second class; twice that for the third, and so on. Unset: see `scale.choose_floor`."""
     exclude_outbreaks: bool = False
     exclude_years: tuple[int, ...] = ()
+    since: Name | None = None
+    """The first period that usual and the endemic limits learn from."""
+    epidemic: EpidemicLine = EpidemicLine()
 
     @field_validator("classes")
     @classmethod
@@ -60,7 +82,6 @@ class Risk(Settings):
         endemic_keys = {
             "method": not METHODS[self.method].in_deviations,
             "exclude_outbreaks": self.exclude_outbreaks,
-            "exclude_years": self.exclude_years,
         }
         stray = [key for key, is_set in endemic_keys.items() if is_set]
         if stray and self.scheme != "endemic":
@@ -80,6 +101,10 @@ class Risk(Settings):
         """What the job says of its target, by `count` or else by the target's name. None if neither says."""
         return self.count if self.count is not None else named_as_count(self.target)
 
+    @property
+    def left_out(self) -> LeftOut:
+        return LeftOut(self.exclude_years, self.since or "")
+
     def calm_for(self, frequency: Frequency) -> int:
         """Weekly counts cross a threshold back and forth by chance, so a weekly job waits about a month."""
         return self.calm or (4 if frequency == "weekly" else 1)
@@ -87,7 +112,7 @@ class Risk(Settings):
     def method_for(self, scheme: Scheme) -> ThresholdMethod:
         method = METHODS[self.method] if scheme == "endemic" else FIXED_SCHEMES[scheme]
         if thresholds := self.thresholds or method.default_thresholds(len(self.classes)):
-            return method(thresholds, self.exclude_years, self.exclude_outbreaks)
+            return method(thresholds, self.left_out, self.exclude_outbreaks)
         if scheme == "value":
             raise ValueError(f"the value scheme needs thresholds, in the units of {self.target}")
         raise ValueError(f"{len(self.classes)} classes need thresholds: give {len(self.classes) - 1}")

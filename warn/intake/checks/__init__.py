@@ -6,7 +6,7 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.core.panel import Panel
-from warn.intake.checks import counts, population, reporting
+from warn.intake.checks import counts, population, reporting, steps
 from warn.intake.checks.screening import Screening
 from warn.job.settings import Job
 
@@ -29,6 +29,7 @@ def screen(panel: Panel, job: Job, parts: Mapping[str, Floats] | None = None) ->
         if all(source.cumulative is None for source in job.sources):
             counts.running_totals(screening)
         counts.far_too_large(screening)
+        steps.lasting_step(screening, job.risk.since or "")
         counts.total_among_districts(
             screening, [place for source in job.sources for place in getattr(source, "keep", ())]
         )

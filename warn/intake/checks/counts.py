@@ -11,9 +11,9 @@ from warn.core.periods import year_of
 from warn.intake.checks.screening import Screening, columns_by_year, over_periods_before
 from warn.tables.tidy import FEWEST_CASES, nearly_equal
 
-JUMP = 100
-"""A count that is this many times the highest of the year before may be mistyped."""
-QUIET_LEVEL = 5
+JUMP = 10
+"""A count that is this many times the highest of the year before may be mistyped, or be a backlog of old cases."""
+QUIET_LEVEL = 50
 """Real outbreaks go from no case to a few hundred, so a jump is measured from at least this count."""
 TIMES_MEDIAN = 10
 """A count above the population is impossible only at this many times the district's median count.
@@ -42,7 +42,9 @@ def far_too_large(screening: Screening) -> None:
         if rows.size:
             medians = nan_percentile(values[rows].T, 50)[:, None]
             impossible[rows] = values[rows] > np.maximum(people[rows], TIMES_MEDIAN * medians)
-    jumps = values >= JUMP * np.maximum(over_periods_before(np.fmax, values, screening.year), QUIET_LEVEL)
+    multiples = values / np.maximum(over_periods_before(np.fmax, values, screening.year), QUIET_LEVEL)
+    # An epidemic lifts most districts at once, so they must then jump further.
+    jumps = multiples >= JUMP * nan_percentile(multiples, 25).clip(1, JUMP)
 
     def describe_impossible(rows: Ints, column: int) -> str:
         return (
@@ -52,8 +54,9 @@ def far_too_large(screening: Screening) -> None:
 
     def describe_jump(rows: Ints, column: int) -> str:
         return (
-            f"The count in {periods[column]} of {screening.names(rows, values[:, column])} is {JUMP} times the "
-            "district's highest count in the year before. It is used as it is. Correct it if it is mistyped."
+            f"The count in {periods[column]} of {screening.names(rows, values[:, column])} is over {JUMP} times the "
+            "district's highest count in the year before. It is used as it is. Correct it if it is mistyped, or if it "
+            "holds a backlog of older cases."
         )
 
     screening.impossible |= screening.doubt_cells("impossible", impossible, describe_impossible)

@@ -1,7 +1,7 @@
 """What the checks work on, and all that they may do.
 
 A check can delay good news, never bad news. So it cannot change or remove a count. It raises a doubt, and it may `hold`
-the newest counts. The alert rule still reads those as given, and only the good news that rests on them waits.
+the newest counts. They are then counts so far, which can raise an alert but not end one.
 """
 
 from collections.abc import Callable, Collection, Iterable

@@ -7,7 +7,6 @@ import numpy as np
 from warn.core.areas import EPIDEMIC, EVERYWHERE, STATES
 from warn.core.panel import SILENT_AFTER
 from warn.history import Observation
-from warn.history.areas import RULES
 from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.report.language import capital, one_line
 from warn.report.links import area_page
@@ -18,8 +17,6 @@ from warn.situation.outlook import AreaTotal, Outlook
 from warn.situation.places import PlaceNow, is_clear_change
 
 NAMES_IN_A_LINE = 3
-WITHDRAWN_WITHIN = 12
-"""An epidemic that ends was a mistake of the data if none of this many latest periods now shows it."""
 _EMOJI = "🟢🟠🔴"
 
 
@@ -33,7 +30,7 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
             _against_usual(phrases, latest),
             _still_to_come(phrases, latest),
             _direction(phrases, now),
-            _why_state_stays(phrases, now, latest),
+            _why(phrases, now, latest),
             *_who_reported(phrases, now, latest),
         ]
     outlook, near = _outlook(phrases, now)
@@ -66,7 +63,7 @@ def state_badge(phrases: Phrases, state: str | None) -> Badge:
     if state is None:
         return Badge(_("usual level not known"), NO_DATA, ink_on(NO_DATA), "⚪")
     rank = STATES.index(state)
-    name, colour = (_("usual level"), _("raised"), _("epidemic"))[rank], class_colours(len(STATES))[rank]
+    name, colour = (_("usual level"), _("raised"), _("at epidemic level"))[rank], class_colours(len(STATES))[rank]
     return Badge(name, colour, ink_on(colour), _EMOJI[rank])
 
 
@@ -107,9 +104,7 @@ def unreported_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
 def state_name(phrases: Phrases, now: PlaceNow) -> str:
     _, name = phrases.words.gettext, state_badge(phrases, now.class_name).name
     if _has_ended(phrases, now):
-        states = now.history.ranks[now.row, : now.history.columns[now.period] + 1]
-        was_real = STATES.index(EPIDEMIC) in states[-WITHDRAWN_WITHIN:]
-        return _("epidemic over") if was_real else _("epidemic call withdrawn after revised data")
+        return _("no longer at epidemic level")
     if now.latest and phrases.situation.areas.rests_on_estimate(now.latest):
         return _("%(state)s (estimated)", state=name)
     return _("%(state)s, easing", state=name) if now.is_easing else name
@@ -158,18 +153,25 @@ def _direction(phrases: Phrases, now: PlaceNow) -> str:
     return sentences[now.direction] if now.direction else ""
 
 
-def _why_state_stays(phrases: Phrases, now: PlaceNow, latest: Observation) -> str:
-    """One period does not change a state. Readers are told so where the state and the total seem to disagree."""
-    _ = phrases.words.gettext
-    if now.class_name is None or latest.usual is None:
+def _why(phrases: Phrases, now: PlaceNow, latest: Observation) -> str:
+    """Why an area is above its usual level, in one sentence."""
+    _, areas = phrases.words.gettext, phrases.situation.areas
+    if now.rank < 1 or _has_ended(phrases, now) or (latest.so_far and now.is_below_its_state):
         return ""
-    if now.rank == 0:
-        is_high = now.likely > RULES[0].start * max(latest.usual, 1)
-        return _("The excess is still too small or too recent to call.") if is_high else ""
     if now.is_easing:
-        multiple = phrases.multiple(RULES[now.rank - 1].stay, 1)
-        return _("This state ends if numbers stay under %(multiple)s usual.", multiple=multiple)
-    return ""
+        return _(
+            "This state ends if numbers stay under %(amount)s.",
+            amount=phrases.total(areas.staying[now.row, latest.column, now.rank - 1]),
+        )
+    line = phrases.total(latest.cuts[-1])
+    if now.class_name != EPIDEMIC and latest.value > np.nanmax([0, *areas.values[now.row, : latest.column]]):
+        return _("This is the highest count on record, but under the epidemic level of %(amount)s.", amount=line)
+    if now.class_name != EPIDEMIC:
+        return _("This is unusual for the time of year, but under the epidemic level of %(amount)s.", amount=line)
+    if areas.line.is_set:
+        return _("This reaches the epidemic level that your office set, which is now %(amount)s.", amount=line)
+    peak = phrases.usual(roughly(areas.usual.peak[now.row, latest.column]))
+    return _("This is unusual for the time of year, and large: an ordinary year peaks at about %(peak)s.", peak=peak)
 
 
 def _who_reported(phrases: Phrases, now: PlaceNow, latest: Observation) -> Iterator[str]:
@@ -177,7 +179,7 @@ def _who_reported(phrases: Phrases, now: PlaceNow, latest: Observation) -> Itera
     if (part := areas.reporting[now.row, latest.column]) < len(now.members):
         yield _("Districts reporting: %(part)s of %(whole)s.", part=number(part), whole=number(len(now.members)))
     if (newcomers := areas.newcomers[now.row, latest.column]) and latest.usual is not None:
-        yield _("New districts, whose usual count is only a guess: %(number)s.", number=newcomers)
+        yield _("New districts, which count as usual for their first year: %(number)s.", number=newcomers)
 
 
 def _outlook(phrases: Phrases, now: PlaceNow) -> tuple[str, str]:

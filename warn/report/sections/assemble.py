@@ -6,7 +6,7 @@ from dataclasses import replace
 from warn.channels.message import CURVE, MAP, TABLE
 from warn.report.language import one_line
 from warn.report.links import FRONT_PAGE
-from warn.report.moves import by_district
+from warn.report.moves import by_district, split_seasonal
 from warn.report.phrases import Phrases
 from warn.report.sections import notes, opening
 from warn.report.sections.areas import alarms, summarise_area
@@ -30,7 +30,7 @@ def build_bulletin(
     """`changes` are about districts, worst first. `charts` has each full card's district, and its picture if any."""
     _, job = phrases.words.gettext, phrases.briefing.job
     locations = [now.location for now in phrases.followed.districts]
-    rises = [change for change in changes if change.is_escalation]
+    rises, seasonal = split_seasonal(changes)
     lists, has_map = DistrictLists(phrases), MAP in files
     groups = _groups(phrases, rises, charts)
     grouped, escalated = {group.badge for group in groups}, by_district(rises)
@@ -51,7 +51,7 @@ def build_bulletin(
         headline=headline,
         dateline=notes.dateline(phrases),
         cautions=opening.cautions(phrases, changes),
-        summary=opening.summary(phrases, rises),
+        summary=[*opening.summary(phrases, rises), *opening.seasonal_line(phrases, seasonal)],
         tally=lists.tally(),
         corrections=lists.corrections(changes),
         groups=groups,
@@ -60,7 +60,7 @@ def build_bulletin(
         map_notes=notes.map_notes(phrases, locations) if has_map else [notes.why_no_map(phrases)],
         standing=lists.standing(changes),
         # A class's actions are given only once, with its escalations if it has any.
-        already=[replace(line, actions=[]) if line.badge in grouped else line for line in lists.already(changes)],
+        already=[replace(line, actions=[]) if line.badge in grouped else line for line in lists.already(rises)],
         already_heading=_("Already above %(risk)s", risk=lowest),
         falls=lists.falls(changes),
         unreported=lists.unreported() + doubt_listings(phrases, locations),

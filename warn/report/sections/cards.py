@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from warn.core.risk.methods import RobustLimits
 from warn.core.risk.scale import NO_CLASS
+from warn.core.risk.unusual import WINDOWS
 from warn.history import Observation
 from warn.report.links import district_page
 from warn.report.moves import later_report, observation_of
@@ -136,7 +138,23 @@ def _move(phrases: Phrases, change: Change) -> dict[str, str]:
 def _usual(phrases: Phrases, observation: Observation) -> list[str]:
     if observation.usual is None or not phrases.is_count:
         return []
-    return [phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))]
+    usual = phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))
+    return [usual, *_judged_together(phrases, observation)]
+
+
+def _judged_together(phrases: Phrases, observation: Observation) -> list[str]:
+    """One case can pass a threshold because of those just before it, and would look like a mistake without them."""
+    history = phrases.history
+    first = max(observation.column + 1 - WINDOWS[history.panel.calendar.per_year][-1], 0)
+    total = history.reported[observation.row, first : observation.column + 1].sum()
+    if not (phrases.is_count and isinstance(phrases.forecast.scale.method, RobustLimits) and total > observation.value):
+        return []
+    since, amount = phrases.words.short_period(history.periods[first]), phrases.total(total)
+    return [
+        phrases.words.gettext(
+            "The periods since %(period)s are also judged together: %(amount)s.", amount=amount, period=since
+        )
+    ]
 
 
 def _borrowed(phrases: Phrases, observation: Observation) -> list[str]:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.report.language import capital, one_line
-from warn.report.moves import by_district, is_undone, observation_of
+from warn.report.moves import by_district, is_undone, observation_of, split_seasonal
 from warn.report.phrases import Phrases
 from warn.report.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
 from warn.report.sections.doubts import doubt_cautions, doubts_behind
@@ -25,15 +25,16 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     own, *others = phrases.followed.areas
     lead = own if own.class_name == EPIDEMIC else next((now for now in others if now.class_name == EPIDEMIC), own)
     follows_area = own.location in phrases.edition.areas
-    clauses = _area_clauses(phrases, lead) if follows_area and lead.class_name else []
-    if clauses and lead.rank > 0 and (largest := _largest_outbreaks(phrases, lead)):
+    is_unjudged = briefing.review.is_unjudged and lead.is_reporting
+    clauses = _area_clauses(phrases, lead) if follows_area and (lead.class_name or is_unjudged) else []
+    if clauses and (lead.rank > 0 or (is_unjudged and not changes)) and (largest := _largest_outbreaks(phrases, lead)):
         # A small district's rise must not be the headline of an epidemic, so rises are only counted.
         clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
     elif named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]:
         clauses += _counted(phrases, changes) if clauses and lead.class_name == EPIDEMIC else named
     elif not clauses:
         clauses = [f"{headline} ({words.short_period(phrases.forecast.origin)})"]
-    elif lead.rank < 1:
+    elif lead.rank < 1 or any(change.is_escalation for change in changes):
         clauses.append(headline[:1].lower() + headline[1:])
     if any(change.new_thresholds for change in changes if change.is_escalation):
         clauses.append(_("thresholds changed"))
@@ -45,8 +46,8 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
 
 
 def named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
-    """The worst reported escalation and the worst forecast one, and how many more districts there are."""
-    rises = [change for change in changes if change.is_escalation]
+    """The worst reported escalation and the worst forecast one, and how many more there are. None is seasonal."""
+    rises, _seasonal = split_seasonal(changes)
     # The list is reversed so that the worst of each kind is written last, and stays in the dictionary.
     leading = {change.kind == "forecast": change for change in reversed(rises)}.values()
     clauses = [_named_rise(phrases, change) for change in rises if change in leading]
@@ -87,6 +88,16 @@ def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
             Listing(f"{heading}, {words.period(changes[0].period)}" if one_period else heading, entries, badge)
         )
     return listings
+
+
+def seasonal_line(phrases: Phrases, seasonal: Sequence[Change]) -> list[Listing]:
+    """The moves up that an ordinary year would give share one line, so that they bury nothing."""
+    entries = []
+    for worst, *_rest in by_district(seasonal).values():
+        facts = [phrases.badge(worst.after).name, *phrases.time_and_chance(worst)]
+        entries.append(f"{phrases.name(worst.location)} ({', '.join(facts)})")
+    heading = phrases.words.gettext("Moving up, but not unusual for the season")
+    return [Listing(heading, entries, phrases.badge(seasonal[0].after))] if seasonal else []
 
 
 def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
@@ -142,6 +153,8 @@ def _area_clause(phrases: Phrases, now: PlaceNow) -> str:
     amount, multiple = phrases.total(now.likely), phrases.multiple(now.likely, latest.usual)
     if latest.full and (latest.so_far or latest.full.value != latest.value):
         amount = _("about %(amount)s (%(value)s reported)", amount=amount, value=phrases.words.number(latest.value))
+    if not multiple:
+        return f"{', '.join(filter(None, (state, amount, phrases.direction(now.direction))))} ({period})"
     return _(
         "%(state)s, %(amount)s, %(multiple)s usual (%(period)s)",
         state=state,
@@ -173,7 +186,11 @@ def _largest_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
 def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     """How many districts have each kind of news."""
     ngettext = phrases.words.ngettext
-    count = Counter(kind for kind, _location in {(_kind(phrases, change), change.location) for change in changes})
+    seasonal = by_district(split_seasonal(changes)[1])
+    kinds = {
+        ("seasonal" if c.is_escalation and c.location in seasonal else _kind(phrases, c), c.location) for c in changes
+    }
+    count = Counter(kind for kind, _location in kinds)
     clauses = {
         "worsening": ngettext("%(count)s district worsened", "%(count)s districts worsened", count["worsening"]),
         "observed": ngettext("%(count)s district moved up", "%(count)s districts moved up", count["observed"]),
@@ -185,6 +202,7 @@ def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
         "forecast": ngettext(
             "%(count)s district is forecast to rise", "%(count)s districts are forecast to rise", count["forecast"]
         ),
+        "seasonal": ngettext("%(count)s seasonal rise", "%(count)s seasonal rises", count["seasonal"]),
         "correction": _corrections(phrases, count["correction"]),
     }
     return [clause for kind, clause in clauses.items() if count[kind]]

@@ -1,12 +1,10 @@
 """A page for each area, and the parts of it that the front page shows for the whole job."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from markupsafe import Markup
 
 from warn.core.areas import STATES
-from warn.history.areas import RULES
 from warn.history.episodes import find_episodes
 from warn.report.numbers import times_usual
 from warn.report.sections.areas import alarms, early_total, state_badge, summarise_area
@@ -31,11 +29,7 @@ class AreaPages:
         self.summaries = [summarise_area(site.phrases, now) if site.panel.is_count else None for now in self._areas]
         self.announcements = AnnouncementTables(site, of_areas=True)
         self._badges = [state_badge(site.phrases, state) for state in STATES]
-        lines = [
-            replace(badge, name=f"{badge.name} ({site.words.number(rule.start, 2)}×)")
-            for badge, rule in zip(self._badges[1:], RULES, strict=True)
-        ]
-        self.recent, self._history = both_charts(site.phrases, site.briefing.area_chart, Limits(lines, line))
+        self.recent, self._history = both_charts(site.phrases, site.briefing.area_chart, Limits(self._badges[1:], line))
 
     def table(self) -> Markup:
         """The areas below the whole job."""

@@ -1,0 +1,219 @@
+"""An ordinary year, judged by some earlier years: a level, a season, and how far counts stray from both.
+
+All arrays of years are years × rows × times of year, or years × rows. The oldest year comes first.
+"""
+
+import hashlib
+import threading
+from collections.abc import Hashable
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from warn.base.arrays import Bools, Floats, count_known, nan_mean, nan_percentile, zero_if_missing
+from warn.core.seasons import season_weights
+
+PANDEMIC_YEARS = (2020, 2021)
+PANDEMIC_DIP, COLLAPSE, LONGEST_COLLAPSE = 0.6, 0.25, 3
+"""A pandemic year is left out if it is under PANDEMIC_DIP of the years before it. Any year is left out if it is under
+COLLAPSE of them, unless there are more than LONGEST_COLLAPSE such years: that is a new level."""
+LEVEL_RANGE, CHANCE_DEVIATIONS = 1.5, 6
+"""A year that is further from the median year than this ratio, and than this many standard deviations of chance, counts
+as the median year. The second is high because the cases of a rare disease come in clusters."""
+MEMORY = 0.7
+"""Each year has this share of the next one's weight in the level."""
+PRIOR_CASES = 0.5
+"""Added to a district's cases over all its years, so that a case is never impossible."""
+TREND_YEARS, TREND_MARGIN = 4, 2
+"""A trend needs this many years. It is followed up to this many times the change that three years in four show."""
+SMOOTHING_YEARS, WIDE_SMOOTHING_YEARS = 1 / 40, 1 / 10
+"""Standard deviations of the smoothing over the time of year: for detail that the years agree on, and for the rest."""
+SEASON_SHIFT_YEARS = 1 / 8
+"""An ordinary season can come this much early or late."""
+OUTLIER_DEVIATIONS = 3
+"""A count teaches no more about dispersion than one that is this far above its year's level."""
+_LEAST_WEIGHT_SEEN = 0.15
+"""Smoothing fills a gap only if the values near it hold more than this share of the weight."""
+_CACHE_BYTES = 128_000_000
+_MEDIAN_SQUARE = 0.455
+"""The median of the square of a standard normal value."""
+
+
+class OrdinaryYear(NamedTuple):
+    """Each array is rows × times of year."""
+
+    centre: Floats
+    dispersion: Floats
+    """How much years and seasons differ. A count's variance is centre + dispersion × centre²."""
+    peak: Floats
+    """The highest count of the median year."""
+    nearby: Floats
+    """The highest `centre` within SEASON_SHIFT_YEARS."""
+    years: Floats
+    """How many of the years have a value at this time of year."""
+
+
+def _content_of(earlier: Floats, first_year: int) -> Hashable:
+    return hashlib.sha256(np.ascontiguousarray(earlier).data).digest(), earlier.shape, first_year
+
+
+# A backtest and a replay ask for the same years again at every origin.
+@cached(LRUCache(_CACHE_BYTES, getsizeof=lambda year: 4 * year.centre.nbytes), _content_of, threading.Lock())
+def learn_ordinary_year(earlier: Floats, first_year: int) -> OrdinaryYear:
+    """For the year after the `earlier` ones. Rows learn their season, trend and dispersion from each other too."""
+    earlier = np.where(_troughs(earlier, first_year)[:, None, None], np.nan, earlier)
+    seen, cases = ~np.isnan(earlier), zero_if_missing(earlier)
+    season = _season(cases, seen)
+    exposure = np.einsum("yrs,rs->yr", seen, season)
+    exposure[exposure == 0] = np.nan
+    levels = cases.sum(axis=2) / exposure
+    level, between_years = _level(levels, exposure)
+    years = count_known(_smoothed(earlier)).astype(float)
+
+    dispersion = between_years[:, None] + _within_years(cases, seen * zero_if_missing(levels)[..., None] * season)
+    peak = level * nan_percentile(cases.max(axis=2) / np.where(levels > 0, levels, np.nan), 50)
+    centre = np.where(years > 0, level[:, None] * season, np.nan)
+    reach = int(SEASON_SHIFT_YEARS * season.shape[1])
+    nearby = np.fmax.reduce([np.roll(centre, shift, axis=1) for shift in range(-reach, reach + 1)])
+    return OrdinaryYear(*np.broadcast_arrays(centre, dispersion, zero_if_missing(peak)[:, None], nearby, years))
+
+
+def _troughs(earlier: Floats, first_year: int) -> Bools:
+    """The years in which all rows together lie far below the other years, as when a lockdown stopped a disease."""
+    typical = zero_if_missing(nan_mean(earlier))
+    # Each year is compared with the mean of the same cells, because districts come and go. Twenty cases are added to
+    # both, so that chance makes no trough in a rare disease.
+    expected = (~np.isnan(earlier) * typical).sum(axis=(1, 2))
+    sizes = np.where(expected > 0, (np.nansum(earlier, axis=(1, 2)) + 20) / (expected + 20), np.nan)
+    is_pandemic = np.isin(first_year + np.arange(len(sizes)), PANDEMIC_YEARS)
+    troughs = np.zeros(len(sizes), dtype=bool)
+    for year, size in enumerate(sizes):
+        before = sizes[:year][~troughs[:year] & ~np.isnan(sizes[:year])]
+        if is_pandemic[year]:
+            is_dip = not is_pandemic[:year].all() and size < PANDEMIC_DIP * _lower_median(before)
+            troughs[year] = is_dip or size < COLLAPSE * _lower_median(sizes[~is_pandemic])
+        else:
+            troughs[year] = len(before) > 1 and size < COLLAPSE * _lower_median(before)
+    return troughs if troughs.sum() <= LONGEST_COLLAPSE else np.zeros_like(troughs)
+
+
+def _season(cases: Floats, seen: Bools) -> Floats:
+    """Rows × times of year, with a mean of 1. It is the season of all rows, plus what a row's own years agree on."""
+    season = np.ones(cases.shape[1:])
+    for is_shared in (True, True, False):  # The second round allows for years that are only partly there.
+        sizes = cases.sum(axis=2) / np.einsum("yrs,rs->yr", seen, season).clip(1e-9)
+        # An epidemic year has no more say than the median year.
+        typical = zero_if_missing(nan_percentile(np.where(sizes > 0, sizes, np.nan), 50))
+        say = (typical / sizes.clip(1e-9)).clip(max=1)[..., None]
+        found, expected = cases * say, seen * (sizes[..., None] * say) * season
+        if is_shared:
+            found, expected = found.sum(axis=1, keepdims=True), expected.sum(axis=1, keepdims=True)
+            season = season[:1]
+        season = season * _agreed_ratio(found, expected, season)
+        season = np.broadcast_to(season / season.mean(axis=1, keepdims=True), cases.shape[1:])
+    return season
+
+
+def _agreed_ratio(found: Floats, expected: Floats, season: Floats) -> Floats:
+    """Found over expected, at each time of year. Broad and fine features are each kept as far as they beat noise."""
+    ratio = np.ones(found.shape[1:])
+    for width in (WIDE_SMOOTHING_YEARS, SMOOTHING_YEARS):
+        weights = _nearby(found.shape[2], width)
+        whole = expected.sum(axis=0) * ratio @ weights
+        gaps = (found - expected * ratio) @ weights
+        gap = gaps.sum(axis=0)
+        years = (expected.sum(axis=2) > 0).sum(axis=0)[:, None]
+        # The years' own gaps would cancel if they were noise. With few years or cases, chance is the least noise.
+        scatter = ((gaps**2).sum(axis=0) - gap**2 / years.clip(1)) * years / (years - 1).clip(1)
+        noise = np.maximum(scatter, whole * (weights[0] ** 2).sum())
+        scale = 1 / (whole + 1)
+        kept = 1 - (noise * scale).sum(axis=1, keepdims=True) / ((gap**2 * scale).sum(axis=1, keepdims=True) + 1e-12)
+        # One case is added, so that a time of year that has had none still expects a few.
+        ratio = ratio * (1 + kept.clip(0) * gap / (whole + weights[0, 0]))
+    return ratio
+
+
+def _level(levels: Floats, exposure: Floats) -> tuple[Floats, Floats]:
+    """Each row's mean count in a period of the next year, and the dispersion that comes from not knowing it."""
+    chance = 1 / exposure
+    logged = np.log(levels + chance)
+    growth = np.exp(_trend(logged) * np.arange(len(levels), 0, -1)[:, None])
+    brought = levels * growth
+    middle = _lower_median(brought)
+    margin = CHANCE_DEVIATIONS * np.sqrt((middle + chance) * chance)
+    is_ordinary = (middle / LEVEL_RANGE - margin <= brought) & (brought <= middle * LEVEL_RANGE + margin)
+    kept = np.where(is_ordinary, brought, middle)
+    weights = exposure * MEMORY ** np.arange(len(levels))[::-1, None]
+    periods = (np.nansum(weights, axis=0) ** 2 / np.nansum(weights**2 / exposure, axis=0).clip(1e-9)).clip(1e-9)
+    # Usual is a level that has been seen, however steep the trend.
+    level = (np.nansum(kept * weights, axis=0) / np.nansum(weights, axis=0).clip(1e-9)).clip(
+        np.fmin.reduce(levels), np.fmax.reduce(levels)
+    )
+    level = level + np.where(level * periods < PRIOR_CASES, PRIOR_CASES / periods, 0)
+
+    years = count_known(levels)
+    squares = (np.log(brought + chance) - np.log(level + chance)) ** 2 * (years + 1) / (years - 1).clip(1)
+    beyond_chance = squares / _MEDIAN_SQUARE - chance / (level + chance)
+    own = zero_if_missing(nan_percentile(beyond_chance, 50)).clip(0)
+    shared = zero_if_missing(nan_percentile(beyond_chance.reshape(-1, 1), 50)).clip(0)
+    return level, (own + shared) / 2 + 1 / (level * periods + 1)
+
+
+def _lower_median(values: Floats) -> Floats:
+    """Of two middle years the lower is taken, because an epidemic is more likely than a year of poor reporting."""
+    return _ranked(values, 1 / 2)
+
+
+def _ranked(values: Floats, share: float) -> Floats:
+    """Along the first axis: the highest value with at most this share of the others below it, or else NaN."""
+    ordered = np.sort(np.concatenate([values, np.full((1, *values.shape[1:]), np.nan)]), axis=0)
+    place = ((count_known(values) - 1).clip(0) * share).astype(np.int64)
+    return np.asarray(np.take_along_axis(ordered, np.asarray(place)[None], axis=0)[0])
+
+
+def _trend(logged: Floats) -> Floats:
+    """Each row's steady change from one year to the next, as a logarithm."""
+    if len(logged) < TREND_YEARS:
+        return np.zeros(logged.shape[1])
+    # In a long history each step spans two years, so that one year's noise hides less of the trend.
+    span = len(logged) // 3
+    steps = (logged[span:] - logged[:-span]) / span
+    # One district is often too noisy to show a change that all of them share, as when reporting improves.
+    shared = _steady(nan_mean(steps, axis=1)[:, None])
+    return np.asarray(shared + _steady(steps - shared))
+
+
+def _steady(steps: Floats) -> Floats:
+    """Epidemics make a few large steps, and a trend makes many small ones."""
+    lower, median, upper = _ranked(steps, 1 / 4), nan_percentile(steps, 50), -_ranked(-steps, 1 / 4)
+    steady = median.clip(TREND_MARGIN * upper.clip(max=0), TREND_MARGIN * lower.clip(0))
+    return np.where(count_known(steps) >= TREND_YEARS - 1, steady, 0)
+
+
+def _within_years(cases: Floats, fitted: Floats) -> float:
+    """The dispersion of all rows around their years' own levels. One row's own would be too noisy to help."""
+    dispersion = 0.25  # The first round only gives the weights for the second.
+    for _ in range(2):
+        spread = 1 + dispersion * fitted
+        capped = np.minimum(cases, np.maximum(fitted + OUTLIER_DEVIATIONS * np.sqrt(fitted * spread), 1))
+        excess, weight = (((capped - fitted) ** 2 - capped) / spread**2).sum(), ((fitted / spread) ** 2).sum()
+        dispersion = max(float(excess / (weight + 1e-9)), 0)
+    return dispersion
+
+
+def _smoothed(values: Floats) -> Floats:
+    """Averaged with the nearby times of year, along the last axis. A short gap is filled; a long gap stays."""
+    weights, seen = _nearby(values.shape[-1], SMOOTHING_YEARS), ~np.isnan(values)
+    total = seen.astype(float) @ weights
+    mean: Floats = np.where(seen, values, 0) @ weights / np.where(total > _LEAST_WEIGHT_SEEN, total, np.nan)
+    return mean
+
+
+@cache
+def _nearby(per_year: int, width: float) -> Floats:
+    """Like `season_smoothing`, but in double precision, because thresholds are made from it."""
+    weights = season_weights(per_year, per_year * width, reach=3)
+    normalised: Floats = weights / weights.sum(axis=0)
+    return normalised

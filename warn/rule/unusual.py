@@ -1,0 +1,52 @@
+"""Whether a district's escalation is unusual, or only the season. This orders the news, and never stops any."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from warn.base.arrays import Floats
+from warn.core.risk.methods import UNUSUAL_DEVIATIONS, RobustLimits
+from warn.core.risk.unusual import WINDOWS, unusual_counts
+from warn.core.risk.usual import Usual
+from warn.forecasting import Forecast
+from warn.rule.changes import Change, rank_in
+
+MOST_DISPERSION = 0.1
+"""With this, about twice usual is unusual in large counts. Where years differ more, as in dengue, a district at several
+times its usual must still not be called seasonal."""
+
+
+def judge_unusual(escalations: Sequence[Change], forecast: Forecast, usual: Usual) -> dict[Change, bool]:
+    """Those in a district that has no usual are left out."""
+    history, per_year = forecast.history, forecast.panel.calendar.per_year
+    rows = np.array([history.rows[each.location] for each in escalations], dtype=np.int64)[:, None]
+    last = np.array([history.columns[each.period] for each in escalations], dtype=np.int64)[:, None]
+    columns = (last + np.arange(1 - WINDOWS[per_year][-1], 1)).clip(0)
+    centre, dispersion = usual.values[rows, columns], usual.dispersion[rows, columns]
+    if usual.is_count:
+        dispersion = dispersion.clip(max=MOST_DISPERSION)
+        least = unusual_counts(history.likely[rows, columns], centre, dispersion, UNUSUAL_DEVIATIONS, per_year)[:, -1]
+    else:
+        least = (centre + UNUSUAL_DEVIATIONS * np.sqrt(dispersion))[:, -1]
+    # The default endemic thresholds are this very measure, so whatever passes them is unusual.
+    method = history.scale.method
+    is_sure = isinstance(method, RobustLimits) and method.thresholds[0] >= UNUSUAL_DEVIATIONS
+    middles = _middles(forecast)
+    judged = {}
+    for change, row, column, cut in zip(escalations, rows[:, 0], last[:, 0], least, strict=True):
+        # Reaching a class means at least its threshold. Late reports or the middle forecast may be higher.
+        reached = history.cuts[row, column, rank_in(history.classes, change.after) - 1]
+        sizes = [reached, history.reported[row, column], history.likely[row, column]]
+        if change.kind == "forecast" and column in middles:
+            sizes.append(middles[column][row])
+        if not np.isnan(cut):
+            judged[change] = is_sure or bool(np.fmax.reduce(sizes) >= cut)
+    return judged
+
+
+def _middles(forecast: Forecast) -> dict[int, Floats]:
+    """By column, each district's median forecast."""
+    quantiles = forecast.prediction.quantiles
+    if quantiles is None:
+        return {}
+    return dict(zip(forecast.task.columns, quantiles[..., quantiles.shape[-1] // 2].T, strict=True))
