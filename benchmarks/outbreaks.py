@@ -8,10 +8,10 @@ temporary folder.
 """
 
 import hashlib
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -144,6 +144,11 @@ def clusters(diseases: tuple[str, ...]) -> None:
         print(f"{disease}: {len(alerted)} of {len(cases)} clusters alerted, typically at case {np.median(alerted):g}")
 
 
+def processor_seconds() -> float:
+    """Those of the finished child processes. Unlike the clock, they do not depend on what else the machine runs."""
+    return os.times().children_user + os.times().children_system
+
+
 def speed(diseases: tuple[str, ...]) -> None:
     """Whole processes on the same counties. Farrington judges the 19 years that have five before them."""
     with tempfile.TemporaryDirectory() as name:
@@ -153,12 +158,12 @@ def speed(diseases: tuple[str, ...]) -> None:
         counts.stack().rename("disease_cases").rename_axis(["time_period", "location"]).to_csv(folder / "cases.csv")
         (folder / "job.toml").write_text('frequency = "weekly"\n[[source]]\ntype = "file"\npath = "cases.csv"\n')
         command = [sys.executable, "-m", "warn", "--jobs", folder, "--state", folder / "state"]
-        began = time.perf_counter()
+        began = processor_seconds()
         for arguments in (["pull", "job"], ["export", "job", "observations", "--classes"]):
             subprocess.run([*command, *arguments], check=True, capture_output=True)
-        ours = time.perf_counter() - began
+        ours = processor_seconds() - began
         run_farrington(folder / "wide.csv", "2006-W05", folder / "alarms.csv")
-        theirs = time.perf_counter() - began - ours
+        theirs = processor_seconds() - began - ours
     print(f"warn {ours:.1f} s, Farrington {theirs:.0f} s: {theirs / ours:.0f} times as fast")
 
 

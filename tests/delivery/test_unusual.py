@@ -1,9 +1,13 @@
 """What readers get of unusual and seasonal rises, and when there is nothing to judge by."""
 
+import numpy as np
 import pytest
 
+from tests.models.simulated import panel_of
 from tests.office import HIGH, LOW, MONTHS, Office
+from warn.api import make_job
 from warn.errors import InputError
+from warn.intake.checks import screen
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
@@ -56,6 +60,20 @@ def test_a_step_that_has_lasted_a_year_suggests_since_and_since_ends_the_doubt(t
     office.settings = {"risk": {"since": "2018-W07"}}
     with pytest.raises(InputError, match="2018-W07"):
         office.job  # noqa: B018
+
+
+@pytest.mark.parametrize("frequency", ["monthly", "weekly"])
+@pytest.mark.parametrize("years", [1.1, 3.5])
+def test_a_step_is_found_in_noisy_counts_and_an_epidemic_is_no_step(frequency, years):
+    per_year, job = 12 if frequency == "monthly" else 52, make_job("steps", source=[{"type": "file", "path": "x.csv"}])
+    time = np.arange(9 * per_year) / per_year
+    level, since = 300 / per_year * np.exp(-np.cos(2 * np.pi * time)), time - (9 - years)
+
+    def kinds(multiple):
+        counts = np.random.default_rng(0).poisson(level * multiple, (8, len(time))).astype(float)
+        return [doubt.kind for doubt in screen(panel_of(counts, frequency), job).doubts]
+
+    assert (kinds(1 + (since >= 0)), kinds(1 + 4 * np.exp(-((4 * since - 2) ** 2)))) == (["step"], [])
 
 
 def test_a_backlog_in_one_district_is_announced_with_a_doubt(tmp_path):

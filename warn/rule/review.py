@@ -86,10 +86,7 @@ def review(
     states = situation.areas.as_given.states_at(forecast.origin_column)
     of_areas, held = review_areas(situation.areas, origin, old)
     # A silent area keeps its state. One that reports and has none has lost its usual.
-    totals = dict(
-        zip(situation.areas.locations, situation.areas.as_given.status[:, forecast.origin_column], strict=True)
-    )
-    kept = {location: state for location, state in old.states.items() if not totals.get(location)}
+    kept = {location: state for location, state in old.states.items() if not situation.areas.observed(location, origin)}
     new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), kept | states, held)
     # A district that only new thresholds have moved down is not warned at once of the class that it has just left.
     before = old.levels if new_thresholds else {}

@@ -111,12 +111,12 @@ def _season(cases: Floats, seen: Bools) -> Floats:
         if is_shared:
             found, expected = found.sum(axis=1, keepdims=True), expected.sum(axis=1, keepdims=True)
             season = season[:1]
-        season = season * _agreed_ratio(found, expected, season)
+        season = season * _agreed_ratio(found, expected)
         season = np.broadcast_to(season / season.mean(axis=1, keepdims=True), cases.shape[1:])
     return season
 
 
-def _agreed_ratio(found: Floats, expected: Floats, season: Floats) -> Floats:
+def _agreed_ratio(found: Floats, expected: Floats) -> Floats:
     """Found over expected, at each time of year. Broad and fine features are each kept as far as they beat noise."""
     ratio = np.ones(found.shape[1:])
     for width in (WIDE_SMOOTHING_YEARS, SMOOTHING_YEARS):
@@ -130,7 +130,7 @@ def _agreed_ratio(found: Floats, expected: Floats, season: Floats) -> Floats:
         noise = np.maximum(scatter, whole * (weights[0] ** 2).sum())
         scale = 1 / (whole + 1)
         kept = 1 - (noise * scale).sum(axis=1, keepdims=True) / ((gap**2 * scale).sum(axis=1, keepdims=True) + 1e-12)
-        # One case is added, so that a time of year that has had none still expects a few.
+        # Part of a case is added, so that a time of year that has had none still expects a few.
         ratio = ratio * (1 + kept.clip(0) * gap / (whole + weights[0, 0]))
     return ratio
 
@@ -147,10 +147,9 @@ def _level(levels: Floats, exposure: Floats) -> tuple[Floats, Floats]:
     kept = np.where(is_ordinary, brought, middle)
     weights = exposure * MEMORY ** np.arange(len(levels))[::-1, None]
     periods = (np.nansum(weights, axis=0) ** 2 / np.nansum(weights**2 / exposure, axis=0).clip(1e-9)).clip(1e-9)
+    level = np.nansum(kept * weights, axis=0) / np.nansum(weights, axis=0).clip(1e-9)
     # Usual is a level that has been seen, however steep the trend.
-    level = (np.nansum(kept * weights, axis=0) / np.nansum(weights, axis=0).clip(1e-9)).clip(
-        np.fmin.reduce(levels), np.fmax.reduce(levels)
-    )
+    level = level.clip(np.fmin.reduce(levels), np.fmax.reduce(levels))
     level = level + np.where(level * periods < PRIOR_CASES, PRIOR_CASES / periods, 0)
 
     years = count_known(levels)
