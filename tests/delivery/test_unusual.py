@@ -76,6 +76,14 @@ def test_a_step_is_found_in_noisy_counts_and_an_epidemic_is_no_step(frequency, y
     assert (kinds(1 + (since >= 0)), kinds(1 + 4 * np.exp(-((4 * since - 2) ** 2)))) == (["step"], [])
 
 
+def test_new_thresholds_bring_no_warning_of_the_class_that_they_took_a_district_out_of(tmp_path):
+    office = Office(tmp_path)
+    office.report("2020-01", A=HIGH)
+    office.run()
+    office.script, office.settings = {"2020-01": {"A": "hhh", "B": "hhh"}}, {"risk": {"thresholds": [300, 400]}}
+    assert office.escalations() == [("forecast", "B", "2020-02", "low", "high")]
+
+
 def test_a_backlog_in_one_district_is_announced_with_a_doubt(tmp_path):
     office = Office(tmp_path, months=36)
     office.run()

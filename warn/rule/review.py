@@ -31,7 +31,7 @@ from warn.core.periods import Frequency
 from warn.core.risk.usual import Usual
 from warn.history import Status
 from warn.rule.areas import area_moves, review_areas
-from warn.rule.changes import Change
+from warn.rule.changes import Change, rank_in
 from warn.rule.ledger import Ledger, Told
 from warn.rule.reported import Window, review_reports
 from warn.rule.unusual import judge_unusual
@@ -88,10 +88,13 @@ def review(
     # A silent area keeps its state. One that reports and has none has lost its usual.
     kept = {location: state for location, state in old.states.items() if not situation.areas.observed(location, origin)}
     new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), kept | states, held)
-    # A district that only new thresholds have moved down is not warned at once of the class that it has just left.
-    before = old.levels if new_thresholds else {}
-    levels = {location: max(level, before.get(location, level)) for location, level in new.levels.items()}
-    warned, standing, warnings = review_forecast(forecast, levels, old.warnings)
+    warned, standing, warnings = review_forecast(forecast, new.levels, old.warnings)
+    if new_thresholds:
+        # A district that new thresholds have moved down is no news in the class that it has just left.
+        levels = old.levels
+        known = {each for each in warned if rank_in(history.classes, each.after) <= levels.get(each.location, 0)}
+        standing = [*standing, *(each for each in warned if each in known)]
+        warned = [each for each in warned if each not in known]
 
     changes, moved = [*moves, *warned, *of_areas], {change.location for change in of_areas}
     present = [

@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from warn.base.arrays import Floats, nan_percentile
+from warn.base.arrays import Floats, blocks, nan_percentile
 from warn.core.panel import Panel
 from warn.core.periods import PER_YEAR
 from warn.core.risk.left_out import LeftOut
@@ -38,13 +38,14 @@ def robust_limits(panel: Panel, deviations: Sequence[float], ahead: int, left_ou
     usual = learn_usual(panel.values, Years(panel, ahead, left_out), counts=panel.is_count)
     if not panel.is_count:
         return np.stack([usual.limit(each) for each in deviations], axis=-1)
-    cuts = [
-        # Each higher class needs one more case at least, so that two cases do not go straight to the top.
-        unusual_counts(panel.values, usual.centre, usual.dispersion, each, panel.calendar.per_year, LEAST_CASES + step)
-        for step, each in enumerate(deviations)
-    ]
+    cuts, per_year = np.empty((*usual.centre.shape, len(deviations))), panel.calendar.per_year
+    for rows in blocks(*usual.centre.shape):
+        values, centre, dispersion = panel.values[rows], usual.centre[rows], usual.dispersion[rows]
+        for step, each in enumerate(deviations):
+            # Each higher class needs one more case at least, so that two cases do not go straight to the top.
+            cuts[rows, :, step] = unusual_counts(values, centre, dispersion, each, per_year, LEAST_CASES + step)
     # A count that is rare enough for one class is in all those below it.
-    return np.minimum.accumulate(np.stack(cuts[::-1], axis=-1), axis=-1)[..., ::-1] - 1
+    return np.minimum.accumulate(cuts[..., ::-1], axis=-1)[..., ::-1] - 1
 
 
 def year_by_year(
