@@ -120,6 +120,16 @@ def test_an_impossible_count_tips_no_area_that_is_near_its_line():
     assert (typed.values[0, -1], states(typed)[-1]) == (340, "usual")
 
 
+def test_a_typo_in_a_district_that_was_below_its_usual_raises_no_area():
+    values = np.tile([[300.0], [100], [100]], 60)
+    values[:, -1], values[0, 0] = [50, 220, 220], 600
+    panel = panel_of(values)
+    assert states(areas_of(panel))[-1] == "usual"
+    panel.values[0, -1] = np.nan
+    typed = areas_of(replace(panel, impossible={panel.periods[-1]: np.array([9e6, np.nan, np.nan])}))
+    assert states(typed)[-1] == "usual"
+
+
 def test_a_measurement_has_a_mean_and_no_state():
     area = areas_of(panel_of(simulated(last_year=3), target="rainfall"))
     assert (area.values[0, -1], runs(area)) == (pytest.approx(simulated(last_year=3)[:, -1].mean()), [None])

@@ -131,10 +131,10 @@ class AreaHistory(History):
         def run_on(grid: Floats) -> Floats:
             return np.pad(grid, ((0, 0), (0, sizes.shape[1] - length)), mode="edge")
 
-        # A district with an impossible count is taken to be at its usual, so that a typo tips no area either way.
-        stand_in = zero_if_missing(whole.centre * share_of(is_impossible))[:, past]
         total, of_newcomers = total_of(reported), zero_if_missing(total_of(reported & is_new))
-        judged, share = total_of(reported & ~is_new) + stand_in, share_of(reported | is_impossible)
+        # A district with an impossible count stays in the thresholds, so that a typo starts no state. It is late too,
+        # so it ends none.
+        judged, share = total_of(reported & ~is_new), share_of(reported | is_impossible)
         people = (reported | is_impossible) * ~is_new * zero_if_missing(carry_forward(_population(panel)))
         record = np.fmax.accumulate(np.pad(total, ((0, 0), (1, 0))), axis=1)[:, :-1]
         least, most = _late_cases(completed, members, reported & ~is_new)
@@ -161,7 +161,7 @@ class AreaHistory(History):
             self.ranks[:, past] = states(judged + least)
         self.status[:, past][np.isinf(most) | (total_of(recent) > (1 + NOTICEABLE_SHARE) * total)] = Status.SO_FAR
         self.newcomers[:, past] = members @ (reported & is_new).astype(float)
-        self.cuts, self.staying = (each + run_on(of_newcomers - stand_in)[..., None] for each in (cuts, staying))
+        self.cuts, self.staying = (each + run_on(of_newcomers)[..., None] for each in (cuts, staying))
         return whole.scaled(share_of(reported), run_on(of_newcomers))
 
     def _keep_states(self, told: Mapping[str, str]) -> None:
