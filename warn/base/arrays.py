@@ -1,6 +1,5 @@
 """Short names for the types of NumPy arrays, and small statistics on them."""
 
-from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -44,20 +43,11 @@ def nan_mean(values: Floats, axis: int = 0) -> Floats:
 
 def nan_percentile(values: Floats, percent: float) -> Floats:
     """Along the first axis, ignoring NaN. numpy.nanpercentile gives the same, but it loops over cells in Python."""
-    [found] = nan_percentiles(values, [percent])
-    return found
-
-
-def nan_percentiles(values: Floats, percents: Sequence[float]) -> list[Floats]:
     ordered = np.sort(values.reshape(len(values), -1), axis=0)
-    last, cells = (count_known(ordered) - 1).clip(0), np.arange(ordered.shape[1])
-
-    def at(position: Floats) -> Floats:
-        before = np.floor(position)
-        below, above = (ordered.take(row.astype(int) * len(cells) + cells) for row in (before, np.ceil(position)))
-        return np.reshape(below + (above - below) * (position - before), values.shape[1:])
-
-    return [at(last * percent / 100) for percent in percents]
+    position, cells = (count_known(ordered) - 1).clip(0) * percent / 100, np.arange(ordered.shape[1])
+    before = np.floor(position)
+    below, above = (ordered.take(row.astype(int) * len(cells) + cells) for row in (before, np.ceil(position)))
+    return np.reshape(below + (above - below) * (position - before), values.shape[1:])
 
 
 def signed_log(values: Floats) -> Floats:

@@ -138,15 +138,16 @@ class AreaHistory(History):
         people = (reported | is_impossible) * ~is_new * zero_if_missing(carry_forward(_population(panel)))
         record = np.fmax.accumulate(np.pad(total, ((0, 0), (1, 0))), axis=1)[:, :-1]
         least, most = _late_cases(completed, members, reported & ~is_new)
+        usual = whole.scaled(share)
         cuts = state_cuts(
             np.pad(judged + least, ((0, 0), (0, sizes.shape[1] - length)), constant_values=np.nan),
-            whole.scaled(share),
+            usual,
             run_on(record),
             self.line,
             run_on(np.where(members @ people > 0, members @ people, np.nan)),
             years.per_year,
         )
-        staying = staying_cuts(cuts, whole.scaled(share), self.line)
+        staying = staying_cuts(cuts, usual, self.line)
         # A district that was respelt looks like one that left and a newcomer. Its cases must keep a state going.
         has_left = ~recent & (last >= 0) & (np.arange(length) - last < years.per_year)
         moved = np.minimum(of_newcomers, zero_if_missing(total_of(has_left)))
