@@ -16,9 +16,10 @@ from warn.base.arrays import Bools, Floats, count_known, nan_mean, nan_percentil
 from warn.core.seasons import season_weights
 
 PANDEMIC_YEARS = (2020, 2021)
-PANDEMIC_DIP, COLLAPSE, LONGEST_COLLAPSE = 0.6, 0.25, 3
-"""A pandemic year is left out if it is under PANDEMIC_DIP of the years before it. Any year is left out if it is under
-COLLAPSE of them, unless there are more than LONGEST_COLLAPSE such years: that is a new level."""
+PANDEMIC_DIP, DEEP_DIP = 0.6, 0.25
+"""A pandemic year is left out if it is under PANDEMIC_DIP of the years before it, or DEEP_DIP of all other years."""
+COLLAPSE = 0.1
+"""Two other years in a row under this share are a new level, as after elimination. The years before are left out."""
 LEVEL_RANGE, CHANCE_DEVIATIONS = 1.5, 6
 """A year that is further from the median year than this ratio, and than this many standard deviations of chance, counts
 as the median year. The second is high because the cases of a rare disease come in clusters."""
@@ -34,6 +35,8 @@ SEASON_SHIFT_YEARS = 1 / 8
 """An ordinary season can come this much early or late."""
 OUTLIER_DEVIATIONS = 3
 """A count teaches no more about dispersion than one that is this far above its year's level."""
+MOST_DISPERSION = 2
+"""With this, ten times usual is unusual in large counts, however much the years have differed."""
 _LEAST_WEIGHT_SEEN = 0.15
 """Smoothing fills a gap only if the values near it hold more than this share of the weight."""
 _CACHE_BYTES = 128_000_000
@@ -63,7 +66,7 @@ def _content_of(earlier: Floats, first_year: int) -> Hashable:
 @cached(LRUCache(_CACHE_BYTES, getsizeof=lambda year: 4 * year.centre.nbytes), _content_of, threading.Lock())
 def learn_ordinary_year(earlier: Floats, first_year: int) -> OrdinaryYear:
     """For the year after the `earlier` ones. Rows learn their season, trend and dispersion from each other too."""
-    earlier = np.where(_troughs(earlier, first_year)[:, None, None], np.nan, earlier)
+    earlier = np.where(_left_out(earlier, first_year)[:, None, None], np.nan, earlier)
     seen, cases = ~np.isnan(earlier), zero_if_missing(earlier)
     season = _season(cases, seen)
     exposure = np.einsum("yrs,rs->yr", seen, season)
@@ -73,6 +76,7 @@ def learn_ordinary_year(earlier: Floats, first_year: int) -> OrdinaryYear:
     years = count_known(_smoothed(earlier)).astype(float)
 
     dispersion = between_years[:, None] + _within_years(cases, seen * zero_if_missing(levels)[..., None] * season)
+    dispersion = dispersion.clip(max=MOST_DISPERSION)
     peak = level * nan_percentile(cases.max(axis=2) / np.where(levels > 0, levels, np.nan), 50)
     centre = np.where(years > 0, level[:, None] * season, np.nan)
     reach = int(SEASON_SHIFT_YEARS * season.shape[1])
@@ -80,23 +84,21 @@ def learn_ordinary_year(earlier: Floats, first_year: int) -> OrdinaryYear:
     return OrdinaryYear(*np.broadcast_arrays(centre, dispersion, zero_if_missing(peak)[:, None], nearby, years))
 
 
-def _troughs(earlier: Floats, first_year: int) -> Bools:
-    """The years in which all rows together lie far below the other years, as when a lockdown stopped a disease."""
+def _left_out(earlier: Floats, first_year: int) -> Bools:
+    """The years that say nothing about the next one. All rows together decide this."""
     typical = zero_if_missing(nan_mean(earlier))
-    # Each year is compared with the mean of the same cells, because districts come and go. Twenty cases are added to
-    # both, so that chance makes no trough in a rare disease.
+    # Each year is compared with the mean of the same cells, because districts come and go. Some cases are added to
+    # both, so that chance makes no dip in a rare disease.
     expected = (~np.isnan(earlier) * typical).sum(axis=(1, 2))
-    sizes = np.where(expected > 0, (np.nansum(earlier, axis=(1, 2)) + 20) / (expected + 20), np.nan)
-    is_pandemic = np.isin(first_year + np.arange(len(sizes)), PANDEMIC_YEARS)
-    troughs = np.zeros(len(sizes), dtype=bool)
-    for year, size in enumerate(sizes):
-        before = sizes[:year][~troughs[:year] & ~np.isnan(sizes[:year])]
-        if is_pandemic[year]:
-            is_dip = not is_pandemic[:year].all() and size < PANDEMIC_DIP * _lower_median(before)
-            troughs[year] = is_dip or size < COLLAPSE * _lower_median(sizes[~is_pandemic])
-        else:
-            troughs[year] = len(before) > 1 and size < COLLAPSE * _lower_median(before)
-    return troughs if troughs.sum() <= LONGEST_COLLAPSE else np.zeros_like(troughs)
+    sizes = np.where(expected > 0, (np.nansum(earlier, axis=(1, 2)) + 8) / (expected + 8), np.nan)
+    years = first_year + np.arange(len(sizes))
+    is_pandemic, left_out = np.isin(years, PANDEMIC_YEARS), np.zeros(len(sizes), dtype=bool)
+    others = np.where(is_pandemic, np.nan, sizes)
+    for second in range(2, len(sizes)):
+        if others[second - 1 : second + 1].max() < COLLAPSE * _lower_median(others[: second - 1]):
+            left_out[: second - 1] = True
+    dip = np.fmax(PANDEMIC_DIP * _lower_median(sizes[years < PANDEMIC_YEARS[0]]), DEEP_DIP * _lower_median(others))
+    return np.asarray(left_out | (is_pandemic & (sizes < dip)))
 
 
 def _season(cases: Floats, seen: Bools) -> Floats:
@@ -141,15 +143,16 @@ def _level(levels: Floats, exposure: Floats) -> tuple[Floats, Floats]:
     logged = np.log(levels + chance)
     growth = np.exp(_trend(logged) * np.arange(len(levels), 0, -1)[:, None])
     brought = levels * growth
-    middle = _lower_median(brought)
+    # Where quiet years and epidemics are equally many, one middle year alone would jump from one kind to the other.
+    middle = np.sqrt((_lower_median(brought) + chance) * (_ranked(brought, 5 / 8) + chance)) - chance
     margin = CHANCE_DEVIATIONS * np.sqrt((middle + chance) * chance)
     is_ordinary = (middle / LEVEL_RANGE - margin <= brought) & (brought <= middle * LEVEL_RANGE + margin)
     kept = np.where(is_ordinary, brought, middle)
     weights = exposure * MEMORY ** np.arange(len(levels))[::-1, None]
     periods = (np.nansum(weights, axis=0) ** 2 / np.nansum(weights**2 / exposure, axis=0).clip(1e-9)).clip(1e-9)
     level = np.nansum(kept * weights, axis=0) / np.nansum(weights, axis=0).clip(1e-9)
-    # Usual is a level that has been seen, however steep the trend.
-    level = level.clip(np.fmin.reduce(levels), np.fmax.reduce(levels))
+    # Usual is a level that has been seen, however steep the trend. A rise beyond it makes the dispersion larger.
+    level = np.fmin(level, np.fmax.reduce(levels))
     level = level + np.where(level * periods < PRIOR_CASES, PRIOR_CASES / periods, 0)
 
     years = count_known(levels)
@@ -157,6 +160,7 @@ def _level(levels: Floats, exposure: Floats) -> tuple[Floats, Floats]:
     beyond_chance = squares / _MEDIAN_SQUARE - chance / (level + chance)
     own = zero_if_missing(nan_percentile(beyond_chance, 50)).clip(0)
     shared = zero_if_missing(nan_percentile(beyond_chance.reshape(-1, 1), 50)).clip(0)
+    level = np.fmax(level, np.fmin.reduce(levels))
     return level, (own + shared) / 2 + 1 / (level * periods + 1)
 
 
