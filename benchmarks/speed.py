@@ -178,8 +178,8 @@ def every_command(job: Path, data: Path, calendar: Calendar, last: str, district
     """The job's name is `demo`, and `last` is its last period."""
     start, end = calendar.shift(last, -6), calendar.shift(last, -3)
     origins, chosen = ("--from", start, "--to", end, "--every", 3), ("--district", district)
-    exports = ["observations", "observations --classes", "observations --history", "forecasts", "alerts", "episodes"]
-    exports += ["areas", "outlook", *(["geojson"] if "[boundaries]" in job.read_text() else [])]
+    exports = ["observations", "observations --classes", "observations --history", "forecasts", "quantiles", "alerts"]
+    exports += ["episodes", "areas", "outlook", *(["geojson"] if "[boundaries]" in job.read_text() else [])]
     commands = {
         "--help": ("--help",),
         "init": ("init", data, "--name", "proposed"),

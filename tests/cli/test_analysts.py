@@ -98,6 +98,7 @@ def test_a_district_with_no_forecast_is_not_passed_over_in_silence(region):
         (["observations", "--history"], ["01"], {"01", "SAO JOAO"}),
         (["observations", "--classes"], ["north", "Lake"], {"01", "02", "03"}),
         (["forecasts"], ["North"], {"01", "02"}),
+        (["quantiles"], ["North"], {"01", "02"}),
         (["episodes"], ["Lake"], {"03"}),
         (["alerts"], ["Lake"], {"03"}),
         (["alerts"], ["North"], {"01", "02", "North"}),

@@ -19,7 +19,7 @@ from warn.store.database import back_up
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 JOB = 'title = "SIMULATED"\n[[source]]\ntype = "file"\npath = "simulated.csv"\n'
-EXPORTS = ("observations", "forecasts", "alerts", "area-forecasts", "outlook")
+EXPORTS = ("observations", "forecasts", "quantiles", "alerts", "area-forecasts", "outlook")
 LAST_DAY = "2020-03-10"
 
 

@@ -47,6 +47,17 @@ def test_everything_stored_is_still_there(folder):
         pd.testing.assert_frame_equal(now[list(then)], then)
 
 
+@pytest.mark.parametrize("folder", [FIXTURES / "state-0.1.0", FIXTURES / "state-0.2.0"], indirect=True)
+def test_quantiles_begin_with_the_first_forecast_after_an_upgrade(folder):
+    assert "an earlier release stored no quantiles" in command(folder, "export", "job", "quantiles", expect=2).stderr
+    with time_machine.travel(LAST_DAY):
+        os.utime(folder / "simulated.csv", (time.time(),) * 2)
+        warn.run_cycle(warn.load_job(folder / "job.toml").model_copy(update={"horizons": (1, 2)}), folder / "state")
+    done = command(folder, "export", "job", "quantiles")
+    assert "from 2020-01: an earlier release" in done.stderr
+    assert set(pd.read_csv(io.StringIO(done.stdout)).origin_date) == {"2020-02-29"}
+
+
 def test_a_cycle_sends_what_was_pending_under_its_id_and_repeats_no_observed_rise(folder):
     pending = {identifier for (identifier,) in query(folder, "select id from deliveries where status = 'pending'")}
     sent = set()

@@ -1,6 +1,7 @@
 """Stored data as tables, under the public column names."""
 
-from collections.abc import Collection
+import logging
+from collections.abc import Collection, Iterator
 from datetime import UTC, datetime
 from itertools import accumulate
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 from sqlite_utils import Database
 
+from warn.base.text import some
+from warn.errors import InputError
 from warn.evaluation.outcomes import first_warned
 from warn.history.episodes import find_episodes
 from warn.history.table import area_table, district_table, texts_at
@@ -28,7 +31,10 @@ from warn.store.forecasts import (
     warning_outcomes,
 )
 from warn.store.handover import load_handover
+from warn.store.quantiles import HUB_COLUMNS, quantile_table, why_no_quantiles
 from warn.store.sources import stored_sources
+
+log = logging.getLogger(__name__)
 
 
 def observations(db: Database, job: Job) -> pd.DataFrame:
@@ -75,6 +81,28 @@ def forecasts(db: Database, job: Job, *, every_issue: bool) -> pd.DataFrame:
     ]
     columns = ["location", "origin", "time_period", "horizon", "class", *(f"p_{name}" for name in job.risk.classes)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
+
+
+def quantiles(db: Database, job: Job, *, every_issue: bool) -> Iterator[pd.DataFrame]:
+    """One table for each forecast, because a nation's would not fit in memory together."""
+    kept: list[Issued] = []
+    left_out: dict[str, set[str]] = {}
+    for forecast in _issues(db, job, every_issue):
+        if reason := why_no_quantiles(db, forecast.id, forecast.model):
+            left_out.setdefault(reason, set()).add(forecast.origin)
+        else:
+            kept.append(forecast)
+    said = "\n".join(f"{job.name}: from {some(sorted(origins), 3)}: {why}" for why, origins in left_out.items())
+    if said and not kept:
+        raise InputError(said)
+    if said:
+        log.warning("Some forecasts are left out.\n%s", said)
+    if not kept:
+        yield pd.DataFrame(columns=[*HUB_COLUMNS, *["issued_at"] * every_issue])
+    for forecast in kept:
+        table = quantile_table(db, forecast.id)
+        # Hubs take no other column, but only this one tells apart the forecasts from one origin.
+        yield table.assign(issued_at=_moment(forecast.issued_at)) if every_issue else table
 
 
 def outlooks(db: Database, job: Job, *, half_year: bool, every_issue: bool) -> pd.DataFrame:

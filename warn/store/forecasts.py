@@ -10,6 +10,7 @@ from sqlite_utils import Database
 from warn.errors import WarnError
 from warn.rule.changes import Change
 from warn.store.database import insert
+from warn.store.quantiles import add_quantiles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -94,6 +95,7 @@ def add_forecast(
         "insert into forecast_rows values (?, ?, ?, ?, ?, ?, ?, ?, ?)",
         table.reindex(columns=columns).to_numpy(object).tolist(),
     )
+    add_quantiles(db, identifier, forecast)
     return identifier
 
 

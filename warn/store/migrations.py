@@ -335,3 +335,14 @@ def _with_changes(old: dict[str, Any], classes: list[str]) -> dict[str, Any]:
 def add_unusual(db: Database) -> None:
     """An escalation says whether it is unusual. That is not known of earlier ones."""
     db.execute("alter table changes add column unusual integer")
+
+
+@migrations()
+def add_forecast_quantiles(db: Database) -> None:
+    """Earlier forecasts get no row, because their quantiles cannot be worked out again."""
+    db.execute(
+        """create table forecast_quantiles (
+               forecast integer primary key references forecasts,
+               archive blob             -- NumPy's .npz; null if the model gives only classes
+           )"""
+    )

@@ -1,6 +1,7 @@
 """`warn export`."""
 
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -18,7 +19,9 @@ if TYPE_CHECKING:
 
     from warn.cli.districts import ChosenPlaces
 
-ExportName = Literal["observations", "forecasts", "alerts", "episodes", "areas", "area-forecasts", "outlook", "geojson"]
+ExportName = Literal[
+    "observations", "forecasts", "quantiles", "alerts", "episodes", "areas", "area-forecasts", "outlook", "geojson"
+]
 OF_AREAS = ("areas", "area-forecasts", "outlook")
 
 
@@ -49,8 +52,13 @@ def export(
         if what == "geojson":
             typer.echo(exports.geojson(db, job, chosen.districts if chosen else None))
             return
-        table = exports.graded_observations(db, job) if classes else _table(db, job, what, history=history)
-        write_csv(_narrowed(table, db, job, what, chosen) if chosen else table, sys.stdout)
+        tables: Iterable[pd.DataFrame]
+        if what == "quantiles":
+            tables = exports.quantiles(db, job, every_issue=history)
+        else:
+            tables = [exports.graded_observations(db, job) if classes else _table(db, job, what, history=history)]
+        for index, table in enumerate(tables):
+            write_csv(_narrowed(table, db, job, what, chosen) if chosen else table, sys.stdout, header=index == 0)
 
 
 def _table(db: Database, job: Job, what: ExportName, *, history: bool) -> "pd.DataFrame":
