@@ -272,12 +272,14 @@ def brief(
     reviewed = review(situation, ledger, new_thresholds=new_thresholds)
     situation = replace(situation, alert_levels=reviewed.ledger.levels)
 
-    outcomes = None
-    with _worked_around("the track record", problems):
-        outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
     overdue = health.periods_behind(panel.calendar, forecast.origin, now.date()) > health.OVERDUE_AFTER
     doubts = tuple(open_doubts(db, job))
-    return Briefing(job, now, situation, reviewed, geography, overdue, outcomes, stale_sources(pulled), doubts)
+    briefing = Briefing(job, now, situation, reviewed, geography, overdue, stale_sources(pulled), doubts)
+    with _worked_around("the track record", problems):
+        outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
+        outlooks = forecasts.outlook_record(db, job.name, districts, areas, briefing.record_since)
+        return replace(briefing, outcomes=outcomes, outlook_record=outlooks)
+    return briefing
 
 
 def _read_panel(

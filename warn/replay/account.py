@@ -18,6 +18,7 @@ def account(replay: Replay) -> list[str]:
         f"Epidemic: {_epidemics(replay)}.",
         f"Warnings: {_warnings(replay)}.",
         f"Rises: {_rises(replay)}.",
+        *_outlooks(replay),
         *_other_scheme(replay),
         *_problems(replay),
         "The counts are today's. Live, they would have come later and been less complete.",
@@ -56,6 +57,14 @@ def _rises(replay: Replay) -> str:
     leads = [rise.lead for rise in replay.rises if rise.lead]
     ahead = f", typically {counted(median_low(leads), 'period')} ahead" if leads else ""
     return f"of {len(replay.rises):,}, {len(leads):,} had a warning{ahead}"
+
+
+def _outlooks(replay: Replay) -> list[str]:
+    return [
+        f"Outlook, {span}: of {counted(found.total(), 'total')}, {found['inside']} fell in the 80% range, "
+        f"{found['above']} above it, {found['below']} below, and {found['incomplete']} were incomplete."
+        for span, found in sorted(replay.outlooks.get(EVERYWHERE, {}).items(), reverse=True)
+    ]
 
 
 def _other_scheme(replay: Replay) -> list[str]:

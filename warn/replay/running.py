@@ -18,6 +18,7 @@ from warn.core.periods import Calendar
 from warn.core.risk.scale import NO_CLASS, choose_scheme
 from warn.errors import InputError, WarnError
 from warn.evaluation.outcomes import Judged, Rise
+from warn.evaluation.outlooks import OutlookRecord
 from warn.intake.assembly import assemble
 from warn.intake.histories import area_history, district_history
 from warn.intake.pull import problems_of, pull
@@ -29,7 +30,7 @@ from warn.report.archive.publishing import publish_missing
 from warn.report.language import Words, without_title
 from warn.store import outbox
 from warn.store.database import DATABASE, open_state, scratch_state
-from warn.store.forecasts import issued_forecasts, warning_outcomes
+from warn.store.forecasts import issued_forecasts, outlook_record, warning_outcomes
 
 CYCLE_TIME = time(6)
 """Each cycle runs at this time on the day after its period."""
@@ -63,6 +64,7 @@ class Replay:
     """They are judged by the data up to the last period, as on the site."""
     rises: list[Rise]
     """The rises after the first forecast."""
+    outlooks: OutlookRecord
     other_scheme: list[str]
     """The origins whose classes were not of today's scheme, because fewer or more districts had a population then."""
     without_state: list[str]
@@ -94,15 +96,16 @@ def run_replay(job: Job, state: Path, first: str | None, last: str | None, out: 
         _require_a_forecast(cycles)
         history = district_history(assemble(db, past_job, past_job.now().date()).panel, job)
         warnings, rises = warning_outcomes(db, job.name, history)
+        areas = area_history(history, job, None)
+        outlooks = outlook_record(db, job.name, history, areas)
         scheme = choose_scheme(panel, job.risk)
         other_scheme = sorted({f.origin for f in issued_forecasts(db, job.name) if f.grading["scheme"] != scheme})
-        whole = area_history(history, job, None).ranks[0]
-        judged = {period for period, state in zip(history.periods, whole, strict=True) if state != NO_CLASS}
+        judged = {period for period, state in zip(history.periods, areas.ranks[0], strict=True) if state != NO_CLASS}
         without_state = [period for period in periods if period not in judged]
         site = cycle.archive_folder(past_job, scratch)
         if failures := publish_missing(db, past_job, site):
             raise WarnError(failures[0].message)
-        return Replay(cycles, warnings, rises, other_scheme, without_state, destination.fill(site), problems)
+        return Replay(cycles, warnings, rises, outlooks, other_scheme, without_state, destination.fill(site), problems)
 
 
 def _as_replayed(job: Job, period: str, calendar: Calendar) -> ReplayedJob:

@@ -1,7 +1,7 @@
 """What a bulletin or the site may speak of: the situation, and how the job came by it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -12,6 +12,7 @@ from warn.core.doubts import Doubt
 from warn.core.panel import SILENT_AFTER
 from warn.errors import InputError
 from warn.evaluation.outcomes import Outcomes
+from warn.evaluation.outlooks import OutlookRecord
 from warn.geo.locate import Geography
 from warn.intake.pull import Pulled
 from warn.job.settings import Job
@@ -57,10 +58,12 @@ class Briefing:
     geography: Geography | None
     """None when the boundaries could not be used."""
     overdue: bool = False
-    outcomes: Outcomes | None = None
-    """How the job's warnings turned out, with this cycle's. None if that could not be worked out."""
     stale_sources: tuple[StaleSource, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    outcomes: Outcomes | None = None
+    """How the job's warnings turned out, with this cycle's. None if that could not be worked out."""
+    outlook_record: OutlookRecord = field(default_factory=dict)
+    """How the areas' totals turned out that ended in or after `record_since`."""
 
     def is_elapsed(self, period: str) -> bool:
         """The period is over, so a forecast for it is an estimate."""
@@ -76,11 +79,15 @@ class Briefing:
         panel = self.situation.forecast.panel
         return panel.periods[-max(panel.calendar.per_year, LEAST_LOOKED_BACK) :]
 
+    @property
+    def record_since(self) -> str:
+        """The track record covers the last year, or the whole of a replay."""
+        return "" if self.job.is_replay else self.last_year[0]
+
     @cached_property
     def recent_outcomes(self) -> Outcomes:
-        """Those of the last year, or of the whole of a replay."""
         judged, rises = self.outcomes or ([], [])
-        since, periods = "" if self.job.is_replay else self.last_year[0], self.situation.districts.periods
+        since, periods = self.record_since, self.situation.districts.periods
         return Outcomes(
             [each for each in judged if each.warning.origin >= since],
             [rise for rise in rises if periods[rise.column] >= since],

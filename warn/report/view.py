@@ -185,6 +185,8 @@ class Bulletin:
     falls: list[Listing]
     unreported: list[Listing]
     record: RecordSummary | None
+    outlook_record: str
+    """One sentence on the past outlooks for `area`. Empty if none can be judged yet."""
     notes: list[str]
     credits: list[tuple[str, str]]
     """Text and link."""

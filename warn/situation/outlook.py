@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from warn.base.arrays import Floats
+from warn.base.arrays import Floats, Ints
 from warn.core.panel import Panel
 from warn.core.prediction import LEVELS, interpolation, level_index
 from warn.forecasting import Forecast
@@ -29,8 +29,8 @@ class AreaTotal(NamedTuple):
 
 @dataclass(frozen=True)
 class Outlook:
-    districts: int
-    """How many of the area's districts are forecast, and so are in its totals."""
+    members: Ints
+    """The rows of the area's districts that are forecast, and so are in its totals."""
     by_horizon: dict[int, AreaTotal]
     """For the job's horizons, and for every period of the half-year."""
     near: AreaTotal
@@ -41,6 +41,10 @@ class Outlook:
     """The period of the half-year with the highest median."""
     highest: Floats
     """The highest period's total in each path."""
+
+    @property
+    def districts(self) -> int:
+        return len(self.members)
 
 
 def outlook_horizons(panel: Panel, horizons: Sequence[int]) -> tuple[int, ...]:
@@ -66,7 +70,7 @@ def find_outlooks(forecast: Forecast, horizons: Sequence[int], areas: History) -
             return AreaTotal(tuple(periods[each] for each in chosen), mean, median, lower, upper, known)
 
         by_horizon = {horizon: total([horizon]) for horizon in every}
-        districts, near = int(forecast.has_values[areas.members[area]].sum()), total(horizons)
+        districts, near = areas.members[area][forecast.has_values[areas.members[area]]], total(horizons)
         if not half_year:
             return Outlook(districts, by_horizon, near, None, None, paths.max(axis=0))
         peak = by_horizon[max(half_year, key=lambda horizon: by_horizon[horizon].median)]

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from warn.evaluation.outcomes import Outcomes
+    from warn.evaluation.outlooks import OutlookRecord
     from warn.forecasting import Forecast
+    from warn.history import History
     from warn.history.districts import DistrictHistory
     from warn.situation import Situation
 
@@ -102,9 +104,15 @@ def add_forecast(
 def set_outlooks(db: Database, forecast: int, situation: "Situation") -> None:
     """They replace any that the forecast had, because the areas can change while the forecast stays the same."""
     db.execute("delete from area_forecasts where forecast = ?", [forecast])
+    db.execute("delete from near_totals where forecast = ?", [forecast])
     rows = []
     for area in situation.areas.places:
         if outlook := situation.outlooks.get(area.location):
+            near, members = outlook.near, json.dumps([situation.districts.locations[row] for row in outlook.members])
+            db.execute(
+                "insert into near_totals values (?, ?, ?, ?, ?, ?, ?)",
+                [forecast, area.location, json.dumps(near.periods), near.median, near.lower_80, near.upper_80, members],
+            )
             totals = [(horizon, total, None) for horizon, total in outlook.by_horizon.items()]
             half_year = (
                 [(None, outlook.half_year, outlook.peak.periods[0])] if outlook.half_year and outlook.peak else []
@@ -129,6 +137,39 @@ def stored_outlooks(db: Database, forecasts: Sequence[Issued], *, half_year: boo
         [json.dumps([forecast.id for forecast in forecasts]), half_year],
     )
     return [column[0] for column in rows.description], rows.fetchall()
+
+
+def outlook_record(db: Database, job: str, districts: "History", areas: "History", since: str = "") -> "OutlookRecord":
+    """How the totals that end in or after `since` turned out. Of each origin, the last outlook counts."""
+    from warn.evaluation.outlooks import IssuedTotal, judge_outlooks
+
+    def all_of(area: str, count: int) -> list[str]:
+        """Earlier releases kept only the number of districts. That names them if it is all that the area has."""
+        rows = areas.members[areas.rows[area]].tolist() if area in areas.rows else []
+        return [districts.locations[row] for row in rows if len(rows) == count]
+
+    def totals(forecast: Issued) -> Iterator[IssuedTotal]:
+        rows = db.execute(
+            """select location, 'short term', periods, lower_80, upper_80, members, 0 from near_totals
+               where forecast = :id and json_extract(periods, '$[#-1]') >= :since
+               union all
+               select location, 'half-year', json_array(first_period, last_period), half.lower_80, half.upper_80,
+                      members, districts
+               from area_forecasts as half left join near_totals using (forecast, location)
+               where forecast = :id and horizon is null and last_period >= :since""",
+            {"id": forecast.id, "since": since},
+        )
+        for area, span, when, lower, upper, members, count in rows:
+            periods = calendar.span(*json.loads(when)) if span == "half-year" else json.loads(when)
+            locations = json.loads(members) if members else all_of(area, count)
+            yield IssuedTotal(area, span, forecast.origin, periods, lower, upper, locations)
+
+    calendar, target = districts.panel.calendar, districts.panel.target
+    issued = last_per_origin(issued_forecasts(db, job))
+    comparable = (each for each in issued if calendar.labels(each.origin) and each.grading["target"] == target)
+    # The job's horizons can be the half-year itself, which must then count once.
+    distinct = ({(total.area, *total.periods): total for total in totals(each)} for each in comparable)
+    return judge_outlooks((total for of_forecast in distinct for total in of_forecast.values()), districts)
 
 
 def add_changes(db: Database, forecast: int, changes: Sequence[Change]) -> None:

@@ -346,3 +346,20 @@ def add_forecast_quantiles(db: Database) -> None:
                archive blob             -- NumPy's .npz; null if the model gives only classes
            )"""
     )
+
+
+@migrations()
+def add_near_totals(db: Database) -> None:
+    """The track record needs each area's total over the job's horizons, and the districts that an outlook adds up."""
+    db.execute(
+        """create table near_totals (
+               forecast integer not null references forecasts,
+               location text not null,
+               periods text not null,   -- JSON
+               median real not null,
+               lower_80 real not null,
+               upper_80 real not null,
+               members text not null,   -- JSON: the districts' locations, which are those of the half-year too
+               primary key (forecast, location)
+           )"""
+    )

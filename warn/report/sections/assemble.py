@@ -15,7 +15,7 @@ from warn.report.sections.cards import build_card
 from warn.report.sections.doubts import doubt_listings
 from warn.report.sections.lists import DistrictLists
 from warn.report.sections.priorities import list_priorities, priorities_note
-from warn.report.sections.record import track_record
+from warn.report.sections.record import outlook_record, track_record
 from warn.report.view import Bulletin, Card, Group, Picture
 from warn.rule.changes import Change
 
@@ -65,6 +65,7 @@ def build_bulletin(
         falls=lists.falls(changes),
         unreported=lists.unreported() + doubt_listings(phrases, locations),
         record=track_record(phrases),
+        outlook_record=outlook_record(phrases),
         notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
         credits=notes.source_credits(phrases),
         table=TABLE,

@@ -1,10 +1,12 @@
-"""The last question: how far can the warnings be trusted?"""
+"""The last question: how far can the warnings and the outlook be trusted?"""
 
 from collections import Counter
 
 from warn.evaluation.outcomes import Outcomes, WarningOutcome
+from warn.evaluation.outlooks import both_spans
 from warn.report.language import Words
 from warn.report.phrases import Phrases
+from warn.report.sections.areas import area_name
 from warn.report.view import RecordSummary
 
 
@@ -20,6 +22,21 @@ def track_record(phrases: Phrases) -> RecordSummary | None:
     introduction = _("Warnings for your districts, %(periods)s:", periods=phrases.span(first, phrases.forecast.origin))
     foreseen = [(_("Rises that were foreseen"), share_foreseen(phrases.words, own))] if own.rises else []
     return RecordSummary(introduction, [*count_outcomes(phrases.words, own), *foreseen])
+
+
+def outlook_record(phrases: Phrases) -> str:
+    """How the outlooks for the readers' own area turned out. Empty until a total is complete."""
+    _, number, area = phrases.words.gettext, phrases.words.number, phrases.followed.areas[0]
+    found = both_spans(phrases.briefing.outlook_record, area.location)
+    if not (judged := found.total() - found["incomplete"]):
+        return ""
+    return _(
+        "Past outlooks (%(name)s): %(share)s totals came in the likely range, %(above)s above it, %(below)s below.",
+        name=area_name(phrases, area),
+        share=phrases.words.share(found["inside"], judged),
+        above=number(found["above"]),
+        below=number(found["below"]),
+    )
 
 
 def count_outcomes(words: Words, outcomes: Outcomes) -> list[tuple[str, str]]:

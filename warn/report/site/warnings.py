@@ -1,4 +1,4 @@
-"""What was warned, what came true, and what rose with no warning."""
+"""What was warned, what came true, what rose with no warning, and how the outlooks turned out."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,9 +7,10 @@ from statistics import median_low
 from markupsafe import Markup
 
 from warn.evaluation.outcomes import Judged, Outcomes, Rise, WarningOutcome
+from warn.evaluation.outlooks import Span, Verdict
 from warn.report.sections.record import count_outcomes, outcome_names, share_foreseen
 from warn.report.site.site import Site
-from warn.report.site.tables import TableRow, badge_cell, number_cell, table, text_cell
+from warn.report.site.tables import TableRow, badge_cell, link_cell, number_cell, table, text_cell
 
 MOST_QUARTERS = 12
 
@@ -25,6 +26,7 @@ def warnings_page(site: Site) -> bytes:
         lead=words.periods(median_low(leads)) if leads else "",
         foreseen=share_foreseen(words, recent),
         quarters=_quarters(site),
+        outlooks=_outlooks(site),
         warnings=warnings_table(site, judged),
         unwarned=_unwarned(site, [rise for rise in rises if rise.lead is None]),
         needed_chance=site.phrases.needed_chance,
@@ -95,6 +97,28 @@ def _quarters(site: Site) -> Markup:
         for quarter, found in list(quarters.items())[:MOST_QUARTERS]
     ]
     return table([_("Period"), *outcome_names(site.words).values(), _("Rises that were foreseen")], rows)
+
+
+def _outlooks(site: Site) -> Markup:
+    _, record = site.words.gettext, site.briefing.outlook_record
+    spans: dict[Span, str] = {"short term": _("Short term"), "half-year": _("Half-year")}
+    verdicts: dict[Verdict, str] = {
+        "inside": _("In range"),
+        "above": _("Above"),
+        "below": _("Below"),
+        "incomplete": _("Incomplete"),
+    }
+    rows = [
+        [
+            link_cell(name, site.area_addresses[area]),
+            text_cell(spans[span]),
+            *(number_cell(site.words.number(record[area][span][verdict])) for verdict in verdicts),
+        ]
+        for area, name in site.area_names.items()
+        for span in spans
+        if span in record.get(area, ())
+    ]
+    return table([_("Area"), _("Outlook"), *verdicts.values()], rows)
 
 
 def _share(site: Site, part: int, whole: int) -> str:
