@@ -335,3 +335,31 @@ def _with_changes(old: dict[str, Any], classes: list[str]) -> dict[str, Any]:
 def add_unusual(db: Database) -> None:
     """An escalation says whether it is unusual. That is not known of earlier ones."""
     db.execute("alter table changes add column unusual integer")
+
+
+@migrations()
+def add_forecast_quantiles(db: Database) -> None:
+    """Earlier forecasts get no row, because their quantiles cannot be worked out again."""
+    db.execute(
+        """create table forecast_quantiles (
+               forecast integer primary key references forecasts,
+               archive blob             -- NumPy's .npz; null if the model gives only classes
+           )"""
+    )
+
+
+@migrations()
+def add_near_totals(db: Database) -> None:
+    """The track record needs each area's total over the job's horizons, and the districts that an outlook adds up."""
+    db.execute(
+        """create table near_totals (
+               forecast integer not null references forecasts,
+               location text not null,
+               periods text not null,   -- JSON
+               median real not null,
+               lower_80 real not null,
+               upper_80 real not null,
+               members text not null,   -- JSON: the districts' locations, which are those of the half-year too
+               primary key (forecast, location)
+           )"""
+    )
