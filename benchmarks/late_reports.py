@@ -128,6 +128,21 @@ def simulated_prompt() -> Replay:
     return Replay("Simulated, prompt", places, date(2015, 1, 5), 1.0 * cases[..., None] - missing, range(20, 256), 170)
 
 
+def simulated_nearly_complete() -> Replay:
+    """Fifty districts with steep seasons. 88-97% is known at once, and one count in seven is revised down."""
+    random, weeks, shape = np.random.default_rng(0), np.arange(160), (50, 160)
+    swing = 4 * np.exp(3 * np.cos(weeks / 52 * 2 * np.pi) - 3) + random.normal(0, 0.12, shape)
+    cases = random.poisson(np.geomspace(0.5, 100, 50)[:, None] * np.exp(swing))
+    late = random.uniform(0.03, 0.12, (50, 1)) * random.lognormal(-0.05, 0.3, 160) * random.lognormal(-0.2, 0.6, shape)
+    known, missing = np.zeros((*shape, 6)), random.binomial(cases, late.clip(max=1))
+    for age in range(5):
+        known[..., age], missing = cases - missing, random.binomial(missing, 0.4)
+    known[..., 0] += random.binomial(cases, 0.12) * (random.random(shape) < 1 / 7)
+    known[..., -1] = cases
+    places = [f"D{row}" for row in range(50)]
+    return Replay("Simulated, nearly complete", places, date(2015, 1, 5), known, range(20, 152), 90)
+
+
 def estimates(replay: Replay) -> None:
     """The mean absolute error by age, and how often the range held the full count."""
     every = np.arange(len(replay.places))
@@ -245,7 +260,8 @@ def main() -> None:
     logging.disable(logging.WARNING)
     parts = [part for part in (estimates, forecasts, states, cycles) if part.__name__ in sys.argv]
     held_out = "held-out" in sys.argv
-    for replay in [puerto_rico(held_out), *([germany()] if held_out else [simulated(), simulated_prompt()])]:
+    others = [germany] if held_out else [simulated, simulated_prompt, simulated_nearly_complete]
+    for replay in [puerto_rico(held_out), *(make() for make in others)]:
         for part in parts or (estimates, forecasts, states, cycles):
             print(f"\n{replay.name}: {part.__name__}", flush=True)
             part(replay)
