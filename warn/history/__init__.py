@@ -177,6 +177,12 @@ class Observation:
         return self.status == Status.SO_FAR
 
     @property
+    def is_unsure(self) -> bool:
+        """Whether it is a count so far with no estimate, in a period whose delays the job does not know."""
+        history = self._history
+        return self.so_far and history.completed.unsure_from <= self.column <= history.origin and not self.full
+
+    @property
     def basis(self) -> str:
         return BASES[self.status]
 

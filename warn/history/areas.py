@@ -10,6 +10,7 @@ from warn.base.arrays import Bools, Floats, Ints, zero_if_missing
 from warn.core.areas import EVERYWHERE, STATES
 from warn.core.districts import District
 from warn.core.late_reports import Completed
+from warn.core.late_reports.delays import SO_FAR_BELOW
 from warn.core.panel import SILENT_AFTER, Panel, carry_forward, last_reported
 from warn.core.risk.scale import NO_CLASS
 from warn.core.risk.usual import Usual, learn_area_usual, learn_usual
@@ -73,6 +74,7 @@ class AreaHistory(History):
         self._usual = replace(usual, centre=np.where(is_silent, np.nan, usual.centre))
         self._has_held = members @ districts.is_held.any(axis=1)
         self._keep_states(told or {})
+        self._mark_unsure_falls()
 
     @property
     def usual(self) -> Usual:
@@ -152,7 +154,8 @@ class AreaHistory(History):
         has_left = ~recent & (last >= 0) & (np.arange(length) - last < years.per_year)
         moved = np.minimum(of_newcomers, zero_if_missing(total_of(has_left)))
         to_scale = (share / share_of(recent).clip(1e-9))[:, past].clip(max=1)
-        highest = (total_of(recent & ~is_new) + moved + most) * to_scale
+        highest = (total_of(recent & ~is_new) + moved) * to_scale + most
+        highest[:, completed.unsure_from :] = np.inf
 
         def states(totals: Floats) -> Ints:
             return find_states(totals, highest, cuts[:, past], staying[:, past], years.per_year)
@@ -178,6 +181,14 @@ class AreaHistory(History):
             else:
                 rank = min(rank, self._expected_rank(row))
             self.ranks[row, column] = max(self.ranks[row, column], rank)
+
+    def _mark_unsure_falls(self) -> None:
+        """While the delays are not known, a total that has dropped, or is low for its state, may just be incomplete."""
+        first = self.completed.unsure_from
+        for column in range(first, self.origin + 1):
+            totals, before = self.values[:, column], np.fmax.reduce(self.values[:, first - 1 : column], axis=1)
+            is_below_state = (totals[:, None] >= self.cuts[:, column]).sum(axis=1) < self.ranks[:, column]
+            self.status[is_below_state | (totals < SO_FAR_BELOW * before), column] = Status.SO_FAR
 
     def _expected_rank(self, row: int) -> int:
         """The highest state that the counts so far are expected to keep going. It is 0 if there are none."""

@@ -104,7 +104,9 @@ class PlaceNow:
             later -= sum(full.value - full.lower for full in estimates)
         if later > earlier and is_clear_change(earlier, later):
             return "rising"
-        return None if is_so_far else "falling" if is_clear_change(earlier, later) else "steady"
+        if not is_clear_change(earlier, later):
+            return None if is_so_far else "steady"
+        return None if is_so_far or column >= completed.unsure_from else "falling"
 
     def previous(self, report: Observation) -> Observation | None:
         """The last count before a report that is final or has an estimate."""

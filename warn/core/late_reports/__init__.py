@@ -1,9 +1,11 @@
 """Late reports: what the newest counts are expected to become. `History` asks here, for everyone else.
 
-`delays` learns the share of a count that is known at each age, and `levels` works out the rest from that share.
+`delays` learns the share of a count that is usually known at each age, `pace` judges whether it holds this time, and
+`levels` works out the rest from that share.
 """
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -11,12 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from warn.base.arrays import Floats, Ints
-from warn.core.late_reports.delays import learn_delays
+from warn.core.late_reports.delays import SO_FAR_BELOW, learn_delays
 from warn.core.late_reports.levels import Remainder, still_to_come
 from warn.core.panel import Panel
 
-SO_FAR_BELOW = 0.85
-"""A count of which less than this share is usually known is a count so far. It can never show a fall."""
 SHARED_ERROR = 0.5
 """The correlation of two districts' errors. A holiday or a turn of the epidemic moves them together."""
 DEVIATIONS_TO_80 = 1.2816
@@ -46,10 +46,13 @@ class Completed:
     """Districts × periods, with the newest values raised to what they are expected to become."""
     remainders: Mapping[int, Remainder] = field(default_factory=dict)
     """By column, oldest first, for the periods in which some district has cases to come."""
+    unsure_from: int = sys.maxsize
+    """From this column on, the job does not know how late reports are. Such a count can bring no good news."""
 
     def until(self, end: int) -> "Completed":
         """Without the columns from `end` on."""
-        return Completed(self.values[:, :end], {at: each for at, each in self.remainders.items() if at < end})
+        remainders = {at: each for at, each in self.remainders.items() if at < end}
+        return Completed(self.values[:, :end], remainders, self.unsure_from)
 
     @property
     def deviation(self) -> Floats:
@@ -84,13 +87,15 @@ class Completed:
 
 
 def complete(panel: Panel) -> Completed:
-    delays = learn_delays(panel) if panel.is_count else {}
-    if not delays:
+    if not (panel.is_count and panel.vintages):
         return Completed(panel.values)
+    delays, unsure_from = learn_delays(panel)
+    if not delays:
+        return Completed(panel.values, unsure_from=unsure_from)
     values, remainders = panel.values.copy(), still_to_come(panel.values, delays)
     for column, remainder in remainders.items():
         values[:, column] += remainder.to_come.round()
-    return Completed(values, remainders)
+    return Completed(values, remainders, unsure_from)
 
 
 def _range(mean: float, variance: float) -> tuple[float, float]:

@@ -1,23 +1,34 @@
 """The delay pattern: what share of a count is known at each age, judging by the job's own earlier revisions.
 
+Each export is compared with the next one, and the steps from age to age are multiplied. So a backlog is one odd export,
+however many periods it fills.
+
 A pull's "moment" is how long after the end of a period it came, such as a Monday or a Friday. Only pulls of about the
 same moment can be compared, because more is known on a Friday.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from warn.base.arrays import Bools, Floats
-from warn.core.panel import Panel, Vintage
+from warn.base.arrays import Bools, Floats, Ints
+from warn.core.panel import VINTAGE_DEPTH, Panel, Vintage, origin_column
+from warn.core.periods import Frequency
 
-LEAST_PERIODS = 3
-"""Lateness must be seen in this many earlier periods."""
-NEARLY_ALL = 0.97
+SO_FAR_BELOW = 0.85
+"""A count of which less than this share is usually known is a count so far. It can never show a fall."""
+ENOUGH_EXPORTS = 3
+"""Lateness must be seen in this many earlier exports. A job that has fewer learns a rough share from all of them."""
+UNSURE_PERIODS: dict[Frequency, int] = {"weekly": 3, "monthly": 1, "yearly": 1}
+"""In a job's first export, this many of the newest periods may be far from complete."""
+NEARLY_ALL = 0.99
 """A larger share counts as all."""
-MUCH_MISSING = 0.85
-"""If a smaller share is known, it is enough that a third of the periods were late. Otherwise half must have been."""
+CLEAR_GROWTH = 0.98
+"""A district is late if most of its newest counts were under this share of what the next export made of them."""
+OFTEN = 0.2
+"""Counts still grow at an age if they did in this share of the exports. That also makes a district late, if under
+SO_FAR_BELOW of its count is known."""
 LARGEST_KNOWN_SHARE = 1.2
 """A count that was revised down by more was a mistake. It must not hide the other districts' lateness."""
 HALF_LIFE = 10
@@ -34,7 +45,7 @@ BORROWED_PERIODS = 0.75
 """The whole area's share counts as much as this many large periods of a district's own."""
 LEAST_UNSTEADINESS = 0.005
 UNKNOWN_UNSTEADINESS = 0.5
-"""For an age at which too few periods were seen. See `Delay.unsteadiness`."""
+"""For an age at which too few exports were seen. See `Delay.unsteadiness`."""
 SAME_MOMENT = 0.15
 """In periods. Pulls whose lags differ by less than this came at the same moment of their periods."""
 SAME_EXPORT = 0.75
@@ -49,33 +60,48 @@ class Delay(NamedTuple):
     shares: Floats
     unsteadiness: float
     """The variance of the share from period to period, beyond chance, divided by share × (1 - share)."""
+    before: "Delay | None" = None
+    """How the same period stood in the last export of an earlier period, if that had it."""
 
 
-def learn_delays(panel: Panel) -> dict[int, Delay]:
-    """By column, oldest first, for the periods that are not yet complete in some district."""
-    if len(panel.vintages) <= LEAST_PERIODS:
-        return {}
+class Delays(NamedTuple):
+    by_column: dict[int, Delay]
+    """Oldest first, for the periods that are not yet complete in some district."""
+    unsure_from: int
+    """From this column on, the job does not know how much is missing."""
+
+
+class _Growth(NamedTuple):
+    """Districts × earlier exports, newest first: the counts of one age, and what the next export made of them."""
+
+    then: Floats
+    later: Floats
+
+    def total(self) -> "_Growth":
+        return _Growth(self.then.sum(axis=0)[None], self.later.sum(axis=0)[None])
+
+
+def learn_delays(panel: Panel) -> Delays:
     present = _comparable(panel.vintages)
-    earlier = _same_moment(present, panel.vintages)
-    first, end = max(present.newest + 1 - present.values.shape[1], 0), min(present.newest + 1, len(panel.periods))
-    if len(earlier) < LEAST_PERIODS or first >= end:
-        return {}
-    steps = np.array(list(earlier))
-    # The last column of `shares` stands for every period before `first`, which is taken to be complete.
-    shares, delays = np.ones((len(panel.districts), end - first + 1)), {}
-    for column in range(first, end):
-        then = np.column_stack([_values_of(vintage, column - step) for step, vintage in earlier.items()])
-        # The earlier periods may be incomplete too. Their shares are already known, because they are older.
-        known = shares[:, (column - steps - first).clip(-1)]
-        full = panel.values[:, (column - steps).clip(0)] / known.clip(1e-3)
-        older = shares[:, column - first - 1]
-        # With nothing to learn from, the share is taken to be clearly smaller than that of the period before.
-        share, unsteadiness = _share_known(then, full, known) or (older**2, UNKNOWN_UNSTEADINESS)
-        shares[:, column - first] = share = np.minimum(share, older)
-        if (share < 1).any():
-            counts = np.fmin(_values_of(present, column), panel.values[:, column])
-            delays[column] = Delay(counts, share, unsteadiness)
-    return delays
+    origin = present.newest + 1 - present.values.shape[1] + (origin_column(present.values[:, ::-1]) or 0)
+    if not (earlier := _same_moment(present, panel.vintages)):
+        return Delays({}, max(origin + 1 - UNSURE_PERIODS[panel.calendar.frequency], 1))
+    growths = [_growth(panel, present.newest - age, earlier) for age in range(VINTAGE_DEPTH)]
+    shares, unsteadiness = _shares_by_age(growths, gaps=np.diff([0, *earlier]))
+    (step, last), delays = next(iter(earlier.items())), {}
+    for age in reversed(range(VINTAGE_DEPTH)):
+        if 0 <= (column := present.newest - age) < len(panel.periods) and (shares[age] < 1).any():
+            counts, before = np.fmin(_values_of(present, column), panel.values[:, column]), None
+            if age >= step:
+                before = Delay(_values_of(last, column), shares[age - step], unsteadiness[age - step])
+            delays[column] = Delay(counts, shares[age], unsteadiness[age], before)
+    return Delays(delays, max(origin, 1) if _was_later_than_usual(growths[0], shares[0]) else len(panel.periods))
+
+
+def _was_later_than_usual(growth: _Growth, shares: Floats) -> bool:
+    """Whether the latest export showed that the one before it lacked clearly more than usual. It may lack as much."""
+    known, expected = growth.then[:, 0].sum(), shares @ growth.later[:, 0]
+    return bool(known < min(SO_FAR_BELOW * expected, expected - 2 * np.sqrt(expected)))
 
 
 def _comparable(vintages: Sequence[Vintage]) -> Vintage:
@@ -86,7 +112,7 @@ def _comparable(vintages: Sequence[Vintage]) -> Vintage:
     """
     latest = vintages[-1]
     alike = [each for each in _same_moment(latest, vintages).values() if _moments_apart(latest, each) < SAME_MOMENT]
-    return latest if len(alike) >= LEAST_PERIODS else next(each for each in vintages if each.newest == latest.newest)
+    return latest if len(alike) >= ENOUGH_EXPORTS else next(each for each in vintages if each.newest == latest.newest)
 
 
 def _same_moment(present: Vintage, vintages: Sequence[Vintage]) -> dict[int, Vintage]:
@@ -112,34 +138,68 @@ def _values_of(vintage: Vintage, column: int) -> Floats:
     return vintage.values[:, age] if is_held else np.full(len(vintage.values), np.nan)
 
 
-def _share_known(then: Floats, full: Floats, weights: Floats) -> tuple[Floats, float] | None:
-    """Each district's share, and how unsteady it is. None if too few earlier periods were seen at this age.
+def _growth(panel: Panel, column: int, earlier: Mapping[int, Vintage]) -> _Growth:
+    """For the age that this column has today. A pair that teaches nothing is given as 0 and 0."""
+    following = [Vintage(len(panel.periods) - 1, panel.values[:, ::-1]), *earlier.values()]
+    then = np.column_stack([_values_of(vintage, column - step) for step, vintage in earlier.items()])
+    later = np.column_stack([_values_of(following[index], column - step) for index, step in enumerate(earlier)])
+    paired = ~np.isnan(then) & (later > 0)
+    return _Growth(np.where(paired, np.minimum(then, LARGEST_KNOWN_SHARE * later), 0), np.where(paired, later, 0))
 
-    The arguments are districts × earlier periods: the counts at this age, the full counts, and how far to trust those.
+
+def _shares_by_age(growths: Sequence[_Growth], gaps: Ints) -> tuple[Floats, Floats]:
+    """Ages × districts: the share that is usually known. And for each age, how unsteady that share is.
+
+    `gaps` has the number of periods from each earlier export to the next one.
     """
-    paired = ~np.isnan(then) & (full > 0)
-    if paired.any(axis=0).sum() < LEAST_PERIODS:
-        return None
-    then, full = np.where(paired, np.minimum(then, LARGEST_KNOWN_SHARE * full), 0), np.where(paired, full, 0)
-    area_ratios, area_weights = _ratios(then.sum(axis=0)[None], full.sum(axis=0)[None], weights.mean(axis=0))
-    recency = _recency(area_ratios[0], area_weights[0])
-    ratios, weights = _ratios(then, full, weights * recency)
-
-    def blended(own: Floats | Bools, area: Floats | Bools) -> Floats:
-        borrowed = BORROWED_PERIODS * np.average(area, weights=area_weights * recency)
-        return np.asarray(((own * weights).sum(axis=1) + borrowed) / (weights.sum(axis=1) + BORROWED_PERIODS))
-
-    shares = blended(ratios, area_ratios)
+    # A real change in the delays shows in the newest two periods. Growth of older ones alone is a backlog.
+    (newest, weights), (second, second_weights) = _ratios(growths[0].total()), _ratios(growths[1].total())
+    recency = _recency(newest[0] * np.where(second_weights[0] > 0, second[0], 1), weights[0])
+    depth = next((age for age, growth in enumerate(growths) if _has_stopped(growth, recency)), len(growths))
+    shares, unsteadiness = np.ones((len(growths) + 1, len(growths[0].then))), np.zeros(len(growths))
+    for age in reversed(range(depth)):
+        older, known_later = shares[age + 1], shares[(age + gaps).clip(max=len(growths))].T
+        # With nothing to learn from, the share is taken to be clearly smaller than that of the period before.
+        share, unsteadiness[age] = _share_known(growths[age], known_later, recency) or (older**2, UNKNOWN_UNSTEADINESS)
+        shares[age] = np.minimum(share, older)
     # If most periods are complete, adding a rare backlog's average to each would make most of them worse.
-    is_habit = blended(ratios < NEARLY_ALL, area_ratios < NEARLY_ALL) > np.where(shares < MUCH_MISSING, 1 / 3, 1 / 2)
-    shares = np.where(is_habit & (shares < NEARLY_ALL), shares, 1)
-    chance = (shares * (1 - shares))[:, None]
-    beyond_chance = (((ratios - shares[:, None]) ** 2 - chance / full.clip(1)) * weights)[shares < 1].sum()
-    return shares, float(np.clip(beyond_chance / max((chance * weights).sum(), 1e-9), LEAST_UNSTEADINESS, 1))
+    how_often = _average(growths[0], recency, lambda ratios: ratios < CLEAR_GROWTH)
+    is_late = how_often is None or how_often > np.where(shares[0] < SO_FAR_BELOW, OFTEN, 1 / 2)
+    return np.where(is_late & (shares < NEARLY_ALL), shares, 1), unsteadiness
+
+
+def _has_stopped(growth: _Growth, recency: Floats) -> bool:
+    """Whether the next export seldom adds a case to the counts of this age, in any district."""
+    added_only = _Growth(np.minimum(growth.then, growth.later), growth.later)
+    how_often = _average(added_only.total(), recency, lambda ratios: ratios < 1)
+    return how_often is not None and bool(how_often[0] < OFTEN)
+
+
+def _share_known(growth: _Growth, known_later: Floats, recency: Floats) -> tuple[Floats, float] | None:
+    """Each district's share, and how unsteady it is. None if too few earlier exports had cases of this age."""
+    if (shares := _average(growth, recency, lambda ratios: ratios * known_later)) is None:
+        return None
+    if len(recency) < ENOUGH_EXPORTS:
+        return shares, UNKNOWN_UNSTEADINESS
+    ratios, weights = _ratios(growth)
+    share, weights = shares.clip(max=1)[:, None], weights * recency
+    chance = share * (known_later - share).clip(0) / growth.later.clip(1)
+    beyond_chance = (((ratios * known_later - share) ** 2 - chance) * weights)[shares < 1].sum()
+    unsteadiness = beyond_chance / max((share * (1 - share) * weights).sum(), 1e-9)
+    return shares, float(np.clip(unsteadiness, LEAST_UNSTEADINESS, 1))
+
+
+def _average(growth: _Growth, recency: Floats, figure: Callable[[Floats], Floats | Bools]) -> Floats | None:
+    """Each district's average of a figure that is made from its ratios. Small districts borrow the whole job's."""
+    (ratios, weights), (area_ratios, area_weights) = _ratios(growth), _ratios(growth.total())
+    if not area_weights.any():
+        return None
+    borrowed = BORROWED_PERIODS * np.average(figure(area_ratios), axis=1, weights=area_weights[0] * recency)
+    return np.asarray(((figure(ratios) * weights) @ recency + borrowed) / (weights @ recency + BORROWED_PERIODS))
 
 
 def _recency(ratios: Floats, weights: Floats) -> Floats:
-    """The weight of each earlier period. It uses the half-life that has better predicted each share from older ones."""
+    """The weight of each earlier export. It uses the half-life that has better predicted each ratio from older ones."""
     order = np.arange(len(ratios))
     apart, errors = order - order[:, None], []
     for half_life in (SHORT_HALF_LIFE, HALF_LIFE):
@@ -150,13 +210,15 @@ def _recency(ratios: Floats, weights: Floats) -> Floats:
     return 0.5 ** (order / half_life)
 
 
-def _ratios(then: Floats, full: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """The share that was known of each period, and its weight.
+def _ratios(growth: _Growth) -> tuple[Floats, Floats]:
+    """The part of the next export's count that each export had, and its weight.
 
-    A row's lowest and highest shares are moved to the next ones, so that one typo or one slow period has no effect.
+    A row's lowest and highest ratios are moved to the next ones, so that one typo or one backlog has no effect.
     """
-    seen = (full > 0).sum(axis=1, keepdims=True)
-    ratios = then / np.where(full > 0, full, np.nan)
-    ordered = np.sort(ratios, axis=1)
-    ratios = ratios.clip(ordered[:, 1:2], np.take_along_axis(ordered, (seen - 2).clip(0), axis=1))
-    return np.nan_to_num(ratios), weights * full / (full + HALF_WEIGHT_CASES) * (seen >= LEAST_PERIODS)
+    then, later = growth
+    seen, exports = (later > 0).sum(axis=1, keepdims=True), later.shape[1]
+    ratios = then / np.where(later > 0, later, np.nan)
+    if exports >= ENOUGH_EXPORTS:
+        ordered = np.sort(ratios, axis=1)
+        ratios = ratios.clip(ordered[:, 1:2], np.take_along_axis(ordered, (seen - 2).clip(0), axis=1))
+    return np.nan_to_num(ratios), later / (later + HALF_WEIGHT_CASES) * (seen >= min(exports, ENOUGH_EXPORTS))

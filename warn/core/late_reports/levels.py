@@ -10,6 +10,7 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.core.late_reports.delays import Delay
+from warn.core.late_reports.pace import USUAL_PACE, at_likely_pace, weigh_paces
 
 WARM_UP = 8
 """The filter starts this many periods before the first incomplete one."""
@@ -50,36 +51,40 @@ class Remainder(NamedTuple):
 def still_to_come(values: Floats, delays: Mapping[int, Delay]) -> dict[int, Remainder]:
     """For each column of `delays` in which a district that has reported has cases to come."""
     first = min(delays)
-    step_variance = _step_variance(values[:, max(first - STEPS_SEEN, 0) : first])
+    whole = values[:, max(first - STEPS_SEEN, 0) : first]
+    step_variance, total_step_variance = _step_variance(whole), _step_variance(np.nansum(whole, axis=0)[None])
     level, variance = np.full(len(values), np.nan), np.zeros(len(values))
-    trend, remainders = 0.0, {}
+    trend, paces, remainders = 0.0, USUAL_PACE, {}
     for column in range(max(first - WARM_UP, 0), max(delays) + 1):
         reported = values[:, column]
-        counts, shares, unsteadiness = delays.get(column) or Delay(reported, np.ones(len(values)), 0)
+        usual = delay = delays.get(column) or Delay(reported, np.ones(len(values)), 0)
         seen, is_new = ~np.isnan(reported), np.isnan(level)
         # A district with no earlier report has no level, so its first count stands in for one.
-        before = np.where(is_new, counts / shares.clip(1 / MOST_GROWTH), level).clip(LEAST_LEVEL)
+        before = np.where(is_new, delay.counts / delay.shares.clip(1 / MOST_GROWTH), level).clip(LEAST_LEVEL)
         expected = before * np.exp(TREND_KEPT * trend)
         variance = np.where(is_new, expected**2, variance) + step_variance * expected * (expected + 1)
-        level, variance, full, error = _update(expected, variance, counts, shares, unsteadiness)
+        if column in delays and seen.any():
+            levels = np.where(seen, expected, 0)
+            paces = weigh_paces(paces, delay, levels, total_step_variance + variance[seen].sum() / levels.sum() ** 2)
+            delay = at_likely_pace(paces, delay, levels)
+        level, variance, full, error = _update(expected, variance, delay)
         level, variance = np.where(seen, level, expected), np.where(seen, variance, expected**2)
         growth = np.log((level[seen].sum() + STEADYING_CASES) / (before[seen].sum() + STEADYING_CASES))
         trend = TREND_MEMORY * trend + (1 - TREND_MEMORY) * growth
 
-        if (is_open := seen & (shares < 1)).any():
-            least = LEAST_REST * (1 - shares) * np.minimum(level, full) * (reported == counts)
+        if (is_open := seen & (delay.shares < 1)).any():
+            least = LEAST_REST * (1 - delay.shares) * np.minimum(level, full) * (reported == delay.counts)
             to_come = np.where(is_open, np.maximum(full - reported, least), 0)
             deviations = np.where(to_come > 0, WIDENING * np.sqrt(error), 0)
             if to_come.any():
-                shares = np.where(to_come > 0, shares, 1)
+                shares = np.where(to_come > 0, usual.shares, 1)
                 remainders[column] = Remainder(np.nan_to_num(reported), shares, to_come, deviations)
     return remainders
 
 
-def _update(
-    level: Floats, variance: Floats, counts: Floats, shares: Floats, unsteadiness: float
-) -> tuple[Floats, Floats, Floats, Floats]:
+def _update(level: Floats, variance: Floats, delay: Delay) -> tuple[Floats, Floats, Floats, Floats]:
     """The level and its variance once a count is seen, then the period's full count and its variance."""
+    counts, shares, unsteadiness, _ = delay
 
     def noise(size: Floats) -> Floats:
         """The variance of the known part of a full count of this size."""

@@ -130,6 +130,8 @@ def _still_to_come(phrases: Phrases, latest: Observation) -> str:
     if latest.full and latest.full.is_far_off:
         share = phrases.words.chance(latest.full.share)
         said.append(_("More will be reported: usually only %(share)s is known by now.", share=share))
+    if latest.is_unsure:
+        said.append(_("It is not yet known how much is still to be reported, so the forecast may be too low."))
     if phrases.situation.areas.rests_on_estimate(latest):
         said.append(_("The reported counts alone do not reach this state."))
     return " ".join(said)
@@ -214,12 +216,15 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
     _, peak, areas = phrases.words.gettext, outlook.peak, phrases.situation.areas
     # The latest total may leave out districts that are forecast. The first forecast then stands in for it.
     is_comparable = now.latest is not None and areas.reporting[now.row, now.latest.column] >= outlook.districts
+    is_unsure = now.latest is not None and now.latest.is_unsure
+    is_comparable = is_comparable and not is_unsure
     latest = now.likely if is_comparable else outlook.by_horizon[1].median
 
     def is_rise(value: float) -> bool:
         return value > latest and is_clear_change(latest, value)
 
-    if not is_rise(peak.median):
+    # A forecast from a total that may be far from complete cannot tell when numbers will fall.
+    if not is_rise(peak.median) or is_unsure:
         # To say only that no rise is expected would hide a chance that can be nearly one half.
         chance = phrases.words.chance(sum(map(is_rise, outlook.highest)) / len(outlook.highest))
         if not is_comparable:
