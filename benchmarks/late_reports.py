@@ -143,6 +143,24 @@ def simulated_nearly_complete() -> Replay:
     return Replay("Simulated, nearly complete", places, date(2015, 1, 5), known, range(20, 152), 90)
 
 
+def simulated_backlogs() -> Replay:
+    """Eight districts with ordinary seasons. Twice a year, up to twelve weeks wait to be entered.
+
+    A backlog is cleared at once or over four weeks. Reports are otherwise prompt, or late, in alternate years.
+    """
+    random, weeks = np.random.default_rng(0), np.arange(416)
+    cases = random.poisson(np.geomspace(2, 40, 8)[:, None] * np.exp(np.sin(weeks / 52 * 2 * np.pi)))
+    exports = weeks[:, None] + np.arange(20)
+    shares = np.where(exports // 52 % 2, 1 - 0.6 ** np.arange(1, 40, 2), 1)
+    for end in range(117, 416, 26):
+        behind = slice(end - random.integers(4, 13), end)
+        shares[behind] *= 0.25 + 0.75 * ((exports[behind] + 1 - end) / random.choice([1, 4])).clip(0, 1)
+    luck = np.where(np.arange(cases.max()) < cases[..., None], random.random((*cases.shape, cases.max())), 2)
+    known = (luck[:, :, None] < np.maximum.accumulate(shares, axis=1)[..., None]).sum(axis=-1)
+    places = [f"D{row}" for row in range(8)]
+    return Replay("Simulated, backlogs", places, date(2015, 1, 5), 1.0 * known, range(110, 396), 170)
+
+
 def estimates(replay: Replay) -> None:
     """The mean absolute error by age, and how often the range held the full count."""
     every = np.arange(len(replay.places))
@@ -260,7 +278,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     parts = [part for part in (estimates, forecasts, states, cycles) if part.__name__ in sys.argv]
     held_out = "held-out" in sys.argv
-    others = [germany] if held_out else [simulated, simulated_prompt, simulated_nearly_complete]
+    others = [germany] if held_out else [simulated, simulated_prompt, simulated_nearly_complete, simulated_backlogs]
     for replay in [puerto_rico(held_out), *(make() for make in others)]:
         for part in parts or (estimates, forecasts, states, cycles):
             print(f"\n{replay.name}: {part.__name__}", flush=True)

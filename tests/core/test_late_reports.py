@@ -86,6 +86,84 @@ def test_a_sudden_change_of_the_delays_is_learned_in_six_periods(before, after):
     assert (full.share if full else 1) == pytest.approx(after, abs=0.06)
 
 
+WEEKS, CHANGE = np.arange(72), 64
+SIZES = np.array([[3], [10], [30]])
+DISEASES = {
+    "steady": SIZES * np.ones(72),
+    "rare": SIZES / 20 * np.ones(72),
+    "a sharp season": SIZES * np.exp(2 * np.cos((WEEKS - 70) / 52 * 2 * np.pi)),
+    "falling": SIZES * np.exp((72 - WEEKS) / 25),
+}
+
+
+def totals_after_the_change(disease, shares, first_export=30):
+    """For each export from CHANGE on: the newest period's estimated total, and its true one."""
+    full = np.random.default_rng(0).poisson(DISEASES[disease])
+    for end in range(CHANGE + 1, 73):
+        panel = pulled(full[:, :end], shares, exports=end - first_export, seed=1, frequency="weekly")
+        yield complete(panel).values[:, -1].sum(), full[:, end - 1].sum()
+
+
+def backlog(periods, entered, exports_to_clear, usual=(1,)):
+    """Only a share of the periods just before CHANGE is entered. From then on the rest comes in, in equal parts."""
+
+    def shares(newest, lag):
+        cleared = np.clip((newest + 1 - CHANGE) / exports_to_clear, 0, 1)
+        is_behind = [CHANGE - periods <= newest - age < CHANGE for age in range(24)]
+        return np.where(is_behind, entered + (1 - entered) * cleared, 1) * [*usual, *[1] * (24 - len(usual))]
+
+    return shares
+
+
+@pytest.mark.parametrize("disease", DISEASES)
+@pytest.mark.parametrize("first_export", [30, CHANGE - 3], ids=["an old job", "a young job"])
+@pytest.mark.parametrize(
+    "shares",
+    [backlog(12, 0.25, 1), backlog(12, 0.25, 5), backlog(5, 0, 1)],
+    ids=["at once", "bit by bit", "zeros filled in"],
+)
+def test_a_cleared_backlog_adds_nothing_to_the_prompt_counts_after_it(disease, first_export, shares):
+    assert all(found == true for found, true in totals_after_the_change(disease, shares, first_export))
+
+
+@pytest.mark.parametrize("disease", ["steady", "a sharp season", "falling"])
+@pytest.mark.parametrize(
+    "shares",
+    [
+        backlog(8, 0.25, 1, usual=(0.3, 0.6, 0.9)),
+        lambda newest, lag: [0.3, 0.6, 0.9] if newest < CHANGE else [1],
+        lambda newest, lag: SLOW if newest < CHANGE else [0.5, 0.9],
+    ],
+    ids=["a backlog on top of delays", "prompt from now on", "faster from now on"],
+)
+def test_cases_that_came_in_sooner_than_usual_are_not_added_again(disease, shares):
+    found, true = np.array(list(totals_after_the_change(disease, shares))).T
+    assert (found < 2 * true).all() and found.sum() == pytest.approx(true.sum(), rel=0.3)
+
+
+def test_zeros_that_a_jobs_second_export_fills_in_do_not_multiply_its_newest_count():
+    panel = pulled(STEADY, lambda newest, lag: [0, 0, 0] if newest == 70 else [1], exports=2)
+    assert 50 <= complete(panel).values[0, -1] <= 55
+
+
+@pytest.mark.parametrize("exports", [2, 3])
+def test_a_job_has_a_rough_estimate_from_its_second_export_on(exports):
+    rough, learned = (complete(pulled(STEADY, SLOW, exports=each)).full_count([0], 71) for each in (exports, 12))
+    assert rough.value == pytest.approx(50, abs=3) and rough.lower < learned.lower and rough.is_far_off
+
+
+def test_counts_that_lack_only_a_few_percent_get_an_estimate_too():
+    full = simulate(50, 30, per_year=52, typical=150)
+    panel = pulled(full, [np.linspace(0.88, 0.97, 50), 0.98])
+    missing, errors = ((full - values)[:, -2:].sum(axis=0) for values in (panel.values, complete(panel).values))
+    assert (abs(errors) < 0.2 * missing).all()
+
+
+def test_cases_that_come_in_a_batch_every_fourth_export_are_still_expected():
+    panel = pulled(np.full((1, 71), 200), lambda newest, lag: [0.3] * (newest % 4), exports=40)
+    assert complete(panel).full_count([0], 70).is_far_off
+
+
 def test_an_outbreak_from_nothing_is_believed():
     full = np.vstack([STEADY, [0] * 71 + [200]])
     assert complete(pulled(full, [0.5])).values[1, -1] == pytest.approx(200, rel=0.1)
@@ -137,7 +215,7 @@ def test_a_count_so_far_is_no_fall_and_has_a_wider_range(model):
         pulled(TRUTH, lambda newest, lag: [100 if newest == 69 else 1]),
         pulled(TRUTH, lambda newest, lag: [0.7 if newest % 5 == 0 else 0.99], exports=40),
         pulled(TRUTH, [1.1]),
-        pulled(TRUTH, [0.5], exports=3),
+        pulled(TRUTH, [0.5], exports=1),
         pulled(TRUTH, [0.5], target="rainfall"),
         pulled(TRUTH, [0.5]).until("2005-11"),
     ],
@@ -147,7 +225,7 @@ def test_a_count_so_far_is_no_fall_and_has_a_wider_range(model):
         "one typo",
         "rare backlogs",
         "revised down",
-        "too brief",
+        "a first export",
         "no count",
         "an earlier origin",
     ],

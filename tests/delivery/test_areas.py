@@ -209,3 +209,16 @@ def test_a_newest_period_that_is_always_half_empty_is_no_fall_and_ends_no_epidem
     )
     assert "usually only 7% is known by now" in office.inbox[-1].text  # It was 10%, and 4% in the epidemic.
     assert "falling" not in office.inbox[-1].text
+
+
+def test_a_cleared_backlog_is_no_epidemic(office):
+    behind = MONTHS.span("2020-01", "2020-08")
+    office.run()
+    for period in behind:
+        office.report(period, **dict.fromkeys("ABCD", 2))
+        office.run()
+    for period in [*behind, "2020-09"]:
+        office.report(period, **dict.fromkeys("ABCD", LOW))
+    office.run()
+    assert {state for *_, state in states(office.inbox)} == {"usual"}
+    assert not [change for change in office.outcome.changes if change.is_about_area]

@@ -17,11 +17,13 @@ from tests.servers import HttpServer
 from warn.core.districts import District
 from warn.core.panel import Panel
 from warn.core.periods import Calendar
+from warn.intake.pull import pull
 from warn.onboarding.demo import simulate_boundaries, simulate_cases
 from warn.replay.account import account
 from warn.replay.running import run_replay
 from warn.replay.span import choose_periods
 from warn.report.charts import area, district
+from warn.store.database import open_state
 
 WEEKS = Calendar("weekly")
 
@@ -60,9 +62,15 @@ def test_a_replay_says_what_live_cycles_said(tmp_path, calendar, last, length, r
         source = warn.FrameSource(function=lambda: data[data.time_period <= period])
         return warn.make_job("island", source=[source], frequency=calendar.frequency, horizons=[1, 2])
 
+    def just_after(period):
+        return time_machine.travel(datetime.combine(calendar.last_day(period) + timedelta(1), time(6), UTC), tick=False)
+
+    # A replay knows that its counts are whole. The live job learns that from an earlier export.
+    with just_after(before := calendar.shift(periods[0], -1)), open_state(tmp_path / "live") as db:
+        pull(db, job := job_up_to(before), job.now(), cache=None)
     live = []
     for period in periods:
-        with time_machine.travel(datetime.combine(calendar.last_day(period) + timedelta(1), time(6), UTC), tick=False):
+        with just_after(period):
             live.append(warn.run_cycle(job_up_to(period), tmp_path / "live"))
     cycles = replay(job_up_to(end), tmp_path, periods[0], last).cycles
 

@@ -14,9 +14,9 @@ from warn.report.phrases import Phrases
 from warn.rule.changes import Change
 
 
-def late(history, share=0.1, **keys):
-    """One district, of whose newest count only a share is ever known."""
-    panel = pulled(history, [share])
+def late(history, shares=(0.1,), exports=12, **keys):
+    """One district, of whose newest counts only these shares are ever known."""
+    panel = pulled(history, shares, exports)
     briefing = make_briefing({"Aru": (panel.values[0], [history[-1]] * 3)}, **keys)
     return with_panel(briefing, replace(panel_in(briefing), vintages=panel.vintages))
 
@@ -44,9 +44,20 @@ def test_every_form_gives_the_full_count_beside_the_reported_one_and_no_fall():
 
 @pytest.mark.usefixtures("no_pictures")
 def test_a_state_that_rests_on_the_estimate_says_so():
-    message = message_for(late([100] * 53 + [400], share=0.25))
+    message = message_for(late([100] * 52 + [200, 400], shares=[0.2, 0.5]))
     assert message.data["areas"][0]["state_is_estimated"] and "AT EPIDEMIC LEVEL (estimated)" in message.subject
     assert all("The reported counts alone do not reach this state." in form for form in every_form(message))
+
+
+@pytest.mark.usefixtures("no_pictures")
+def test_a_first_export_says_that_its_low_count_may_be_incomplete():
+    message = message_for(late(OUTBREAK, exports=1))
+    [area] = message.data["areas"]
+    assert (area["state"], area["basis"], area["full_count"]) == ("epidemic", "so far", None)
+    assert message.subject.startswith("Dengue: AT EPIDEMIC LEVEL, reports still incomplete")
+    for form in every_form(message):
+        assert "30 cases so far in June 2024" in form and "It is not yet known how much is still to be" in form
+        assert not any(word in form for word in ("falling", "▼", "(low)", "easing", "Moved down", "Likeliest peak"))
 
 
 def test_the_map_keeps_the_class_of_the_last_complete_report(monkeypatch):
@@ -68,7 +79,7 @@ def test_no_line_of_a_chart_goes_down_to_a_count_so_far():
 
 @pytest.mark.usefixtures("no_pictures")
 def test_a_smaller_count_so_far_in_the_same_class_gives_the_class_and_is_on_the_card():
-    briefing = late([40] * 44 + [900] * 9 + [2000], share=0.25)
+    briefing = late([40] * 44 + [900] * 9 + [2000], shares=[0.25])
     message = message_for(briefing, [Change("observed", "D0", "2024-05", "low", "high")])
     for form in every_form(message):
         assert "Aru (still high)" in form and "class of" not in form

@@ -10,10 +10,12 @@ from tests.models.simulated import simulate
 from tests.office import Scripted
 from tests.rule.reviewing import reviewed as review_of
 from warn.core.risk.settings import Risk
+from warn.history import Status
 from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
 from warn.plan import Plan
 from warn.rule.ledger import Ledger, Told
+from warn.situation.places import PlaceNow
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
@@ -79,7 +81,7 @@ def test_readers_hold_at_least_every_count_since_the_last_complete_one():
 
 
 def test_a_state_can_start_on_the_low_end_of_an_estimate_but_not_end_on_it():
-    starting = areas_of(pulled([100] * 47 + [400], [0.25]))
+    starting = areas_of(pulled([100] * 46 + [200, 400], [0.2, 0.5]))
     assert starting.states_at(47) == {"all": "epidemic"} and starting.rests_on_estimate(starting.observation(0, 47))
     assert state(pulled([100] * 48, [0.25])) == "usual"
     ending = [state(pulled([100] * 44 + [400] * 3 + [100] * n, [0.75])) for n in (1, 2)]
@@ -106,3 +108,54 @@ def test_a_backlog_that_is_falling_is_not_told_as_a_rise_to_medium_and_then_back
 def test_a_count_so_far_holds_the_level_at_its_own_class_and_no_higher():
     changes = told([300] * 25 + [10, 75, 75, 200, 200], [0.76, 0.8])
     assert [(kind, after) for _, kind, _, after in changes] == [("fall", "medium"), ("observed", "high")]
+
+
+def good_news(panel):
+    """Each way in which a first review of this panel tells readers that numbers are falling."""
+    districts, areas = DistrictHistory(panel, RISK), areas_of(panel)
+    district, area = PlaceNow(districts, 0), PlaceNow(areas, 0)
+    said = {
+        "falling": "falling" in (district.direction, area.direction),
+        "easing": area.is_easing,
+        "the epidemic's end": area.class_name != "epidemic",
+        "a lower class": district.class_name != "high",
+        "a fall": any(change.kind == "fall" for change in review_of(panel, Plan(Scripted(), RISK), None).changes),
+    }
+    return {what for what, is_said in said.items() if is_said}
+
+
+@pytest.mark.parametrize("exports", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    ("frequency", "ordinary", "shares"),
+    [("weekly", 170, [0.04, 0.5, 0.85]), ("weekly", 170, [0.1, 0.1, 0.2, 0.9]), ("monthly", 40, [0.1, 0.8])],
+)
+def test_a_new_job_gives_no_good_news_in_a_steady_epidemic(frequency, ordinary, shares, exports):
+    assert not good_news(pulled([40] * ordinary + [300] * 8, shares, exports=exports, frequency=frequency))
+
+
+@pytest.mark.parametrize(
+    ("frequency", "ordinary", "news"),
+    [
+        ("weekly", 170, {"falling", "easing", "a lower class"}),
+        ("monthly", 40, {"falling", "the epidemic's end", "a lower class"}),
+    ],
+)
+def test_a_prompt_job_shows_a_fall_from_its_second_export_on(frequency, ordinary, news):
+    first, second = (pulled([40] * ordinary + [300] * 8 + [30], [1], exports=n, frequency=frequency) for n in (1, 2))
+    assert not good_news(first) and good_news(second) >= news
+
+
+def test_a_first_export_shows_an_older_fall_and_any_rise():
+    assert good_news(pulled([40] * 40 + [300] * 8 + [30] * 2, [1], exports=1)) >= {
+        "the epidemic's end",
+        "a lower class",
+    }
+    rising = areas_of(pulled([40] * 47 + [300], [1], exports=1))
+    now = PlaceNow(rising, 0)
+    assert (now.class_name, now.direction, now.latest.status) == ("epidemic", "rising", Status.FINAL)
+
+
+@pytest.mark.parametrize("late_exports", [2, 3, 4, 5, 6])
+def test_a_prompt_job_gives_no_good_news_once_it_has_seen_that_reports_have_become_late(late_exports):
+    panel = pulled([40] * 40 + [300] * 8, lambda newest, lag: [0.1 if newest >= 48 - late_exports else 1], exports=30)
+    assert not good_news(panel)

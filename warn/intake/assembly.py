@@ -89,7 +89,8 @@ def assemble(db: Database, job: Job, today: date | None, announced: Collection[s
     variables = {name: spread_values(placed, name, count, periods) for name in names}
     parts = variables.pop(PARTS, None)
     panel = Panel(calendar, tuple(known.districts), tuple(periods), variables, target, count=job.risk.is_count)
-    revisions = history(db, [layer.source for layer in current if not layer.source.units.get("cumulative")], target)
+    revised = [layer.source for layer in current if not layer.source.units.get("cumulative")]
+    revisions = () if job.is_replay else history(db, revised, target)  # A replay's counts are whole from the start.
     running = calendar.containing(today) if today else None
     open_counts = [(rows[layer.source.id], {target: layer.counts_so_far(target, running)}) for layer in current]
     so_far = _so_far(open_counts, panel, running) if running else {}

@@ -25,10 +25,12 @@ UNSURE_PERIODS: dict[Frequency, int] = {"weekly": 3, "monthly": 1, "yearly": 1}
 NEARLY_ALL = 0.99
 """A larger share counts as all."""
 CLEAR_GROWTH = 0.98
-"""A district is late if most of its newest counts were under this share of what the next export made of them."""
+"""A district is late if most of its counts of some age were under this share of what the next export made of them."""
 OFTEN = 0.2
 """Counts still grow at an age if they did in this share of the exports. That also makes a district late, if under
 SO_FAR_BELOW of its count is known."""
+NEARLY_ALWAYS = 0.9
+"""The same, after an age at which they stood still."""
 LARGEST_KNOWN_SHARE = 1.2
 """A count that was revised down by more was a mistake. It must not hide the other districts' lateness."""
 HALF_LIFE = 10
@@ -155,7 +157,7 @@ def _shares_by_age(growths: Sequence[_Growth], gaps: Ints) -> tuple[Floats, Floa
     # A real change in the delays shows in the newest two periods. Growth of older ones alone is a backlog.
     (newest, weights), (second, second_weights) = _ratios(growths[0].total()), _ratios(growths[1].total())
     recency = _recency(newest[0] * np.where(second_weights[0] > 0, second[0], 1), weights[0])
-    depth = next((age for age, growth in enumerate(growths) if _has_stopped(growth, recency)), len(growths))
+    depth = _depth(growths, recency)
     shares, unsteadiness = np.ones((len(growths) + 1, len(growths[0].then))), np.zeros(len(growths))
     for age in reversed(range(depth)):
         older, known_later = shares[age + 1], shares[(age + gaps).clip(max=len(growths))].T
@@ -163,16 +165,24 @@ def _shares_by_age(growths: Sequence[_Growth], gaps: Ints) -> tuple[Floats, Floa
         share, unsteadiness[age] = _share_known(growths[age], known_later, recency) or (older**2, UNKNOWN_UNSTEADINESS)
         shares[age] = np.minimum(share, older)
     # If most periods are complete, adding a rare backlog's average to each would make most of them worse.
-    how_often = _average(growths[0], recency, lambda ratios: ratios < CLEAR_GROWTH)
-    is_late = how_often is None or how_often > np.where(shares[0] < SO_FAR_BELOW, OFTEN, 1 / 2)
+    least, is_late = np.where(shares[0] < SO_FAR_BELOW, OFTEN, 1 / 2), np.zeros(shares.shape[1], dtype=bool)
+    for growth in growths[:depth]:
+        if (how_often := _average(growth, recency, lambda ratios: ratios < CLEAR_GROWTH)) is not None:
+            is_late |= how_often > least
     return np.where(is_late & (shares < NEARLY_ALL), shares, 1), unsteadiness
 
 
-def _has_stopped(growth: _Growth, recency: Floats) -> bool:
-    """Whether the next export seldom adds a case to the counts of this age, in any district."""
-    added_only = _Growth(np.minimum(growth.then, growth.later), growth.later)
-    how_often = _average(added_only.total(), recency, lambda ratios: ratios < 1)
-    return how_often is not None and bool(how_often[0] < OFTEN)
+def _depth(growths: Sequence[_Growth], recency: Floats) -> int:
+    """The age from which counts are complete. Cases that are added after a pause are usually just a backlog."""
+    depth = 0
+    for age, (then, later) in enumerate(growths):
+        # One district's downward revisions must not hide the cases that another one adds.
+        added = _Growth(np.minimum(then, later), later).total()
+        weights, needed = (recency, OFTEN) if depth == age else (np.ones(len(recency)), NEARLY_ALWAYS)
+        how_often = _average(added, weights, lambda ratios: ratios < 1)
+        if (OFTEN if how_often is None else how_often[0]) >= needed:
+            depth = age + 1
+    return depth
 
 
 def _share_known(growth: _Growth, known_later: Floats, recency: Floats) -> tuple[Floats, float] | None:

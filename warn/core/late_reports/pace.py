@@ -1,7 +1,7 @@
 """Whether a period's reports are coming in faster or more slowly than usual, judging by the whole job's total.
 
-At a pace of 1 the usual share of a count is known, near 0 nearly all, and at 2 the square of the usual share. So the same
-cases are not counted twice when a backlog is cleared, or when reporting gets faster.
+At a pace of 1 the usual share of a count is known, near 0 nearly all, and at 2 the square of the usual share. So the
+same cases are not counted twice when a backlog is cleared, or when reporting gets faster.
 """
 
 import numpy as np
@@ -15,7 +15,7 @@ USUAL_PACE = 1.0 * (PACES == 1)
 """The chance of each pace, before any count is seen."""
 CHANCE_OF_CHANGE = 0.03
 """The chance that a period has another pace than the one before it."""
-NEW_PACE = 0.7 / len(PACES) + 0.3 * (PACES == PACES[0])
+NEW_PACE = 0.7 / len(PACES) + 0.3 * (PACES[0] == PACES)
 """The chance of each pace after a change. Often a change brings everything in."""
 LEAST_SHARE = 0.01
 LEAST_GROWTH_VARIANCE = 0.002
