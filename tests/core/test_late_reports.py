@@ -131,10 +131,11 @@ def test_a_cleared_backlog_adds_nothing_to_the_prompt_counts_after_it(disease, f
     "shares",
     [
         backlog(8, 0.25, 1, usual=(0.3, 0.6, 0.9)),
+        backlog(10, 0.25, 4, usual=(0.3, 0.6, 0.9)),
         lambda newest, lag: [0.3, 0.6, 0.9] if newest < CHANGE else [1],
         lambda newest, lag: SLOW if newest < CHANGE else [0.5, 0.9],
     ],
-    ids=["a backlog on top of delays", "prompt from now on", "faster from now on"],
+    ids=["a backlog on top of delays", "the same, bit by bit", "prompt from now on", "faster from now on"],
 )
 def test_cases_that_came_in_sooner_than_usual_are_not_added_again(disease, shares):
     found, true = np.array(list(totals_after_the_change(disease, shares))).T

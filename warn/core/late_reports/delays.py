@@ -1,7 +1,7 @@
 """The delay pattern: what share of a count is known at each age, judging by the job's own earlier revisions.
 
-Each export is compared with the next one, and the steps from age to age are multiplied. So a backlog is one odd export,
-however many periods it fills.
+Each export is compared with the next one, and the steps from age to age are multiplied. So a backlog is a few odd exports,
+however many periods it fills, and those can be left out.
 
 A pull's "moment" is how long after the end of a period it came, such as a Monday or a Friday. Only pulls of about the
 same moment can be compared, because more is known on a Friday.
@@ -31,6 +31,9 @@ OFTEN = 0.2
 SO_FAR_BELOW of its count is known."""
 NEARLY_ALWAYS = 0.9
 """The same, after an age at which they stood still."""
+BACKLOG_AGE = 4
+BACKLOG_SHARE = 0.05
+"""An export clears a backlog if it adds this share to the periods of BACKLOG_AGE or more, beyond twice the usual."""
 LARGEST_KNOWN_SHARE = 1.2
 """A count that was revised down by more was a mistake. It must not hide the other districts' lateness."""
 HALF_LIFE = 10
@@ -89,7 +92,7 @@ def learn_delays(panel: Panel) -> Delays:
     if not (earlier := _same_moment(present, panel.vintages)):
         return Delays({}, max(origin + 1 - UNSURE_PERIODS[panel.calendar.frequency], 1))
     growths = [_growth(panel, present.newest - age, earlier) for age in range(VINTAGE_DEPTH)]
-    shares, unsteadiness = _shares_by_age(growths, gaps=np.diff([0, *earlier]))
+    shares, unsteadiness = _shares_by_age(_without_backlogs(growths), gaps=np.diff([0, *earlier]))
     (step, last), delays = next(iter(earlier.items())), {}
     for age in reversed(range(VINTAGE_DEPTH)):
         if 0 <= (column := present.newest - age) < len(panel.periods) and (shares[age] < 1).any():
@@ -147,6 +150,15 @@ def _growth(panel: Panel, column: int, earlier: Mapping[int, Vintage]) -> _Growt
     later = np.column_stack([_values_of(following[index], column - step) for index, step in enumerate(earlier)])
     paired = ~np.isnan(then) & (later > 0)
     return _Growth(np.where(paired, np.minimum(then, LARGEST_KNOWN_SHARE * later), 0), np.where(paired, later, 0))
+
+
+def _without_backlogs(growths: Sequence[_Growth]) -> list[_Growth]:
+    """An export that clears a backlog says nothing about the usual delays."""
+    then, later = np.sum(growths[BACKLOG_AGE:], axis=(0, 2))
+    added = (later - then).clip(0)
+    usual = np.quantile(added / later.clip(1), 0.75)
+    is_usual = added - 2 * np.sqrt(added) <= (2 * usual + BACKLOG_SHARE) * later
+    return [_Growth(growth.then * is_usual, growth.later * is_usual) for growth in growths]
 
 
 def _shares_by_age(growths: Sequence[_Growth], gaps: Ints) -> tuple[Floats, Floats]:
