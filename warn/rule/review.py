@@ -15,7 +15,8 @@ announces:
    stands until its class is reported, or until the origin passes its period.
 6. `area` and `area_fall`: any move of an area's state. `history/areas.py` says what the states are.
 
-A first review starts from the latest reports, so only the moves from the origin on are news.
+A first review starts from the latest reports, so only the moves from the origin on are news. While a job does not know
+its delays, a newest count in a lower class is a count so far.
 
 A count that a check holds is a count so far, so it can bring bad news at once, but no good news. It is examined
 again when it is released. An area's state is read as given, and its fall waits while one of its counts is held.

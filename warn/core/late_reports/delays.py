@@ -1,7 +1,7 @@
 """The delay pattern: what share of a count is known at each age, judging by the job's own earlier revisions.
 
-Each export is compared with the next one, and the steps from age to age are multiplied. So a backlog is a few odd exports,
-however many periods it fills, and those can be left out.
+Each export is compared with the next one, and the steps from age to age are multiplied. So a backlog is a few odd
+exports, however many periods it fills, and those can be left out.
 
 A pull's "moment" is how long after the end of a period it came, such as a Monday or a Friday. Only pulls of about the
 same moment can be compared, because more is known on a Friday.
@@ -73,7 +73,7 @@ class Delays(NamedTuple):
     by_column: dict[int, Delay]
     """Oldest first, for the periods that are not yet complete in some district."""
     unsure_from: int
-    """From this column on, the job does not know how much is missing."""
+    """From this column on, the job does not know how much is missing. It is never the first column."""
 
 
 class _Growth(NamedTuple):
@@ -192,6 +192,7 @@ def _depth(growths: Sequence[_Growth], recency: Floats) -> int:
         added = _Growth(np.minimum(then, later), later).total()
         weights, needed = (recency, OFTEN) if depth == age else (np.ones(len(recency)), NEARLY_ALWAYS)
         how_often = _average(added, weights, lambda ratios: ratios < 1)
+        # An age with no case to learn from is no pause, and does not end one.
         if (OFTEN if how_often is None else how_often[0]) >= needed:
             depth = age + 1
     return depth

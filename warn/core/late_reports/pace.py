@@ -15,7 +15,7 @@ USUAL_PACE = 1.0 * (PACES == 1)
 """The chance of each pace, before any count is seen."""
 CHANCE_OF_CHANGE = 0.03
 """The chance that a period has another pace than the one before it."""
-NEW_PACE = 0.7 / len(PACES) + 0.3 * (PACES[0] == PACES)
+NEW_PACE = 0.7 / len(PACES) + 0.3 * (PACES < 0.1)
 """The chance of each pace after a change. Often a change brings everything in."""
 LEAST_SHARE = 0.01
 LEAST_GROWTH_VARIANCE = 0.002

@@ -214,17 +214,15 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
     """The highest period is called a peak only if a rise leads up to it and a fall follows it."""
     assert outlook.half_year and outlook.peak
     _, peak, areas = phrases.words.gettext, outlook.peak, phrases.situation.areas
-    # The latest total may leave out districts that are forecast. The first forecast then stands in for it.
-    is_comparable = now.latest is not None and areas.reporting[now.row, now.latest.column] >= outlook.districts
-    is_unsure = now.latest is not None and now.latest.is_unsure
-    is_comparable = is_comparable and not is_unsure
+    # The latest total may lack late cases, or districts that are forecast. The first forecast then stands in for it.
+    total = now.latest
+    is_comparable = total and not total.is_unsure and areas.reporting[now.row, total.column] >= outlook.districts
     latest = now.likely if is_comparable else outlook.by_horizon[1].median
 
     def is_rise(value: float) -> bool:
         return value > latest and is_clear_change(latest, value)
 
-    # A forecast from a total that may be far from complete cannot tell when numbers will fall.
-    if not is_rise(peak.median) or is_unsure:
+    if not is_rise(peak.median):
         # To say only that no rise is expected would hide a chance that can be nearly one half.
         chance = phrases.words.chance(sum(map(is_rise, outlook.highest)) / len(outlook.highest))
         if not is_comparable:
