@@ -130,6 +130,8 @@ def _still_to_come(phrases: Phrases, latest: Observation) -> str:
     if latest.full and latest.full.is_far_off:
         share = phrases.words.chance(latest.full.share)
         said.append(_("More will be reported: usually only %(share)s is known by now.", share=share))
+    if latest.is_unsure:
+        said.append(_("It is not yet known how much is still to be reported, so the forecast may be too low."))
     if phrases.situation.areas.rests_on_estimate(latest):
         said.append(_("The reported counts alone do not reach this state."))
     return " ".join(said)
@@ -212,8 +214,9 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
     """The highest period is called a peak only if a rise leads up to it and a fall follows it."""
     assert outlook.half_year and outlook.peak
     _, peak, areas = phrases.words.gettext, outlook.peak, phrases.situation.areas
-    # The latest total may leave out districts that are forecast. The first forecast then stands in for it.
-    is_comparable = now.latest is not None and areas.reporting[now.row, now.latest.column] >= outlook.districts
+    # The latest total may lack late cases, or districts that are forecast. The first forecast then stands in for it.
+    total = now.latest
+    is_comparable = total and not total.is_unsure and areas.reporting[now.row, total.column] >= outlook.districts
     latest = now.likely if is_comparable else outlook.by_horizon[1].median
 
     def is_rise(value: float) -> bool:
