@@ -14,8 +14,8 @@ from warn.models.network import WEIGHTS
 
 
 def train(
-    lots: Annotated[int, typer.Option(min=1, help=f"Each has {DISEASES} simulated diseases, and takes 37 MB.")] = 200,
-    passes: Annotated[int, typer.Option(min=1, help="How often each example is used.")] = 3,
+    lots: Annotated[int, typer.Option(min=1, help=f"Each has {DISEASES} simulated diseases, and takes 42 MB.")] = 300,
+    passes: Annotated[int, typer.Option(min=1, help="How often each example is used.")] = 4,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     out: Path = WEIGHTS,
 ) -> None:

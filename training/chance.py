@@ -43,13 +43,17 @@ class Country:
     """Districts × districts."""
     delays: Floats
     """In weeks: how much later than the middle of the country a wave reaches each district."""
+    pause: Floats
+    """For each week, from 0 to 1: how far people keep apart, as in a pandemic. Most countries have no such time."""
 
     @classmethod
     def drawn(cls, chance: Chance) -> "Country":
         places, sizes = chance.random((DISTRICTS, 2)), chance.varied(chance.log_uniform(0.35, 2.3))
         nearness = np.exp(-((places[:, None] - places) ** 2).sum(axis=-1) / chance.log_uniform(0.08, 0.5) ** 2)
         delays = (places[:, :1] - 0.5) * chance.log_uniform(0.5, 16) - np.log(sizes) * chance.log_uniform(0.05, 2)
-        return cls(chance, sizes, nearness, delays)
+        since = np.arange(WEEKS) - chance.uniform(0, WEEKS)
+        pause = np.minimum(since / 5, (chance.uniform(40, 130) - since) / chance.log_uniform(8, 50)).clip(0, 1)
+        return cls(chance, sizes, nearness, delays, pause * chance.happens(0.4))
 
     def swings(self, weeks: float, cycle: float = np.inf) -> Floats:
         """Smooth noise with a standard deviation near 1. It lasts about `weeks`, and may come back after a `cycle`."""
@@ -77,6 +81,14 @@ class Country:
         if not steady:
             weeks += chance.log_uniform(0.5, 6) * self.swings(chance.log_uniform(20, 60)) - self.delays
         return np.take_along_axis(table, (weeks / YEAR * _POINTS).astype(int) % _POINTS, axis=1)
+
+    def school_terms(self) -> Floats:
+        """Children meet less in the holidays: one long one, and a few short ones. Its standard deviation is 1."""
+        chance, weeks, in_school = self.chance, np.arange(WEEKS), np.ones(WEEKS)
+        for length in (chance.uniform(5, 12), *chance.uniform(1, 3, chance.integers(1, 5))):
+            in_school[(weeks - chance.uniform(0, YEAR)) % YEAR < length] = 0
+        terms: Floats = np.tile((in_school - in_school.mean()) / in_school.std(), (DISTRICTS, 1))
+        return terms
 
 
 def _seasonal_curves(chance: Chance, count: int) -> Floats:

@@ -3,26 +3,140 @@
 The ranges are wide on purpose. The network must work out from a history which kind of disease it is looking at.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.signal import lfilter
 
 from training.chance import DISTRICTS, WEEKS, YEAR, Chance, Country
+from training.transmission import infection, transmit
 from warn.base.arrays import Floats
 
-TRANSMITTED_SHARE = 0.45
-"""This share of the diseases spreads from person to person. The others are built from seasons and random swings."""
+TRANSMITTED_SHARE, WAVES_SHARE, SPORADIC_SHARE = 0.3, 0.22, 0.07
+"""The shares of these kinds of disease. The rest are built from seasons and random swings."""
+ELIMINATED_SHARE = 0.05
 
 
 def simulate_diseases(chance: Chance, count: int) -> list[Floats]:
-    """Each is districts × weeks, with a mean of about 1 in a typical district."""
-    transmitted = max(round(count * TRANSMITTED_SHARE), 1)
-    diseases = [
-        *_transmit(chance, [_infection(Country.drawn(chance)) for _ in range(transmitted)]),
-        *(_drifting(Country.drawn(chance)) for _ in range(count - transmitted)),
+    """Each is districts × weeks, with a mean of about 1 in a typical district, or a few in a typical outbreak."""
+    transmitted, waves, sporadic = (
+        max(round(count * share), 1) for share in (TRANSMITTED_SHARE, WAVES_SHARE, SPORADIC_SHARE)
+    )
+    countries = [Country.drawn(chance) for _ in range(count - sporadic)]
+    lasting = [
+        *transmit(chance, list(map(infection, countries[:transmitted]))),
+        *map(_yearly_waves, countries[transmitted : transmitted + waves]),
+        *map(_drifting, countries[transmitted + waves :]),
     ]
-    return [cases / max(float(np.median(cases.mean(axis=1))), 1e-9) for cases in diseases]
+    upset = (cases * _odd_years(country) for cases, country in zip(lasting, countries, strict=True))
+    scaled = (cases / max(float(np.median(cases.mean(axis=1))), 1e-9) for cases in upset)
+    return [
+        *(_eliminated(chance, cases) if chance.happens(ELIMINATED_SHARE) else cases for cases in scaled),
+        *(_sporadic(Country.drawn(chance)) for _ in range(sporadic)),
+    ]
+
+
+def new_outbreaks(chance: Chance, districts: int, weeks: int) -> Floats:
+    """A few outbreaks far above all that came before, as multiples of a district's level. Some reach the whole area."""
+    waves = np.zeros((districts, weeks))
+    for _ in range(chance.poisson(0.7 + chance.log_uniform(0.001, 0.025) * districts * weeks / YEAR)):
+        growth = chance.log_uniform(0.08, 0.9)
+        reached = chance.random(districts) < chance.happens(0.15) * chance.uniform(0.2, 1.5)
+        reached[chance.integers(districts)] = True
+        count = int(reached.sum())
+        time = np.arange(weeks) - chance.uniform(0, weeks) - chance.normal(0, chance.random() / growth, (count, 1))
+        wave = _wave(time, growth, growth * chance.uniform(0.3, 1), chance.log_uniform(0.7, 2.5))
+        # An outbreak is often found only when it is well under way.
+        wave *= time > (-chance.uniform(0, 3) / growth if chance.happens(0.4) else -np.inf)
+        waves[reached] += wave * chance.log_uniform(3, 300) * chance.varied(0.7, count)
+    return waves
+
+
+def _odd_years(country: Country) -> Floats:
+    """Now and then the whole area has a season far above or below what its past would suggest."""
+    chance = country.chance
+    shared = country.swings(chance.log_uniform(8, 50))[:1] * chance.varied(0.3)
+    return np.asarray(
+        np.exp(chance.uniform(0, 0.35) * chance.happens(0.7) * np.sinh(1.4 * shared.clip(-2.6, 2.6)) / 1.4)
+    )
+
+
+def _eliminated(chance: Chance, cases: Floats) -> Floats:
+    """The disease dies out. What is left are the outbreaks that travellers start."""
+    years = (np.arange(WEEKS) - chance.uniform(0, WEEKS)).clip(0) / YEAR
+    left = np.exp(-years * chance.log_uniform(0.4, 4) * chance.varied(0.3))
+    return np.asarray(cases * left + _sporadic(Country.drawn(chance)) * chance.log_uniform(0.02, 1))
+
+
+def _yearly_waves(country: Country) -> Floats:
+    """Each year has a wave, as of influenza or dengue, and sometimes a second one. Their times and heights differ."""
+    chance, years = country.chance, np.arange(-1, WEEKS / YEAR + 1)
+    growth = chance.log_uniform(0.14, 1)
+    fading = growth * chance.uniform(0.5, 1.3)
+    moves, differs = chance.log_uniform(1.5, 6), chance.log_uniform(0.3, 1.3)
+    # After a pause, many people are not immune. The next waves are larger, and come at odd times.
+    owed = np.interp(years * YEAR, np.arange(WEEKS), _lasting(country.pause, 70))
+    starts = years * YEAR + chance.uniform(0, YEAR) + moves * (1 + 4 * owed) * chance.standard_t(6, len(years))
+    heights = differs * chance.standard_normal(len(years)) + chance.uniform(0, 2) * owed
+    seconds = chance.random(len(years)) < chance.random()
+    starts = np.append(starts, (starts + chance.uniform(1.5, 4, len(years)) / growth)[seconds])
+    heights = np.append(heights, (heights + chance.normal(-0.7, 0.8, len(years)))[seconds])
+
+    cases, scatter = np.zeros((DISTRICTS, WEEKS)), chance.log_uniform(0.15, 0.7)
+    nearby = country.nearness / np.linalg.norm(country.nearness, axis=1, keepdims=True) + 0.6 * np.eye(DISTRICTS)
+    # A wave speeds up and slows down, mostly in the whole area at once.
+    hurry = chance.uniform(0.1, 0.5) / growth * (country.swings(chance.uniform(2, 8))[:1] + 0.5 * country.swings(5))
+    for start, height in zip(starts, heights, strict=True):
+        weeks = np.arange(WEEKS)[np.abs(np.arange(WEEKS) - start) < 60]
+        later, higher = scatter * nearby @ chance.standard_normal((2, DISTRICTS, 1)) / 1.5
+        time = weeks - start - country.delays / 2 - later / growth + hurry[:, weeks]
+        time *= chance.lognormal(0, 0.22) * chance.varied(0.12)
+        cases[:, weeks] += _wave(time, growth, fading, chance.log_uniform(0.7, 3)) * np.exp(height + higher)
+    cases += np.exp(-2 - chance.uniform(2, 10) * growth + chance.uniform(0.2, 0.8) * country.swings(40))
+
+    logs = chance.log_uniform(0.05, 0.3) * country.swings(chance.log_uniform(1.5, 8))
+    logs += chance.log_uniform(0.05, 0.35) * country.swings(chance.log_uniform(2, 10))[:1]
+    logs += chance.log_uniform(0.08, 0.6) * country.swings(chance.log_uniform(20, 300))
+    logs += chance.uniform(0, 0.3) * chance.happens(0.5) * _lasting(country.school_terms(), 3)
+    return np.asarray(
+        cases * np.exp(logs + 1.5 * _trend(chance, 0.6) - chance.uniform(1, 6) * country.pause) * country.sizes
+    )
+
+
+def _sporadic(country: Country) -> Floats:
+    """Hardly any cases, but for local outbreaks. They may be over in a week, or grow for months and reach others."""
+    chance, cases = country.chance, np.zeros((DISTRICTS, WEEKS))
+    logs = chance.uniform(0, 1.2) * country.season() + chance.uniform(0, 1.2) * country.swings(
+        chance.log_uniform(8, 99)
+    )
+    risk = np.exp(logs.clip(-4, 4)) * country.sizes ** chance.uniform(0.3, 1)
+    count = round(chance.log_uniform(0.01, 1.5) * DISTRICTS * WEEKS / YEAR)
+    rows, starts = np.divmod(chance.choice(risk.size, count, p=risk.ravel() / risk.sum()), WEEKS)
+    # Large outbreaks last longer than small ones.
+    sizes = chance.lognormal(0.5, chance.uniform(0.8, 2.2), (count, 1))
+    lasts = chance.log_uniform(0.08, 10) * sizes ** chance.uniform(0, 0.4) * chance.lognormal(0, 0.6, (count, 1))
+    # An outbreak is often found only when it is well under way.
+    weeks, peaks = np.arange(80), lasts * chance.uniform(0, 3) * chance.uniform(0.3, 1.5, (count, 1))
+    shapes = _wave((weeks - peaks.clip(max=40)) / lasts, 2, chance.uniform(0.7, 2), 1)
+    np.add.at(cases, (rows[:, None], (starts[:, None] + weeks) % WEEKS), sizes * shapes / shapes.sum(axis=1)[:, None])
+    if chance.happens(0.5):
+        reached = country.nearness * chance.lognormal(0, 1.5, country.nearness.shape)
+        cases += chance.log_uniform(0.003, 0.2) * reached @ _lasting(cases, chance.log_uniform(1.5, 8))
+    return np.asarray(cases + risk * cases.mean() / risk.mean() * chance.log_uniform(1e-3, 2) * chance.happens(0.7))
+
+
+def _wave(time: Floats, growth: float, fading: float, roundness: float) -> Floats:
+    """It grows at a steady rate, is 1 at time 0, and fades at a steady rate."""
+    return np.asarray(np.exp(-roundness * (np.logaddexp(-growth * time / roundness, fading * time / roundness) - 0.69)))
+
+
+def _lasting(values: Floats, weeks: float) -> Floats:
+    """A mean of the past, in which a value fades over about this many weeks."""
+    return np.asarray(lfilter([1 / weeks], [1, 1 / weeks - 1], values))
+
+
+def _trend(chance: Chance, probability: float) -> Floats:
+    """A steady rise or fall of the logarithm, or none. Rises are more common, because more people are tested."""
+    yearly = chance.normal(0.03, 0.1) * chance.varied(0.4) * chance.happens(probability)
+    return yearly * np.linspace(-0.5, 0.5, WEEKS) * WEEKS / YEAR
 
 
 def _drifting(country: Country) -> Floats:
@@ -36,12 +150,13 @@ def _drifting(country: Country) -> Floats:
     logs += chance.log_uniform(0.12, 0.9) * slow + chance.log_uniform(0.08, 0.55) * country.swings(
         chance.log_uniform(1, 8)
     )
-    logs += chance.log_uniform(0.22, 1.3) * chance.varied(0.2) * lasting
+    logs += chance.log_uniform(0.25, 1.4) * chance.varied(0.2) * lasting
     if chance.happens(0.5):
         cycle = YEAR * (2 if chance.happens(0.2) else chance.uniform(1.5, 6))
         logs += chance.log_uniform(0.15, 1) * country.swings(cycle * chance.log_uniform(0.2, 2), cycle)
-    if chance.happens(0.35):
-        logs += chance.normal(0.03, 0.1) * chance.varied(0.4) * np.linspace(-0.5, 0.5, WEEKS) * WEEKS / YEAR
+    logs += _trend(chance, 0.35) - chance.log_uniform(0.2, 3) * country.pause
+    if chance.happens(0.12):  # Some diseases, such as those that take years to show, hardly move.
+        logs *= chance.uniform(0, 0.4)
     # Large districts may swing less than small ones.
     cases = np.exp((logs * country.sizes.clip(0.05, 20) ** -chance.uniform(-0.05, 0.15)).clip(-12, 8))
     if chance.happens(0.35):
@@ -56,10 +171,9 @@ def _drifting(country: Country) -> Floats:
 def _held_back(chance: Chance, cases: Floats) -> Floats:
     """A large outbreak meets control measures and runs out of people. The next years may then be quiet."""
     if chance.happens(0.5):
-        fading = 1 / chance.log_uniform(20, 200)
-        immune = lfilter([fading], [1, fading - 1], cases / cases.mean(axis=1, keepdims=True))
+        immune = _lasting(cases / cases.mean(axis=1, keepdims=True), chance.log_uniform(20, 200))
         cases = cases / (1 + immune / chance.log_uniform(0.3, 3)) ** chance.uniform(0.3, 1)
-    if chance.happens(0.75):
+    if chance.happens(0.55):
         large = np.quantile(cases[:, ::5], chance.uniform(0.6, 0.98)) * chance.varied(0.4)
         cases = cases / (1 + cases / large) ** chance.uniform(0.3, 0.8)
     return cases
@@ -78,82 +192,3 @@ def _outbreaks(country: Country) -> Floats:
         heights = height * chance.lognormal(0, 0.6) * chance.varied(0.8)
         waves += heights / (np.exp(-time) + np.exp(time * chance.uniform(0.4, 1.4)))
     return waves.astype(float)
-
-
-class Infection(NamedTuple):
-    """The terms of a disease that spreads from person to person, and leaves them immune for a time."""
-
-    reproduction: Floats
-    """Districts × weeks: the cases that one case would cause if nobody were immune."""
-    imports: Floats
-    renewal: Floats
-    """Districts × weeks: the share of immune people who are replaced by births or lose their immunity."""
-    people: Floats
-    susceptible: Floats
-    typical: Floats
-    """The cases in a week, if the disease were steady."""
-    generation: Floats
-    """The weeks from one case to the next."""
-    crowding: Floats
-    """How much more slowly the disease spreads when it is common, because cases are near each other."""
-    travel: Floats
-    """Districts × districts: where each district's infections come from."""
-
-
-def _infection(country: Country) -> Infection:
-    chance, each = country.chance, np.ones((DISTRICTS, 1))
-    basic, generation = chance.log_uniform(1.3, 20), chance.uniform(1, 3.5)
-    # Left alone, such a disease comes back after this many weeks. A season pulls that toward whole years.
-    cycle = YEAR * chance.log_uniform(0.8, 5)
-    renewal = min((2 * np.pi / cycle) ** 2 * generation / (basic - 1), 0.06)
-    in_terms = chance.happens(0.3)
-    season = _school_terms(chance) if in_terms else country.season()
-    logs = chance.log_uniform(0.06, 0.3 if in_terms else 0.5) * chance.varied(0.15) * season
-    logs += chance.log_uniform(0.015, 0.22) * country.swings(chance.log_uniform(0.5, 4))
-    logs += chance.log_uniform(0.01, 0.2) * country.swings(chance.log_uniform(8, 60))
-
-    renewals = renewal * chance.varied(chance.log_uniform(0.03, 0.4)) * np.exp(0.15 * country.swings(300))
-    # A new strain makes many people susceptible again at once.
-    strains = chance.random(WEEKS) < chance.happens(0.3) / (YEAR * chance.uniform(1, 8))
-    renewals += strains * chance.random(WEEKS) * 0.6 / basic
-    typical = chance.log_uniform(5, 5000) * country.sizes
-    imports = typical * chance.log_uniform(1e-4, 0.1) * np.ones(WEEKS)
-    susceptible = each / basic
-    if chance.happens(0.15):
-        # An emerging disease is absent at first, and then finds few who are immune.
-        imports[:, : chance.integers(WEEKS - 100)] = 0
-        susceptible = np.minimum(susceptible * chance.uniform(1.2, 2.2), 1)
-        renewals *= imports > 0
-
-    visits = (country.nearness + 0.05) * country.sizes.T
-    away = chance.log_uniform(0.001, 0.5)
-    travel = (1 - away) * np.eye(DISTRICTS) + away * visits / visits.sum(axis=1, keepdims=True)
-    people = typical / (renewal * (1 - 1 / basic))
-    crowding = each * chance.log_uniform(0.004, 0.2)
-    return Infection(
-        basic * np.exp(logs), imports, renewals, people, susceptible, typical, each * generation, crowding, travel
-    )
-
-
-def _school_terms(chance: Chance) -> Floats:
-    """Children meet less in the holidays: one long one, and a few short ones."""
-    weeks, in_school = np.arange(WEEKS), np.ones(WEEKS)
-    for length in (chance.uniform(5, 12), *chance.uniform(1, 3, chance.integers(1, 5))):
-        in_school[(weeks - chance.uniform(0, YEAR)) % YEAR < length] = 0
-    terms: Floats = np.tile((in_school - in_school.mean()) / in_school.std(), (DISTRICTS, 1))
-    return terms
-
-
-def _transmit(chance: Chance, infections: list[Infection]) -> list[Floats]:
-    """Run the diseases week by week, all at once, because that is much faster than one at a time."""
-    terms = Infection(*map(np.stack, zip(*infections, strict=True)))
-    susceptible, cases = terms.susceptible, np.empty((WEEKS, *terms.people.shape))
-    infectious = terms.generation * (terms.imports[..., :1] > 0)  # As a multiple of the typical week's cases.
-    for week in range(WEEKS):
-        pressure = (terms.travel @ infectious / terms.generation) ** (1 - terms.crowding) * terms.typical
-        exposed = terms.reproduction[..., week, None] * (pressure + terms.imports[..., week, None])
-        cases[week] = chance.poisson(-np.expm1(-exposed / terms.people) * susceptible * terms.people)
-        susceptible = (susceptible - cases[week] / terms.people).clip(0)
-        susceptible += terms.renewal[..., week, None] * (1 - susceptible)
-        infectious += cases[week] / terms.typical - infectious / terms.generation
-    return list(cases[..., 0].transpose(1, 2, 0))

@@ -3,23 +3,27 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from training.chance import DISTRICTS, Chance
 from training.epidemics import simulate_diseases
 from training.reporting import simulate_reports
-from warn.base.arrays import AnyFloats, Floats
+from warn.base.arrays import AnyFloats, Bools, Floats
 from warn.models.network.inputs import LONGEST_LEAD_YEARS, make_inputs
 from warn.models.transform import Transform
 
 DISEASES = 100
 """The examples are made in lots, each from this many simulated diseases."""
 PANELS_PER_DISEASE = 8
-ORIGINS = 6
+ORIGINS = 5
+JUMP_RATIO, JUMP_CHANCE, MOST_JUMPS = 3, 0.15, 6
+"""The first periods at over JUMP_RATIO times a district's two-year record are rare, and matter most. So each has this
+chance to be an extra origin. That depends on the past alone, so it does not change what is likely to follow."""
 DISTRICTS_KEPT = 8
 """The districts of one panel are much alike, so more of them would teach little."""
 HORIZONS = 4
 LONGEST_HORIZON = 52
-FREQUENCIES = {12: 0.48, 52: 0.45, 1: 0.07}
+FREQUENCIES = {12: 0.44, 52: 0.48, 1: 0.08}
 """The share of panels that are monthly, weekly and yearly, by the periods in a year."""
 
 
@@ -59,6 +63,9 @@ def _examples(chance: Chance, disease: Floats) -> Examples | None:
     weights = (horizons + {52: 3, 12: 2, 1: 0}[per_year]) ** -{52: 1.3, 12: 2.0, 1: 2.0}[per_year]
     horizons = chance.choice(horizons, HORIZONS, replace=False, p=weights / weights.sum())
     origins = (chance.random(ORIGINS) ** 0.7 * (values.shape[1] - 1)).astype(int)
+    jumps = _jumps(values, per_year)
+    extra = np.flatnonzero(jumps.any(axis=0) & (chance.random(values.shape[1]) < JUMP_CHANCE))
+    origins = np.append(origins, extra[:MOST_JUMPS])
     inputs = make_inputs(transform.forward(values), origins, horizons.tolist(), per_year, transform.counts)
 
     padded = np.pad(values, ((0, 0), (0, LONGEST_HORIZON)), constant_values=np.nan)
@@ -71,5 +78,11 @@ def _examples(chance: Chance, disease: Floats) -> Examples | None:
     outcomes = scaled - inputs.anchor[..., None]
     has_past = (~np.isnan(values)).cumsum(axis=1)[:, origins].T > 0
     usable = has_past & ~np.isnan(outcomes).all(axis=-1)
-    kept = usable & (chance.random(usable.shape).argsort(axis=1) < DISTRICTS_KEPT)
+    places = (chance.random(usable.shape) - jumps[:, origins].T).argsort(axis=1).argsort(axis=1)
+    kept = usable & (places < np.where(np.arange(len(origins)) < ORIGINS, DISTRICTS_KEPT, DISTRICTS_KEPT / 2)[:, None])
     return Examples(inputs.history[kept], inputs.targets[kept], outcomes[kept])
+
+
+def _jumps(values: Floats, per_year: int) -> Bools:
+    before = pd.DataFrame(values.T).rolling(2 * per_year, min_periods=per_year).max().shift(3).to_numpy().T
+    return np.asarray(values > JUMP_RATIO * before + 3)

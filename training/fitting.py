@@ -29,6 +29,7 @@ def fit_weights(lots: list[Examples], passes: int, seed: int) -> dict[str, AnyFl
     # More threads gain little on layers this small, and the result would depend on their number.
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium")  # This is nearly twice as fast on processors that have bfloat16.
     torch.manual_seed(seed)
     weights = _first_weights(lots[0].history.shape[-1], lots[0].targets.shape[-1])
     optimisers = [RotatedAdam(values) for values in weights.values()]

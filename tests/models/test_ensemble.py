@@ -17,10 +17,8 @@ from warn.evaluation.cells import Cells, Truth, crps_of
 from warn.evaluation.scores import ranked_probability_scores
 from warn.forecasting import forecast_at
 from warn.models import network, settings
-from warn.models.network.forecast import area_surprise
 from warn.models.network.inputs import make_inputs
 from warn.models.settings import Ensemble, Persistence, Pooled
-from warn.models.transform import Transform
 from warn.plan import Plan
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -104,26 +102,17 @@ def test_where_cases_are_rare_only_an_outbreak_is_forecast_to_have_many(frequenc
     assert quantiles[0, 0, 190] > 60 if cases == 60 else quantiles[0].mean() < 3
 
 
-def test_only_an_error_of_the_whole_area_is_a_surprise():
-    calm, transform = simulate(24, typical=100), Transform(0, counts=True)
+def test_ranges_widen_when_the_whole_area_moves_and_not_for_one_mistyped_count():
+    calm = simulate(24, typical=100)
     one, everyone = calm.copy(), calm.copy()
     one[0, -1] *= 1000
     everyone[:, -2:] *= [2, 5]
-    surprises = [area_surprise(values, 12, transform) for values in (calm, one, everyone)]
-    assert max(map(abs, surprises[:2])) < 0.4 < 1 < surprises[2]
 
-
-def test_ranges_widen_when_the_whole_area_surprises_the_model(monkeypatch):
-    cases = simulate(24, typical=100)
-    cases[:, -2:] *= [2, 5]
-
-    def width():
-        quantiles = predict(panel_of(cases)).quantiles
+    def width(cases):
+        quantiles = predict(panel_of(cases)).quantiles[1:]
         return np.log(quantiles[..., 180] / quantiles[..., 20]).mean()
 
-    surprised = width()
-    monkeypatch.setattr("warn.models.ensemble.area_surprise", lambda *_: 0)
-    assert surprised > 1.25 * width()
+    assert width(one) < 1.25 * width(calm) < width(everyone)
 
 
 def test_on_bandungs_few_years_it_does_not_lose_to_persistence(tmp_path):

@@ -1,4 +1,4 @@
-"""The network's forecast, and how far its recent forecasts were off in the area as a whole."""
+"""The network's forecast."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 
 from warn.base.arrays import AnyFloats, Floats, Ints
-from warn.core.periods import periods_in_month
 from warn.core.prediction import LEVELS, Task, interpolation, log_odds
 from warn.models.network import WEIGHTS
 from warn.models.network.inputs import make_inputs
@@ -17,13 +16,6 @@ MEDIAN, LOWER_80, UPPER_80 = (OUTPUT_LEVELS.tolist().index(level) for level in (
 DEVIATIONS_IN_80 = 2.563
 """The width of a normal distribution's 80% range."""
 
-SURPRISE_WEIGHTS = np.array([0.4, 0.28, 0.2, 0.12])
-"""The weight of each of the last months, newest first."""
-SURPRISE_DISTRICTS = 24
-"""The largest districts are enough to show what the whole area does."""
-LARGEST_ERROR = 3
-"""In standard deviations. Errors are capped, so that one mistyped count does not widen the whole area's ranges."""
-
 
 def network_quantiles(task: Task, transform: Transform) -> Floats:
     """Districts × horizons × LEVELS, on the transform's scale."""
@@ -33,25 +25,6 @@ def network_quantiles(task: Task, transform: Transform) -> Floats:
     median = quantiles[..., MEDIAN, None]
     widening = np.hypot(1, task.completed.deviation[:, None] / _deviation(quantiles))[..., None]
     return np.asarray((median + (quantiles - median) * widening) @ _to_all_levels())
-
-
-def area_surprise(values: Floats, per_year: int, transform: Transform) -> float:
-    """The districts' mean error in the last months, in standard deviations of the forecasts made a month before.
-
-    Districts that err by chance cancel out. So this is near 0, unless the whole area is running high or low.
-    """
-    month, last = periods_in_month(per_year), values.shape[1] - 1
-    origins = last - month * np.arange(1, len(SURPRISE_WEIGHTS) + 1)
-    origins = origins[origins >= 0]
-    if not origins.size:
-        return 0.0
-    largest = np.argsort(-np.nansum(values[:, -2 * per_year :], axis=1), kind="stable")[:SURPRISE_DISTRICTS]
-    scaled = transform.forward(values[largest])
-    quantiles = _quantiles(scaled, origins, (month,), per_year, transform)[:, :, 0]
-    errors = (scaled[:, origins + month].T - quantiles[..., MEDIAN]) / _deviation(quantiles)
-    judged = ~np.isnan(errors + scaled[:, origins].T)
-    means = errors.clip(-LARGEST_ERROR, LARGEST_ERROR).sum(axis=1, where=judged) / (judged.sum(axis=1) + 1)
-    return float(means @ SURPRISE_WEIGHTS[: len(means)])
 
 
 def _quantiles(scaled: Floats, origins: Ints, horizons: Sequence[int], per_year: int, transform: Transform) -> Floats:

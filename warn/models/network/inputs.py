@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warn.base.arrays import AnyFloats, Floats, Ints
+from warn.models.network.area import area_past, rates
 from warn.models.network.grids import YEARS_SEEN, joined
 from warn.models.network.others import OtherDistricts
 from warn.models.network.past import OwnPast
@@ -39,13 +40,20 @@ def make_inputs(scaled: Floats, origins: Ints, horizons: Sequence[int], per_year
     past = OwnPast(_windows(scaled, origins, per_year), per_year)
     leads = np.array(horizons)
     recent, long_run, targets = past.recent(), past.long_run(), past.at_targets(leads)
-    others = OtherDistricts(past)
+    others, area = OtherDistricts(past), area_past(past)
 
     capped = np.minimum(leads, LONGEST_LEAD_YEARS * per_year)
     lead = np.stack([np.log(capped) / 2, np.log(capped / per_year) / 2 + 1, 1 / capped, (capped / per_year).clip(0, 1)])
     kind = np.array([per_year == 52, per_year == 12, per_year == 1, counts])
     history = [recent, long_run, others.area(long_run), *others.means(recent), others.description, kind]
-    ahead = [targets, *others.means(targets)[:2], *regression_inputs(past, others, leads), lead.T]
+    history += [rates(past), others.area(rates(past)), area.recent(), area.anchor / 2 - 1, area.level / 2 - 1]
+    ahead = [
+        targets,
+        *others.means(targets)[:2],
+        area.at_targets(leads),
+        *regression_inputs(past, others, leads),
+        lead.T,
+    ]
     return Inputs(past.anchor[..., 0], joined(history), joined(ahead))
 
 

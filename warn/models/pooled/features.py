@@ -78,7 +78,7 @@ class Features:
         steps = self._steps(adjusted, has_history)
         long_step = self._mean_step(steps, PARAMS.long_step_months)
         self._volatility = self._volatility_terms(adjusted, steps, long_step)
-        self.shock = self._shock(long_step) * has_history
+        self.shock = self._shock(long_step, has_history)
 
     def _nearby_terms(self) -> list[Term]:
         stretch = self.transform.stretch(self.usual)
@@ -116,11 +116,13 @@ class Features:
     def _mean_step(self, steps: AnyFloats, months: float) -> AnyFloats:
         return fading_mean(steps, months * self.month, PARAMS.assumed_step, PARAMS.assumed_periods)
 
-    def _shock(self, long_step: AnyFloats) -> AnyFloats:
+    def _shock(self, long_step: AnyFloats, has_history: Bools) -> AnyFloats:
         """How far the last value lies above anything that the district's usual movement explains."""
-        ordinary = PARAMS.shock_steps * previous(long_step) * self.transform.stretch(previous(self.short))
-        shock: AnyFloats = np.maximum(self.now - previous(self.medium) - ordinary, 0)
-        return shock
+        step = np.maximum(previous(long_step), PARAMS.least_shock_step) * self.transform.stretch(previous(self.short))
+        shock: AnyFloats = np.maximum(self.now - previous(self.medium) - PARAMS.shock_steps * step, 0) * has_history
+        # Where there have been many shocks, the regression has learned for itself what follows them.
+        earlier = (shock[: -math.ceil(self.month)] > 1).sum()
+        return shock / np.float32(1 + earlier / PARAMS.shocks_to_learn)
 
     def _volatility_terms(self, adjusted: AnyFloats, steps: AnyFloats, long_step: AnyFloats) -> list[Term]:
         """How much the district has been moving, recently and in the long run."""

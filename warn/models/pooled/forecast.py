@@ -32,7 +32,9 @@ def forecast_pooled(task: Task) -> Prediction:
         spread[district, step] = lead_spread[-1 - gaps[district], district]
 
     centre = parts.sum(axis=0)
-    spread = np.hypot(spread, completed.deviation[:, None] * transform.stretch(centre) / PARAMS.logistic_deviation)
+    stretch = transform.stretch(centre)
+    spread = np.hypot(spread, completed.deviation[:, None] * stretch / PARAMS.logistic_deviation)
+    spread = np.minimum(spread, PARAMS.largest_spread * stretch)
     quantiles = np.empty((*centre.shape, len(LEVELS)))
     for rows in blocks(len(quantiles), quantiles[0].size):
         quantiles[rows] = transform.outcomes(centre[rows, :, None] + spread[rows, :, None] * log_odds(LEVELS))

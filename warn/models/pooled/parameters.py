@@ -131,6 +131,10 @@ class Tuned:
     # A shock is a rise far beyond the district's usual movement, such as a first outbreak.
     shock_steps: float = 4
     """The part of a rise above this many of the district's mean steps is the shock."""
+    least_shock_step: float = 0.2
+    """With this, a single case after years of none is no shock."""
+    shocks_to_learn: float = 30
+    """A shock counts half once the job has seen this many."""
     shock_kept: float = 0.8
     """At least this share of a shock remains after a month."""
     lift_per_spread: float = 3
@@ -171,6 +175,8 @@ class Bounds:
     upper_bound_range: tuple[float, float] = (-12, 30)
     interval_width_range: tuple[float, float] = (1e-3, 40)
     """These three limit an outcome's interval, measured in spreads from the centre."""
+    largest_spread: float = 1
+    """Where nearly all counts are zero, the fitted spread is far wider than any count shows. A forecast stops here."""
     spread_slope_range: tuple[float, float] = (-2, 6)
     """It keeps one mistyped value from widening every range."""
     least_centre_curvature: float = 0.03
