@@ -1,9 +1,9 @@
 """The skill of the default model on the real panels, beside Chronos-2, `pooled` and its other peers.
 
-    python benchmarks/skill.py [held-out] [older] [yearly] [peers] [probability] [late] [speed]
+    python benchmarks/skill.py [held-out] [rare] [older] [yearly] [peers] [probability] [late] [speed]
 
-`held-out` scores the three panels that are kept for judging. Run it rarely, and tune nothing on what it shows.
-`held-out` and `peers` run Chronos-2, and `peers` and `speed` run LightGBM, so they need the `bench` extra.
+`held-out` and `rare` score the panels that are kept for judging. Run them rarely, and tune nothing on what they show.
+They and `peers` run Chronos-2, and `peers` and `speed` run LightGBM, so they need the `bench` extra.
 """
 
 import json
@@ -16,6 +16,7 @@ from typing import Any
 
 import late_reports
 import numpy as np
+import outbreaks
 import pandas as pd
 import speed
 from timing import ROOT, SHARED, python, warn
@@ -56,6 +57,8 @@ OLDER = {
     "philippines": ("2017-W05", 7),
     "minas-gerais": ("2020-W05", 11),
 }
+RARE = {"mumps": ("2017-W01", 17), "tick-borne-encephalitis": ("2010-W01", 31)}
+"""In Bavaria's 96 counties, because Chronos-2 is slow."""
 EWARS_CRPS = {"laos": 22.10, "vietnam": 57.57, "thailand": 13.69}
 """From origin 2007-12 on. It is not run here: benchmarks/README.md says where these come from."""
 WINDOW = ("--from", "2003-12", "--to", "2009-09", "--every", "3")
@@ -145,12 +148,26 @@ def compare(panels: dict[str, tuple[Panel, str, int]], rivals: Sequence[Model]) 
         print(table.round(3).to_string())
 
 
-def held_out(folder: Path) -> None:
+def held_out_panels() -> dict[str, tuple[Panel, str, int]]:
     panels = {}
     for name, (frequency, first, every) in HELD_OUT.items():
         job = make_job(name, frequency=frequency, source=[{"type": "file", "path": str(PANELS / f"{name}.csv")}])
         panels[name] = (read_panel(job), first, every)
-    compare(panels, (Chronos(), Pooled(), Seasonal()))
+    return panels
+
+
+def held_out(folder: Path) -> None:
+    compare(held_out_panels(), (Chronos(), Pooled(), Seasonal()))
+
+
+def german(disease: str, state: str | None = None) -> Panel:
+    counts = outbreaks.counts_of(disease)
+    states = pd.read_csv(SHARED / "data/germany/counties.csv", index_col="county")["state"]
+    return outbreaks.panel_of(counts.loc[:, states[counts.columns].eq(state)] if state else counts)
+
+
+def rare(folder: Path) -> None:
+    compare({name: (german(name, "Bayern"), *window) for name, window in RARE.items()}, (Chronos(), Seasonal()))
 
 
 def panel_named(name: str, folder: Path) -> Panel:
@@ -222,6 +239,7 @@ def probability(folder: Path) -> None:
 if __name__ == "__main__":
     parts = {
         "held-out": held_out,
+        "rare": rare,
         "older": older,
         "yearly": yearly,
         "peers": peers,

@@ -147,5 +147,5 @@ def test_graded_observations_have_the_figures_of_the_bulletin(region):
 
     assert row("02", month(1)) == ["so far", "high", ""]
     assert row("05", month()) == ["no data", "", ""]
-    assert row("04", month()) == ["so far", "", "yes"]
+    assert row("04", month()) == ["reported", "", "yes"]
     assert row("04", month(-1)) == ["reported", "high", "yes"]

@@ -82,11 +82,43 @@ def test_epidemics_in_a_row_make_no_trend(sizes):
 
 @pytest.mark.parametrize(
     ("sizes", "first_year"),
-    [((1, 1, 0.4, 0.4, 1), 2018), ((1, 1, 0.3, 0.05, 0.1, 1), 2010), ((0.03, 0.03, 1, 1, 1), 2020)],
+    [
+        ((1, 1, 0.4, 0.4, 1), 2018),
+        ((1, 1, 0.3, 0.05, 0.1, 1), 2018),
+        ((1, 1, 1, 0, 1), 2010),
+        ((0.03, 0.03, 1, 1, 1), 2020),
+    ],
 )
 def test_a_return_from_a_trough_is_no_epidemic(sizes, first_year):
     area = area_after(sizes, first_year)
     assert last_usual(area) == pytest.approx(1, abs=0.1) and area.ranks[0, -12:].max() < 2
+
+
+@pytest.mark.parametrize("level", [4, 8, 35, 500])
+@pytest.mark.parametrize("years_without", [2, 3, 6])
+def test_seven_cases_after_an_elimination_are_unusual(level, years_without):
+    before = np.random.default_rng(0).poisson(level, 12 * 6)
+    history = history_of([[*before, *[0] * (12 * years_without + 6), 7]], first_year=2000)
+    assert history.ranks[0, -1] > 0
+    assert history.usual.values[0, -1] < 2
+
+
+def test_usual_does_not_jump_between_quiet_years_and_epidemics():
+    sizes = (1, 5, 1, 5, 1, 5, 1, 5, 5, 1, 1)
+    usuals = [last_usual(area_after(sizes[:years], first_year=2000)) for years in (9, 10, 11)]
+    assert max(usuals) < 2.5 * min(usuals)
+
+
+def test_ten_times_usual_is_unusual_however_much_the_years_differ():
+    values = np.outer((1, 30, 0.2, 100, 3, 0.3, 10, 0), SEASON).ravel()[None].round()
+    values[0, -6] = 10 * history_of(values).usual.values[0, -6].round()
+    assert history_of(values).ranks[0, -6] > 0
+
+
+def test_a_steady_fall_does_not_widen_the_limits():
+    values = np.outer(0.7 ** np.arange(8), 10 * SEASON).ravel()[None].round()
+    history = history_of(values)
+    assert history.cuts[0, -6, 0] < 1.5 * history.usual.values[0, -6]
 
 
 def test_a_job_can_start_again_or_leave_out_years():

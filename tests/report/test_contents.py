@@ -460,10 +460,10 @@ def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_nam
         "Latest report: 2,600 cases in Jun 2024 (high).",
         "Usual: 100.",
     )
-    says(message, "Expected in Jul 2024 – Sept 2024: about 15,000 cases (likely 11,000–20,000), 8.5× usual.")
-    assert "1. Town 1: 2,600 (high, rate 2,600, 26× usual, rising); expected 7,800" in message.text
+    says(message, "Expected in Jul 2024 – Sept 2024: about 15,000 cases (likely 11,000–20,000), 8.6× usual.")
+    assert "1. Town 1: 2,600 (high, rate 2,600, 26× usual, rising); expected 7,900" in message.text
     first = message.data["priorities"][0]
-    assert (first["name"], first["value"], first["usual"], round(first["excess"], -2)) == ("Town 1", 2600, 100, 7500)
+    assert (first["name"], first["value"], first["usual"], round(first["excess"], -2)) == ("Town 1", 2600, 100, 7600)
 
 
 def test_a_quiet_month_says_so_and_lists_no_priority():
@@ -477,7 +477,7 @@ def test_nobody_is_sent_to_a_quiet_district_for_a_small_chance_of_a_large_outbre
     briefing = make_briefing({name: ([20] * 40, [18] * 3) for name in ("Aru", "Bima")})
     briefing.situation.forecast.prediction.quantiles[0, :, -4:] = 3000
     message = message_for(briefing)
-    assert [each["name"] for each in message.data["priorities"]] == ["Aru"]
+    assert message.data["priorities"] == []
     says(message, "No district is expected to be clearly above usual")
 
 

@@ -36,7 +36,7 @@ def test_every_form_gives_the_full_count_beside_the_reported_one_and_no_fall():
         assert "30 cases so far in June 2024" in form and f"30 → ≈{full['mean']}" in form
         assert f"With late reports: about {full['mean']} (likely range {full['lower_80']}–{full['upper_80']})" in form
         assert "class of May 2024" in form and "high 1" in form.lower()
-        assert not any(word in form for word in ("falling", "▼", "now low", "(low)", "easing", "Moved down"))
+        assert not any(word in form for word in ("falling", "▼", "now low", "(low)", "Moved down"))
     before, newest = table_of(message)[:2]
     assert (before["basis"], before["class"], before["full_count"]) == ("reported", "high", "")
     assert (newest["basis"], float(newest["value"]), float(newest["full_count"])) == ("so far", 30, full["mean"])
@@ -57,7 +57,7 @@ def test_a_first_export_says_that_its_low_count_may_be_incomplete():
     assert message.subject.startswith("Dengue: AT EPIDEMIC LEVEL, reports still incomplete")
     for form in every_form(message):
         assert "30 cases so far in June 2024" in form and "It is not yet known how much is still to be" in form
-        assert not any(word in form for word in ("falling", "▼", "(low)", "easing", "Moved down", "Likeliest peak"))
+        assert not any(word in form for word in ("falling", "▼", "Moved down", "Likeliest peak"))
 
 
 def test_the_map_keeps_the_class_of_the_last_complete_report(monkeypatch):

@@ -116,9 +116,7 @@ def good_news(panel):
     district, area = PlaceNow(districts, 0), PlaceNow(areas, 0)
     said = {
         "falling": "falling" in (district.direction, area.direction),
-        "easing": area.is_easing,
         "the epidemic's end": area.class_name != "epidemic",
-        "a lower class": district.class_name != "high",
         "a fall": any(change.kind == "fall" for change in review_of(panel, Plan(Scripted(), RISK), None).changes),
     }
     return {what for what, is_said in said.items() if is_said}
@@ -136,8 +134,8 @@ def test_a_new_job_gives_no_good_news_in_a_steady_epidemic(frequency, ordinary, 
 @pytest.mark.parametrize(
     ("frequency", "ordinary", "news"),
     [
-        ("weekly", 170, {"falling", "easing", "a lower class"}),
-        ("monthly", 40, {"falling", "the epidemic's end", "a lower class"}),
+        ("weekly", 170, {"falling"}),
+        ("monthly", 40, {"falling", "the epidemic's end"}),
     ],
 )
 def test_a_prompt_job_shows_a_fall_from_its_second_export_on(frequency, ordinary, news):
@@ -146,10 +144,7 @@ def test_a_prompt_job_shows_a_fall_from_its_second_export_on(frequency, ordinary
 
 
 def test_a_first_export_shows_an_older_fall_and_any_rise():
-    assert good_news(pulled([40] * 40 + [300] * 8 + [30] * 2, [1], exports=1)) >= {
-        "the epidemic's end",
-        "a lower class",
-    }
+    assert "the epidemic's end" in good_news(pulled([40] * 40 + [300] * 8 + [30] * 2, [1], exports=1))
     rising = areas_of(pulled([40] * 47 + [300], [1], exports=1))
     now = PlaceNow(rising, 0)
     assert (now.class_name, now.direction, now.latest.status) == ("epidemic", "rising", Status.FINAL)

@@ -14,10 +14,14 @@ from warn.core.seasons import seasonal_means
 
 PERIODS_USED = {52: 416, 12: 144, 1: 30}
 """How many past periods are used, by the number of periods in a year."""
+SIZE_POWER = 0.35
+"""A period's errors count by its total to this power. The high season decides a total, and errors agree more then."""
 ASSUMED_SHARED = 0.5
-"""Without history, this share of an error's variance is taken to be common to all districts."""
+"""Without history, this share of the variance that lasts is taken to be common to all districts."""
 ASSUMED_MONTHS = 12
 """That assumption counts as much as this many months of real errors."""
+MOST_NOISE = 0.85
+"""Noise is new in each period and district, so it cancels in a total. At most this share of an error is noise."""
 LARGEST_ERROR = 3
 """In standard deviations, so that one mistyped count does not decide who moves together."""
 
@@ -31,29 +35,42 @@ class Futures:
         logs = signed_log(values)
         self._month = periods_in_month(per_year)
         # A departure is how far a value lies from the mean for its time of year.
-        self._departures = logs - seasonal_means(logs, seasons, per_year)[:, seasons]
+        departures = logs - seasonal_means(logs, seasons, per_year)[:, seasons]
         span = self._month + 1
-        self._recent = running_sum(zero_if_missing(carry_forward(self._departures)), span) / span
+        self._recent = (running_sum(zero_if_missing(carry_forward(departures)), span) / span).astype(np.float32)
+        self._departures, self._seen = zero_if_missing(departures).astype(np.float32), ~np.isnan(departures)
+        weights = (np.nansum(np.abs(values), axis=0) + 1) ** SIZE_POWER
+        self._weights = (weights / np.sqrt(np.mean(weights**2))).astype(np.float32)
+        paired = self._weights_at(1)
+        self._noise = _variance(np.diff(self._departures) * paired, paired) / 2
 
         random = np.random.default_rng(0)
         self._blends = random.standard_normal((values.shape[1], count), dtype=np.float32)
         shared, own = (random.standard_normal((rows, count), dtype=np.float32) for rows in (1, len(values)))
-        self._assumed = ASSUMED_SHARED**0.5 * shared + (1 - ASSUMED_SHARED) ** 0.5 * own
+        self._lasting = ASSUMED_SHARED**0.5 * shared + (1 - ASSUMED_SHARED) ** 0.5 * own
 
     def ranks(self, horizon: int) -> Ints:
         """Districts × futures: the place of each future among the district's samples, from 0 for the lowest."""
-        errors = self._errors(horizon)
-        scores = errors @ self._blends[: errors.shape[1]] + (ASSUMED_MONTHS * self._month) ** 0.5 * self._assumed
+        weights = self._weights_at(horizon)
+        # The simple forecast is a share of the recent departure.
+        before, after = self._recent[:, :-horizon] * weights, self._departures[:, horizon:] * weights
+        errors = after - before * (np.vdot(before, after) / (np.vdot(before, before) + 1e-9))
+        variance = _variance(errors, weights) + 1e-9
+        errors = (errors / np.sqrt(variance)).clip(-LARGEST_ERROR * weights, LARGEST_ERROR * weights)
+
+        noise = MOST_NOISE * (self._noise / variance).clip(max=1)
+        fresh = np.random.default_rng(horizon).standard_normal(self._lasting.shape, dtype=np.float32)
+        assumed = np.sqrt(1 - noise) * self._lasting + np.sqrt(noise) * fresh
+        scores = errors @ self._blends[: errors.shape[1]] + (ASSUMED_MONTHS * self._month) ** 0.5 * assumed
         ranks = np.empty(scores.shape, dtype=np.int64)
         np.put_along_axis(ranks, scores.argsort(axis=1), np.arange(scores.shape[1]), axis=1)
         return ranks
 
-    def _errors(self, horizon: int) -> AnyFloats:
-        """Districts × origins, in standard deviations. The simple forecast is a share of the recent departure."""
-        before, after = self._recent[:, :-horizon], self._departures[:, horizon:]
-        known = ~np.isnan(after + self._departures[:, :-horizon])
-        before, after = np.where(known, before, 0), np.where(known, after, 0)
-        errors = after - before * np.vdot(before, after) / (np.vdot(before, before) + 1e-9)
-        deviation = np.sqrt((errors**2).sum(axis=1, keepdims=True) / known.sum(axis=1, keepdims=True).clip(1))
-        standard: AnyFloats = (errors / (deviation + 1e-9)).clip(-LARGEST_ERROR, LARGEST_ERROR).astype(np.float32)
-        return standard
+    def _weights_at(self, horizon: int) -> AnyFloats:
+        """Districts × origins. It is 0 unless both the origin and the period this far after it have a value."""
+        return np.asarray((self._seen[:, :-horizon] & self._seen[:, horizon:]) * self._weights[horizon:])
+
+
+def _variance(weighted: AnyFloats, weights: AnyFloats) -> AnyFloats:
+    """Of each row, as a column. The values are already multiplied by their weights."""
+    return np.asarray(np.vecdot(weighted, weighted) / np.vecdot(weights, weights).clip(1e-9))[:, None]

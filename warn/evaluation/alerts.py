@@ -125,7 +125,7 @@ class AlertReplay:
         columns, history = forecast.task.columns, self._history
         if columns[-1] >= len(history.panel.periods):
             return
-        first = rank_priorities(forecast, usual.values[:, columns]).rows[:PRIORITIES_SHOWN]
+        first = rank_priorities(forecast, usual).rows[:PRIORITIES_SHOWN]
         excess = np.nansum(history.values[:, columns] - history.usual.values[:, columns], axis=1).clip(0)
         self._excess_held += excess[first].sum()
         self._excess_in_hindsight += np.sort(excess)[-PRIORITIES_SHOWN:].sum()

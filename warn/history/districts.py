@@ -32,7 +32,6 @@ class DistrictHistory(History):
         self.completed = complete(panel)
         self._read_cells(ahead)
         ranks = self.scale.classify_for_alerts(self.reported)
-        self._mark_unsure_falls(ranks)
         self.ranks = fit_to_show(ranks, self.borrowed | (self.status == Status.SO_FAR))
 
     def _read_cells(self, ahead: int) -> None:
@@ -47,13 +46,6 @@ class DistrictHistory(History):
         self._add(self.values, panel.so_far, Status.SO_FAR)
         self.reported = self.values.copy() if panel.impossible else self.values
         self._add(self.reported, panel.impossible, Status.IMPOSSIBLE)
-
-    def _mark_unsure_falls(self, ranks: Ints) -> None:
-        """While the delays are not known, a count in a lower class than those before it may just be incomplete."""
-        first = self.completed.unsure_from
-        for column in range(first, len(self.panel.periods)):
-            is_lower = ranks[:, column] < ranks[:, first - 1 : column].max(axis=1)
-            self.status[is_lower & (self.status[:, column] == Status.FINAL), column] = Status.SO_FAR
 
     def _add(self, grid: Floats, by_period: dict[str, Floats], status: Status) -> None:
         for period, counts in by_period.items():

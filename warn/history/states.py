@@ -35,14 +35,11 @@ def state_cuts(
     dispersion = usual.dispersion.clip(max=MOST_DISPERSION)
     unusual = unusual_counts(totals, usual.values, dispersion, UNUSUAL_DEVIATIONS, per_year)
     raised = np.minimum(unusual, np.maximum(record + 1, LEAST_CASES))
+    epidemic = np.maximum(unusual, line.multiple * usual.values if line.multiple else _large(totals, usual, per_year))
     if line.cases:
         epidemic = np.full(raised.shape, line.cases)
-    elif line.rate:
-        epidemic = line.rate * people / 1e5 / per_year
-    else:
-        epidemic = np.maximum(
-            unusual, line.multiple * usual.values if line.multiple else _large(totals, usual, per_year)
-        )
+    elif line.rate:  # An area with no population keeps the default line.
+        epidemic = np.where(np.isnan(people), epidemic, line.rate * people / 1e5 / per_year)
     return np.stack([np.ceil(np.fmin(raised, epidemic)), np.ceil(epidemic)], axis=-1)
 
 

@@ -86,8 +86,8 @@ class Phrases:
         return self.words.number(usual) if usual >= 1 else "<1"
 
     def multiple(self, value: float | None, usual: float | None) -> str:
-        """Such as "2.4×". It is empty if either is not known."""
-        if value is None or usual is None:
+        """Such as "2.4×". It is empty if either is not known, or if usual is under one case."""
+        if value is None or usual is None or usual < 1:
             return ""
         times = times_usual(value, usual)
         return self.words.number(times, 1 if times < 10 else 0) + "×"

@@ -153,7 +153,9 @@ class _LedgerEntry:
         self.level, self.base = max(present.rank, 0), BaseCount(present.period, present.value)
 
     def _step_down(self, report: Observation, level: int) -> None:
-        """An all-clear must not go out when the reports still to come are expected to undo it."""
+        """An all-clear must not go out when the reports still to come are expected to undo it, or may do so."""
+        if report.column >= self._history.completed.unsure_from:
+            return
         if level >= self.level or report.so_far or (report.period < self.period and self._is_held(self.period)):
             return
         if self._history.likely_rank(self._row, report.period) < self.level:

@@ -9,14 +9,13 @@ announces:
 
 1. `correction`: an announced move that revised data has made wrong, up to CORRECTABLE_PERIODS before the origin.
 2. `observed`: each rise of the alert level. One that is already over is still news if it is within RECENT_PERIODS.
-3. `fall`: each step down, unless the late reports that are expected would undo it.
+3. `fall`: each step down, unless the late reports that are expected would undo it, or their delays are not known.
 4. `worsening`: in the highest class, a count that is twice that of the last escalation, and clearly more than chance.
 5. `forecast`: a forecast class above the alert level, unless a warning as high and as soon still stands. A warning
    stands until its class is reported, or until the origin passes its period.
 6. `area` and `area_fall`: any move of an area's state. `history/areas.py` says what the states are.
 
-A first review starts from the latest reports, so only the moves from the origin on are news. While a job does not know
-its delays, a newest count in a lower class is a count so far.
+A first review starts from the latest reports, so only the moves from the origin on are news.
 
 A count that a check holds is a count so far, so it can bring bad news at once, but no good news. It is examined
 again when it is released. An area's state is read as given, and its fall waits while one of its counts is held.
@@ -27,6 +26,8 @@ whether it is unusual, or only the season.
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from warn.core.periods import Frequency
 from warn.core.risk.usual import Usual
@@ -112,7 +113,8 @@ def review(
         regraded = set(changes) if new_thresholds else ()
         return tuple(_described(change, situation, change in regraded, unusual.get(change)) for change in some)
 
-    is_unjudged = history.scale.scheme == "endemic" and not states and history.panel.is_count
+    has_usual = not np.isnan(situation.areas.usual.values[0, forecast.origin_column])
+    is_unjudged = history.scale.scheme == "endemic" and not has_usual and history.panel.is_count
     return Review(
         described(changes),
         described(standing),

@@ -6,34 +6,29 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.core.risk.methods import UNUSUAL_DEVIATIONS, RobustLimits
-from warn.core.risk.unusual import WINDOWS, unusual_counts
 from warn.core.risk.usual import Usual
 from warn.forecasting import Forecast
+from warn.history.unusual import least_unusual
 from warn.rule.changes import Change, rank_in
 
-MOST_DISPERSION = 0.1
-"""With this, about twice usual is unusual in large counts. Where years differ more, as in dengue, a district at several
-times its usual must still not be called seasonal."""
+OUT_OF_SEASON = 10
+"""One case is too few to be unusual by the measure. But at this many times usual, it is not the season either."""
 
 
 def judge_unusual(escalations: Sequence[Change], forecast: Forecast, usual: Usual) -> dict[Change, bool]:
     """Those in a district that has no usual are left out."""
-    history, per_year = forecast.history, forecast.panel.calendar.per_year
-    rows = np.array([history.rows[each.location] for each in escalations], dtype=np.int64)[:, None]
-    last = np.array([history.columns[each.period] for each in escalations], dtype=np.int64)[:, None]
-    columns = (last + np.arange(1 - WINDOWS[per_year][-1], 1)).clip(0)
-    centre, dispersion = usual.values[rows, columns], usual.dispersion[rows, columns]
+    history = forecast.history
+    rows = np.array([history.rows[each.location] for each in escalations], dtype=np.int64)
+    columns = np.array([history.columns[each.period] for each in escalations], dtype=np.int64)
+    least = least_unusual(history, usual, rows, columns)
     if usual.is_count:
-        dispersion = dispersion.clip(max=MOST_DISPERSION)
-        least = unusual_counts(history.likely[rows, columns], centre, dispersion, UNUSUAL_DEVIATIONS, per_year)[:, -1]
-    else:
-        least = (centre + UNUSUAL_DEVIATIONS * np.sqrt(dispersion))[:, -1]
+        least = np.minimum(least, OUT_OF_SEASON * usual.values[rows, columns])
     # The default endemic thresholds are this very measure, so whatever passes them is unusual.
     method = history.scale.method
     is_sure = isinstance(method, RobustLimits) and method.thresholds[0] >= UNUSUAL_DEVIATIONS
     middles = _middles(forecast)
     judged = {}
-    for change, row, column, cut in zip(escalations, rows[:, 0], last[:, 0], least, strict=True):
+    for change, row, column, cut in zip(escalations, rows, columns, least, strict=True):
         # Reaching a class means at least its threshold. Late reports or the middle forecast may be higher.
         reached = history.cuts[row, column, rank_in(history.classes, change.after) - 1]
         sizes = [reached, history.reported[row, column], history.likely[row, column]]

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from warn.core.areas import EVERYWHERE
 from warn.forecasting import Forecast
 from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
@@ -22,10 +23,12 @@ class Followed(NamedTuple):
 
     districts: list[PlaceNow]
     priorities: list[PlaceNow]
-    first_priorities: list[PlaceNow]
-    """Those of the first few that are worth a visit."""
     areas: list[PlaceNow]
     """The readers' own areas come first. Readers of single districts get the smallest area that holds them all."""
+
+    @property
+    def first_priorities(self) -> list[PlaceNow]:
+        return self.priorities[:PRIORITIES_SHOWN]
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Situation:
 
     @cached_property
     def priorities(self) -> Priorities:
-        return rank_priorities(self.forecast, self.districts.usual.values[:, self.forecast.task.columns])
+        return rank_priorities(self.forecast, self.districts.usual, self.outlooks.get(EVERYWHERE))
 
     @cached_property
     def district(self) -> dict[str, PlaceNow]:
@@ -82,8 +85,7 @@ class Situation:
             rows = {now.row for now in districts}
             own = [min((now for now in every_area if rows <= set(now.members)), key=lambda now: len(now.members))]
         others = every_area[1:] if locations is None else []
-        first = [now for now in priorities[:PRIORITIES_SHOWN] if now.is_worth_a_visit]
-        return Followed(districts, priorities, first, [*_worst_first(own), *_worst_first(others)])
+        return Followed(districts, priorities, [*_worst_first(own), *_worst_first(others)])
 
 
 def _worst_first(areas: list[PlaceNow]) -> list[PlaceNow]:

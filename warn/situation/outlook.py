@@ -8,9 +8,10 @@ import numpy as np
 
 from warn.base.arrays import Floats, Ints
 from warn.core.panel import Panel
-from warn.core.prediction import LEVELS, interpolation, level_index
+from warn.core.prediction import interpolation, level_index
 from warn.forecasting import Forecast
 from warn.history import History
+from warn.situation.totals import sum_paths
 
 HALF_YEAR_HORIZONS = {12: (1, 2, 3, 4, 5, 6), 52: (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 23, 26), 1: ()}
 """By periods in a year. Far weeks differ little, so only some are forecast, and the others are interpolated."""
@@ -31,6 +32,8 @@ class AreaTotal(NamedTuple):
 class Outlook:
     members: Ints
     """The rows of the area's districts that are forecast, and so are in its totals."""
+    expected: Floats
+    """Each member's expected total over the job's horizons."""
     by_horizon: dict[int, AreaTotal]
     """For the job's horizons, and for every period of the half-year."""
     near: AreaTotal
@@ -59,6 +62,8 @@ def find_outlooks(forecast: Forecast, horizons: Sequence[int], areas: History) -
     every = sorted({*horizons, *half_year})
     periods = {horizon: calendar.shift(forecast.origin, horizon) for horizon in every}
     between = interpolation(np.array(forecast.task.horizons), np.array(every))
+    members = [rows[forecast.has_values[rows]] for rows in areas.members]
+    expected, of_areas = sum_paths(forecast, horizons, members)
 
     def outlook(area: int, paths: Floats) -> Outlook:
         def total(chosen: Sequence[int]) -> AreaTotal:
@@ -70,25 +75,14 @@ def find_outlooks(forecast: Forecast, horizons: Sequence[int], areas: History) -
             return AreaTotal(tuple(periods[each] for each in chosen), mean, median, lower, upper, known)
 
         by_horizon = {horizon: total([horizon]) for horizon in every}
-        districts, near = areas.members[area][forecast.has_values[areas.members[area]]], total(horizons)
+        near = members[area], expected[members[area]], by_horizon, total(horizons)
         if not half_year:
-            return Outlook(districts, by_horizon, near, None, None, paths.max(axis=0))
+            return Outlook(*near, None, None, paths.max(axis=0))
         peak = by_horizon[max(half_year, key=lambda horizon: by_horizon[horizon].median)]
-        return Outlook(districts, by_horizon, near, total(half_year), peak, paths[: len(half_year)].max(axis=0))
+        return Outlook(*near, total(half_year), peak, paths[: len(half_year)].max(axis=0))
 
     return {
-        areas.locations[area]: outlook(area, between.T @ paths)
-        for area, paths in enumerate(_area_paths(forecast, areas))
-        if not np.isnan(paths).any()
+        areas.locations[area]: outlook(area, between.T @ of_areas[area])
+        for area, rows in enumerate(members)
+        if rows.size
     }
-
-
-def _area_paths(forecast: Forecast, areas: History) -> Floats:
-    """Areas × horizons × futures: the sums over the districts that have a forecast. NaN for an area with none."""
-    sums = np.full((len(areas.places), len(forecast.task.horizons), len(LEVELS)), np.nan)
-    for step, (column, paths) in enumerate(zip(forecast.task.columns, forecast.paths(len(LEVELS)), strict=True)):
-        paths = forecast.history.with_known(paths, column)
-        for index, members in enumerate(areas.members):
-            if (rows := members[forecast.has_values[members]]).size:
-                sums[index, step] = paths[rows].sum(axis=0)
-    return sums

@@ -152,25 +152,12 @@ class PlaceNow:
         people = panel.population[self.row][panel.population[self.row] > 0]
         return cases / float(people[-1]) * 1e5 * panel.calendar.per_year if len(people) else None
 
-    @property
-    def is_worth_a_visit(self) -> bool:
-        """In a quiet period the largest excess is often chance, and nobody should be sent there."""
-        usual, spreads = (self.expected or 0) - self.excess, self._projections.spreads if self._projections else None
-        # A small chance of a large outbreak gives an excess too, so the middle forecast must also be above usual.
-        is_likely = spreads is None or not spreads[self.row, :, 1].sum() <= usual
-        return self.level > 0 or (is_likely and is_clear_change(usual, usual + self.excess))
-
     # What follows is for areas.
 
     @property
     def is_below_its_state(self) -> bool:
         """Whether the latest total is too low to start the state. It must be lower still to end it."""
         return self.rank > 0 and self.latest is not None and self.likely < self.latest.cuts[self.rank - 1]
-
-    @property
-    def is_easing(self) -> bool:
-        """A low total means that the outbreak is easing only if its reports are complete."""
-        return self.is_below_its_state and self.latest is not None and not self.latest.so_far
 
     @cached_property
     def early(self) -> Observation | None:

@@ -90,7 +90,7 @@ def _left_out(earlier: Floats, first_year: int) -> Bools:
     # Each year is compared with the mean of the same cells, because districts come and go. Some cases are added to
     # both, so that chance makes no dip in a rare disease.
     expected = (~np.isnan(earlier) * typical).sum(axis=(1, 2))
-    sizes = np.where(expected > 0, (np.nansum(earlier, axis=(1, 2)) + 8) / (expected + 8), np.nan)
+    sizes = np.where(expected > 0, (np.nansum(earlier, axis=(1, 2)) + 3) / (expected + 3), np.nan)
     years = first_year + np.arange(len(sizes))
     is_pandemic, left_out = np.isin(years, PANDEMIC_YEARS), np.zeros(len(sizes), dtype=bool)
     others = np.where(is_pandemic, np.nan, sizes)

@@ -10,6 +10,7 @@ from warn.base.text import some
 from warn.core.panel import Panel
 from warn.core.risk.methods import Scheme, ThresholdMethod
 from warn.core.risk.settings import CASES, Risk
+from warn.errors import InputError
 
 NO_CLASS = -1
 NAMES_SHOWN = 10
@@ -84,6 +85,8 @@ def choose_floor(panel: Panel, risk: Risk, method: ThresholdMethod) -> float:
 
 def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
     """Thresholds for the panel's periods and `ahead` more."""
+    if risk.epidemic.rate and panel.population is None:
+        raise InputError("risk.epidemic.rate needs a population. Add a population column, or set cases or multiple")
     method = risk.method_for(choose_scheme(panel, risk))
     cuts, floor = method.cuts(panel, ahead), choose_floor(panel, risk, method)
     if floor:

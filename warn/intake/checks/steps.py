@@ -4,6 +4,7 @@ import numpy as np
 
 from warn.base.arrays import Floats, running_sum, zero_if_missing
 from warn.core.doubts import Doubt
+from warn.core.risk.ordinary_year import COLLAPSE
 from warn.intake.checks.screening import Screening
 
 LEAST_STEP, LEAST_CASES = 1.5, 50
@@ -34,7 +35,8 @@ def lasting_step(screening: Screening, since: str) -> None:
     def is_step(start: int) -> bool:
         step, gaps = strays(start, max(per_year // 4, 1))
         is_large = abs(step) >= np.log(LEAST_STEP) and totals[start - per_year : start].sum() >= LEAST_CASES
-        return bool(is_large and np.percentile(gaps, 95) <= np.log(STEADY))
+        # Usual follows a collapse by itself, and that is more often an elimination than a new way of counting.
+        return bool(is_large and step > np.log(COLLAPSE) and np.percentile(gaps, 95) <= np.log(STEADY))
 
     if steps := list(filter(is_step, starts)):
         start = min(steps, key=lambda start: np.mean(strays(start, 1)[1] ** 2))

@@ -6,6 +6,7 @@ import numpy as np
 
 from warn.core.areas import EPIDEMIC, EVERYWHERE, STATES
 from warn.core.panel import SILENT_AFTER
+from warn.core.risk.unusual import WINDOWS
 from warn.history import Observation
 from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.report.language import capital, one_line
@@ -85,12 +86,14 @@ def state_in(phrases: Phrases, state: str, names: list[str]) -> str:
 def early_total(phrases: Phrases, now: PlaceNow) -> str:
     if now.early is None:
         return ""
-    return phrases.words.gettext(
-        "already %(amount)s in %(period)s, %(multiple)s usual",
-        amount=phrases.total(now.early.value),
-        period=phrases.words.short_period(now.early.period),
-        multiple=phrases.multiple(now.early.value, now.early.usual),
-    )
+    _, amount, period = phrases.words.gettext, phrases.total(now.early.value), now.early.period
+    said = _("already %(amount)s in %(period)s", amount=amount, period=phrases.words.short_period(period))
+    return _with_multiple(phrases, said, now.early.value, now.early.usual)
+
+
+def _with_multiple(phrases: Phrases, said: str, value: float, usual: float | None) -> str:
+    multiple = phrases.multiple(value, usual)
+    return said + ", " + phrases.words.gettext("%(multiple)s usual", multiple=multiple) if multiple else said
 
 
 def unreported_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
@@ -104,10 +107,12 @@ def unreported_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
 def state_name(phrases: Phrases, now: PlaceNow) -> str:
     _, name = phrases.words.gettext, state_badge(phrases, now.class_name).name
     if _has_ended(phrases, now):
-        return _("no longer at epidemic level")
+        return _("below epidemic level, but still raised") if now.rank > 0 else _("no longer at epidemic level")
+    if now.rank == 0 and now.latest and now.latest.usual is None:  # Only the office's own line has judged it.
+        return _("below epidemic level")
     if now.latest and phrases.situation.areas.rests_on_estimate(now.latest):
         return _("%(state)s (estimated)", state=name)
-    return _("%(state)s, easing", state=name) if now.is_easing else name
+    return name
 
 
 def _has_ended(phrases: Phrases, now: PlaceNow) -> bool:
@@ -118,7 +123,7 @@ def _state(phrases: Phrases, now: PlaceNow) -> str:
     """A plain state above usual is given with the time when it began."""
     _, name = phrases.words.gettext, state_name(phrases, now)
     is_estimated = now.latest and phrases.situation.areas.rests_on_estimate(now.latest)
-    if now.rank < 1 or _has_ended(phrases, now) or now.is_easing or is_estimated:
+    if now.rank < 1 or _has_ended(phrases, now) or is_estimated:
         return capital(name)
     if now.since == now.period:
         return capital(_("%(state)s (new)", state=name))
@@ -142,6 +147,8 @@ def _against_usual(phrases: Phrases, latest: Observation) -> str:
     if latest.usual is None:
         return _("There is too little history to say what is usual, or whether this is an epidemic.")
     multiple, usual = phrases.multiple(latest.likely, latest.usual), phrases.usual(latest.usual)
+    if not multiple:
+        return _("Usual is under 1.")
     return _("That is %(multiple)s the usual %(usual)s.", multiple=multiple, usual=usual)
 
 
@@ -158,22 +165,38 @@ def _direction(phrases: Phrases, now: PlaceNow) -> str:
 def _why(phrases: Phrases, now: PlaceNow, latest: Observation) -> str:
     """Why an area is above its usual level, in one sentence."""
     _, areas = phrases.words.gettext, phrases.situation.areas
-    if now.rank < 1 or _has_ended(phrases, now) or (latest.so_far and now.is_below_its_state):
+    if now.rank < 1 or (latest.so_far and now.is_below_its_state):
         return ""
-    if now.is_easing:
+    if now.is_below_its_state:
         return _(
             "This state ends if numbers stay under %(amount)s.",
             amount=phrases.total(areas.staying[now.row, latest.column, now.rank - 1]),
         )
-    line = phrases.total(latest.cuts[-1])
-    if now.class_name != EPIDEMIC and latest.value > np.nanmax([0, *areas.values[now.row, : latest.column]]):
-        return _("This is the highest count on record, but under the epidemic level of %(amount)s.", amount=line)
-    if now.class_name != EPIDEMIC:
-        return _("This is unusual for the time of year, but under the epidemic level of %(amount)s.", amount=line)
-    if areas.line.is_set:
+    if now.class_name == EPIDEMIC and areas.line.is_set:
+        line = phrases.total(latest.cuts[-1])
         return _("This reaches the epidemic level that your office set, which is now %(amount)s.", amount=line)
+    if now.class_name != EPIDEMIC and latest.value > np.nanmax([0, *areas.values[now.row, : latest.column]]):
+        return _("This is the highest count on record, but under epidemic level.")
+    recent = _recent_total(phrases, now, latest)
+    if now.class_name != EPIDEMIC:
+        return _("This is unusual (%(recent)s), but under epidemic level.", recent=recent)
     peak = phrases.usual(roughly(areas.usual.peak[now.row, latest.column]))
-    return _("This is unusual for the time of year, and large: an ordinary year peaks at about %(peak)s.", peak=peak)
+    return _(
+        "This is unusual (%(recent)s), and large: an ordinary year peaks at about %(peak)s.", recent=recent, peak=peak
+    )
+
+
+def _recent_total(phrases: Phrases, now: PlaceNow, latest: Observation) -> str:
+    """The last few periods are judged together, so the latest total alone may not show why."""
+    areas, window = phrases.situation.areas, WINDOWS[phrases.history.panel.calendar.per_year][-1]
+    columns = np.arange(max(latest.column + 1 - window, 0), latest.column + 1)
+    columns = columns[~np.isnan(areas.likely[now.row, columns] + areas.usual.values[now.row, columns])]
+    return phrases.words.gettext(
+        "%(amount)s in %(periods)s, against a usual %(usual)s",
+        amount=phrases.total(areas.likely[now.row, columns].sum()),
+        periods=phrases.span(areas.periods[columns[0]], latest.period),
+        usual=phrases.usual(areas.usual.values[now.row, columns].sum()),
+    )
 
 
 def _who_reported(phrases: Phrases, now: PlaceNow, latest: Observation) -> Iterator[str]:
@@ -205,9 +228,9 @@ def _outlook(phrases: Phrases, now: PlaceNow) -> tuple[str, str]:
 def _about(phrases: Phrases, now: PlaceNow, total: AreaTotal) -> str:
     _, ends = phrases.words.gettext, (phrases.words.number(roughly(end)) for end in (total.lower_80, total.upper_80))
     about = _("about %(amount)s (likely %(range)s)", amount=phrases.total(roughly(total.median)), range="–".join(ends))
-    if total.usual is None or total.usual < 1 or (now.latest and now.latest.usual is None):
-        return about
-    return about + ", " + _("%(multiple)s usual", multiple=phrases.multiple(total.median, total.usual))
+    return _with_multiple(
+        phrases, about, total.median, None if now.latest and now.latest.usual is None else total.usual
+    )
 
 
 def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:

@@ -10,7 +10,7 @@ from warn.report.view import Listing
 from warn.rule.changes import Change
 
 NAMES_AT_THE_TOP = 5
-_SERIOUS_KINDS: tuple[DoubtKind, ...] = ("population unit", "running totals", "zeros", "early zeros")
+_SERIOUS_KINDS: tuple[DoubtKind, ...] = ("population unit", "running totals", "zeros", "early zeros", "step")
 """These kinds are shown at the top even when no alert rests on them, if they are about most districts."""
 
 

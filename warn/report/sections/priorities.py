@@ -32,7 +32,7 @@ def priorities_note(phrases: Phrases) -> str:
         note = _(
             "Expected: the total for %(periods)s. Districts are ranked by it, as usual is not known.", periods=periods
         )
-    if phrases.situation.projections.spreads is None:
+    if phrases.situation.projections.spreads is None and not phrases.situation.outlooks:
         note += " " + _("This model gives no counts, so the latest report is carried forward.")
     shown = (now.latest for now in phrases.followed.first_priorities)
     if any(latest and phrases.about(latest) for latest in shown):

@@ -91,4 +91,4 @@ class AreaPages:
         """The name and address of the districts in which most of the area's cases above usual are expected."""
         site, members = self._site, set(now.members.tolist())
         first = [each for each in site.followed.priorities if each.row in members][:PRIORITIES_SHOWN]
-        return [(site.names[each.row], site.addresses[each.row]) for each in first if each.is_worth_a_visit]
+        return [(site.names[each.row], site.addresses[each.row]) for each in first]

@@ -112,6 +112,6 @@ def _why(site: Site, now: PlaceNow) -> str:
     why = (
         explain(site.phrases, now.location, worst, worst.rank) if worst.rank > 0 else explain_level(site.phrases, worst)
     )
-    if now.latest and now.latest.so_far and not (now.latest.full or now.latest.is_unsure):
+    if now.latest and now.latest.so_far and not now.latest.full:
         why += " " + site.words.gettext("The forecast does not use the count so far, and may be too low.")
     return why
