@@ -8,7 +8,6 @@ Both parts use the panels that are kept for judging too. Tune nothing on what th
 import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +41,8 @@ def panels(folder: Path) -> dict[str, Panel]:
 
 def between(panel: Panel, first: int, last: int) -> Panel:
     cut = slice(max(first, 0), last + 1)
-    return replace(panel, periods=panel.periods[cut], variables={k: v[:, cut] for k, v in panel.variables.items()})
+    variables = {name: values[:, cut] for name, values in panel.variables.items()}
+    return Panel(panel.calendar, panel.districts, panel.periods[cut], variables, panel.target)
 
 
 def expected_totals(panel: Panel) -> Iterator[dict[str, float]]:

@@ -85,10 +85,8 @@ def test_a_channel_that_follows_an_area_gets_its_own_totals_priorities_and_map(o
     }
     assert area["usual"] == pytest.approx(20)
     assert "AT EPIDEMIC LEVEL in North, 210 cases" in north[1].subject
-    assert [[first["location"] for first in m.data["priorities"]] for m in (north[1], everything)] == [
-        ["A"],
-        ["A", "C"],
-    ]
+    # C is above usual, but it is low and not unusual.
+    assert [[first["location"] for first in m.data["priorities"]] for m in (north[1], everything)] == [["A"], ["A"]]
     assert (north[1].files["map.png"], everything.files["map.png"]) == (b"A,B", b"A,B,C,D")
     assert [area["location"] for area in everything.data["areas"]] == ["all", "North", "South"]
 

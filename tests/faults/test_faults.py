@@ -74,7 +74,7 @@ def test_the_audit_finds_a_planted_fault(tmp_path, launcher, fault):
         trial.service.planted = fault
         with pytest.raises(BrokenPromiseError, match=complaint):
             trial.begin()
-            for _ in range(3):
+            for _ in range(8):  # A new job announces no fall until it has learned its delays.
                 trial.monday += 4 * WEEK * (job == "monthly")
                 trial.week(trouble, **{job: [mess]})
 
