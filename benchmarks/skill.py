@@ -37,7 +37,7 @@ from warn.history.areas import AreaHistory
 from warn.job.settings import default_horizons
 from warn.models.settings import Chronos, Ensemble, Persistence, Pooled, Seasonal
 from warn.plan import Model, Plan
-from warn.situation.outlook import find_outlooks, outlook_horizons
+from warn.situations.outlook import find_outlooks, outlook_horizons
 
 PANELS = SHARED / "data" / "panels"
 HELD_OUT = {

@@ -23,7 +23,7 @@ from warn.job.settings import Job
 from warn.models.settings import BASELINES
 from warn.report.charts.chart import district_chart
 from warn.report.language import Words
-from warn.situation.projections import Projections
+from warn.situations.projections import Projections
 from warn.sources.dataframe import FrameSource
 
 if TYPE_CHECKING:

@@ -245,7 +245,7 @@ def brief(
     from warn.report.briefing import Briefing, stale_sources
     from warn.rule.inheritance import applied_changes, inherit
     from warn.rule.review import review
-    from warn.situation import Situation
+    from warn.situations import Situation
 
     ledger, last, memory = handover.ledger, handover.forecast, handover.memory
     if ledger and job.calendar.last_day(ledger.newest) >= now.date():

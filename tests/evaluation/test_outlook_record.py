@@ -16,8 +16,8 @@ from warn.core.risk.settings import Risk
 from warn.evaluation.outlooks import IssuedTotal, judge_outlooks
 from warn.history.districts import DistrictHistory
 from warn.plan import Model
-from warn.replay.account import account
-from warn.replay.running import run_replay
+from warn.replays.account import account
+from warn.replays.running import run_replay
 from warn.store.database import open_state, transaction
 
 pytestmark = pytest.mark.usefixtures("blank_charts")

@@ -45,7 +45,7 @@ _LIBRARIES = (
     "apscheduler.triggers.combining",
     "pydantic.type_adapter",
 )
-_NOT_NEEDED = ("__main__", "chronos", "training", "methods", "papers", "onboarding", "demo", "replay")
+_NOT_NEEDED = ("__main__", "chronos", "training", "methods", "papers", "onboarding", "demo", "replays")
 
 
 def serve(folder):

@@ -19,7 +19,7 @@ from warn.maps.values import map_values
 from warn.maps.words import MapWords
 from warn.models.settings import MODELS
 from warn.plan import Plan
-from warn.situation import Situation
+from warn.situations import Situation
 
 
 def square(x, y=0, size=1):

@@ -23,8 +23,8 @@ from warn.report.compose import compose
 from warn.report.edition import Edition
 from warn.rule.changes import Change
 from warn.rule.review import review
-from warn.situation import Situation
-from warn.situation.outlook import find_outlooks, outlook_horizons
+from warn.situations import Situation
+from warn.situations.outlook import find_outlooks, outlook_horizons
 
 NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000

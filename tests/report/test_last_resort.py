@@ -14,9 +14,9 @@ def fail(*_):
 @pytest.mark.parametrize(
     ("part", "fault"),
     [
-        ("warn.situation.places.PlaceNow.direction", property(fail)),
-        ("warn.situation.rank_priorities", fail),
-        ("warn.situation.projections.Projections.__init__", fail),
+        ("warn.situations.places.PlaceNow.direction", property(fail)),
+        ("warn.situations.rank_priorities", fail),
+        ("warn.situations.projections.Projections.__init__", fail),
         ("warn.report.phrases.Phrases.__init__", fail),
         ("warn.report.compose.payload", fail),
     ],

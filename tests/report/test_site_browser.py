@@ -55,8 +55,10 @@ def visit(browser, archive, **device):
     context, faults = browser.new_context(offline=True, **device), []
     page = context.new_page()
     page.on("console", lambda message: faults.append(message.text))
-    for event in ("pageerror", "dialog", "requestfailed"):
+    for event in ("pageerror", "dialog"):
         page.on(event, faults.append)
+    # Leaving a page aborts the pictures that it was still loading.
+    page.on("requestfailed", lambda request: request.failure == "net::ERR_ABORTED" or faults.append(request))
     page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
     page.goto((archive / "index.html").as_uri())
     page.get_by_role("link", name="<i>Dengue").click()

@@ -7,7 +7,7 @@ from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
 from warn.rule.ledger import Ledger
 from warn.rule.review import review
-from warn.situation import Situation
+from warn.situations import Situation
 
 
 def situation_of(panel, plan, ledger=None):

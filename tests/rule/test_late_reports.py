@@ -15,7 +15,7 @@ from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
 from warn.plan import Plan
 from warn.rule.ledger import Ledger, Told
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 

@@ -19,8 +19,8 @@ from warn.history.areas import AreaHistory
 from warn.rule.changes import ESCALATION_KINDS, Change
 from warn.rule.ledger import Ledger
 from warn.rule.review import review
-from warn.situation import Situation
-from warn.situation.priorities import PRIORITIES_SHOWN, rank_priorities
+from warn.situations import Situation
+from warn.situations.priorities import PRIORITIES_SHOWN, rank_priorities
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
 from warn.rule.changes import ESCALATION_KINDS
-from warn.situation.priorities import PRIORITIES_SHOWN
+from warn.situations.priorities import PRIORITIES_SHOWN
 
 PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 """The values of risk.probability that are tried beside the job's own."""

@@ -9,7 +9,7 @@ from warn.intake.assembly import assemble
 from warn.intake.geography import with_names_and_parents
 from warn.job.settings import Job
 from warn.rule.ledger import Ledger
-from warn.situation.outlook import outlook_horizons
+from warn.situations.outlook import outlook_horizons
 
 
 def district_history(panel: Panel, job: Job) -> DistrictHistory:

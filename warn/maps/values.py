@@ -15,7 +15,7 @@ from warn.core.districts import District
 from warn.core.periods import RECENT_SHOWN
 from warn.core.risk.scale import NO_CLASS
 from warn.maps.settings import SurfaceKind
-from warn.situation import Situation
+from warn.situations import Situation
 
 MULTIPLES = (2, 5, 20)
 """Each darker shade starts at this many times the highest threshold. They are fixed so that maps can be compared."""

@@ -13,7 +13,7 @@ from warn.history import History
 from warn.history.districts import DistrictHistory
 from warn.models.settings import MODELS, Ensemble
 from warn.plan import Model, Plan
-from warn.situation.outlook import Outlook, find_outlooks, outlook_horizons
+from warn.situations.outlook import Outlook, find_outlooks, outlook_horizons
 
 
 def forecast_or_fall_back(

@@ -19,7 +19,7 @@ from warn.job.settings import Job
 from warn.report.charts.chart import Chart, area_chart, district_chart
 from warn.rule.changes import Change
 from warn.rule.review import Review
-from warn.situation import Situation
+from warn.situations import Situation
 
 if TYPE_CHECKING:
     from warn.maps.draw import MapData

@@ -14,7 +14,7 @@ from warn.history import BASES, Status
 from warn.report.moves import by_district
 from warn.report.phrases import Phrases
 from warn.rule.changes import Change
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 FULL_COUNT_COLUMNS = ("full_count", "full_lower_80", "full_upper_80")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from warn.history import Observation
 from warn.rule.changes import Change, rank_in
-from warn.situation import Situation
+from warn.situations import Situation
 
 CLASS_WEIGHT = 3
 """Escalations are ordered by their cases above usual, multiplied by this once for each rank."""

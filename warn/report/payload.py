@@ -12,9 +12,9 @@ from warn.report.edition import Edition
 from warn.report.last_resort import news
 from warn.report.moves import observation_of
 from warn.rule.changes import Change
-from warn.situation import Followed
-from warn.situation.outlook import AreaTotal, Outlook
-from warn.situation.places import PlaceNow
+from warn.situations import Followed
+from warn.situations.outlook import AreaTotal, Outlook
+from warn.situations.places import PlaceNow
 
 
 def payload(briefing: Briefing, edition: Edition, followed: Followed) -> dict[str, Any]:

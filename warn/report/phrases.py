@@ -17,8 +17,8 @@ from warn.report.moves import has_lasted, is_undone, later_report
 from warn.report.numbers import decimals_for, must_exceed, times_usual
 from warn.report.view import Badge, Row
 from warn.rule.changes import Change, rank_in
-from warn.situation.places import Direction
-from warn.situation.projections import Projection
+from warn.situations.places import Direction
+from warn.situations.projections import Projection
 
 LONGEST_ACTION = 1000
 

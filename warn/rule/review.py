@@ -38,7 +38,7 @@ from warn.rule.ledger import Ledger, Told
 from warn.rule.reported import Window, review_reports
 from warn.rule.unusual import judge_unusual
 from warn.rule.warnings import review_forecast
-from warn.situation import Situation
+from warn.situations import Situation
 
 RECENT_PERIODS: dict[Frequency, int] = {"weekly": 8, "monthly": 3, "yearly": 3}
 """A rise that is already over is still news if it is at most this many periods before the last review's origin."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from warn.forecasting import Forecast
     from warn.history import History
     from warn.history.districts import DistrictHistory
-    from warn.situation import Situation
+    from warn.situations import Situation
 
 _RANGE = ["median", "lower_80", "upper_80"]
 _ISSUED_AT = "strftime('%Y-%m-%dT%H:%M:%SZ', issued_at, 'unixepoch') as issued_at"

@@ -12,7 +12,7 @@ from warn.cli.commands.common import JobName, open_job, state_folder
 from warn.job.settings import Job
 
 if TYPE_CHECKING:
-    from warn.replay.running import ReplayedCycle
+    from warn.replays.running import ReplayedCycle
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ def replay(
 
 def show_replay(job: Job, state: Path, first: str | None, last: str | None, out: Path) -> int:
     """Run a replay, print its account and its front page, and give the exit status."""
-    from warn.replay.account import account
-    from warn.replay.running import run_replay
+    from warn.replays.account import account
+    from warn.replays.running import run_replay
 
     result = run_replay(job, state, first, last, out, _show_progress)
     log.info("\n%s\n\nOpen this page in a browser:", "\n".join(account(result)))

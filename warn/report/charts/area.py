@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from warn.report.charts.drawing import DOTS_PER_INCH, FORECAST, LAST_YEAR, USUAL, Counts, draw_key, draw_scales, png
 from warn.report.phrases import Phrases
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 WIDTH, HEIGHT = 3.7, 1.75
 """In inches. The picture is drawn for a phone, and at a higher resolution than a district's for larger screens."""

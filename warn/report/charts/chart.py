@@ -7,8 +7,8 @@ import numpy as np
 from warn.base.arrays import Bools, Floats, Ints
 from warn.core.risk.scale import NO_CLASS
 from warn.history import History, Status
-from warn.situation import Situation
-from warn.situation.projections import Projections
+from warn.situations import Situation
+from warn.situations.projections import Projections
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from warn.report.charts.drawing import (
 )
 from warn.report.phrases import Phrases
 from warn.rule.changes import Change
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 WIDTH, HEIGHT = 640, 380
 """Twice the size that it is shown at."""

@@ -14,8 +14,8 @@ from warn.report.links import area_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
 from warn.report.view import AreaSummary, Badge
-from warn.situation.outlook import AreaTotal, Outlook
-from warn.situation.places import PlaceNow, is_clear_change
+from warn.situations.outlook import AreaTotal, Outlook
+from warn.situations.places import PlaceNow, is_clear_change
 
 NAMES_IN_A_LINE = 3
 _EMOJI = "🟢🟠🔴"

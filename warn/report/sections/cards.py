@@ -15,8 +15,8 @@ from warn.report.sections.doubts import doubts_beside
 from warn.report.sections.reasons import explain
 from warn.report.view import Card, Event, Row
 from warn.rule.changes import Change
-from warn.situation.places import PlaceNow
-from warn.situation.projections import Projection
+from warn.situations.places import PlaceNow
+from warn.situations.projections import Projection
 
 MOST_CARDS = 6
 PRIORITY_CARDS = 3

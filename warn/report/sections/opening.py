@@ -12,7 +12,7 @@ from warn.report.sections.areas import area_name, early_total, state_badge, stat
 from warn.report.sections.doubts import doubt_cautions, doubts_behind
 from warn.report.view import Listing
 from warn.rule.changes import Change
-from warn.situation.places import PlaceNow, is_clear_change
+from warn.situations.places import PlaceNow, is_clear_change
 
 NAME_IN_SUBJECT = 40
 OUTBREAKS_IN_SUBJECT = 3

@@ -6,7 +6,7 @@ from warn.report.links import district_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
 from warn.report.view import Priority
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 _ARROWS = {"rising": "▲", "steady": "►", "falling": "▼", None: ""}
 

@@ -7,7 +7,7 @@ from warn.core.risk.scale import NO_CLASS
 from warn.history import Status
 from warn.report.language import capital
 from warn.report.phrases import Phrases
-from warn.situation.projections import Projection
+from warn.situations.projections import Projection
 
 WORTH_NAMING = math.log(1.1)
 """A reason is named if it changes the forecast by at least a tenth. Contributions are on a log scale."""

@@ -16,8 +16,8 @@ from warn.report.site.paths import line
 from warn.report.site.site import ROOT, Site
 from warn.report.site.tables import badge_cell, name_cell, number_cell, table, text_cell
 from warn.report.site.warnings import warnings_table
-from warn.situation.places import PlaceNow
-from warn.situation.priorities import PRIORITIES_SHOWN
+from warn.situations.places import PlaceNow
+from warn.situations.priorities import PRIORITIES_SHOWN
 
 
 class AreaPages:

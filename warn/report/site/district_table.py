@@ -10,7 +10,7 @@ from warn.report.numbers import times_usual
 from warn.report.sections.priorities import describe_district
 from warn.report.site.site import Site
 from warn.report.site.tables import badge_cell, number_cell, table, text_cell
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 _NO_FORECAST = text_cell("–", "")
 

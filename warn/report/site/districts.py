@@ -20,7 +20,7 @@ from warn.report.site.reporting import describe_doubt
 from warn.report.site.site import ROOT, Site
 from warn.report.site.tables import badge_cell, number_cell, table, text_cell
 from warn.report.site.warnings import warnings_table
-from warn.situation.places import PlaceNow
+from warn.situations.places import PlaceNow
 
 
 def district_pages(site: Site, districts: DistrictTable) -> Iterator[tuple[str, bytes]]:

@@ -8,7 +8,7 @@ from tests.rule.reviewing import situation_of
 from warn.core.risk.settings import Risk
 from warn.models.settings import Ensemble, Pooled
 from warn.plan import Plan
-from warn.situation.outlook import find_outlooks, outlook_horizons
+from warn.situations.outlook import find_outlooks, outlook_horizons
 
 RISK = Risk(scheme="value", thresholds=(10, 40))
 

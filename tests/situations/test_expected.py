@@ -11,7 +11,7 @@ from warn.history.districts import DistrictHistory
 from warn.models.fallback import forecast_or_fall_back, outlooks_or_none
 from warn.models.settings import MODELS
 from warn.plan import Plan
-from warn.situation import Situation
+from warn.situations import Situation
 
 WEEKS = tuple(range(1, 9))
 

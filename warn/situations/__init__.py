@@ -12,10 +12,10 @@ from warn.core.areas import EVERYWHERE
 from warn.forecasting import Forecast
 from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
-from warn.situation.outlook import Outlook
-from warn.situation.places import PlaceNow
-from warn.situation.priorities import PRIORITIES_SHOWN, Priorities, rank_priorities
-from warn.situation.projections import Projections
+from warn.situations.outlook import Outlook
+from warn.situations.places import PlaceNow
+from warn.situations.priorities import PRIORITIES_SHOWN, Priorities, rank_priorities
+from warn.situations.projections import Projections
 
 
 class Followed(NamedTuple):

@@ -11,7 +11,7 @@ from warn.core.panel import Panel
 from warn.core.prediction import interpolation, level_index
 from warn.forecasting import Forecast
 from warn.history import History
-from warn.situation.totals import sum_paths
+from warn.situations.totals import sum_paths
 
 HALF_YEAR_HORIZONS = {12: (1, 2, 3, 4, 5, 6), 52: (1, 2, 3, 4, 6, 8, 11, 14, 17, 20, 23, 26), 1: ()}
 """By periods in a year. Far weeks differ little, so only some are forecast, and the others are interpolated."""

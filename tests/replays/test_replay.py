@@ -19,9 +19,9 @@ from warn.core.panel import Panel
 from warn.core.periods import Calendar
 from warn.intake.pull import pull
 from warn.onboarding.demo import simulate_boundaries, simulate_cases
-from warn.replay.account import account
-from warn.replay.running import run_replay
-from warn.replay.span import choose_periods
+from warn.replays.account import account
+from warn.replays.running import run_replay
+from warn.replays.span import choose_periods
 from warn.report.charts import area, district
 from warn.store.database import open_state
 

@@ -23,9 +23,9 @@ from warn.intake.assembly import assemble
 from warn.intake.histories import area_history, district_history
 from warn.intake.pull import problems_of, pull
 from warn.job.settings import Job
-from warn.replay.destination import Destination
-from warn.replay.feed import Feed
-from warn.replay.span import choose_periods
+from warn.replays.destination import Destination
+from warn.replays.feed import Feed
+from warn.replays.span import choose_periods
 from warn.report.archive.publishing import publish_missing
 from warn.report.language import Words, without_title
 from warn.store import outbox

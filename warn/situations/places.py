@@ -11,9 +11,9 @@ from warn.core.panel import SILENT_AFTER
 from warn.core.risk.scale import NO_CLASS
 from warn.history import History, Observation, Status, present_report
 from warn.history.areas import AreaHistory
-from warn.situation.outlook import Outlook
-from warn.situation.priorities import Priorities
-from warn.situation.projections import Projection, Projections
+from warn.situations.outlook import Outlook
+from warn.situations.priorities import Priorities
+from warn.situations.projections import Projection, Projections
 
 Direction = Literal["rising", "steady", "falling"]
 CLEAR_CHANGE = 0.1

@@ -5,7 +5,7 @@ from statistics import median_low
 
 from warn.base.text import counted, some
 from warn.core.areas import EPIDEMIC, EVERYWHERE
-from warn.replay.running import Replay
+from warn.replays.running import Replay
 
 
 def account(replay: Replay) -> list[str]:
