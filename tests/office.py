@@ -51,7 +51,7 @@ class Office:
         self.inbox, self.script, self.settings, self.source = [], {}, {}, {}
         self.doubts = defaultdict(list)
         self.channels = [self.channel(self.inbox, "desk")]
-        self.populations, self._saves = {}, 0
+        self.populations, self.deaths, self._saves = {}, None, 0
         self.save()
 
     def channel(self, inbox, name, **routing):
@@ -69,11 +69,16 @@ class Office:
         self.save()
 
     def save(self):
+        """`deaths` is None for a file without that column. Otherwise it has the cells that are not zero."""
+        has_deaths = self.deaths is not None
         rows = [
             f"{period},{place},{cases},{self.populations.get(place, POPULATION)}"
+            + (f",{self.deaths.get((place, period), 0)}" if has_deaths else "")
             for (place, period), cases in self.cases.items()
         ]
-        self.file.write_text("\n".join(["time_period,location,disease_cases,population", *rows, ""]))
+        self.file.write_text(
+            "\n".join(["time_period,location,disease_cases,population" + ",deaths" * has_deaths, *rows, ""])
+        )
         self._saves += 1
         os.utime(self.file, (datetime.now(UTC).timestamp() + self._saves,) * 2)
 
@@ -89,6 +94,12 @@ class Office:
         self.outcome = warn.run_cycle(self.job, self.state)
         assert self.outcome.exit_code == expect, self.outcome.problems
         return self.inbox[before:]
+
+    def mark(self, place, status, **more):
+        assert warn.mark(self.job, place, status, state=self.state, **more).exit_code == 0
+
+    def page(self, name="index.html"):
+        return (self.state / "bulletins" / "office" / name).read_text()
 
     def escalations(self):
         """Those of a cycle's one bulletin, or None if it sent nothing."""

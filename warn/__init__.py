@@ -7,8 +7,12 @@ if TYPE_CHECKING:
     from warn.analysis import backtest as backtest
     from warn.analysis import forecast as forecast
     from warn.analysis import plot as plot
+    from warn.analysis import replay as replay
+    from warn.analysis import situation as situation
+    from warn.api import approve as approve
     from warn.api import attach as attach
     from warn.api import make_job as make_job
+    from warn.api import mark as mark
     from warn.channels.callback import CallbackChannel as CallbackChannel
     from warn.channels.message import Message as Message
     from warn.cycle import Outcome as Outcome
@@ -21,12 +25,16 @@ if TYPE_CHECKING:
     from warn.job.loading import load_job as load_job
     from warn.job.settings import Job as Job
     from warn.models.papers.custom import SklearnModel as SklearnModel
+    from warn.replays.result import ReplayResult as ReplayResult
     from warn.rule.changes import Change as Change
+    from warn.situations.tables import SituationTables as SituationTables
     from warn.sources.dataframe import FrameSource as FrameSource
 else:
     _MODULES = {
-        "analysis": ("backtest", "forecast", "plot"),
-        "api": ("attach", "make_job"),
+        "analysis": ("backtest", "forecast", "plot", "replay", "situation"),
+        "api": ("approve", "attach", "make_job", "mark"),
+        "replays.result": ("ReplayResult",),
+        "situations.tables": ("SituationTables",),
         "evaluation.frames": ("BacktestResult",),
         "rule.changes": ("Change",),
         "channels.callback": ("CallbackChannel",),

@@ -1,29 +1,40 @@
-"""The Python API for analysts: a forecast, a backtest and a plot. They store nothing and send nothing."""
+"""The Python API for analysts. Its functions use no state folder, and send nothing."""
 
 import logging
+import tempfile
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from pydantic import ValidationError
 
 from warn.api import make_job, read_panel
+from warn.base.problems import Problem
 from warn.base.text import some
+from warn.core.areas import EVERYWHERE
 from warn.core.district_index import DistrictIndex
-from warn.core.panel import SILENT_AFTER, Panel
+from warn.core.panel import SILENT_AFTER
 from warn.core.risk.scale import NO_CLASS
+from warn.cycle import log_problems
 from warn.errors import InputError
 from warn.evaluation.frames import BacktestResult, backtest_frames
 from warn.evaluation.rolling import choose_origins
 from warn.forecasting import Forecast, forecast_from, with_names
+from warn.history.deaths import read_deaths
 from warn.history.districts import DistrictHistory
+from warn.intake.histories import area_history, district_history
 from warn.job.loading import describe_errors
 from warn.job.settings import Job
+from warn.models.fallback import outlooks_or_none
 from warn.models.settings import BASELINES
-from warn.report.charts.chart import district_chart
+from warn.replays.result import ReplayResult, replay_result
+from warn.replays.running import run_replay
+from warn.report.charts.chart import area_chart, district_chart
 from warn.report.language import Words
-from warn.situations.projections import Projections
+from warn.situations import Situation
+from warn.situations.tables import SituationTables, situation_tables
 from warn.sources.dataframe import FrameSource
 
 if TYPE_CHECKING:
@@ -35,16 +46,47 @@ Keywords = Mapping[str, Any]
 log = logging.getLogger(__name__)
 
 
-def forecast(data: FrameOrJob, /, *, read: Keywords | None = None, samples: int = 0, **settings: Any) -> pd.DataFrame:
+def forecast(
+    data: FrameOrJob, /, *, origin: str | None = None, read: Keywords | None = None, samples: int = 0, **settings: Any
+) -> pd.DataFrame:
     """Forecast from a table or a job, storing nothing. Gives one row per district and horizon, as `warn export` does.
 
     With a table, `read` holds a file source's keys, such as `columns`, and the other keywords are a job's, such as
-    `frequency`, `horizons`, `risk` and `model`. Raises InputError.
+    `frequency`, `horizons`, `risk` and `model`. With an `origin`, only the data up to that period is used. Raises
+    InputError.
     """
     samples = _whole_number("samples", samples, least=0)
     job = _job_for("forecast", data, read, settings)
-    panel = read_panel(job, with_boundaries=True)
-    return with_names(_latest_forecast(job, panel).table(samples), panel.names)
+    made = _latest_forecast(job, _history(job, origin))
+    return with_names(made.table(samples), made.panel.names)
+
+
+def situation(
+    data: FrameOrJob, /, *, origin: str | None = None, read: Keywords | None = None, **settings: Any
+) -> SituationTables:
+    """How each district and area stands, where to go, and the outlook. The keywords are as in `forecast`."""
+    return situation_tables(_situation(_job_for("situation", data, read, settings), origin))
+
+
+def replay(
+    data: FrameOrJob,
+    /,
+    *,
+    first: str | None = None,
+    last: str | None = None,
+    out: Path | str | None = None,
+    read: Keywords | None = None,
+    **settings: Any,
+) -> ReplayResult:
+    """What the job would have said in past periods, as `warn replay` shows. The site is kept only if `out` is given.
+
+    `first` and `last` are periods or years. The rest is as in `forecast`.
+    """
+    job = _job_for("replay", data, read, settings)
+    first, last = (None if period is None else str(period) for period in (first, last))
+    with tempfile.TemporaryDirectory(prefix="warn-") as folder:
+        no_state, site = Path(folder) / "state", Path(out or Path(folder) / "site")
+        return replay_result(run_replay(job, no_state, first, last, site, lambda *_: None), has_site=bool(out))
 
 
 def backtest(
@@ -74,20 +116,34 @@ def backtest(
 
 
 def plot(
-    data: FrameOrJob, district: str, /, *, years: int | None = 3, read: Keywords | None = None, **settings: Any
+    data: FrameOrJob,
+    place: str,
+    /,
+    *,
+    origin: str | None = None,
+    years: int | None = 3,
+    read: Keywords | None = None,
+    **settings: Any,
 ) -> "Figure":
-    """Draw a district's reports against its usual and its thresholds, with its forecast.
+    """Draw a district's or an area's reports against its usual and its thresholds, with its forecast.
 
-    `district` is a code, a name or an alias. `years=None` shows the whole history. The rest is as in `forecast`.
+    `place` is a code, a name or an alias, or "all" for the whole job. `years=None` shows the whole history. The rest
+    is as in `forecast`.
     """
     from warn.report.charts.history import draw_history  # Only this function needs matplotlib.
 
     years = None if years is None else _whole_number("years", years, least=1)
     job = _job_for("plot", data, read, settings)
-    panel = read_panel(job, with_boundaries=True)
-    row = DistrictIndex(panel.districts, job.aliases).row_called(str(district))
-    words = Words(job.language, panel.calendar)
-    return draw_history(district_chart(Projections(_latest_forecast(job, panel))), row, words, years)
+    found, place = _situation(job, origin), str(place)
+    index, words = (
+        DistrictIndex(found.districts.places, job.aliases),
+        Words(job.language, found.districts.panel.calendar),
+    )
+    areas = {EVERYWHERE} if place.casefold() == EVERYWHERE else index.parents_called(place)
+    if areas and not index.called(place):
+        # A parent of every district is the whole job.
+        return draw_history(area_chart(found), found.areas.rows.get(min(areas), 0), words, years)
+    return draw_history(district_chart(found.projections), index.row_called(place), words, years)
 
 
 def _job_for(name: str, data: FrameOrJob, read: Keywords | None, settings: Keywords) -> Job:
@@ -106,9 +162,28 @@ def _whole_number(name: str, value: Any, *, least: int) -> int:
     return int(float(value))
 
 
-def _latest_forecast(job: Job, panel: Panel) -> Forecast:
+def _history(job: Job, origin: str | None) -> DistrictHistory:
+    panel = read_panel(job, with_boundaries=True)
+    if origin is None:
+        return district_history(panel, job)
+    if (period := panel.calendar.parse(str(origin))) not in panel.periods:
+        raise InputError(
+            f"the origin {period} is not in the data, which runs from {panel.periods[0]} to {panel.periods[-1]}"
+        )
+    return district_history(panel.until(period), job, period)
+
+
+def _situation(job: Job, origin: str | None) -> Situation:
+    districts, problems = _history(job, origin), list[Problem]()
+    made, areas = _latest_forecast(job, districts), area_history(districts, job, None)
+    outlooks = outlooks_or_none(made, job.plan, areas, problems)
+    log_problems(job.name, problems)
+    return Situation(made, areas, outlooks, deaths=read_deaths(districts, job.heading))
+
+
+def _latest_forecast(job: Job, history: DistrictHistory) -> Forecast:
     """Logs the periods that it does not learn from, and the districts that it has no class for."""
-    made = forecast_from(DistrictHistory(panel, job.risk, max(job.horizons)), job.plan)
+    made, panel = forecast_from(history, job.plan), history.panel
     if unused := sorted({*panel.so_far, *panel.periods[len(made.panel.periods) :]}):
         reason = "they are unfinished, or fewer than half of the districts have reported them"
         log.warning("%s: the forecast leaves out rows of %s: %s", job.name, some(unused), reason)

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 from warn.base.problems import Problem
 from warn.core.doubts import unchecked
-from warn.cycle import dispatch, finish_cycle, log_problems, update
-from warn.delivery.courier import unclaimed_deliveries
+from warn.cycle import Outcome, dispatch, finish_cycle, log_problems, run_cycle, update, working_on
+from warn.delivery.approval import approve_bulletins
+from warn.delivery.courier import has_messages_due
 from warn.errors import InputError
 from warn.intake.geography import with_names_and_parents
 from warn.intake.pull import problems_of, pull
 from warn.job.loading import checked_job
 from warn.job.schedule import cron_trigger
 from warn.job.settings import Job
+from warn.marking import record_mark
 from warn.store.database import read_state, scratch_state
 from warn.store.runs import last_run
 from warn.store.sources import source_doubts
@@ -63,6 +65,19 @@ def read_panel(job: Job, *, with_boundaries: bool = False) -> "Panel":
         return with_names_and_parents(db, job, panel) if with_boundaries and job.boundaries else panel
 
 
+def mark(job: Job, place: str, status: str, /, *, note: str = "", by: str = "", state: Path | str = "state") -> Outcome:
+    """Record what was found about a place's alert, and run a cycle, as `warn mark` does. Raises InputError."""
+    record_mark(job, Path(state), str(place), status, note, by)
+    return run_cycle(job, state)
+
+
+def approve(job: Job, bulletin: str | None = None, /, *, state: Path | str = "state") -> Outcome:
+    """Release one waiting bulletin or all, and run a cycle, as `warn approve` does. Raises InputError."""
+    with working_on(job, Path(state)) as db:
+        approve_bulletins(db, job, bulletin)
+    return run_cycle(job, state)
+
+
 def attach(scheduler: "BaseScheduler", job: Job, state: Path | str = "state") -> None:
     """Run a job on the host's APScheduler: once now, then on its schedule, with retries in between.
 
@@ -95,7 +110,7 @@ def _in_background(job: Job, send: Callable[[], object]) -> None:
 def _retry(job: Job, state: Path) -> None:
     with read_state(state) as db:
         run_due = last_run(db, job.name).retry_due(time.time())
-        deliveries_due = unclaimed_deliveries(db, state, job.name)
+        deliveries_due = has_messages_due(db, state, job)
     if run_due:
         _cycle(job, state)
     elif deliveries_due:

@@ -24,6 +24,7 @@ from warn.base.problems import Problem, exit_code
 from warn.base.text import some
 from warn.channels.message import PAGE, Message
 from warn.delivery import health
+from warn.delivery.approval import queue_requests
 from warn.delivery.courier import Courier, problems_by_cause
 from warn.delivery.doubts import open_doubts, queue_doubt_notices
 from warn.delivery.recipients import follow_renames, readers_among, recipients_of
@@ -36,7 +37,7 @@ from warn.net import http
 from warn.report.archive.publishing import publish_missing, publish_site, publishing_lock
 from warn.report.archive.summaries import is_current
 from warn.rule.changes import Change
-from warn.store import forecasts, outbox
+from warn.store import approvals, forecasts, marks, outbox
 from warn.store.database import DATABASE, failed_writes_explained, lock, open_state, scratch_state, transaction
 from warn.store.doubts import save_panel_doubts
 from warn.store.handover import Handover, load_handover, save_handover, stored_fingerprint
@@ -60,7 +61,7 @@ class Outcome:
     """None when nothing was forecast: nothing had changed, or there was no usable data."""
     changes: tuple[Change, ...] = ()
     bulletin: Path | None = None
-    """The page of the bulletin that was issued, if one was."""
+    """The page of the bulletin that was issued, if one was and it needs no approval."""
     text: str | None = None
     """That bulletin as plain text."""
     recipients: tuple[str, ...] = ()
@@ -145,6 +146,7 @@ def dispatch(
     stop = stop or threading.Event()
     with sending_for(job, state) as db:
         problems = publish_missing(db, job, archive_folder(job, state))
+        queue_requests(db, job, job.now())
     log_problems(job.name, problems)
     with open_state(state) as db, Courier(db, job, state, stop) as courier:
         if all_pending:
@@ -209,7 +211,12 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
     basis = forecast_fingerprint(db, job, now.date())
     fingerprint = bulletins_fingerprint(db, job, basis)
     folder = archive_folder(job, state)
-    site_is_due = site and not is_current(folder, site_fingerprint(db, job, pulled, now, fingerprint))
+    # The site would tell what a waiting bulletin tells, so it stays as it is until that is approved.
+    site_is_due = (
+        site
+        and not approvals.any_waits(db, job.name)
+        and not is_current(folder, site_fingerprint(db, job, pulled, now, fingerprint))
+    )
     if fingerprint == stored_fingerprint(db, job.name) and not site_is_due:
         log.info("%s: nothing new", job.name)
         return Outcome()
@@ -220,8 +227,12 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
     origin, changes = briefing.situation.forecast.origin, briefing.review.changes
     bulletins = _issue(db, briefing, handover, problems, basis=basis, fingerprint=fingerprint)
     log.info("%s: forecast from %s; escalations: %d", job.name, origin, sum(c.is_escalation for c in changes))
-    if site:
+    if site and not approvals.any_waits(db, job.name):
         problems += publish_site(db, briefing, state, folder, site_fingerprint(db, job, pulled, now, fingerprint))
+
+    for draft, _ in bulletins:
+        if draft.waits and draft.recipients:
+            log.info("%s: the bulletin %s waits for approval", job.name, draft.edition.name)
 
     outcome = Outcome(origin, changes, problems=tuple(problems))
     if not bulletins:
@@ -229,7 +240,7 @@ def _forecast_if_due(db: Database, job: Job, state: Path, pulled: list[Pulled], 
     draft, message = bulletins[0]
     return replace(
         outcome,
-        bulletin=folder / draft.edition.name / PAGE,
+        bulletin=None if draft.waits else folder / draft.edition.name / PAGE,
         text=message.text,
         recipients=tuple(key for draft, _ in bulletins for key in draft.recipients),
     )
@@ -240,9 +251,11 @@ def brief(
 ) -> "Briefing":
     """From the store to the changes. It stores only the doubts that it finds, and adds to `problems`."""
     from warn.core.risk.scale import grading_of
+    from warn.history.deaths import read_deaths
     from warn.intake.histories import area_history, district_history
     from warn.models.fallback import forecast_or_fall_back, outlooks_or_none
     from warn.report.briefing import Briefing, stale_sources
+    from warn.rule.alerts import follow_alerts
     from warn.rule.inheritance import applied_changes, inherit
     from warn.rule.review import review
     from warn.situations import Situation
@@ -261,6 +274,8 @@ def brief(
         memory.update(plan=job.plan.fingerprint, model={})
     forecast = forecast_or_fall_back(districts, job.plan, memory["model"], problems, has_run=ledger is not None)
     situation = Situation(forecast.at(job.horizons), areas, outlooks_or_none(forecast, job.plan, areas, problems))
+    with _worked_around("the deaths", problems):
+        situation = replace(situation, deaths=read_deaths(districts, job.heading))
     for note in (*forecast.scale.notes, *forecast.prediction.notes):
         log.info("%s: %s", job.name, note)
 
@@ -270,11 +285,13 @@ def brief(
     memory["boundary_changes"] = applied_changes(panel)
     new_thresholds = last is not None and last.grading != grading_of(job.risk, districts.scale)
     reviewed = review(situation, ledger, new_thresholds=new_thresholds)
-    situation = replace(situation, alert_levels=reviewed.ledger.levels)
+    alerts = follow_alerts(marks.open_alerts(db, job.name), situation, reviewed, job.aliases, now.timestamp())
+    dismissed = {each.location for each in alerts if each.is_open and each.is_dismissed and each.kind != "area"}
+    situation = replace(situation, alert_levels=reviewed.ledger.levels, dismissed=frozenset(dismissed))
 
     overdue = health.periods_behind(panel.calendar, forecast.origin, now.date()) > health.OVERDUE_AFTER
     doubts = tuple(open_doubts(db, job))
-    briefing = Briefing(job, now, situation, reviewed, geography, overdue, stale_sources(pulled), doubts)
+    briefing = Briefing(job, now, situation, reviewed, geography, overdue, stale_sources(pulled), doubts, alerts)
     with _worked_around("the track record", problems):
         outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
         outlooks = forecasts.outlook_record(db, job.name, districts, areas, briefing.record_since)
@@ -288,6 +305,7 @@ def _read_panel(
     """The checked panel, with its districts as readers know them."""
     from warn.geo.locate import Geography
     from warn.intake.assembly import assemble
+    from warn.intake.checks.areas import area_totals_in_districts
     from warn.intake.geography import as_readers_know_it, find_geography
 
     ledger, memory = handover.ledger, handover.memory
@@ -303,7 +321,10 @@ def _read_panel(
         memory.update(parents=geography.parents, names=geography.names)
     # While the boundaries cannot be read, channels that follow an area or a name must still get its alerts.
     known = Geography(parents=memory.get("parents", {}), names=memory.get("names", {}))
-    return as_readers_know_it(panel, known), geography
+    panel = as_readers_know_it(panel, known)
+    if of_areas := area_totals_in_districts(panel):
+        save_panel_doubts(db, job.name, (*assembly.doubts, *of_areas))
+    return panel, geography
 
 
 def _issue(
@@ -324,7 +345,8 @@ def _issue(
     interests, unreachable = interests_of(job, readers, forecast.history.panel)
     follow_renames(db, job, interests)
     known = outbox.readers(db, job.name)
-    drafts = address(job, review, readers, interests, known, last_origin=last_origin, is_news=is_news)
+    replaced = approvals.waiting_bulletins(db, job.name) if is_news else []
+    drafts = address(job, review, readers, interests, known, replaced, last_origin=last_origin, is_news=is_news)
 
     editions = [draft.edition for draft in drafts]
     rehearsal, templates = Rehearsal.from_json(memory.get("composing", {})), templates_fingerprint(job)
@@ -345,7 +367,18 @@ def _issue(
         forecasts.set_outlooks(db, stored, briefing.situation)
         # With no fingerprint the next cycle forecasts again, so a problem is reported until it is fixed.
         save_handover(db, job.name, None if problems else fingerprint, review.ledger, memory)
-        queue_bulletins(db, job, bulletins, recipients, interests, forecast=stored, overdue=briefing.overdue, now=now)
+        marks.save_alerts(db, job.name, briefing.alerts)
+        queue_bulletins(
+            db,
+            job,
+            bulletins,
+            recipients,
+            interests,
+            forecast=stored,
+            is_news=is_news,
+            overdue=briefing.overdue,
+            now=now,
+        )
     return bulletins
 
 

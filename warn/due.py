@@ -13,6 +13,7 @@ from warn.delivery.recipients import recipients_of
 from warn.intake.pull import Pulled
 from warn.job.settings import Job
 from warn.job.templates import templates_fingerprint
+from warn.store.marks import marked_alerts
 from warn.store.sources import StoredSource, identity_of, stored_sources
 
 
@@ -28,9 +29,9 @@ def forecast_fingerprint(db: Database, job: Job, today: date) -> str:
     data = [(source.id, source.revision, last_finished(source)) for source in present]
     former = [(source.id, source.revision) for key, source in stored.items() if key not in named and source.revision]
     stated = () if job.risk.count is None else (job.risk.count,)
-    return fingerprint_of(
-        data, former, job.plan.fingerprint, job.calendar, job.aliases, job.checked, *job.boundary_changes, *stated
-    )
+    dismissed = [alert.id for alert in marked_alerts(db, job.name) if alert.is_dismissed]
+    settings = (job.plan.fingerprint, job.calendar, job.aliases, job.checked, *job.boundary_changes, *stated)
+    return fingerprint_of(data, former, *settings, *dismissed)
 
 
 def bulletins_fingerprint(db: Database, job: Job, of_forecast: str) -> str:
@@ -45,4 +46,5 @@ def site_fingerprint(db: Database, job: Job, pulled: list[Pulled], now: datetime
     settings = (job.heading, job.language, job.actions, job.map, job.public_url)
     doubts = [(doubt.cause, doubt.locations) for doubt in open_doubts(db, job)]
     failing = [result.source.label for result in pulled if result.problems]
-    return fingerprint_of(of_bulletins, settings, doubts, failing, job.calendar.last_finished(now.date()))
+    marks = [alert.marks for alert in marked_alerts(db, job.name)]
+    return fingerprint_of(of_bulletins, settings, doubts, marks, failing, job.calendar.last_finished(now.date()))

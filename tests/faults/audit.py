@@ -37,6 +37,8 @@ class Audit:
 
     def __init__(self, job, read, *, calm, recent):
         self.job, self.counts, self.webhook, self.mailboxes = job, Counter(), Inbox("the webhook", job), {}
+        self.alert_levels = {}
+        """As the latest bulletin gave them."""
         self.record = []
         """The files and the news at each check, for a person who must explain a failure."""
         self._read, self._calm, self._recent = read, calm, recent
@@ -49,6 +51,10 @@ class Audit:
     @property
     def truth(self):
         return self._seen[-1]
+
+    def rises(self):
+        """The district and period of each rise that was announced, and not corrected."""
+        return [(district, period) for district, held in self._held.items() for period, _ in held.rises]
 
     def read_files(self, jobs):
         self._seen.append(self._read(jobs, self._seen[-1] if self._seen else None))
@@ -107,6 +113,7 @@ class Audit:
             self.counts[news.kind] += 1
             self._apply(news, held)
         self.counts["bulletins"] += 1
+        self.alert_levels = bulletin.data["alert_levels"]
         levels = {folded(location): rank_of(name) for location, name in bulletin.data["alert_levels"].items()}
         for district, held in self._held.items():
             held.level = min(held.level, levels.get(district, 0))

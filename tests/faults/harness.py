@@ -19,6 +19,7 @@ import numpy as np
 
 from tests.faults import offices
 from tests.faults.audit import Audit
+from tests.faults.follow_up import FollowUp
 from tests.faults.inbox import require
 from tests.faults.kills import VICTIMS
 from tests.faults.offices import WEEK, LineListOffice, TableOffice
@@ -59,6 +60,7 @@ class Trial:
         for audit in self.audits:
             for address in ADDRESSES:
                 audit.add_mailbox(address)
+        self.follow_ups = {}
         self._write_jobs()
 
     def __enter__(self):
@@ -74,6 +76,13 @@ class Trial:
         self._arrive()
         self.service.start()
         self._settle()
+
+    def begin_follow_up(self):
+        """From now on, one more mailbox of each job needs approval, and the operator marks alerts."""
+        self.follow_ups = {a.job: FollowUp(a, self.service, self.receivers, self.random) for a in self.audits}
+        self._write_jobs()
+        self.service.wake(self.service.now + timedelta(minutes=1))
+        self._settle(must_approve=True)
 
     def week(self, trouble="no_trouble", weekly=(), monthly=(), kills=0):
         """A monthly mess waits for the next monthly export."""
@@ -114,6 +123,10 @@ class Trial:
 
     def finish(self):
         """Stop the service, check what needs no source file, and give the counts."""
+        if self.follow_ups:
+            self._settle(must_approve=True)
+        for follow_up in self.follow_ups.values():
+            follow_up.finish()
         self.service.stop()
         home, log = self.service.home, self.service.log
         require("Traceback" not in log, log[log.find("Traceback") :][:3000])
@@ -134,11 +147,13 @@ class Trial:
         counts["bulletins received"] = sum(len(inbox.editions) for inbox in inboxes)
         counts["received again under the same id"] = sum(inbox.repeats for inbox in inboxes)
         counts["files of the site read"] = self.pages.files_read
-        return counts | {f"{a.job}: {name}": count for a in self.audits for name, count in sorted(a.counts.items())}
+        audits = (*self.audits, *self.follow_ups.values())
+        return counts | {f"{a.job}: {name}": count for a in audits for name, count in sorted(a.counts.items())}
 
     def _write_jobs(self):
         for audit in self.audits:
-            text = self.receivers.job_text(audit.job, self.offices[audit.job].SOURCES, AREA_ADDRESS in audit.mailboxes)
+            sources, with_area = self.offices[audit.job].SOURCES, AREA_ADDRESS in audit.mailboxes
+            text = self.receivers.job_text(audit.job, sources, with_area, bool(self.follow_ups))
             (self.service.home / f"{audit.job}.toml").write_text(text + self._settings)
 
     def _arrive(self, *, is_read=True, **how):
@@ -161,18 +176,31 @@ class Trial:
             audit.read_files(self.service.home)
         self.service.wake(moment)
 
-    def _settle(self):
+    def _settle(self, *, must_approve=False):
+        self._deliver()
+        for follow_up in self.follow_ups.values():
+            if follow_up.act(must_approve=must_approve):
+                self.service.wake(self.service.now + timedelta(minutes=1))
+                self._deliver()
+                follow_up.check()
+        for audit in self.audits:
+            self._check_site(audit)
+
+    def _deliver(self):
         self.service.run_until(self.service.is_healthy)
         self.service.drop_aims()
         self.receivers.end_outages()
         self.receivers.hand_out(self.audits)
         for audit in self.audits:
             audit.check()
-            self._check_site(audit)
 
     def _check_site(self, audit):
+        follow_up = self.follow_ups.get(audit.job)
+        if follow_up and follow_up.waiting:  # The site stays as it was.
+            return
         editions = audit.webhook.editions.union(*(inbox.editions for inbox in audit.mailboxes.values()))
-        build = self.pages.check_complete(self.service.archive, audit.job, editions, len(audit.truth.counts))
+        districts, unlisted = len(audit.truth.counts), follow_up.unlisted if follow_up else set()
+        build = self.pages.check_complete(self.service.archive, audit.job, editions, districts, unlisted)
         before, earlier_editions = self._builds.get(audit.job, (None, None))
         require(build != before or editions == earlier_editions, f"the site of {audit.job} is older than its bulletin")
         self._builds[audit.job] = build, editions
@@ -313,6 +341,7 @@ def long_run(folder, kills, old_weeks, seed):
             for _ in range(old_weeks):
                 trial.week(**messes())
             trial.upgrade(new)
+            trial.begin_follow_up()
             while len(trial.service.kills) < kills:
                 require(trial.monday < FIRST_MONDAY + (MOST_WEEKS - 12) * WEEK, "the data ran out before the kills")
                 troubles = troubles or list(random.permutation([*TROUBLES, *["no_trouble"] * len(TROUBLES)]))

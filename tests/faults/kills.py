@@ -25,6 +25,10 @@ STAGES = {
     "publishing": ["warn.report.archive.pages:publish", "warn.report.archive.pages:write_index"],
     "sending": ["warn.delivery.courier:Courier._try"],
 }
+COMMAND_STAGES = {
+    "marking": ["warn.cli.commands.following:record_mark"],
+    "approving": ["warn.cli.commands.following:approve_bulletins"],
+}
 VICTIMS = ("process", "service", "daemon")
 """The process that is in the stage; the daemon with all its cycles; or the daemon alone, whose cycles live on."""
 
@@ -59,7 +63,7 @@ def arm(aims):
         with _in_stage("committing", aims), original(db):
             yield
 
-    for stage, targets in STAGES.items():
+    for stage, targets in (STAGES | COMMAND_STAGES).items():
         for target in targets:
             wrap(target, around_block if stage == "committing" else around_call(stage))
 

@@ -32,7 +32,7 @@ class Pages:
                         self._read(f"{folder}/{name}")
         return paths
 
-    def check_complete(self, archive, job, editions, districts):
+    def check_complete(self, archive, job, editions, districts, unlisted):
         """After a healthy cycle, nothing is missing, left over or from an earlier build."""
         paths, own = self.check_whole(archive), f"{archive}/{job}/"
         pages = sorted(path for path in paths if path.startswith(own))
@@ -42,7 +42,7 @@ class Pages:
         needed = needed.union(*(self._links.get(path, ()) for path in pages))
         require(needed <= paths, f"the archive lacks {sorted(needed - paths)}")
         listed = {Path(link).parent.name.rpartition("_")[0] for link in self._links[f"{own}bulletins.html"]}
-        require({edition.rpartition("_")[0] for edition in editions} <= listed, "the list lacks a bulletin")
+        require({edition.rpartition("_")[0] for edition in editions} <= listed | unlisted, "the list lacks a bulletin")
         builds = {self._builds[path] for path in pages if self._builds.get(path)}
         require(len(builds) == 1, f"the site mixes the builds {builds}")
         shown = sum(path.startswith(f"{own}districts/") for path in pages)

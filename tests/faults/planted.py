@@ -89,6 +89,20 @@ def _pages_are_cut():
     wrap("warn.report.archive.files:_fill", lambda original, handle, content: original(handle, content[:4096]))
 
 
+def _approval_is_not_awaited():
+    def add_delivery(original, db, job, message, recipient):
+        original(db, job, message, recipient)
+        db.execute("update deliveries set status = 'pending' where status = 'waiting'")
+        db.execute("update messages set approval = null")
+
+    wrap("warn.store.outbox:add_delivery", add_delivery)
+
+
+FOLLOW_UP_FAULTS = {
+    "approval is not awaited": _approval_is_not_awaited,
+    "unsent news is dropped": lambda: wrap("warn.delivery.addressing:with_unsent", lambda _, unsent, new, *rest: new),
+    "marks are lost": _skip("warn.marking:add_mark"),
+}
 FAULTS = {
     "first reports are no news": _first_reports_are_no_news,
     "counts so far are ignored": _counts_so_far_are_ignored,

@@ -13,6 +13,7 @@ from tests.servers import Answer, HttpServer, SmtpServer
 
 ADDRESSES = ["one@example.org", "two@example.org"]
 AREA, AREA_ADDRESS = "North", "north@example.org"
+SIGNED_OFF_ADDRESS = "provinces@example.org"
 _PASSWORD, _TOKEN = "planted-smtp-password", "planted-token-in-the-url"
 _KEY = base64.b64encode(b"planted-signing-key-for-hooks!").decode()
 _TOP = """
@@ -50,6 +51,7 @@ operator = true
 class Receivers(ExitStack):
     def __enter__(self):
         self.last_beats, self._requests_read, self._mails_read = {}, 0, 0
+        self._accepted_read = {}
         self.smtp = self.enter_context(SmtpServer(login=("warn", _PASSWORD)))
         self.hook = self.enter_context(HttpServer())
         self._monitor = self.enter_context(HttpServer(self._note_beat))
@@ -59,7 +61,7 @@ class Receivers(ExitStack):
         self.variables = {"SMTP_PASSWORD": _PASSWORD, "HOOK_URL": self.hook_url, "HOOK_KEY": f"whsec_{_KEY}"}
         return self
 
-    def job_text(self, job, sources, with_area):
+    def job_text(self, job, sources, with_area, with_approval):
         text = _TOP.format(public_url=PUBLIC_URL, job=job, monitor=self._monitor.url) + sources
         text += _MAIL.format(port=self.smtp.port, addresses=json.dumps(ADDRESSES))
         text += _WEBHOOKS.format(monitor=self._monitor.url)
@@ -67,7 +69,22 @@ class Receivers(ExitStack):
             text += (
                 _MAIL.format(port=self.smtp.port, addresses=json.dumps([AREA_ADDRESS])) + f'districts = ["{AREA}"]\n'
             )
+        if with_approval:
+            text += _MAIL.format(port=self.smtp.port, addresses=json.dumps([SIGNED_OFF_ADDRESS])) + "approval = true\n"
         return text
+
+    def requests_for_approval(self):
+        bodies = (
+            request.json for request in self._monitor.requests if request.path == "/operator" and _is_whole(request)
+        )
+        return [body["data"] for body in bodies if body["type"] == "bulletin.waiting"]
+
+    def hand_out_to(self, inbox):
+        """Give an inbox the mails that were accepted for it. It drops those that it has had."""
+        for mail in self.smtp.messages[self._accepted_read.get(inbox, 0) :]:
+            if mail["To"] == inbox.name:
+                inbox.add_mail(mail, True)
+        self._accepted_read[inbox] = len(self.smtp.messages)
 
     def end_outages(self):
         self.smtp.script.clear()

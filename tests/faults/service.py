@@ -109,6 +109,11 @@ class Service:
             variables |= {"WARN_TEST_AIMS": str(self._aims), "WARN_TEST_PLANTED": self.planted}
         return self.launcher.start(["--jobs", self.home, "--state", self.home / "state", *arguments], variables)
 
+    def wait_for_output(self, start, text):
+        """A command's output reaches the log a moment after the command has ended."""
+        wait_until(lambda: text in self.log[start:], what="the command's output")
+        time.sleep(0.2)
+
     def start(self):
         self._daemon = self.command("run")
 

@@ -79,8 +79,36 @@ def test_the_audit_finds_a_planted_fault(tmp_path, launcher, fault):
                 trial.week(trouble, **{job: [mess]})
 
 
+def follow_up_trial(tmp_path, launcher, weeks, fault=""):
+    random = np.random.default_rng(3)
+    jobs = {"weekly": simulated_offices(random, 4, 12)["weekly"]}
+    with Receivers() as receivers, Trial(tmp_path, launcher, receivers, random, jobs, QUICK_MODEL) as trial:
+        trial.service.planted = fault
+        trial.begin()
+        trial.begin_follow_up()
+        for mess in ("new_district", "typo", "late_batch", "respelling", "new_district", "backlog")[:weeks]:
+            trial.week("smtp_outage" if mess == "typo" else "no_trouble", [mess], kills=not fault)
+        return trial.finish()
+
+
+def test_marks_and_approvals_lose_nothing_and_send_nothing_unapproved(tmp_path, launcher):
+    counts = follow_up_trial(tmp_path, launcher, 6)
+    seen = ("marks", "approvals", "rises after approval", "bulletins replaced while they waited")
+    assert all(counts[f"weekly: {name}"] for name in seen), counts
+    assert counts["kills: marking"] and counts["kills: approving"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "complaint"),
+    list(zip(planted.FOLLOW_UP_FAULTS, ["sent unapproved", "lost while it waited", "marks were lost"], strict=True)),
+)
+def test_the_audit_finds_a_planted_fault_in_the_follow_up(tmp_path, launcher, fault, complaint):
+    with pytest.raises(BrokenPromiseError, match=complaint):
+        follow_up_trial(tmp_path, launcher, 3, fault)
+
+
 def test_the_audit_uses_none_of_the_products_code():
-    program = "import sys, tests.faults.audit, tests.faults.pages; print(*sys.modules)"
+    program = "import sys, tests.faults.audit, tests.faults.follow_up, tests.faults.pages; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     assert "tests.faults.truth" in loaded
     assert not {name.partition(".")[0] for name in loaded} & {"warn", "sqlite3"}

@@ -45,5 +45,5 @@ def init(folder, files, answers=(), **options):
         return [choice for start in answers for choice in question.choices if choice.label.startswith(start)][:1]
 
     path = save(folder, files if isinstance(files, dict) else {"export.csv": files})
-    draft = propose(path, TODAY, answer, **options)
+    [draft] = propose(path, TODAY, answer, **options)
     return Result(draft, job_text(draft, "Title", "data", {}), asked, folder)

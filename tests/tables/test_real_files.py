@@ -97,6 +97,6 @@ def test_vietnam_station_rainfall(tmp_path):
 )
 def test_a_mapping_is_proposed(file, frequency, districts, target):
     path = shared(f"data/{file}")
-    draft = propose(path, TODAY.replace(year=2026))
+    [draft] = propose(path, TODAY.replace(year=2026))
     assert (draft.fault, draft.open_questions) == (None, [])
     assert (draft.keys["frequency"], len(draft.districts), draft.target) == (frequency, districts, target)

@@ -67,6 +67,8 @@ class Channel(Settings):
     all_clear: bool = False
     operator: bool = False
     """Hears of problems with the service, and gets no bulletins."""
+    approval: bool = False
+    """Its bulletins wait until the operator has approved them."""
     language: Language | None = None
     templates: JobPath | None = None
 

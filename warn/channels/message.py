@@ -18,7 +18,9 @@ _NOTICE_STYLE = "padding:12px;background:#fff3cd;color:#000;font:bold 15px Arial
 
 @dataclass(frozen=True)
 class Message:
-    type: Literal["bulletin.issued", "service.problem", "service.recovered", "data.doubted", "channel.test"]
+    type: Literal[
+        "bulletin.issued", "bulletin.waiting", "service.problem", "service.recovered", "data.doubted", "channel.test"
+    ]
     timestamp: str
     """When it was issued, in ISO 8601."""
     subject: str

@@ -25,6 +25,8 @@ COMMANDS = {
     "run": "run",
     "forecast": "forecast",
     "status": "status",
+    "mark": "following",
+    "approve": "following",
     "pull": "pull",
     "withdraw": "withdraw",
     "export": "export",

@@ -31,6 +31,7 @@ from warn.store.forecasts import (
     warning_outcomes,
 )
 from warn.store.handover import load_handover
+from warn.store.marks import marked_alerts
 from warn.store.quantiles import HUB_COLUMNS, quantile_table, why_no_quantiles
 from warn.store.sources import stored_sources
 
@@ -143,6 +144,20 @@ def episodes(db: Database, job: Job) -> pd.DataFrame:
             "first_warned": first_warned(found, warning_outcomes(db, job.name, history), history),
         }
     )
+
+
+def marks(db: Database, job: Job) -> pd.DataFrame:
+    """Oldest first."""
+    found = [(alert, mark) for alert in marked_alerts(db, job.name) for mark in alert.marks]
+    rows = [
+        (
+            *(alert.kind, alert.location, alert.name, alert.first, mark.status, mark.note, mark.author),
+            *(_moment(alert.opened_at), _moment(mark.marked_at), alert.days_until(mark.marked_at)),
+        )
+        for alert, mark in sorted(found, key=lambda pair: pair[1].marked_at)
+    ]
+    columns = ["kind", "location", "name", "start", "status", "note", "by", "alerted_at", "marked_at", "days"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def areas(db: Database, job: Job) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from warn.core.districts import District
 from warn.core.doubts import Doubt
 from warn.core.periods import Calendar
-from warn.core.variables import VariableKind, kind_of
+from warn.core.variables import DEATHS, VariableKind, kind_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,6 +61,11 @@ class Request:
 
     def is_count(self, variable: str) -> bool:
         return self.kind_of(variable) is VariableKind.COUNT
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        """The variables that can have counts so far, running totals, and zeros for absent rows."""
+        return tuple(dict.fromkeys((self.target, DEATHS)))
 
     @property
     def overruled_names(self) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 DoubtKind = Literal[
     "impossible", "jump", "population", "population unit", "running totals", "zeros", "early zeros", "step",
-    "incomplete", "dated ahead", "silent", "renamed", "kept", "other",
+    "incomplete", "dated ahead", "silent", "renamed", "kept", "total", "other",
 ]  # fmt: skip
 CUT_SHORT = "cut short"
 """The cause of the doubt about a file whose end may be missing."""

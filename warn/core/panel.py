@@ -1,5 +1,6 @@
 """The panel: districts × periods × variables, with missing kept as NaN."""
 
+from bisect import bisect, bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from warn.base.arrays import Bools, Floats, Ints
 from warn.core.boundary_changes.succession import Succession
 from warn.core.districts import District
 from warn.core.periods import Calendar
-from warn.core.variables import named_as_count
+from warn.core.variables import DEATHS, named_as_count
 from warn.errors import InputError
 
 ORIGIN_LOOKBACK = 12
@@ -61,6 +62,10 @@ class Panel:
     """Set if a check took some of the newest counts for counts so far. In this panel they are whole."""
     count: bool | None = None
     """Whether the target is a count. None leaves that to `is_count`."""
+    deaths_so_far: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    """By location and period, the deaths whose count is not yet whole."""
+    dismissed: tuple[tuple[str, str, str], ...] = ()
+    """The location, and the first and last period, of each episode that the office has dismissed."""
 
     @property
     def values(self) -> Floats:
@@ -72,7 +77,20 @@ class Panel:
 
     @property
     def covariates(self) -> dict[str, Floats]:
-        return {name: values for name, values in self.variables.items() if name not in (self.target, "population")}
+        others = (self.target, "population", DEATHS)
+        return {name: values for name, values in self.variables.items() if name not in others}
+
+    @cached_property
+    def baseline(self) -> "Panel":
+        """What usual is learned from: the panel without the dismissed episodes."""
+        if not self.dismissed:
+            return self
+        values = self.values.copy()
+        for location, first, last in self.dismissed:
+            values[
+                np.array(self.locations) == location, bisect_left(self.periods, first) : bisect(self.periods, last)
+            ] = np.nan
+        return replace(self, variables=self.variables | {self.target: values}, count=self.is_count, dismissed=())
 
     @cached_property
     def is_count(self) -> bool:
@@ -109,6 +127,7 @@ class Panel:
             variables={name: known[name][:, :end] for name in self.variables},
             so_far={each: counts for each, counts in self.so_far.items() if each <= period},
             impossible={each: counts for each, counts in self.impossible.items() if each <= period},
+            deaths_so_far={cell: deaths for cell, deaths in self.deaths_so_far.items() if cell[1] <= period},
             as_given=self._as_given_until(period),
             count=self.is_count,
         )

@@ -7,6 +7,8 @@ from typing import Literal
 
 Cumulative = bool | Literal["since-start"] | None
 """Whether counts are running totals. True means year to date, and None means that the job does not say."""
+DEATHS = "deaths"
+"""The second measure. It is read like the target, and no model learns from it."""
 
 
 class VariableKind(Enum):

@@ -2,9 +2,6 @@
 
 import gc
 import logging
-import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -14,6 +11,7 @@ from pathlib import Path
 
 from warn.base.problems import Problem
 from warn.cycle import beat, dispatch, log_problems
+from warn.daemon.child import Child
 from warn.errors import InputError
 from warn.job.loading import load_job
 from warn.job.settings import Job
@@ -46,10 +44,10 @@ class Runner:
     def retry_due(self, run: LastRun) -> bool:
         return self._unrecorded or run.retry_due(time.time())
 
-    def cycle(self) -> None:
+    def cycle(self, child: Child) -> None:
         try:
             self._unrecorded = True
-            self._update()
+            self._update(child)
             self._unrecorded = False
         except Exception as error:
             self._pause(error)
@@ -101,28 +99,12 @@ class Runner:
             return Problem.of("the job file", error)
         return None
 
-    def _update(self) -> None:
+    def _update(self, child: Child) -> None:
         with open_state(self._state) as db:
             runs_before = last_run(db, self.job.name).runs
-        problem = self._reload() or self._run_child()
+        problem = self._reload() or child.run(self.job)
         with open_state(self._state) as db:
             # A child that ran to its end has recorded its own problems.
             if problem and not self._stop.is_set() and last_run(db, self.job.name).runs == runs_before:
                 log_problems(self.job.name, [problem])
                 record_run(db, self.job.name, [replace(problem, stops_warnings=True)], time.time())
-
-    def _run_child(self) -> Problem | None:
-        command = [sys.executable, "-P", "-m", "warn", "--state", str(self._state), "update", str(self.job.file)]
-        deadline = time.monotonic() + self.job.deadline_minutes * 60
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as child:
-            while child.poll() is None:
-                if self._stop.wait(0.05) or time.monotonic() > deadline:
-                    child.kill()  # This is always safe: the child sends nothing, and stores all or nothing.
-                    return Problem(
-                        "the run", f"the run was stopped after deadline_minutes ({self.job.deadline_minutes:g})"
-                    )
-        if child.returncode < 0:
-            return Problem(
-                "the run", f"the run was killed by {signal.Signals(-child.returncode).name}; memory may have run out"
-            )
-        return Problem("the run", "the run ended with no result; see the service's log") if child.returncode else None

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -12,10 +13,12 @@ from pathlib import Path
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from warn.daemon import systemd
+from warn.daemon.child import Child
 from warn.daemon.runner import Runner
-from warn.delivery.courier import unclaimed_deliveries
+from warn.delivery.courier import has_messages_due
 from warn.errors import InputError, WarnError
 from warn.job.loading import job_files, load_job
+from warn.job.rounds import in_rounds
 from warn.job.schedule import cron_trigger
 from warn.store.database import lock, open_state
 from warn.store.runs import last_run
@@ -98,6 +101,7 @@ class Service:
                 due, next_look = self._look(), now + _LOOK_SECONDS
             for name, slot in self._slots.items():
                 self._advance(slot, deliveries_due=name in due)
+            self._start_cycles()
             time.sleep(_TICK_SECONDS)
 
     def _look(self) -> list[str]:
@@ -107,7 +111,9 @@ class Service:
                 for name, slot in self._slots.items():
                     if slot.cycle is None and slot.runner.retry_due(last_run(db, name)):
                         slot.want()
-                return [name for name in self._slots if unclaimed_deliveries(db, self._state, name)]
+                return [
+                    name for name, slot in self._slots.items() if has_messages_due(db, self._state, slot.runner.job)
+                ]
         except WarnError as error:
             log.error("%s", error)
             return []
@@ -123,8 +129,23 @@ class Service:
             runner.is_preparing = True
             self._senders.submit(runner.send, after_cycle=slot.unsent, cycle_pending=bool(slot.cycle or slot.wanted))
             slot.unsent = False
-        if slot.wanted and slot.cycle is None:
-            slot.wanted, slot.cycle = False, self._cycles.submit(runner.cycle)
+
+    def _start_cycles(self) -> None:
+        ready = (slot for slot in self._slots.values() if slot.wanted and not slot.cycle and not slot.runner.paused)
+        for slots in in_rounds(ready, lambda slot: slot.runner.job):
+            cycles: dict[Runner, Future[None]] = {slot.runner: Future() for slot in slots}
+            for slot in slots:
+                slot.wanted, slot.cycle = False, cycles[slot.runner]
+            self._cycles.submit(self._run_round, cycles)
+
+    def _run_round(self, cycles: dict[Runner, Future[None]]) -> None:
+        """Each job's messages are sent as soon as its own cycle has ended."""
+        files = [runner.job.file for runner in cycles if runner.job.file]
+        with closing(Child(files, self._state, self._stop)) as child:
+            for runner, cycle in cycles.items():
+                if not self._stop.is_set():
+                    runner.cycle(child)
+                cycle.set_result(None)
 
     def _reload(self) -> None:
         systemd.notify("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")

@@ -1,21 +1,21 @@
 """Which bulletins a review calls for, and who gets each."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from warn.base.problems import Problem
-from warn.base.settings import Language
 from warn.core.areas import EVERYWHERE
 from warn.core.panel import SILENT_AFTER, Panel
+from warn.delivery.carrying import with_unsent
 from warn.delivery.recipients import Recipient, with_address_of
 from warn.delivery.routing import Interest, followed
 from warn.errors import InputError
 from warn.job.settings import Job
 from warn.report.edition import Edition
-from warn.rule.changes import Reason
+from warn.rule.changes import Change, Reason
 from warn.rule.review import Review
+from warn.store.approvals import Waiting
 from warn.store.outbox import Reader
 
 
@@ -25,6 +25,8 @@ class Draft:
     recipients: list[str] = field(default_factory=list)
     listed: bool = False
     """Whether the archive's list shows it. That list has one bulletin about all districts for each forecast."""
+    waits: bool = False
+    """Whether it needs approval."""
 
 
 def interests_of(job: Job, readers: Mapping[str, Recipient], panel: Panel) -> tuple[dict[str, Interest], list[Problem]]:
@@ -53,6 +55,7 @@ def address(
     readers: Mapping[str, Recipient],
     interests: Mapping[str, Interest],
     known: Mapping[str, Reader],
+    replaced: Sequence[Waiting],
     *,
     last_origin: str | None,
     is_news: bool,
@@ -60,21 +63,28 @@ def address(
     """Give one draft for each distinct bulletin.
 
     `known` has the readers who have had a bulletin. `is_news` is whether the forecast differs from the last one stored.
-    `last_origin` is None on a first run.
+    `replaced` are the waiting bulletins whose news these must carry. `last_origin` is None on a first run.
     """
-    origin = review.ledger.origin
-    drafts: dict[Edition, Draft] = {}
+    origin, states, is_first = review.ledger.origin, review.ledger.states_for_readers, last_origin is None
+    drafts: dict[tuple[Edition, bool], Draft] = {}
 
-    def draft_for(interest: Interest, reason: Reason, language: Language, templates: Path | None = None) -> Draft:
-        selected = interest.select(review.for_newcomers if reason == "welcome" else review.changes)
-        edition = Edition("", reason, selected, language, interest.locations, interest.areas, templates)
-        return drafts.setdefault(edition, Draft(replace(edition, name=f"{origin}_{secrets.token_hex(4)}")))
+    def news_for(
+        interest: Interest, unsent: list[Waiting], *, is_new: bool, new_origin: bool, digest: bool
+    ) -> tuple[Reason | None, tuple[Change, ...]]:
+        is_new = is_new or any(bulletin.is_welcome for bulletin in unsent)
+        changes = review.for_newcomers if is_new else review.changes
+        if earlier := [change for bulletin in unsent for change in bulletin.changes]:
+            changes = tuple(with_unsent(earlier, changes, review, job.risk.classes))
+        # With nothing to judge by, no count can be an escalation. Silence would then look like safety.
+        digest, new_origin = digest or review.is_unjudged, new_origin or bool(unsent)
+        reason = interest.reason(changes, states, is_new=is_new, new_origin=new_origin, digest=digest)
+        return reason, interest.select(changes)
 
-    everything, states, is_first = Interest(job.risk.classes), review.ledger.states_for_readers, last_origin is None
-    # With nothing to judge by, no count can be an escalation. Silence would then look like safety.
-    new_origin, digest = origin > (last_origin or ""), review.is_unjudged
-    if reason := everything.reason(review.changes, states, is_new=is_first, new_origin=new_origin, digest=digest):
-        draft_for(everything, reason, job.language).listed = True
+    def draft_for(edition: Edition, waits: bool) -> Draft:
+        named = replace(edition, name=f"{origin}_{secrets.token_hex(4)}")
+        return drafts.setdefault((edition, waits), Draft(named, waits=waits))
+
+    everything, digests = Interest(job.risk.classes), []
     left = known.keys() - readers.keys()
     for key, interest in interests.items():
         if interest.locations == frozenset():  # None of their districts is in the data.
@@ -85,17 +95,24 @@ def address(
         merged = [known[other].scope for other in with_address_of(key, left)]
         is_new = reader is None or interest.exceeds([reader.scope, *merged])
         new_origin = reader is not None and origin > reader.origin
-        reason = interest.reason(
-            review.changes, states, is_new=is_new, new_origin=new_origin, digest=digest or channel.digest
-        )
+        unsent = [bulletin for bulletin in replaced if key in bulletin.recipients]
+        reason, changes = news_for(interest, unsent, is_new=is_new, new_origin=new_origin, digest=channel.digest)
         if not reason and is_news and not channel.for_people:  # A system gets every new forecast.
             reason = "digest"
         if reason:
-            draft = draft_for(interest, reason, channel.language or job.language, channel.templates)
-            draft.recipients.append(key)
-            if reason == "digest" and interest == everything and not any(each.listed for each in drafts.values()):
-                draft.listed = True
-    return list(drafts.values())
+            language = channel.language or job.language
+            edition = Edition("", reason, changes, language, interest.locations, interest.areas, channel.templates)
+            draft_for(edition, channel.approval).recipients.append(key)
+            digests += [edition] if reason == "digest" and interest == everything else []
+
+    # The site must not tell what some readers may not yet be told.
+    waits, unsent = any(draft.waits for draft in drafts.values()), [each for each in replaced if each.listed]
+    reason, changes = news_for(
+        everything, unsent, is_new=is_first, new_origin=origin > (last_origin or ""), digest=False
+    )
+    for edition in [Edition("", reason, changes, job.language)] if reason else digests[:1]:
+        draft_for(edition, waits).listed = True
+    return sorted(drafts.values(), key=lambda draft: not draft.listed)
 
 
 def one_of_each(

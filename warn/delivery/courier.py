@@ -21,6 +21,7 @@ from warn.base.problems import Problem
 from warn.base.text import grouped, some
 from warn.channels.base import Connection
 from warn.channels.message import Message
+from warn.delivery.approval import requests_due
 from warn.delivery.attempts import attempt
 from warn.delivery.giving_up import close_superseded
 from warn.delivery.health import incomplete_note, short_form_note
@@ -76,6 +77,10 @@ def unclaimed_deliveries(db: Database, state: Path, job: str) -> list[Delivery]:
             key for claim_state, claim_job, key in _claims if (claim_state, claim_job) == (state.absolute(), job)
         }
     return [delivery for delivery in outbox.due_deliveries(db, job, time.time()) if delivery.recipient not in claimed]
+
+
+def has_messages_due(db: Database, state: Path, job: Job) -> bool:
+    return bool(unclaimed_deliveries(db, state, job.name)) or any(requests_due(db, job, time.time()))
 
 
 class Courier:

@@ -24,7 +24,7 @@ def pass_on_messages(
     """Deal with the waiting messages of recipients who have left the job. Call it before their scopes are forgotten."""
     known, lost = outbox.readers(db, job.name), []
     newcomers = {key: interest for key, interest in interests.items() if key not in known}
-    for delivery in outbox.open_deliveries(db, job.name):
+    for delivery in (*outbox.open_deliveries(db, job.name), *outbox.waiting_deliveries(db, job.name)):
         if delivery.recipient in recipients:
             continue
         before = known.get(delivery.recipient)

@@ -112,8 +112,9 @@ class Interest:
         return bool(self.names) and list(self.names) == scope.get("names")
 
     def _covers(self, change: Change) -> bool:
-        if change.is_about_area:
-            return "area" in self.kinds and (self.locations is None or change.location in self.areas)
+        if not change.is_about_class:
+            places = self.areas if change.is_about_area else self.locations or ()
+            return (change.count or "area") in self.kinds and (self.locations is None or change.location in places)
         return (
             (self.locations is None or change.location in self.locations)
             and max(self._rank(change.before), self._rank(change.after)) >= self.lowest_rank

@@ -16,11 +16,13 @@ from warn.evaluation.outcomes import judge_warnings
 from warn.evaluation.scores import share
 from warn.forecasting import Forecast
 from warn.history.areas import AreaHistory
-from warn.rule.changes import ESCALATION_KINDS, Change
+from warn.rule.changes import Change, EscalationKind
 from warn.rule.ledger import Ledger
 from warn.rule.review import review
 from warn.situations import Situation
 from warn.situations.priorities import PRIORITIES_SHOWN, rank_priorities
+
+COUNTED_KINDS: tuple[EscalationKind, ...] = ("observed", "forecast", "worsening", "area")
 
 
 @dataclass(frozen=True)
@@ -111,7 +113,7 @@ class AlertReplay:
             len(rises),
             share(len(leads), len(rises)),
             share(sum(leads), len(leads)),
-            {year: {kind: by_year[year, kind] for kind in ESCALATION_KINDS} for year in years},
+            {year: {kind: by_year[year, kind] for kind in COUNTED_KINDS} for year in years},
             {year: unusual[year] for year in years},
             [
                 found

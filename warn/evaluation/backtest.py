@@ -10,7 +10,7 @@ from warn.base.arrays import Ints
 from warn.base.text import plain
 from warn.core.panel import Panel
 from warn.errors import InputError, TooLittleDataError
-from warn.evaluation.alerts import AlertRecord, AlertReplay
+from warn.evaluation.alerts import COUNTED_KINDS, AlertRecord, AlertReplay
 from warn.evaluation.cells import Truth, by_horizon, shared_rows
 from warn.evaluation.rolling import run_model
 from warn.evaluation.scores import Rises, Scores, count_rises, score, share
@@ -18,7 +18,6 @@ from warn.evaluation.text_tables import TextTable, figure, score_table
 from warn.evaluation.workers import Workers
 from warn.forecasting import Forecast
 from warn.plan import Model, Plan
-from warn.rule.changes import ESCALATION_KINDS
 from warn.situations.priorities import PRIORITIES_SHOWN
 
 PROBABILITIES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
@@ -115,7 +114,7 @@ class Backtest:
     def _escalation_table(self) -> TextTable:
         return TextTable(
             "Escalations by kind and year",
-            ["Year", *(kind.capitalize() for kind in ESCALATION_KINDS), "All"],
+            ["Year", *(kind.capitalize() for kind in COUNTED_KINDS), "All"],
             [
                 [str(year), *(f"{count:,}" for count in (*kinds.values(), sum(kinds.values())))]
                 for year, kinds in self.alerts.escalations.items()

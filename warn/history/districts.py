@@ -67,7 +67,7 @@ class DistrictHistory(History):
         if self._as_given:
             return self._as_given.usual
         years = Years(self.panel, len(self.periods) - len(self.panel.periods), self.risk.left_out)
-        return learn_usual(self.panel.values, years, counts=self.panel.is_count)
+        return learn_usual(self.panel.baseline.values, years, counts=self.panel.is_count)
 
     @cached_property
     def latest_columns(self) -> Ints:

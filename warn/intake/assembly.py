@@ -15,6 +15,7 @@ from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.core.doubts import Doubt
 from warn.core.panel import Panel, by_period
+from warn.core.variables import DEATHS
 from warn.errors import InputError
 from warn.intake import former_sources
 from warn.intake.boundary_changes import apply_boundary_changes
@@ -24,6 +25,7 @@ from warn.intake.placing import UNMATCHED, Placed, place_districts, spread_value
 from warn.intake.running_totals import as_differences
 from warn.intake.vintages import replay_vintages
 from warn.job.settings import Job
+from warn.store.marks import marked_alerts
 from warn.store.observations import SourceValues, history, load_values
 from warn.store.sources import identity_of, stored_sources
 
@@ -97,6 +99,8 @@ def assemble(db: Database, job: Job, today: date | None, announced: Collection[s
     panel = replace(panel, vintages=replay_vintages(panel, revisions, rows), so_far=so_far, count=panel.is_count)
     if today is None:
         return Assembly(panel, tuple(notes))
+    deaths = [(rows[layer.source.id], {DEATHS: layer.counts_so_far(DEATHS, running)}) for layer in current]
+    panel = replace(panel, deaths_so_far=_deaths_so_far(deaths, panel, running), dismissed=_dismissed(db, job, known))
     redrawn = apply_boundary_changes(panel, job)
     screening = screen(redrawn.panel, job, {} if parts is None else dict(zip(panel.locations, parts, strict=True)))
     return Assembly(
@@ -152,6 +156,23 @@ def _so_far(placed: Sequence[Placed], panel: Panel, running: str) -> dict[str, F
     return by_period(periods, counts)
 
 
+def _deaths_so_far(placed: Sequence[Placed], panel: Panel, running: str | None) -> dict[tuple[str, str], float]:
+    if not running or DEATHS not in panel.variables:
+        return {}
+    found = _so_far(placed, replace(panel, target=DEATHS, count=True), running)
+    return {
+        (location, period): count
+        for period, counts in found.items()
+        for location, count in zip(panel.locations, counts.tolist(), strict=True)
+        if count >= 0
+    }
+
+
+def _dismissed(db: Database, job: Job, known: DistrictIndex) -> tuple[tuple[str, str, str], ...]:
+    alerts = (alert for alert in marked_alerts(db, job.name) if alert.is_dismissed and alert.kind == "district")
+    return tuple((alert.present_location(known), alert.first, alert.last) for alert in alerts)
+
+
 def _current_and_former(db: Database, job: Job) -> tuple[list[SourceValues], list[SourceValues]]:
     """The values of the job's sources, and of those that it once had."""
     target, stored = job.risk.target, stored_sources(db, job.name, job.calendar)
@@ -180,8 +201,8 @@ def _as_meant(layers: list[SourceValues], job: Job, today: date | None) -> tuple
         if today and job.risk.is_count is not False:
             layer, found = with_likely_periods(layer, target, job.calendar, job.calendar.containing(today))
             doubts += found
-        if units.get("cumulative"):
-            layer, found = as_differences(layer, target, job.calendar, yearly=units["cumulative"] is True)
+        for measure in dict.fromkeys((target, DEATHS)) if units.get("cumulative") else ():
+            layer, found = as_differences(layer, measure, job.calendar, yearly=units["cumulative"] is True)
             doubts += found
         meant.append(layer)
     return meant, doubts

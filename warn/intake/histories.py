@@ -12,9 +12,9 @@ from warn.rule.ledger import Ledger
 from warn.situations.outlook import outlook_horizons
 
 
-def district_history(panel: Panel, job: Job) -> DistrictHistory:
+def district_history(panel: Panel, job: Job, origin: str | None = None) -> DistrictHistory:
     """It runs on to the last period of the outlook."""
-    return DistrictHistory(panel, job.risk, ahead=max(outlook_horizons(panel, job.horizons)))
+    return DistrictHistory(panel, job.risk, max(outlook_horizons(panel, job.horizons)), origin)
 
 
 def area_history(districts: DistrictHistory, job: Job, ledger: Ledger | None) -> AreaHistory:

@@ -107,6 +107,7 @@ class TrialPull:
 def trial_pull(job: Job, now: datetime, read: Batch | None = None) -> TrialPull:
     """Read every source afresh, and keep nothing. If the job's only source was just `read`, that batch is used."""
     from warn.intake.assembly import assemble
+    from warn.intake.checks.areas import area_totals_in_districts
 
     with scratch_state() as db:
         pulled = [_store_read(db, job, read, now)] if read else pull(db, job, now, cache=None, quiet=True)
@@ -120,6 +121,7 @@ def trial_pull(job: Job, now: datetime, read: Batch | None = None) -> TrialPull:
                 problems.append(Problem.of("data", InputError(assembly.refusal)))
             geography = find_geography(db, job, assembly.panel)
             assembly = replace(assembly, panel=as_readers_know_it(assembly.panel, geography))
+            doubts += area_totals_in_districts(assembly.panel)
         except InputError as error:
             problems.append(Problem.of("boundaries" if assembly else "data", error))
     panel, notes = (assembly.panel, assembly.notes) if assembly else (None, ())

@@ -12,6 +12,7 @@ from warn.core.batch import EVERY, PARTS, Batch
 from warn.core.district_index import DistrictIndex
 from warn.core.districts import District
 from warn.core.doubts import Doubt
+from warn.core.variables import DEATHS
 from warn.errors import InputError
 from warn.intake.unreadable import Unreadable
 from warn.store.observations import Revision, SourceValues
@@ -54,7 +55,7 @@ def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete
     is_place[list(layer.withdrawn_rows() - set(places.tolist()))] = False
     revisions, doubts = [], []
     for variable in variables:
-        unfinished = batch.unfinished if variable == target else None
+        unfinished = batch.unfinished if variable in (target, DEATHS) else None
         so_far = [(period > last_complete or period == unfinished) and variable != "population" for period in periods]
         given = np.full(has_row.shape, np.nan)
         given[columns, rows] = table[variable].to_numpy(float, na_value=np.nan)
@@ -65,7 +66,7 @@ def find_revisions(layer: SourceValues, batch: Batch, target: str, last_complete
                 stored[column, : len(known)] = known
 
         implied = np.zeros_like(has_row)  # The cells that are zero only because they have no row.
-        if batch.absent_is_zero and variable == target:
+        if batch.absent_is_zero and variable in (target, DEATHS):
             implied = ~has_row & is_place & ~np.isnan(given).all(axis=1, keepdims=True)
             given[implied] = 0
         if batch.unreadable or batch.lost_rows:

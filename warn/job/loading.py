@@ -28,10 +28,13 @@ _PLAINER = {
 
 
 def job_files(folder: Path) -> list[Path]:
-    files = sorted(file for file in folder.glob("*.toml") if not file.name.startswith("."))
-    if not files:
+    if not (files := _jobs_in(folder)):
         raise InputError(f"there are no job files (*.toml) in {folder}; make one with `warn init FILE`, or set --jobs")
     return files
+
+
+def _jobs_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.toml") if not file.name.startswith((".", "_")))
 
 
 def find_job(name: str, folder: Path) -> Path:
@@ -39,25 +42,44 @@ def find_job(name: str, folder: Path) -> Path:
     candidates = [folder / f"{name}.toml", Path(name), folder / name]
     if found := next((path for path in candidates if path.is_file()), None):
         return found
-    known = ", ".join(file.stem for file in sorted(folder.glob("*.toml")))
+    known = ", ".join(file.stem for file in _jobs_in(folder))
     raise InputError(f"there is no job {name!r}: it is not a file, and {folder} has {known or 'no jobs'}")
 
 
 def load_job(path: Path | str) -> Job:
     """Read and check a job file. Raises InputError, listing every error under its key."""
     path = Path(path).absolute()
+    if path.name.startswith("_"):
+        raise InputError(f"{path} is not a job, because its name starts with _; only other jobs can extend it")
+    table, called = _read_table(path), str(path)
+    if (name := table.pop("extends", None)) is not None:
+        # Paths are relative to the file that gives them. In one folder, that is the same for both files.
+        if not isinstance(name, str) or Path(name).name != name:
+            raise InputError(f'{path}: extends must name a file in the same folder, such as "_office.toml"')
+        if "extends" in (defaults := _read_table(path.parent / name)):
+            raise InputError(f"{path} extends {name}, which cannot extend another file; copy those keys into it")
+        table, called = _with_defaults(table, defaults), f"{path}, with {name},"
+    errors = [f"{key}: unknown key" for key in _SET_BY_THE_FILE if key in table]
+    return checked_job({**table, "name": path.stem, "file": path}, path.parent, called, errors)
+
+
+def _with_defaults(table: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """A table takes the keys that it lacks. Any other value, such as a list of channels, replaces the default."""
+    both = [key for key, value in table.items() if isinstance(value, dict) and isinstance(defaults.get(key), dict)]
+    return defaults | table | {key: _with_defaults(table[key], defaults[key]) for key in both}
+
+
+def _read_table(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > LARGEST_JOB_FILE:
             raise InputError(f"{path} is over {LARGEST_JOB_FILE:,} bytes, too large for a job file")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
-    errors = [f"{key}: unknown key" for key in _SET_BY_THE_FILE if key in table]
-    return checked_job({**table, "name": path.stem, "file": path}, path.parent, str(path), errors)
 
 
 def checked_job(table: Mapping[str, Any], folder: Path, called: str, errors: Sequence[str] = ()) -> Job:
@@ -89,7 +111,7 @@ def _message(detail: ErrorDetails) -> str:
     if detail["type"] == "extra_forbidden":
         written = str(detail["loc"][-1])
         close = difflib.get_close_matches(written.lower(), set(_keys(Settings)) - {written}, n=1, cutoff=0.75)
-        if written in _keys(Job) and len(detail["loc"]) > 1:
+        if written in (*_keys(Job), "extends") and len(detail["loc"]) > 1:
             return "unknown key here; it belongs at the top of the file, above the first [table]"
         return "unknown key" + (f"; did you mean {close[0]}?" if close else "")
     if detail["type"] == "tuple_type" and isinstance(detail["input"], Mapping):

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, field_validator, model_validator
 
 from warn.base.settings import JobPath, Language, OneOrMore, Settings, one_of
 from warn.base.text import some
 from warn.channels.base import Channel, without_name
 from warn.channels.settings import CHANNELS
+from warn.core.areas import STATES
 from warn.core.boundary_changes.settings import BoundaryChange, checked_changes
 from warn.core.periods import Calendar, Frequency, WeekStart
 from warn.core.risk.settings import Risk
@@ -36,6 +37,24 @@ Horizons = Annotated[tuple[Horizon, ...], Field(min_length=1), AfterValidator(la
 def default_horizons(frequency: str) -> tuple[int, ...]:
     """Three weeks would leave too little time to act, so a weekly job looks two months ahead."""
     return tuple(range(1, 9 if frequency == "weekly" else 4))
+
+
+class Actions(Settings):
+    """What the office recommends. In a job file, the keys of `report` stand directly under [actions]."""
+
+    report: dict[str, OneOrMore] = Field(default_factory=dict)
+    """By class."""
+    forecast: dict[str, OneOrMore] | None = None
+    """By class, for a district that is only forecast to reach it. Unset, a forecast gets those of a report."""
+    area: dict[Literal["raised", "epidemic"], OneOrMore] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _by_class(cls, table: Any) -> Any:
+        if not isinstance(table, dict):
+            return table
+        tables = {key: value for key, value in table.items() if isinstance(value, dict)}
+        return {"report": {key: value for key, value in table.items() if key not in tables}} | tables
 
 
 class Job(Settings):
@@ -62,8 +81,7 @@ class Job(Settings):
     boundaries: Boundaries | None = None
     map: MapSettings = Field(default_factory=MapSettings)
     risk: Risk = Field(default_factory=Risk)
-    actions: dict[str, OneOrMore] = Field(default_factory=dict)
-    """The office's recommended actions for each class."""
+    actions: Actions = Field(default_factory=Actions)
     model: AnyModel = Field(default={}, validate_default=True)
     channels: Annotated[tuple[AnyChannel, ...], Field(alias="channel")] = ()
 
@@ -104,8 +122,9 @@ class Job(Settings):
 
     @field_validator("actions")
     @classmethod
-    def _acts_on_classes(cls, actions: dict[str, tuple[str, ...]], info: ValidationInfo) -> dict[str, tuple[str, ...]]:
-        _check_classes(actions, info)
+    def _acts_on_classes(cls, actions: Actions, info: ValidationInfo) -> Actions:
+        hint = "; an area's state goes under [actions.area]" * bool(actions.report.keys() & set(STATES))
+        _check_classes([*actions.report, *(actions.forecast or ())], info, hint=hint)
         return actions
 
     @field_validator("channels")
@@ -116,8 +135,8 @@ class Job(Settings):
 
     @field_validator("channels")
     @classmethod
-    def _can_be_told_apart(cls, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
-        if error := _missing_names(channels):
+    def _fit_together(cls, channels: tuple[Channel, ...]) -> tuple[Channel, ...]:
+        if error := _missing_names(channels) or _missing_approver(channels):
             raise ValueError(error)
         return channels
 
@@ -146,7 +165,7 @@ class Job(Settings):
     ) -> "Job":
         """A copy with more sources or channels, or another model."""
         all_channels = (*self.channels, *channels)
-        if error := _missing_names(all_channels):
+        if error := _missing_names(all_channels) or _missing_approver(all_channels):
             raise InputError(f"the job {self.name!r}: {error}")
         more = {"sources": (*self.sources, *sources), "channels": all_channels}
         return self.model_copy(update={**more, "model": model or self.model})
@@ -155,9 +174,18 @@ class Job(Settings):
         return datetime.now(self.zone)
 
 
-def _check_classes(names: Iterable[str], info: ValidationInfo, key: str = "") -> None:
+def _check_classes(names: Iterable[str], info: ValidationInfo, key: str = "", hint: str = "") -> None:
     if (risk := info.data.get("risk")) and (unknown := [name for name in names if name not in risk.classes]):
-        raise ValueError(f"{key}{', '.join(map(repr, unknown))} is not one of the classes: {', '.join(risk.classes)}")
+        classes = ", ".join(risk.classes)
+        raise ValueError(f"{key}{', '.join(map(repr, unknown))} is not one of the classes: {classes}{hint}")
+
+
+def _missing_approver(channels: Sequence[Channel]) -> str | None:
+    if any(channel.approval and channel.operator for channel in channels):
+        return "an operator's channel gets no bulletins, so it takes no approval; set that on the readers' channel"
+    if any(channel.approval for channel in channels) and not any(c.operator and c.for_people for c in channels):
+        return "approval needs someone to ask; add a [[channel]] with operator = true"
+    return None
 
 
 def _missing_names(channels: Sequence[Channel]) -> str | None:

@@ -33,7 +33,7 @@ def forecast_ensemble(task: Task) -> Prediction:
     network, values = network_quantiles(task, transform), task.completed.values
     has_few_years = panel.calendar.per_year == 1 and (~np.isnan(values)).any(axis=0).sum() < FEW_YEARS
     persistence = forecast_baseline(task, follows_season=False).quantiles if has_few_years else None
-    record, ceiling = transform.forward(np.nanmax(values)), transform.ceiling(values)
+    record, ceiling = transform.forward(np.asarray(np.nanmax(values))), transform.ceiling(values)
     quantiles = np.empty(network.shape)
     for rows in blocks(len(network), network[0].size):
         members = [transform.forward(pooled.quantiles[rows]), *[network[rows]] * NETWORK_PARTS]

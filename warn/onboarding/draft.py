@@ -1,6 +1,6 @@
 """The job that `warn init` is writing: what is decided so far, what is still open, and what the files give with it."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from warn.base.text import counted
 from warn.core.batch import Batch, Request
-from warn.core.districts import District
+from warn.core.districts import District, fold
 from warn.core.periods import Calendar
 from warn.errors import InputError
 from warn.job.loading import describe_errors
@@ -35,7 +35,11 @@ from warn.tables.tidy import Groups, TidyTable, concatenate
 CASES = "disease_cases"
 CASES_KEY = f"columns.{CASES}"
 CALENDAR_KEYS = ("frequency", "week_start")
-"""These belong to the job. All other keys belong to its source."""
+SCHEME = "risk.scheme"
+"""This and the calendar's keys belong to the job. All other keys belong to its source."""
+EACH = "each"
+"""As the wanted disease: a job for each one in the files."""
+_JOB_FOR_EACH = Choice("Each of them, in a job of its own", {})
 DASHES = {"-", "–", "—", "--"}
 _MOST_PREVIEWS = 12
 
@@ -70,6 +74,14 @@ class JobDraft:
     answerer: Answerer
     boundary_names: list[set[Hashable]] = field(default_factory=list)
     """For each property of the boundary file, the spellings of its values."""
+    wanted: str = ""
+    """The disease that the user named, or EACH."""
+    answers: dict[tuple[str, str], list[str]] = field(default_factory=dict)
+    """By a question's key and text, the labels that were chosen. The jobs of one export share them."""
+    disease: str = ""
+    other_diseases: list[str] = field(default_factory=list)
+    """Those that are to get jobs of their own."""
+    is_one_of_several: bool = False
     keys: JobKeys = field(default_factory=dict)
     """For an open question these hold its most likely answer, so that the later decisions can be made."""
     unanswered: list[Question] = field(default_factory=list)
@@ -106,19 +118,50 @@ class JobDraft:
         """Set the keys of the answer. `preview` reads the files with each choice, to show the total that it gives."""
         touched = {key for choice in question.choices for key in choice.keys}
         current = {key: value for key, value in self.keys.items() if key in touched}
-        choices = [
-            Choice(
-                choice.label, current | choice.keys, self._outcome(choice) if preview and at < _MOST_PREVIEWS else ""
-            )
-            for at, choice in enumerate(question.choices)
-        ]
-        question = replace(question, choices=choices)
-        if chosen := self.answerer(question):
+        question = replace(question, choices=[replace(each, keys=current | each.keys) for each in question.choices])
+        chosen = self._known_answer(question)
+        if chosen is None:
+            question = self._previewed(question) if preview else question
+            chosen = self._answer(question)
+        if chosen:
             self.keys |= question.keys_of(chosen)
+            self.disease = (chosen[0].disease if len(chosen) == 1 else "") or self.disease
         else:
             self.unanswered.append(question)
             if not question.optional:
-                self.keys |= choices[0].keys
+                self.keys |= question.choices[0].keys
+
+    def for_disease(self, disease: str) -> "JobDraft":
+        """A new draft of the same files. It does not open them again, and asks nothing that was asked before."""
+        shared = (self.files, self.today, self.answerer, self.boundary_names, disease, self.answers)
+        return JobDraft(*shared, is_one_of_several=True, _grids=self._grids)
+
+    def _known_answer(self, question: Question) -> Sequence[Choice] | None:
+        if self.wanted and (diseases := question.diseases):
+            if self.wanted == EACH:
+                return self._first_of_several(diseases)
+            own = [each for each in diseases if each.disease == self.wanted]
+            return own or [each for each in diseases if fold(each.disease) == fold(self.wanted)] or None
+        labels = self.answers.get((question.key, question.text)) if self.is_one_of_several else None
+        chosen = [choice for choice in question.choices if choice.label in (labels or ())]
+        return chosen if labels is not None and len(chosen) == len(labels) else None
+
+    def _answer(self, question: Question) -> Sequence[Choice]:
+        offers = [_JOB_FOR_EACH] if question.diseases and not self.is_one_of_several else []
+        chosen = self.answerer(replace(question, choices=[*question.choices, *offers]))
+        if _JOB_FOR_EACH in chosen:
+            return self._first_of_several(question.diseases)
+        self.answers[question.key, question.text] = [choice.label for choice in chosen]
+        return chosen
+
+    def _first_of_several(self, diseases: Sequence[Choice]) -> Sequence[Choice]:
+        self.is_one_of_several, self.wanted = True, diseases[0].disease
+        self.other_diseases = [choice.disease for choice in diseases[1:]]
+        return diseases[:1]
+
+    def _previewed(self, question: Question) -> Question:
+        first, rest = question.choices[:_MOST_PREVIEWS], question.choices[_MOST_PREVIEWS:]
+        return replace(question, choices=[*(replace(each, outcome=self._outcome(each)) for each in first), *rest])
 
     def settle(self, error: AmbiguousError) -> None:
         """Ask the question that an ambiguous table raised. Raises the error if it has no choices, or was answered."""
@@ -195,9 +238,11 @@ def source_table(keys: JobKeys) -> dict[str, Any]:
     source: dict[str, Any] = {}
     for key, value in keys.items():
         table, dot, name = key.partition(".")
+        if key in (*CALENDAR_KEYS, SCHEME):
+            continue
         if dot:
             source.setdefault(table, {})[name] = value
-        elif key not in CALENDAR_KEYS:
+        else:
             source[key] = value
     return source
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from warn.base.arrays import Bools, Floats
-from warn.base.text import some
+from warn.base.text import counted, some
 from warn.core.panel import ORIGIN_LOOKBACK, Panel, carry_forward
 from warn.core.risk.scale import Scale
 from warn.core.risk.settings import Risk
-from warn.core.variables import VariableKind, kind_of
+from warn.core.variables import DEATHS, VariableKind, kind_of
 from warn.intake.checks.screening import columns_by_year, written
 
 _SHOWN = 8
@@ -28,6 +28,12 @@ def extent(panel: Panel) -> Iterator[str]:
         yield f"Held back: {told}" + (f"; waiting for {_names(panel, waiting)}" if waiting.any() else "")
     if (late := ~reported[:, column] & reported[:, :column].any(axis=1)).any():
         yield f"No value for the origin: {_names(panel, late)}"
+
+
+def in_brief(panel: Panel) -> str:
+    deaths = [counted(np.nansum(panel.variables[DEATHS]), "death")] if DEATHS in panel.variables else []
+    counts = " and ".join([counted(np.nansum(panel.values), "case"), *deaths])
+    return f"{counts} in {counted(len(panel.districts), 'district')}, {panel.periods[0]} to {panel.periods[-1]}"
 
 
 def boundary_changes(panel: Panel) -> Iterator[str]:
@@ -50,6 +56,8 @@ def totals(panel: Panel) -> Iterator[str]:
     summary, word = (np.sum, "Total") if panel.is_count else (np.mean, "Mean")
     known = ~np.isnan(panel.values)
     yield f"{word} of {panel.target}: {written(summary(panel.values[known]))}"
+    if DEATHS in panel.variables and panel.target != DEATHS:
+        yield f"Total of {DEATHS}: {written(np.nansum(panel.variables[DEATHS]))}"
     by_year = [(year, panel.values[:, columns][known[:, columns]]) for year, columns in columns_by_year(panel).items()]
     for start in range(0, len(by_year), 5):
         yield "   ".join(f"{y}: {written(summary(v)) if v.size else 'none':<9}" for y, v in by_year[start : start + 5])

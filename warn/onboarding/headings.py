@@ -12,10 +12,11 @@ from warn.tables.cells.vocabulary import words_in
 
 NOT_WANTED = ""
 DISEASE = r"dengue|\bdbd\b|malaria|cholera|measles|sarampi|influenza|chikungunya|zika|typhoid|tubercul|covid|hepatit"
+DEATH = r"death|meninggal|kematian|obito|muerte|defunc|deces"
 NAMES_CASES = r"cases|kasus|casos|penderita|\b(cas|case)\b"
 # These are tried in order, and a heading stands for the first variable that it fits.
 _VARIABLES = {
-    NOT_WANTED: r"death|meninggal|kematian|obito|muerte|defunc|deces|^cfr|propor|label|density|kepadatan",
+    NOT_WANTED: rf"{DEATH}|^cfr|propor|label|density|kepadatan",
     "incidence": r"inciden|insiden|^ir$|\b(rate|tasa|taxa|taux)\b",
     "population": r"popula|poblac|penduduk|habitant|^pop$",
     "rainfall": RAIN_WORDS + r"|prect|^rr$",
@@ -81,7 +82,7 @@ def mentions(text: str, variable: str) -> bool:
 
 
 def variable_of(heading: str) -> str | None:
-    """NOT_WANTED for a column that is known but not used, such as deaths. None if the heading is not known."""
+    """NOT_WANTED for a column that is neither cases nor a covariate, such as deaths. None if it is not known."""
     variable = next((name for name in _VARIABLES if mentions(heading, name)), None)
     # "Municipality of notification" and "year confirmed" are not counts.
     is_key = (

@@ -7,13 +7,14 @@ import tomlkit
 
 from warn.base.text import plain
 from warn.job.settings import default_horizons
-from warn.onboarding.draft import CALENDAR_KEYS, JobDraft
+from warn.onboarding.draft import CALENDAR_KEYS, SCHEME, JobDraft
 from warn.onboarding.questions import JobKeys, Question
 
 _COMMENTS = {
     "frequency": "monthly, weekly or yearly",
     "week_start": "monday (ISO) or sunday",
     "layout": "long, wide (periods as columns), districts (districts as columns) or line-list (a row per case)",
+    "died": "the outcomes that mean a death",
     "variable": "what the values are",
     "missing": "cells that mean no value",
     "zero": "cells that mean no cases",
@@ -23,11 +24,20 @@ _COMMENTS = {
     "keep": "districts whose names are also words for a total",
     "coverage": "the share of a period's days that a weather value needs",
 }
-_RISK = """
-# With a population, classes follow incidence. Without one, they follow each district's earlier years.
+OFFICE = "_office.toml"
+_SCHEMES = {
+    None: """
+# With a population, classes follow dengue's incidence scale. Without one, they follow each district's earlier years.
 # [risk]
 # scheme = "incidence"
-# thresholds = [55, 100]  # cases per 100,000 a year at which medium and high begin"""
+# thresholds = [55, 100]  # cases per 100,000 a year at which medium and high begin""",
+    "incidence": """
+[risk]
+scheme = "incidence"  # dengue's scale: medium from 55 cases per 100,000 a year, and high over 100""",
+    "endemic": """
+[risk]
+scheme = "endemic"  # a class is a count that is unusual for the district. For dengue's scale, write "incidence\"""",
+}
 _INCIDENCE_RISK = """
 [risk]
 target = "incidence"
@@ -43,36 +53,54 @@ _CHANNEL = """
 """
 
 
-def job_text(draft: JobDraft, title: str, path: str, boundaries: dict[str, str]) -> str:
+def job_text(draft: JobDraft, title: str, path: str, boundaries: dict[str, str], *, extends: bool = False) -> str:
+    """A job that `extends` the office's file leaves the schedule, the language and the channels to it."""
     undecided = {key for question in draft.open_questions for choice in question.choices for key in choice.keys}
     keys = {key: value for key, value in ({"frequency": "monthly"} | draft.keys).items() if key not in undecided}
     calendar = {key: keys.pop(key) for key in CALENDAR_KEYS if key in keys}
+    scheme, unanswered = keys.pop(SCHEME, None), [question for question in draft.unanswered if question.key != SCHEME]
     frequency = calendar.get("frequency", "monthly")
     horizons = [1] if frequency == "yearly" else list(default_horizons(frequency))
     lines = [
         "# Written by `warn init`. See what is read with `warn check`.",
+        *([_line("extends", OFFICE, "its keys are this job's defaults")] if extends else []),
         _line("title", title, "heads each bulletin"),
         *_lines(calendar),
-        *(line for question in draft.unanswered if question.key in CALENDAR_KEYS for line in _question(question)),
+        *(line for question in unanswered if question.key in CALENDAR_KEYS for line in _question(question)),
         *([_line("horizons", horizons, "periods ahead to forecast")] if "frequency" in calendar else []),
-        _line("schedule", "0 6 * * *", "when to look for new data, as in cron"),
-        _line("timezone", "UTC", "such as Asia/Jakarta"),
-        _line("language", "en", "en, id, es, pt or fr"),
+        *([] if extends else _office_lines()),
         "",
         "[[source]]",
         _line("type", "file"),
         _line("path", path, "from this file; a folder or a glob also works"),
         *_lines(dict(sorted(keys.items(), key=lambda item: "." in item[0]))),
-        *(line for question in draft.unanswered if question.key not in CALENDAR_KEYS for line in _question(question)),
+        *(line for question in unanswered if question.key not in CALENDAR_KEYS for line in _question(question)),
     ]
     if draft.open_questions:
         open_keys = list(dict.fromkeys(question.key for question in draft.open_questions))
         lines += ["", _line("unanswered", open_keys, "delete this line when each QUESTION is answered")]
+    lines += _boundary_lines(boundaries) if boundaries or not extends else []
+    risk = _INCIDENCE_RISK if draft.target == "incidence" else _SCHEMES[scheme]
+    return "\n".join([*lines, risk, "" if extends else _CHANNEL])
+
+
+def office_text(boundaries: dict[str, str]) -> str:
+    heading = "# Written by `warn init`. It is not a job: each job that extends it takes these keys as its defaults."
+    return "\n".join([heading, *_office_lines(), *_boundary_lines(boundaries), _CHANNEL])
+
+
+def _office_lines() -> list[str]:
+    return [
+        _line("schedule", "0 6 * * *", "when to look for new data, as in cron"),
+        _line("timezone", "UTC", "such as Asia/Jakarta"),
+        _line("language", "en", "en, id, es, pt or fr"),
+    ]
+
+
+def _boundary_lines(boundaries: dict[str, str]) -> list[str]:
     if boundaries:
-        lines += ["", "[boundaries]", *_lines(boundaries)]
-    else:
-        lines += ["", "# For a map:", "# [boundaries]", '# path = "districts.geojson"']
-    return "\n".join([*lines, _INCIDENCE_RISK if draft.target == "incidence" else _RISK, _CHANNEL])
+        return ["", "[boundaries]", *_lines(boundaries)]
+    return ["", "# For a map:", "# [boundaries]", '# path = "districts.geojson"']
 
 
 def _question(question: Question) -> Iterator[str]:
@@ -83,6 +111,8 @@ def _question(question: Question) -> Iterator[str]:
         return
     if question.key == "encoding":
         yield "# Names below are spelled as in answer 1. If that is wrong, run `warn init` again with --encoding."
+    if question.diseases:
+        yield "# For one job for each of these, delete this file, and run `warn init` again with --disease each."
     yield f"# QUESTION: {plain(question.text)} Remove the # from the lines under one answer."
     for number, choice in enumerate(question.choices, 1):
         yield f"# ({number}) {plain(str(choice))}{'' if choice.keys else ' (this needs no line)'}"

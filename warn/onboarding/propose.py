@@ -1,7 +1,7 @@
 """Works out how to read an export, for `warn init`. Each key is decided from evidence, or is a question."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,10 +11,11 @@ from warn.core.periods import Frequency
 from warn.errors import InputError
 from warn.geo.boundaries import read_boundaries
 from warn.onboarding.decide.after_reading import check_cases, decide_absent
+from warn.onboarding.decide.disease import decide_scheme
 from warn.onboarding.decide.encoding import decide_encoding
 from warn.onboarding.decide.layout import decide_layout
 from warn.onboarding.decide.periods import week_start_of_labels
-from warn.onboarding.draft import CASES, JobDraft, TrialReading
+from warn.onboarding.draft import CASES, EACH, JobDraft, TrialReading
 from warn.onboarding.questions import Answerer, Choice, Question, nobody
 from warn.tables.cells.labels import cell_text
 from warn.tables.faults import readable
@@ -34,10 +35,26 @@ def propose(
     frequency: Frequency | None = None,
     boundaries: Path | None = None,
     encoding: str | None = None,
-) -> JobDraft:
-    """Raises InputError if the files cannot be opened. A fault that an edit of the job may fix is in the draft."""
-    draft = JobDraft(find_files(path), today, answerer, _boundary_names(boundaries) if boundaries else [])
-    draft.keys |= {key: value for key, value in (("frequency", frequency), ("encoding", encoding)) if value}
+    disease: str = "",
+    name: str = "",
+) -> list[JobDraft]:
+    """One draft, or one for each disease if the user asks for that. `name` is the job's, and may tell the disease.
+
+    Raises InputError if the files cannot be opened. A fault that an edit of the job may fix is in the draft.
+    """
+    given = {key: value for key, value in (("frequency", frequency), ("encoding", encoding)) if value}
+    names, is_each = _boundary_names(boundaries) if boundaries else [], disease.casefold() == EACH
+    draft = JobDraft(
+        find_files(path), today, answerer, names, EACH if is_each else disease, disease="" if is_each else disease
+    )
+    _decide(draft, given, name)
+    if is_each and not draft.is_one_of_several:
+        raise InputError(f"no column of {draft.sample.name} seems to tell several diseases apart; leave out --disease")
+    return [draft, *(_decide(draft.for_disease(other), given, name) for other in draft.other_diseases)]
+
+
+def _decide(draft: JobDraft, given: Mapping[str, object], name: str) -> JobDraft:
+    draft.keys |= given
     check_bytes(draft.sample.size, draft.sample.name)
     decide_encoding(draft)
     with in_file(draft.sample.name):
@@ -45,9 +62,12 @@ def propose(
         decide_layout(draft, replace(grid, file=draft.sample.name))
     _drop_needless_mapping(draft)
     try:
-        _decide_from_reading(draft, grid)
+        variables = _decide_from_reading(draft, grid).batch.table.columns.tolist()
     except InputError as error:
-        draft.fault = error
+        draft.fault, variables = error, list(draft.settings.columns)
+    if draft.target == CASES:
+        hints = (*draft.settings.headings(CASES), *map(str, draft.settings.where.values()), name, draft.sample.name)
+        decide_scheme(draft, hints, "population" in variables)
     return draft
 
 
@@ -80,7 +100,7 @@ def _read(draft: JobDraft, more: dict[str, object] | None = None) -> TrialReadin
             draft.settle(error)
 
 
-def _decide_from_reading(draft: JobDraft, grid: CellGrid) -> None:
+def _decide_from_reading(draft: JobDraft, grid: CellGrid) -> TrialReading:
     try:
         reading = _read(draft)
     except InputError:
@@ -101,6 +121,7 @@ def _decide_from_reading(draft: JobDraft, grid: CellGrid) -> None:
     left_out = draft.settings.leave_out
     places = [place for place in places_in(reading.batch.table) if place not in left_out]
     draft.districts = [described.get(place) or District(place, place) for place in places]
+    return reading
 
 
 def _lacks_measurements(file: TidyTable) -> bool:

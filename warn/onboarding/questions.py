@@ -14,6 +14,8 @@ class Choice:
     keys: JobKeys
     outcome: str = ""
     """What the data comes to with this answer, such as its total."""
+    disease: str = ""
+    """Set if this chooses one of several diseases, each of which could have a job."""
 
     def __str__(self) -> str:
         return f"{self.label}: {self.outcome}" if self.outcome else self.label
@@ -32,6 +34,12 @@ class Question:
     """The key whose values are added together, if it is not the main key."""
     optional: bool = False
     """An offer. Without an answer the job is still right, so it runs."""
+
+    @property
+    def diseases(self) -> list[Choice]:
+        """The choices that are diseases, if there are several."""
+        found = [choice for choice in self.choices if choice.disease]
+        return found if len(found) > 1 else []
 
     def can_add(self, choices: Sequence[Choice]) -> bool:
         return self.several and all(

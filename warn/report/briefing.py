@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from warn.base.problems import exit_code
 from warn.core.district_index import DistrictIndex
 from warn.core.doubts import Doubt
+from warn.core.marks import Alert
 from warn.core.panel import SILENT_AFTER
 from warn.errors import InputError
 from warn.evaluation.outcomes import Outcomes
@@ -19,7 +20,8 @@ from warn.job.settings import Job
 from warn.report.charts.chart import Chart, area_chart, district_chart
 from warn.rule.changes import Change
 from warn.rule.review import Review
-from warn.situations import Situation
+from warn.situations import Followed, Situation
+from warn.situations.places import PlaceNow
 
 if TYPE_CHECKING:
     from warn.maps.draw import MapData
@@ -60,10 +62,25 @@ class Briefing:
     overdue: bool = False
     stale_sources: tuple[StaleSource, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    alerts: Sequence[Alert] = ()
+    """Those that are open, and those that this cycle closes."""
     outcomes: Outcomes | None = None
     """How the job's warnings turned out, with this cycle's. None if that could not be worked out."""
     outlook_record: OutlookRecord = field(default_factory=dict)
     """How the areas' totals turned out that ended in or after `record_since`."""
+
+    def open_alerts(self, followed: Followed) -> list[Alert]:
+        """Those of some readers' places, oldest first."""
+        districts, areas = ({now.location for now in places} for places in (followed.districts, followed.areas))
+        theirs = (each for each in self.alerts if each.location in (areas if each.kind == "area" else districts))
+        return sorted((alert for alert in theirs if alert.is_open), key=lambda alert: (alert.opened_at, alert.first))
+
+    def alert_of(self, now: PlaceNow) -> Alert | None:
+        return self._open_alerts.get((now.history is self.situation.areas, now.location))
+
+    @cached_property
+    def _open_alerts(self) -> dict[tuple[bool, str], Alert]:
+        return {(alert.kind == "area", alert.location): alert for alert in self.alerts if alert.is_open}
 
     def is_elapsed(self, period: str) -> bool:
         """The period is over, so a forecast for it is an estimate."""

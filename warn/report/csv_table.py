@@ -11,6 +11,7 @@ import pandas as pd
 from warn.base.csv_output import write_csv
 from warn.core.risk.scale import NO_CLASS
 from warn.history import BASES, Status
+from warn.history.deaths import fatality
 from warn.report.moves import by_district
 from warn.report.phrases import Phrases
 from warn.rule.changes import Change
@@ -25,12 +26,16 @@ def bulletin_table(phrases: Phrases, changes: Sequence[Change]) -> bytes:
     thresholds, chances = _class_columns(phrases.classes)
     columns += ["value", "lower_80", "upper_80", *thresholds, *chances]
     columns += ["usual", "borrowed_thresholds", "priority", *FULL_COUNT_COLUMNS]
+    columns += ["mark", *(["deaths", "case_fatality"] if phrases.situation.deaths else [])]
+    of_counts = by_district(c for c in phrases.edition.changes if c.count and not c.is_about_area)
     rows, priorities = [], {now.location: place for place, now in enumerate(phrases.followed.priorities, 1)}
     districts = by_district(changes)
-    for location in dict.fromkeys([*districts, *(now.location for now in phrases.followed.districts)]):
+    for location in dict.fromkeys([*districts, *of_counts, *(now.location for now in phrases.followed.districts)]):
         now = phrases.situation.district[location]
         district = {"location": location, "name": now.name, "priority": priorities.get(location)}
-        rows += [row | district for row in _rows(phrases, now, districts.get(location, []))]
+        alert, own = phrases.briefing.alert_of(now), [*districts.get(location, ()), *of_counts.get(location, ())]
+        district["mark"] = alert.mark.status if alert and alert.mark else None
+        rows += [row | district for row in _rows(phrases, now, own)]
     table = pd.DataFrame(rows, columns=columns)
     if phrases.is_count:
         table[thresholds] = np.ceil(table[thresholds].astype(float))  # The text rounds them up too.
@@ -85,10 +90,13 @@ def _rows(phrases: Phrases, now: PlaceNow, changes: list[Change]) -> list[dict[s
         }
     rows = []
     for period, row in sorted(periods.items()):
+        if (deaths := phrases.situation.deaths) and (column := phrases.history.columns.get(period)) is not None:
+            found = fatality(phrases.history, deaths.districts, now.members, slice(column, column + 1))
+            row.update(zip(("deaths", "case_fatality"), found or (), strict=False))
         told = [
             {
                 "change": "rise" if change.kind in ("observed", "forecast") else change.kind,
-                "from": change.before,
+                "from": None if change.count else change.before,
                 "probability": change.probability,
                 "new_thresholds": "yes" if change.new_thresholds else None,
             }

@@ -22,6 +22,7 @@ def doubt_sentence(words: Words, kind: DoubtKind) -> str:
         "silent": _("Reports have stopped. No data does not mean low risk."),
         "renamed": _("One district may appear under two names."),
         "kept": _("The source no longer gives some values. Those that it gave before are still used."),
+        "total": _("The count equals that of the area's other districts together. It may be their total."),
         "other": _("Some of the data may be wrong, or could not be read."),
     }
     return sentences[kind]

@@ -24,4 +24,4 @@ class Edition:
 
     def state_before(self, area: str, state: str | None) -> str | None:
         """The state that readers held of an area before this bulletin. `state` is its present one."""
-        return next((each.before for each in self.changes if each.is_about_area and each.location == area), state)
+        return next((each.before for each in self.changes if each.is_about_state and each.location == area), state)

@@ -28,7 +28,7 @@ def bare_list(job: Job, edition: Edition, origin: str, issued_at: datetime) -> M
     areas = [
         {"location": c.location, "name": c.name, "time_period": c.period, "state": c.after, "previous_state": c.before}
         for c in edition.changes
-        if c.is_about_area
+        if c.is_about_state
     ]
     return Message(
         type="bulletin.issued",
@@ -59,8 +59,8 @@ def news(
         "week_start": job.week_start,
         "reason": edition.reason,
         "classes": list(job.risk.classes),
-        "escalations": entries("observed", "forecast", "worsening"),
-        "corrections": entries("correction"),
+        "escalations": entries("observed", "forecast", "worsening", "case", "deaths", "area_deaths"),
+        "corrections": entries("correction", "case_correction", "deaths_correction"),
         "falls": entries("fall"),
     }
 
@@ -77,4 +77,5 @@ def _entry(change: Change) -> dict[str, Any]:
         "new_thresholds": change.new_thresholds,
         "so_far": change.so_far,
         "unusual": change.unusual,
+        "value": change.value,
     }

@@ -12,7 +12,7 @@ CLASS_WEIGHT = 3
 
 
 def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]:
-    """The changes about districts. The largest outbreaks come first. Seasonal and past rises come last.
+    """The changes of districts' classes. The largest outbreaks come first. Seasonal and past rises come last.
 
     Within one district the highest class comes first, and a report before a forecast.
     """
@@ -26,7 +26,7 @@ def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]
         likelihood = (-certainty, -past_threshold)
         return change.unusual is False, is_undone(situation, change), *size, *likelihood, change.period, change.location
 
-    return sorted((change for change in changes if not change.is_about_area), key=severity)
+    return sorted((change for change in changes if change.is_about_class), key=severity)
 
 
 def split_seasonal(changes: Iterable[Change]) -> tuple[list[Change], list[Change]]:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, get_args
 
@@ -81,6 +81,26 @@ def doubt_notice(
     text = _NoticeText(_("Some data needs checking"), "", advice, items)
     data = {"doubts": [doubt.as_data(job.name) for doubt in doubts]}
     return _rendered(job, words, "data.doubted", text, data, now, on_error)
+
+
+def approval_request(job: Job, language: Language, bulletin: Message, readers: Sequence[str], command: str) -> Message:
+    """The bulletin itself, under the command that releases it. It has no page or map on the web yet."""
+    words = Words(language, job.calendar)
+    _, issued_at = words.gettext, datetime.fromisoformat(bulletin.timestamp)
+    request = replace(
+        bulletin,
+        type="bulletin.waiting",
+        subject=_("For approval: %(subject)s", subject=bulletin.subject),
+        data=bulletin.data | {"command": command},
+        url=None,
+        map_url=None,
+        late_notice=_("Readers have been waiting for this since %(day)s.", day=words.moment(issued_at)),
+        superseded_notice="",
+    )
+    names = words.first_few([one_line(reader) for reader in readers], 5)
+    return request.with_notice(
+        _("Not sent yet. To send it to %(names)s, run: %(command)s", names=names, command=command)
+    )
 
 
 def notice_template_errors(job: Job, now: datetime) -> list[WarnError]:

@@ -1,18 +1,21 @@
 """A bulletin as data, for webhooks and other systems."""
 
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from warn.core.late_reports import FullCount
+from warn.core.marks import Alert
 from warn.history import BASES, Status
 from warn.history.areas import AreaHistory
+from warn.job.settings import Job
 from warn.report.briefing import Briefing
 from warn.report.edition import Edition
 from warn.report.last_resort import news
 from warn.report.moves import observation_of
 from warn.rule.changes import Change
-from warn.situations import Followed
+from warn.situations import Followed, Situation
 from warn.situations.outlook import AreaTotal, Outlook
 from warn.situations.places import PlaceNow
 
@@ -21,6 +24,8 @@ def payload(briefing: Briefing, edition: Edition, followed: Followed) -> dict[st
     job, situation = briefing.job, briefing.situation
 
     def details(change: Change) -> dict[str, Any]:
+        if not change.is_about_class:
+            return {}
         observation = observation_of(situation, change)
         latest = observation or situation.district[change.location].latest
         return {
@@ -38,8 +43,9 @@ def payload(briefing: Briefing, edition: Edition, followed: Followed) -> dict[st
     columns, rows = table.columns.tolist(), np.where(table.isna(), np.array(None), table.to_numpy(object)).tolist()
     return news(job, edition, situation.forecast.origin, details) | {
         "overdue": briefing.overdue,
-        "areas": [_area(now, situation.areas, edition) for now in followed.areas],
-        "priorities": [_priority(now) for now in followed.priorities],
+        "areas": [_area(now, situation.areas, edition) | _deaths(situation, now) for now in followed.areas],
+        "priorities": [_priority(now) | _deaths(situation, now) for now in followed.priorities],
+        "marks": [_mark(alert, job) for alert in briefing.open_alerts(followed) if alert.mark],
         "alert_levels": {now.location: now.history.classes[now.level] for now in followed.districts if now.level > 0},
         "doubts": [
             doubt.as_data(job.name)
@@ -61,6 +67,18 @@ def _latest(now: PlaceNow) -> dict[str, Any]:
         "full_count": _full_count(latest and latest.full),
         "usual": _rounded(latest and latest.usual),
     }
+
+
+def _deaths(situation: Situation, now: PlaceNow) -> dict[str, Any]:
+    deaths, share = situation.deaths_in(now) or (None, None)
+    return {"deaths": deaths, "case_fatality": share and round(share, 6)}
+
+
+def _mark(alert: Alert, job: Job) -> dict[str, Any]:
+    assert alert.mark
+    marked_at = datetime.fromtimestamp(alert.mark.marked_at, job.zone).isoformat(timespec="seconds")
+    said = {"status": alert.mark.status, "note": alert.mark.note, "by": alert.mark.author, "marked_at": marked_at}
+    return {"kind": alert.kind, "location": alert.location, "name": alert.name, **said}
 
 
 def _priority(now: PlaceNow) -> dict[str, Any]:

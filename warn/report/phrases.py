@@ -1,14 +1,19 @@
 """Figures put into words. Every part of a bulletin is built from these pieces."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 
+from warn.core.areas import EVERYWHERE
+from warn.core.marks import MarkStatus
 from warn.core.panel import Panel
 from warn.core.risk.scale import NO_CLASS
 from warn.core.risk.settings import CASES
 from warn.history import Observation, Status
+from warn.history.deaths import Fatality
 from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.report.briefing import Briefing
 from warn.report.edition import Edition
@@ -17,7 +22,7 @@ from warn.report.moves import has_lasted, is_undone, later_report
 from warn.report.numbers import decimals_for, must_exceed, times_usual
 from warn.report.view import Badge, Row
 from warn.rule.changes import Change, rank_in
-from warn.situations.places import Direction
+from warn.situations.places import Direction, PlaceNow
 from warn.situations.projections import Projection
 
 LONGEST_ACTION = 1000
@@ -56,6 +61,10 @@ class Phrases:
         if self._namesakes[name] > 1:
             name = location if location.startswith(name) else f"{name} [{', '.join(filter(None, (parent, location)))}]"
         return one_line(name) or "?"
+
+    def area_name(self, location: str) -> str:
+        name = self.situation.area[location].name
+        return self.words.gettext("All districts") if location == EVERYWHERE else one_line(name)
 
     def address(self, page: str) -> str | None:
         """Where readers find a page of the site. None if the office does not publish it."""
@@ -96,9 +105,54 @@ class Phrases:
         _ = self.words.gettext
         return {"rising": _("rising"), "steady": _("steady"), "falling": _("falling"), None: ""}[direction]
 
-    def actions(self, rank: int) -> list[str]:
-        actions = self.briefing.job.actions.get(self.classes[rank], ())
-        return [one_line(action, LONGEST_ACTION) for action in actions]
+    def actions(self, rank: int, *, reported: bool = True, forecast: bool = False) -> list[str]:
+        """For districts that were `reported` in a class, that are only `forecast` to reach it, or for both."""
+        _, actions, name = self.words.gettext, self.briefing.job.actions, self.classes[rank]
+        of_report = _tidy(actions.report.get(name, ()))
+        if actions.forecast is None:
+            return of_report if reported or forecast else []
+        of_forecast = _tidy(actions.forecast.get(name, ())) if forecast else []
+        if not (reported and forecast):
+            return of_report if reported else of_forecast
+        return [
+            *(_("Where reported: %(action)s", action=action) for action in of_report),
+            *(_("Where only forecast: %(action)s", action=action) for action in of_forecast),
+        ]
+
+    def area_actions(self, now: PlaceNow) -> list[str]:
+        alert, by_state = self.briefing.alert_of(now), self.briefing.job.actions.area
+        wanted = (actions for state, actions in by_state.items() if state == now.class_name)
+        return [] if alert and alert.is_dismissed else _tidy(next(wanted, ()))
+
+    def mark_name(self, status: MarkStatus) -> str:
+        _ = self.words.gettext
+        return {"verified": _("verified"), "responding": _("responding"), "dismissed": _("dismissed")}[status]
+
+    def marked(self, now: PlaceNow) -> list[str]:
+        """The status of a place's present alert, as a remark. Empty if it has no mark."""
+        alert = self.briefing.alert_of(now)
+        return [self.mark_name(alert.mark.status)] if alert and alert.mark else []
+
+    def day(self, moment: float) -> str:
+        return self.words.day(datetime.fromtimestamp(moment, self.briefing.job.zone).date())
+
+    def deaths(self, count: float) -> str:
+        return self.words.ngettext("%(count)s death", "%(count)s deaths", round(count))
+
+    def case_fatality(self, found: Fatality) -> str:
+        """Two figures are kept, because dengue's is well under one per cent. Empty if it is not known."""
+        return (
+            ""
+            if found.share is None
+            else self.words.number(100 * found.share, 1 if found.share >= 0.01 else 2 if found.share >= 0.0001 else 4)
+            + "%"
+        )
+
+    def fatality(self, found: Fatality | None) -> str:
+        """Such as "9 deaths (case fatality 3%)". Empty if deaths were not reported."""
+        if found is None or not (share := found.deaths and self.case_fatality(found)):
+            return self.deaths(found.deaths) if found else ""
+        return self.words.gettext("%(deaths)s (case fatality %(share)s)", deaths=self.deaths(found.deaths), share=share)
 
     def value(self, figure: Observation | Projection) -> str:
         """The reported or expected value; empty where the model gives none."""
@@ -235,6 +289,10 @@ class Phrases:
     def _decimals(self, figure: Observation | Projection) -> int:
         value = _centre(figure)
         return 0 if self.is_count else decimals_for(figure.cuts[0] if value is None else value, figure.cuts)
+
+
+def _tidy(actions: Iterable[str]) -> list[str]:
+    return [one_line(action, LONGEST_ACTION) for action in actions]
 
 
 def _emoji(rank: int, top: int) -> str:

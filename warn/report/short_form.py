@@ -43,11 +43,13 @@ def _news(data: Mapping[str, Any], words: Words) -> Iterator[tuple[str, str]]:
         "observed": _("Reported"),
         "forecast": _("Forecast"),
         "worsening": _("Worsening"),
-        "correction": _("Correction"),
     }
+    counts = {"case": _("New cases"), "deaths": _("Unusual deaths"), "area_deaths": _("Unusual deaths")}
     for change in (*data.get("escalations", ()), *data.get("corrections", ())):
         before, after = (words.risk(name) if name else _("no class") for name in (change["from"], change["to"]))
-        yield f"{kinds[change['kind']]}, {change['time_period']}, {before} → {after}", one_line(change["name"])
+        what = [(kinds | counts).get(change["kind"], _("Correction")), change["time_period"]]
+        what += [f"{before} → {after}"] * (change["kind"] in (*kinds, "correction"))
+        yield ", ".join(what), one_line(change["name"])
 
 
 def _short_data(whole: Mapping[str, Any]) -> dict[str, Any]:

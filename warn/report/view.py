@@ -75,6 +75,8 @@ class AreaSummary:
     outlook: str
     near: str
     """The total over the job's horizons, unless `outlook` gives it."""
+    actions: list[str]
+    """What the office recommends for its state."""
     value: str
     """This and the rest are the cells of a table."""
     full: str
@@ -104,6 +106,8 @@ class Priority:
     arrow: str
     expected: str
     """The total over the job's horizons."""
+    deaths: str
+    """Such as "9 deaths (case fatality 3%)". Empty if they were not reported."""
     url: str | None
     """Its page on the published site."""
 
@@ -161,6 +165,8 @@ class Bulletin:
     curve: Picture | None
     other_areas: list[AreaSummary]
     """Worst first."""
+    area_actions: list[str]
+    """For the states of `other_areas`, each with its state."""
     priorities: list[Priority]
     priorities_note: str
     priority_cards: list[Card]
@@ -175,6 +181,10 @@ class Bulletin:
     summary: list[Listing]
     tally: list[tuple[Badge, str]]
     corrections: list[str]
+    unmarked: list[str]
+    """The earlier alerts that nobody has looked at, oldest first."""
+    marks: list[str]
+    """A sentence for each alert that has a mark, newest first."""
     groups: list[Group]
     value_heading: str
     map: Picture | None

@@ -6,9 +6,20 @@ from typing import Literal, get_args
 
 Reason = Literal["changes", "welcome", "epidemic", "digest"]
 """Why a bulletin goes out. "welcome" gives the present situation, on a first run or to a new recipient."""
-EscalationKind = Literal["observed", "forecast", "worsening", "area"]
-ChangeKind = Literal[EscalationKind, "correction", "fall", "area_fall"]
+EscalationKind = Literal["observed", "forecast", "worsening", "area", "case", "deaths"]
+"""What a channel can choose to hear of."""
+ChangeKind = Literal[
+    EscalationKind, "correction", "fall", "area_fall", "area_deaths", "case_correction", "deaths_correction"
+]
 ESCALATION_KINDS: tuple[EscalationKind, ...] = get_args(EscalationKind)
+CHANGE_KINDS: tuple[ChangeKind, ...] = get_args(ChangeKind)
+_COUNTS: dict[ChangeKind, EscalationKind] = {
+    "case": "case",
+    "case_correction": "case",
+    "deaths": "deaths",
+    "area_deaths": "deaths",
+    "deaths_correction": "deaths",
+}
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,9 @@ class Change:
 
     A "correction" takes back what was announced: `before` is the class that was announced, and `after` is the class
     now. They are the same when a worsening is taken back, and `after` is higher when a fall was wrong.
+
+    The other kinds are about a count, and not a class: a "case" is new under `risk.every_case`, and "deaths" and
+    "area_deaths" are unusual.
     """
     location: str
     period: str
@@ -33,7 +47,7 @@ class Change:
     so_far: bool = False
     """It rests on a count so far."""
     earlier_value: float | None = None
-    """For a worsening: the count that it is compared with."""
+    """For a worsening or a new case: the count that it is compared with."""
 
     # The rest says more about a change, but does not make it another one.
     unusual: bool | None = field(default=None, compare=False)
@@ -51,11 +65,24 @@ class Change:
 
     @property
     def is_escalation(self) -> bool:
-        return self.kind in ESCALATION_KINDS
+        return self.kind in ESCALATION_KINDS or self.kind == "area_deaths"
 
     @property
     def is_about_area(self) -> bool:
-        return self.kind in ("area", "area_fall")
+        return self.kind in ("area", "area_fall", "area_deaths")
+
+    @property
+    def count(self) -> EscalationKind | None:
+        """Either "case" or "deaths", for a change that is about such a count. None for a class or a state."""
+        return _COUNTS.get(self.kind)
+
+    @property
+    def is_about_class(self) -> bool:
+        return not self.is_about_area and not self.count
+
+    @property
+    def is_about_state(self) -> bool:
+        return self.is_about_area and not self.count
 
 
 def rank_in(classes: Sequence[str], name: str | None) -> int:

@@ -9,6 +9,8 @@ from warn.rule.changes import Change
 
 _STORED = ("kind", "location", "period", "before", "after", "value", "earlier_value", "since")
 """The fields of a change that the rule needs later. Their order is part of the state's format."""
+ToldCases = dict[str, dict[str, float]]
+"""By location and period, the recent counts above zero that readers know of."""
 
 
 class BaseCount(NamedTuple):
@@ -45,11 +47,16 @@ class Ledger:
     """The state of each area that has one, with no checks."""
     held: tuple[Change, ...] = ()
     """The falls of `states` that readers have not had yet, because of a doubt."""
+    deaths: "Ledger | None" = None
+    cases: ToldCases | None = None
+    """Only a job with `risk.every_case` has them."""
 
     @property
     def announced(self) -> set[str]:
         """The districts about which a correction may yet be needed."""
-        return {location for location, told in self.districts.items() if told.moves}
+        with_cases = {location for location, counts in (self.cases or {}).items() if counts}
+        with_moves = {location for location, told in self.districts.items() if told.moves}
+        return with_moves | with_cases | (self.deaths.announced if self.deaths else set())
 
     @property
     def levels(self) -> dict[str, int]:
@@ -61,7 +68,8 @@ class Ledger:
 
     def as_json(self) -> dict[str, Any]:
         districts = {location: told._replace(moves=_listed(told.moves)) for location, told in self.districts.items()}
-        return vars(self) | {"districts": districts, "warnings": _listed(self.warnings), "held": _listed(self.held)}
+        changes = {"warnings": _listed(self.warnings), "held": _listed(self.held)}
+        return vars(self) | {"districts": districts, **changes, "deaths": self.deaths and self.deaths.as_json()}
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Ledger":
@@ -70,7 +78,8 @@ class Ledger:
             for location, (level, period, base, moves, recent) in stored["districts"].items()
         }
         changes = {"warnings": _changes(stored["warnings"]), "held": _changes(stored["held"])}
-        return cls(**{**stored, "districts": districts, **changes})
+        deaths = stored.get("deaths") and cls.from_json(stored["deaths"])
+        return cls(**{**stored, "districts": districts, **changes, "deaths": deaths})
 
     def in_classes(self, old: Sequence[str], new: Sequence[str]) -> "Ledger":
         """For a job whose classes have changed. An old class becomes the new one of its name, or else of its place."""

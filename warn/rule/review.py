@@ -14,27 +14,33 @@ announces:
 5. `forecast`: a forecast class above the alert level, unless a warning as high and as soon still stands. A warning
    stands until its class is reported, or until the origin passes its period.
 6. `area` and `area_fall`: any move of an area's state. `history/areas.py` says what the states are.
+7. `deaths`, `area_deaths` and `deaths_correction`: the same as 1, 2, 4 and 6, for deaths that are usual or unusual.
+8. `case` and `case_correction`: with `risk.every_case`, any change to a count, up to CORRECTABLE_PERIODS back.
 
 A first review starts from the latest reports, so only the moves from the origin on are news.
 
 A count that a check holds is a count so far, so it can bring bad news at once, but no good news. It is examined
 again when it is released. An area's state is read as given, and its fall waits while one of its counts is held.
 
-`reported.py` does 1 to 4, `warnings.py` does 5, and `areas.py` does 6. `unusual.py` then says of each escalation
-whether it is unusual, or only the season.
+`reported.py` does 1 to 4, `warnings.py` does 5, `areas.py` does 6, and `new_cases.py` does 8. `unusual.py` then says of
+each escalation whether it is unusual, or only the season.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from warn.core.periods import Frequency
 from warn.core.risk.usual import Usual
-from warn.history import Status
+from warn.history import History, Status
+from warn.history.areas import AreaHistory
+from warn.history.deaths import Deaths
+from warn.history.districts import DistrictHistory
 from warn.rule.areas import area_moves, review_areas
 from warn.rule.changes import Change, rank_in
 from warn.rule.ledger import Ledger, Told
+from warn.rule.new_cases import review_cases
 from warn.rule.reported import Window, review_reports
 from warn.rule.unusual import judge_unusual
 from warn.rule.warnings import review_forecast
@@ -71,25 +77,10 @@ def review(
     A backtest gives the districts' `usual`, so that it is not learned again at every origin.
     """
     forecast = situation.forecast
-    history, origin, calendar = forecast.history, forecast.origin, forecast.panel.calendar
+    history, origin = forecast.history, forecast.origin
     old = ledger or Ledger(origin, origin, origin)
-    window = Window(
-        news_from=old.recent_from,
-        recent_from=calendar.shift(origin, -RECENT_PERIODS[calendar.frequency]),
-        correctable_from=calendar.shift(origin, -CORRECTABLE_PERIODS),
-    )
-
-    moves: list[Change] = []
-    districts = dict(old.districts)
-    for row, location in enumerate(history.locations):
-        told = old.districts.get(location, Told()) if ledger else None
-        found, districts[location] = review_reports(history, row, told, window, new_thresholds=new_thresholds)
-        moves += found
+    moves, of_areas, new = _review_places(history, situation.areas, ledger, new_thresholds)
     states = situation.areas.as_given.states_at(forecast.origin_column)
-    of_areas, held = review_areas(situation.areas, origin, old)
-    # A silent area keeps its state. One that reports and has none has lost its usual.
-    kept = {location: state for location, state in old.states.items() if not situation.areas.observed(location, origin)}
-    new = Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), kept | states, held)
     warned, standing, warnings = review_forecast(forecast, new.levels, old.warnings)
     if new_thresholds:
         # A district that new thresholds have moved down is no news in the class that it has just left.
@@ -100,13 +91,25 @@ def review(
 
     changes, moved = [*moves, *warned, *of_areas], {change.location for change in of_areas}
     present = [
-        *(move for place in history.locations for move in districts[place].moves if move.period >= origin),
+        *_present_moves(history, new),
         *warned,
         *standing,
         *(rise for rise in area_moves(origin, {}, states) if rise.location not in moved),
     ]
+    if deaths := situation.deaths:
+        moves, of_areas, told = _review_places(*deaths, old.deaths, new_thresholds)
+        changes += _as_deaths([*moves, *of_areas], deaths)
+        raised = area_moves(origin, {}, told.states) if not of_areas else ()
+        present += _as_deaths([*_present_moves(deaths.districts, told), *raised], deaths)
+        new = replace(new, deaths=told)
+    if history.risk.every_case:
+        found, cases = review_cases(history, old.cases, _window(history, old))
+        changes, counted = changes + found, {(change.location, change.period) for change in found}
+        latest = review_cases(history, None, _window(history, old))[0]
+        present += [change for change in latest if (change.location, change.period) not in counted]
+        new = replace(new, cases=cases)
 
-    rises = [each for each in dict.fromkeys([*changes, *present]) if each.is_escalation and not each.is_about_area]
+    rises = [each for each in dict.fromkeys([*changes, *present]) if each.is_escalation and each.is_about_class]
     unusual = judge_unusual(rises, forecast, usual or history.usual)
 
     def described(some: Iterable[Change]) -> tuple[Change, ...]:
@@ -124,16 +127,62 @@ def review(
     )
 
 
+def _window(history: History, old: Ledger) -> Window:
+    calendar, origin = history.panel.calendar, history.periods[history.origin]
+    return Window(
+        news_from=old.recent_from,
+        recent_from=calendar.shift(origin, -RECENT_PERIODS[calendar.frequency]),
+        correctable_from=calendar.shift(origin, -CORRECTABLE_PERIODS),
+    )
+
+
+def _review_places(
+    history: DistrictHistory, areas: AreaHistory, ledger: Ledger | None, new_thresholds: bool
+) -> tuple[list[Change], list[Change], Ledger]:
+    """For one measure: the moves of its districts and of its areas, and its new ledger."""
+    origin = history.periods[history.origin]
+    old = ledger or Ledger(origin, origin, origin)
+    window, moves, districts = _window(history, old), [], dict(old.districts)
+    for row, location in enumerate(history.locations):
+        told = old.districts.get(location, Told()) if ledger else None
+        found, districts[location] = review_reports(history, row, told, window, new_thresholds=new_thresholds)
+        moves += found
+    of_areas, held = review_areas(areas, origin, old)
+    # A silent area keeps its state. One that reports and has none has lost its usual.
+    kept = {location: state for location, state in old.states.items() if not areas.observed(location, origin)}
+    states = kept | areas.as_given.states_at(history.origin)
+    return moves, of_areas, Ledger(origin, history.panel.periods[-1], window.recent_from, districts, (), states, held)
+
+
+def _present_moves(history: History, ledger: Ledger) -> list[Change]:
+    return [
+        move for place in history.locations for move in ledger.districts[place].moves if move.period >= ledger.origin
+    ]
+
+
+def _as_deaths(moves: list[Change], deaths: Deaths) -> Iterator[Change]:
+    """Falls are not told. Nor is an area's rise if that of one of its districts is, as it would say the same again."""
+    classes, risen = deaths.districts.classes, {m.location for m in moves if m.kind in ("observed", "worsening")}
+    for move in moves:
+        history = deaths.areas if move.is_about_area else deaths.districts
+        row = history.rows[move.location]
+        report = history.observed(move.location, move.period)
+        if move.kind == "area" and risen.isdisjoint(deaths.districts.locations[at] for at in history.members[row]):
+            report = history.observation(row, history.latest_columns[row])
+            assert report, "only an area with a report has a state"
+            yield Change("area_deaths", move.location, report.period, classes[0], classes[1], value=report.value)
+        elif move.kind in ("observed", "worsening"):
+            yield replace(move, kind="deaths", so_far=report is not None and report.so_far)
+        elif move.kind == "correction" and move.before == classes[1]:
+            yield replace(move, kind="deaths_correction", value=report.value if report else None)
+
+
 def _described(change: Change, situation: Situation, new_thresholds: bool, unusual: bool | None) -> Change:
     """The change with all that a reader needs, so that it can be told even if nothing else can."""
     history = situation.areas if change.is_about_area else situation.districts
     row, column = history.rows[change.location], history.columns.get(change.period)
-    is_move = not change.is_about_area and change.kind != "forecast"
-    return replace(
-        change,
-        name=history.places[row].name,
-        unusual=unusual,
-        origin=situation.forecast.origin,
-        so_far=is_move and column is not None and history.status.item(row, column) == Status.SO_FAR,
-        new_thresholds=new_thresholds and not change.is_about_area,
-    )
+    described = replace(change, name=history.places[row].name, origin=situation.forecast.origin)
+    if not change.is_about_class:
+        return described
+    so_far = change.kind != "forecast" and column is not None and history.status.item(row, column) == Status.SO_FAR
+    return replace(described, unusual=unusual, so_far=so_far, new_thresholds=new_thresholds)

@@ -8,9 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from warn.core.areas import EVERYWHERE
+from warn.core.periods import year_of
 from warn.forecasting import Forecast
+from warn.history import Observation
 from warn.history.areas import AreaHistory
+from warn.history.deaths import Deaths, Fatality, fatality
 from warn.history.districts import DistrictHistory
 from warn.situations.outlook import Outlook
 from warn.situations.places import PlaceNow
@@ -41,6 +46,9 @@ class Situation:
     """By the location of the area."""
     alert_levels: Mapping[str, int] = field(default_factory=dict)
     """What readers hold of each district, once the rule has run. Without it, the data's own levels are used."""
+    deaths: Deaths | None = None
+    dismissed: frozenset[str] = frozenset()
+    """The districts whose present alert the office has dismissed."""
 
     @property
     def districts(self) -> DistrictHistory:
@@ -52,7 +60,9 @@ class Situation:
 
     @cached_property
     def priorities(self) -> Priorities:
-        return rank_priorities(self.forecast, self.districts.usual, self.outlooks.get(EVERYWHERE))
+        ranked = rank_priorities(self.forecast, self.districts.usual, self.outlooks.get(EVERYWHERE))
+        is_dismissed = np.isin(self.districts.locations, list(self.dismissed))
+        return ranked._replace(rows=ranked.rows[~is_dismissed[ranked.rows]])
 
     @cached_property
     def district(self) -> dict[str, PlaceNow]:
@@ -73,6 +83,21 @@ class Situation:
 
     def districts_in(self, area: PlaceNow) -> list[PlaceNow]:
         return [self.district[self.districts.locations[row]] for row in area.members]
+
+    def deaths_in(self, now: PlaceNow, *, this_year: bool = False) -> Fatality | None:
+        """In the period of a place's latest report, or in that year up to it."""
+        if self.deaths is None:
+            return None
+        last = self.districts.columns[now.period]
+        first = self.districts.column_from(str(year_of(now.period))) if this_year else last
+        return fatality(self.districts, self.deaths.districts, now.members, slice(first, last + 1))
+
+    def unusual_deaths(self, now: PlaceNow) -> Observation | None:
+        """A place's latest count of deaths, if that is recent and unusual."""
+        if self.deaths is None:
+            return None
+        latest = PlaceNow(self.deaths.areas if now.history is self.areas else self.deaths.districts, now.row)
+        return latest.classed if latest.rank > 0 else None
 
     def followed(self, locations: Collection[str] | None, areas: Collection[str]) -> Followed:
         """`locations` are districts, or None for all of them and for all areas. `areas` are the readers' own."""

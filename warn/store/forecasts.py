@@ -176,7 +176,7 @@ def add_changes(db: Database, forecast: int, changes: Sequence[Change]) -> None:
     db.conn.executemany(
         """insert into changes values
            (:forecast, :kind, :location, :name, :period, :before, :after, :probability, :new_thresholds, :so_far,
-            :unusual)""",
+            :unusual, :value, :earlier_value)""",
         ({**vars(change), "forecast": forecast} for change in changes),
     )
 
@@ -195,8 +195,8 @@ def stored_changes(db: Database, job: str) -> tuple[list[str], list[Any]]:
 def recorded_changes(db: Database, job: str, kinds: Sequence[str], since: str = "") -> list[Change]:
     """The changes of some kinds from one origin on, oldest first."""
     rows = db.query(
-        """select kind, location, name, period, before, after, probability, origin, forecast from changes
-           join forecasts on forecast = forecasts.id
+        """select kind, location, name, period, before, after, probability, value, earlier_value, origin, forecast
+           from changes join forecasts on forecast = forecasts.id
            where job = ? and origin >= ? and kind in (select value from json_each(?)) order by changes.rowid""",
         [job, since, json.dumps(kinds)],
     )

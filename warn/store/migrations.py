@@ -363,3 +363,66 @@ def add_near_totals(db: Database) -> None:
                primary key (forecast, location)
            )"""
     )
+
+
+@migrations()
+def add_marks(db: Database) -> None:
+    """An alert that is open now gets the time of its first escalation. The next cycle closes or adds any others."""
+    db.execute(
+        """create table alerts (
+               id integer primary key,
+               job text not null,
+               kind text not null,      -- district, warning or area
+               location text not null,
+               name text not null,
+               first text not null,     -- periods
+               last text not null,
+               opened_at real not null,
+               is_open integer not null
+           )"""
+    )
+    db.execute("create index alerts_by_job on alerts (job, is_open)")
+    db.execute(
+        """create table marks (         -- never updated or deleted
+               id integer primary key,
+               alert integer not null references alerts,
+               status text not null,
+               note text not null,
+               author text not null,
+               marked_at real not null
+           )"""
+    )
+    rows = db.execute(
+        """select job, kind, location, name, period, after, issued_at, json_extract(grading, '$.classes[0]')
+           from changes join forecasts on forecast = forecasts.id where kind != 'forecast' order by changes.rowid"""
+    )
+    alerts: dict[tuple[str, str, str], tuple[str, str, str, float]] = {}
+    for job, kind, location, name, period, after, issued_at, lowest in rows:
+        key = job, "area" if kind.startswith("area") else "district", location
+        if after in (None, "usual" if kind.startswith("area") else lowest):
+            alerts.pop(key, None)
+        else:
+            alerts.setdefault(key, (name, period, period, issued_at))
+    added = [(*key, *alert) for key, alert in alerts.items()]
+    db.conn.executemany("insert into alerts values (null, ?, ?, ?, ?, ?, ?, ?, 1)", added)
+    # Without this, readers would seem to follow more than before, and would all get a first bulletin again.
+    db.execute(
+        """update recipients set scope = json_insert(scope, '$.kinds[#]', 'case', '$.kinds[#]', 'deaths')
+           where json_array_length(scope, '$.kinds') = 4"""
+    )
+    db.execute("update jobs set fingerprint = null")
+
+
+@migrations()
+def add_approvals(db: Database) -> None:
+    """A bulletin that waits keeps its changes, as JSON. A request for approval says which bulletin it is about."""
+    db.execute("alter table messages add column approval text")
+    db.execute("alter table messages add column changes text")
+    db.execute("alter table messages add column about integer references messages")
+
+
+@migrations()
+def add_counts_to_changes(db: Database) -> None:
+    """New cases and deaths have no class to tell their size. The counts of earlier changes are not known."""
+    db.execute("alter table changes add column value real")
+    db.execute("alter table changes add column earlier_value real")

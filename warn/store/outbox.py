@@ -12,7 +12,7 @@ from warn.base.problems import Problem
 from warn.channels.message import Message
 from warn.store.database import insert
 
-DeliveryStatus = Literal["pending", "sent", "undeliverable", "cancelled"]
+DeliveryStatus = Literal["waiting", "pending", "sent", "undeliverable", "cancelled"]
 
 # If the last try is in the future, the clock was set back. The delivery is then due at once.
 _IS_DUE = """status = 'pending' and (next_try <= :now or tried_at > :now) and not exists (
@@ -20,6 +20,7 @@ _IS_DUE = """status = 'pending' and (next_try <= :now or tried_at > :now) and no
     and not_before between :now and :now + :longest_hold)"""
 _IS_FOR_RECIPIENT = "(:recipient is null or recipient = :recipient)"
 _RECIPIENT_TABLES = ("recipients", "told", "told_doubts")
+_IS_RELEASED = "coalesce(approval, 'approved') = 'approved'"
 LONGEST_HOLD = 24 * 3600
 """The longest wait that a receiver can ask for, in seconds. A longer one is from a wrong clock, and is ignored."""
 
@@ -87,7 +88,10 @@ def new_delivery_id() -> str:
 
 
 def add_delivery(db: Database, job: str, message: int, recipient: str) -> None:
+    """Every delivery starts here, so none of a bulletin that waits for approval can be sent."""
+    [waits] = db.execute("select approval = 'waiting' from messages where id = ?", [message]).fetchone()
     row = {"id": new_delivery_id(), "message": message, "job": job, "recipient": recipient}
+    row["status"] = "waiting" if waits else "pending"
     db.table("deliveries").insert(row)
     db.execute("insert or ignore into recipients (job, recipient) values (?, ?)", [job, recipient])
 
@@ -99,10 +103,10 @@ def load_message(db: Database, message: int) -> Message:
 
 
 def bulletins(db: Database, job: str) -> list[StoredBulletin]:
-    """Oldest first."""
+    """Those that may be published, oldest first."""
     rows = db.execute(
-        """select messages.id, edition, listed, messages.issued_at, origin, subject, forecast
-           from messages join forecasts on forecast = forecasts.id where messages.job = ? order by messages.id""",
+        f"""select messages.id, edition, listed, messages.issued_at, origin, subject, forecast from messages
+            join forecasts on forecast = forecasts.id where messages.job = ? and {_IS_RELEASED} order by messages.id""",
         [job],
     )
     return [StoredBulletin(*row) for row in rows]
@@ -112,6 +116,10 @@ def open_deliveries(db: Database, job: str, recipient: str | None = None) -> lis
     """Those that are pending or undeliverable, oldest first."""
     condition = f"status in ('pending', 'undeliverable') and {_IS_FOR_RECIPIENT}"
     return _deliveries(db, condition, {"job": job, "recipient": recipient})
+
+
+def waiting_deliveries(db: Database, job: str) -> list[Delivery]:
+    return _deliveries(db, "status = 'waiting'", {"job": job})
 
 
 def pending_deliveries(db: Database, job: str, recipient: str | None = None) -> list[Delivery]:
@@ -154,13 +162,13 @@ def undeliverable(db: Database, job: str) -> list[Delivery]:
 
 def deliveries_of_bulletin(db: Database, job: str, edition: str) -> list[Delivery]:
     """Each recipient's last delivery of an edition, or for "latest" of their newest bulletin."""
-    condition = "edition not null and :edition in (edition, 'latest')"
+    condition = f"edition not null and :edition in (edition, 'latest') and {_IS_RELEASED}"
     found = sorted(_deliveries(db, condition, {"job": job, "edition": edition}), key=lambda found: found.message)
     return list({delivery.recipient: delivery for delivery in found}.values())
 
 
 def is_sent_or_pending(db: Database, job: str, message: int, recipient: str) -> bool:
-    condition = "message = :message and recipient = :recipient and status in ('sent', 'pending')"
+    condition = "message = :message and recipient = :recipient and status in ('sent', 'pending', 'waiting')"
     return bool(_deliveries(db, condition, {"job": job, "message": message, "recipient": recipient}))
 
 

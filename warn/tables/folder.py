@@ -14,6 +14,8 @@ from warn.tables.cells.time_units import first_day, last_day
 from warn.tables.files.discovery import FoundFile
 from warn.tables.files.endings import Ending
 from warn.tables.files.formats import open_grids
+from warn.tables.files.grid import CellGrid
+from warn.tables.files.keeping import once
 from warn.tables.files.versions import FileMemory, Version, day_saved
 from warn.tables.limits import check_bytes
 from warn.tables.messages import in_file
@@ -73,9 +75,8 @@ def _remembered(
 def _read(
     version: Version, known: dict[str, FileMemory], settings: TableSettings, request: Request
 ) -> tuple[TidyTable, FileMemory]:
-    before, content = _ending_before(version, known), _content(version.file)
-    with in_file(version.name):
-        grids = open_grids(content, settings)
+    before, opening = _ending_before(version, known), (settings.encoding, settings.separator, settings.sheet)
+    grids = once((version.file, opening), lambda: _grids(version.file, settings))
     table, ending = read_file(grids, version.name, settings, request, before)
     table, times = replace(table, saved_on=day_saved(version.saved_ns, request.timezone)), periods_in(table.rows)
     return table, version.memory | {"span": [min(times), max(times)], "before": before, "ending": ending}
@@ -90,6 +91,12 @@ def _ending_before(version: Version, known: dict[str, FileMemory]) -> Ending:
     # A new file is expected to end with a line break if all the others do.
     usual = {"line_break": bool(endings) and all(ending.get("line_break") for ending in endings.values())}
     return dict(endings.get(version.name, usual))
+
+
+def _grids(file: FoundFile, settings: TableSettings) -> list[CellGrid]:
+    content = _content(file)
+    with in_file(file.name):
+        return open_grids(content, settings)
 
 
 def _content(file: FoundFile) -> bytes:

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from warn.base.settings import Settings
 from warn.core.districts import fold
 from warn.core.periods import FIRST_YEAR, LAST_YEAR
-from warn.core.variables import Cumulative
+from warn.core.variables import DEATHS, Cumulative
 
 
 def _as_text(value: Any) -> Any:
@@ -37,6 +37,8 @@ SHORT_YEAR = "{yy}"
 class TableSettings(Settings):
     columns: dict[str, Text | tuple[str, ...]] = Field(default_factory=dict)
     where: dict[str, RowFilter] = Field(default_factory=dict)
+    died: RowFilter | None = None
+    """In a line list: the values under columns.deaths that mean a death."""
     layout: TableLayout = "long"
     variable: str | None = None
     sheet: Text | None = None
@@ -106,6 +108,8 @@ class TableSettings(Settings):
             raise ValueError('latest_by needs combine = "last", and a long table')
         if self.variable and self.layout == "long":
             raise ValueError('variable needs a layout such as "wide"; in a long table, name variables under columns')
+        if self.died is not None and (self.layout != "line-list" or len(self.headings(DEATHS)) != 1):
+            raise ValueError('died needs layout = "line-list", and columns.deaths with the heading of the outcome')
         for key, names in self.columns.items():
             if names == ():
                 raise ValueError(f"columns.{key} is an empty list; give it a heading, or remove it")
@@ -130,4 +134,5 @@ class TableSettings(Settings):
     def meaning(self) -> str:
         """The keys that choose which values are read. Stored values are found by this text, so it must stay stable."""
         keys = self.model_dump(include={"columns", "where", "layout", "variable", "sheet", "year", "date_order"})
-        return json.dumps(keys | ({"leave_out": self.leave_out} if self.leave_out else {}), sort_keys=True)
+        if_set = {key: value for key in ("leave_out", "died") if (value := getattr(self, key))}
+        return json.dumps(keys | if_set, sort_keys=True)

@@ -20,7 +20,16 @@ if TYPE_CHECKING:
     from warn.cli.districts import ChosenPlaces
 
 ExportName = Literal[
-    "observations", "forecasts", "quantiles", "alerts", "episodes", "areas", "area-forecasts", "outlook", "geojson"
+    "observations",
+    "forecasts",
+    "quantiles",
+    "alerts",
+    "episodes",
+    "marks",
+    "areas",
+    "area-forecasts",
+    "outlook",
+    "geojson",
 ]
 OF_AREAS = ("areas", "area-forecasts", "outlook")
 
@@ -72,6 +81,8 @@ def _table(db: Database, job: Job, what: ExportName, *, history: bool) -> "pd.Da
         return exports.alerts(db, job, with_falls=history)
     if what == "episodes":
         return exports.episodes(db, job)
+    if what == "marks":
+        return exports.marks(db, job)
     if what == "areas":
         return exports.areas(db, job)
     return exports.outlooks(db, job, half_year=what == "outlook", every_issue=history)
@@ -88,8 +99,8 @@ def _narrowed(
             name = chosen.without_area[0]
             raise InputError(f"--district: {name!r} is a district, but `{what}` has only areas; name an area, or all")
         return table[locations.isin(chosen.areas)]
-    if what == "alerts":
-        is_area = table["kind"].isin(["area", "area_fall"])
+    if what in ("alerts", "marks"):
+        is_area = table["kind"].isin(["area", "area_fall", "area_deaths"])
         return table[(is_area & locations.isin(chosen.areas)) | (~is_area & locations.isin(chosen.districts))]
     # Only the table of revisions has this column. It keeps each source's own spelling of a district.
     return table[locations.isin(source_spellings(db, job, chosen) if "stored_at" in table else chosen.districts)]

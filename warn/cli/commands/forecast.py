@@ -22,10 +22,12 @@ from warn.cli.commands.common import (
 )
 from warn.cli.logs import printable
 from warn.errors import InputError
+from warn.job.rounds import in_rounds
 from warn.job.settings import Job
 from warn.store.database import read_state
 from warn.store.forecasts import forecast_table, required_forecast
 from warn.store.sources import district_names
+from warn.tables.files.keeping import keeping_files
 
 log = logging.getLogger(__name__)
 
@@ -56,16 +58,26 @@ def forecast(
 def _run_cycles(context: typer.Context, names: list[str]) -> int:
     """The jobs forecast one after another. Each sends in the background, so its slow channel delays no other job."""
     state, stop = state_folder(context), threading.Event()
+    jobs: list[Job] = []
     sending: list[Future[cycle.Outcome]] = []
     with ThreadPoolExecutor(len(names) or 1, "warn-dispatch") as senders:
 
-        def start(name: str) -> int:
-            job = open_job(context, name)
+        def load(name: str) -> int:
+            jobs.append(open_job(context, name))
+            return 0
+
+        def start(job: Job) -> int:
             sending.append(senders.submit(cycle.finish_cycle, job, state, cycle.update(job, state), stop))
             return 0
 
+        def start_round(together: list[Job]) -> int:
+            with keeping_files(wanted=len(together) > 1):
+                return worst_status(together, start)
+
         try:
-            return max(worst_status(names, start), worst_status(sending, _await_cycle))
+            status = worst_status(names, load)
+            status = max(status, worst_status(in_rounds(jobs, lambda job: job), start_round))
+            return max(status, worst_status(sending, _await_cycle))
         except KeyboardInterrupt:
             stop.set()
             raise

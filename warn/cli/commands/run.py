@@ -6,7 +6,9 @@ import typer
 
 from warn import cycle
 from warn.cli import logs
-from warn.cli.commands.common import JobName, jobs_folder, open_job, state_folder
+from warn.cli.commands.common import JobNames, jobs_folder, open_job, state_folder, worst_status
+from warn.daemon.child import NOT_RECORDED, RECORDED
+from warn.tables.files.keeping import keeping_files
 
 
 def run(context: typer.Context) -> None:
@@ -20,7 +22,18 @@ def run(context: typer.Context) -> None:
     Service(jobs_folder(context), state_folder(context)).run()
 
 
-def update(context: typer.Context, job: JobName) -> None:
-    """Pull, forecast and commit. The daemon does the sending."""
+def update(context: typer.Context, jobs: JobNames = None) -> None:
+    """Pull, forecast and commit for one round of jobs. The daemon does the sending."""
     logs.configure(timed=True)
-    raise typer.Exit(cycle.update(open_job(context, job), state_folder(context)).exit_code)
+
+    def run_one(name: str) -> int:
+        result = NOT_RECORDED
+        try:
+            outcome = cycle.update(open_job(context, name), state_folder(context))
+            result = RECORDED
+        finally:
+            typer.echo(result)
+        return outcome.exit_code
+
+    with keeping_files(wanted=len(jobs or ()) > 1):
+        raise typer.Exit(worst_status(jobs or (), run_one))

@@ -9,9 +9,10 @@ import typer
 from sqlite_utils import Database
 
 from warn.base.problems import SENT_IN_PART
-from warn.base.text import grouped
+from warn.base.text import grouped, some
 from warn.cli.commands.common import JobNames, names_or_all, open_job, state_folder
 from warn.cli.logs import printable
+from warn.delivery.approval import approve_command, waiting_for_readers
 from warn.delivery.doubts import open_doubts
 from warn.delivery.health import OVERDUE_AFTER, data_age, present_problems
 from warn.delivery.recipients import readers_among, recipients_of
@@ -93,6 +94,16 @@ def _report(db: Database, job: Job) -> dict[str, Any]:
         "pending": sum(delivery["status"] == "pending" for delivery in deliveries),
         "undeliverable": sum(delivery["status"] == "undeliverable" for delivery in deliveries),
         "deliveries": deliveries,
+        "waiting": [
+            {
+                "bulletin": bulletin.edition,
+                "subject": bulletin.subject,
+                "issued_at": _text(datetime.fromtimestamp(bulletin.issued_at, job.zone)),
+                "recipients": list(bulletin.recipients),
+                "command": approve_command(job, bulletin),
+            }
+            for bulletin in waiting_for_readers(db, job)
+        ],
     }
 
 
@@ -121,6 +132,9 @@ def _lines(report: dict[str, Any]) -> list[str]:
         lines += [f"  {cause}", f"    to {', '.join(recipients)}"]
     if report["undeliverable"]:
         lines.append(f"Fix the cause, then run `warn resend {report['job']}`.")
+    for each in report["waiting"]:
+        lines += [f"waiting:     {each['subject']}", f"  since {each['issued_at']}, for {some(each['recipients'])}"]
+        lines.append(f"  To send it, run `{each['command']}`.")
     return lines
 
 

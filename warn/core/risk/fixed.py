@@ -11,14 +11,15 @@ def value_cuts(panel: Panel, thresholds: tuple[float, ...], ahead: int) -> Float
     return np.tile(_least_values(np.array(thresholds)), (len(panel.districts), len(panel.periods) + ahead, 1))
 
 
-def incidence_cuts(panel: Panel, thresholds: tuple[float, ...], ahead: int) -> Floats:
+def incidence_cuts(panel: Panel, thresholds: tuple[float, ...], ahead: int, window: int) -> Floats:
+    """The cases that give each yearly rate in `window` periods together."""
     if panel.population is None or not (panel.population > 0).any():
         raise InputError(
             f"the incidence scheme needs a population, and the data up to {panel.periods[-1]} has none. Add a "
             'population column, or set risk.scheme to "endemic" (thresholds from earlier years) or "value"'
         )
     known = np.pad(np.where(panel.population > 0, panel.population, np.nan), ((0, 0), (0, ahead)), mode="edge")
-    population, per_year, rates = fill_gaps(known), panel.calendar.per_year, np.array(thresholds)
+    population, per_year, rates = fill_gaps(known), panel.calendar.per_year / window, np.array(thresholds)
     if not panel.is_count:
         return _least_values(population[..., None] * rates / (1e5 * per_year))
     # Each class lies together in memory, because arithmetic along a short last axis is slow.

@@ -27,6 +27,7 @@ class ThresholdMethod(ABC):
     thresholds: tuple[float, ...]
     left_out: LeftOut = NOTHING
     exclude_outbreaks: bool = False
+    window: int = 1
 
     scheme: ClassVar[Scheme]
     default_floor: ClassVar[float] = 0
@@ -88,7 +89,7 @@ class Incidence(FixedValues):
     def cuts(self, panel: "Panel", ahead: int) -> "Floats":
         from warn.core.risk.fixed import incidence_cuts
 
-        return incidence_cuts(panel, self.thresholds, ahead)
+        return incidence_cuts(panel, self.thresholds, ahead, self.window)
 
 
 class EndemicMethod(ThresholdMethod):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from warn.base.arrays import Bools, Floats, Ints, nan_percentile
+from warn.base.arrays import Bools, Floats, Ints, nan_percentile, running_sum, zero_if_missing
 from warn.base.text import some
 from warn.core.panel import Panel
 from warn.core.risk.methods import Scheme, ThresholdMethod
@@ -14,6 +14,8 @@ from warn.errors import InputError
 
 NO_CLASS = -1
 NAMES_SHOWN = 10
+_IF_SET = {"since", "window"}
+"""A grading has these only if they are set, so that one that was stored without them is still the same."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,15 @@ def fit_to_show(ranks: Ints, is_unsure: Bools) -> Ints:
 
 def grading_of(risk: Risk, scale: Scale) -> dict[str, Any]:
     """The settings that define the classes. They are stored with each forecast."""
-    grading = risk.model_dump(mode="json", exclude={"probability", "calm", "epidemic", "since"})
-    grading |= {name: value for name, value in (("since", risk.since), ("version", scale.method.version)) if value}
+    grading = risk.model_dump(mode="json", exclude={"probability", "calm", "epidemic", "every_case", *_IF_SET})
+    grading |= risk.model_dump(mode="json", include=_IF_SET, exclude_defaults=True)
+    grading |= {"version": scale.method.version} if scale.method.version else {}
     return grading | {"scheme": scale.scheme, "thresholds": list(scale.method.thresholds), "floor": scale.floor}
 
 
 def with_grading(risk: Risk, grading: dict[str, Any]) -> Risk:
     settings = {name: value for name, value in grading.items() if name != "version"}
-    return Risk.model_validate({**risk.model_dump(exclude={"since"}), **settings})
+    return Risk.model_validate({**risk.model_dump(exclude=_IF_SET), **settings})
 
 
 def choose_scheme(panel: Panel, risk: Risk) -> Scheme:
@@ -87,14 +90,24 @@ def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
     """Thresholds for the panel's periods and `ahead` more."""
     if risk.epidemic.rate and panel.population is None:
         raise InputError("risk.epidemic.rate needs a population. Add a population column, or set cases or multiple")
+    if (risk.window > 1 or risk.every_case) and not panel.is_count:
+        raise InputError(
+            f"risk.window and risk.every_case need counts. If {panel.target} is one, set risk.count = true"
+        )
     method = risk.method_for(choose_scheme(panel, risk))
     cuts, floor = method.cuts(panel, ahead), choose_floor(panel, risk, method)
+    if panel.dismissed and method.scheme == "endemic":
+        # A mark can only lower its own district's thresholds, so it never stops an escalation.
+        rows = np.isin(panel.locations, [location for location, _, _ in panel.dismissed])
+        cuts[rows] = np.fmin(cuts, method.cuts(panel.baseline, ahead))[rows]
     if floor:
         np.maximum(cuts, floor * np.arange(1, len(risk.classes)), out=cuts)
     unknown = np.isnan(cuts[..., 0])
     borrowed = unknown & ~unknown.all(axis=0)
     if (columns := np.flatnonzero(borrowed.any(axis=0))).size:
         cuts[:, columns] = np.where(borrowed[:, columns, None], nan_percentile(cuts[:, columns], 50), cuts[:, columns])
+    if risk.window > 1:
+        cuts = (cuts - _cases_before(panel, risk.window, ahead)[..., None]).clip(0)
 
     last, notes = len(panel.periods) - 1, []
     if unknown[:, last].all():
@@ -103,6 +116,15 @@ def build_scale(panel: Panel, risk: Risk, ahead: int = 0) -> Scale:
         names = some((panel.districts[row].name for row in borrowers), NAMES_SHOWN)
         notes.append(f"The median district's thresholds are used for {names}: {method.lacking}.")
     return Scale(method, risk.classes, cuts, borrowed, floor, tuple(notes))
+
+
+def _cases_before(panel: Panel, window: int, ahead: int) -> Floats:
+    """The cases known in the other periods of each period's window. A period needs only the rest of a threshold."""
+    length = len(panel.periods)
+    counts = panel.laid_out(panel.so_far, max(ahead, panel.periods_begun))[:, : length + ahead]
+    counts[:, :length] = np.fmax(counts[:, :length], panel.values)
+    counts = zero_if_missing(counts)
+    return np.asarray(running_sum(counts, window) - counts)
 
 
 def _no_earlier_year(panel: Panel) -> str:

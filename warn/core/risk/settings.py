@@ -55,6 +55,9 @@ class Risk(Settings):
     since: Name | None = None
     """The first period that usual and the endemic limits learn from."""
     epidemic: EpidemicLine = EpidemicLine()
+    every_case: Annotated[bool, Field(strict=True)] = False
+    window: Annotated[int, Field(ge=1, le=52, strict=True)] = 1
+    """How many of the latest periods the job's own thresholds apply to, together."""
 
     @field_validator("classes")
     @classmethod
@@ -91,6 +94,8 @@ class Risk(Settings):
                 f"there must be one more name in classes than there are thresholds, but there are "
                 f"{len(self.classes)} classes ({', '.join(self.classes)}) and {len(self.thresholds)} thresholds"
             )
+        if self.window > 1 and (not self.thresholds or self.scheme == "endemic"):
+            raise ValueError('window needs thresholds of your own, with scheme = "value" or "incidence"')
         # With no scheme, the data chooses one later. The settings must then fit the one with the most needs.
         scheme = self.scheme or ("value" if self.thresholds else "incidence")
         self.method_for(scheme).check(bool(self.is_count))
@@ -112,7 +117,7 @@ class Risk(Settings):
     def method_for(self, scheme: Scheme) -> ThresholdMethod:
         method = METHODS[self.method] if scheme == "endemic" else FIXED_SCHEMES[scheme]
         if thresholds := self.thresholds or method.default_thresholds(len(self.classes)):
-            return method(thresholds, self.left_out, self.exclude_outbreaks)
+            return method(thresholds, self.left_out, self.exclude_outbreaks, self.window)
         if scheme == "value":
             raise ValueError(f"the value scheme needs thresholds, in the units of {self.target}")
         raise ValueError(f"{len(self.classes)} classes need thresholds: give {len(self.classes) - 1}")

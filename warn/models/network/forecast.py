@@ -12,9 +12,12 @@ from warn.models.network.inputs import make_inputs
 from warn.models.network.layers import OUTPUT_LEVELS, run_layers
 from warn.models.transform import Transform
 
-MEDIAN, LOWER_80, UPPER_80 = (OUTPUT_LEVELS.tolist().index(level) for level in (0.5, 0.1, 0.9))
+MEDIAN, QUARTILE, LOWER_80, UPPER_80 = (OUTPUT_LEVELS.tolist().index(level) for level in (0.5, 0.75, 0.1, 0.9))
 DEVIATIONS_IN_80 = 2.563
 """The width of a normal distribution's 80% range."""
+SPARSE_ODDS = 0.6
+"""Where a case is unlikely, real districts have about this share of the odds that the network gives it. The excess is
+tiny in one district, but over a hundred it would double an area's outlook."""
 
 
 def network_quantiles(task: Task, transform: Transform) -> Floats:
@@ -24,7 +27,12 @@ def network_quantiles(task: Task, transform: Transform) -> Floats:
     # A count that is not yet complete adds its own uncertainty.
     median = quantiles[..., MEDIAN, None]
     widening = np.hypot(1, task.completed.deviation[:, None] / _deviation(quantiles))[..., None]
-    return np.asarray((median + (quantiles - median) * widening) @ _to_all_levels())
+    quantiles = median + (quantiles - median) * widening
+    at_all_levels: Floats = quantiles @ _to_all_levels(1)
+    if transform.counts:
+        is_sparse = quantiles[..., QUARTILE] < transform.reaching(np.ones(1))
+        at_all_levels[is_sparse] = quantiles[is_sparse] @ _to_all_levels(SPARSE_ODDS)
+    return at_all_levels
 
 
 def _quantiles(scaled: Floats, origins: Ints, horizons: Sequence[int], per_year: int, transform: Transform) -> Floats:
@@ -46,6 +54,6 @@ def _weights() -> dict[str, AnyFloats]:
 
 
 @cache
-def _to_all_levels() -> Floats:
+def _to_all_levels(odds: float) -> Floats:
     """Quantiles lie nearly on a straight line against the log-odds of their levels, so that is the scale used."""
-    return interpolation(log_odds(OUTPUT_LEVELS), log_odds(LEVELS))
+    return interpolation(log_odds(OUTPUT_LEVELS), log_odds(LEVELS) + np.log(odds))

@@ -9,6 +9,7 @@ import numpy as np
 
 from warn.core.districts import fold
 from warn.onboarding import headings
+from warn.onboarding.decide.deaths import decide_deaths, decide_outcome
 from warn.onboarding.decide.periods import days_of, holds_weeks
 from warn.onboarding.decide.sums import Addends, overlapping_ages
 from warn.onboarding.draft import CASES, CASES_KEY, DASHES, JobDraft
@@ -27,7 +28,7 @@ _WORDS_FOR_NONE = {"nil", "nihil", "néant"}
 _PLAIN_HEADING = r"^(new|total|all|no|number|nombre|numero|jumlah|n)? ?(of|de)? ?(cases|casos|kasus|cas|penderita)$"
 _EXACT_AGES = 15
 """A column with this many different ages has ages in years, and not age groups."""
-_MOST_TOPICS = 100
+MOST_TOPICS = 100
 """A topic is what a row is about, such as a disease or an indicator. A column with more values is something else."""
 _MOSTLY_ONES = 0.9
 MANY_ONES = 10
@@ -107,7 +108,7 @@ def decide_values(
     """Decide a long table's variables from its remaining columns. Returns the columns that were mapped."""
     amounts = [column for column in amounts_among(columns, places) if not _is_another_week(column, time)]
     variables = variables_among(amounts)
-    topics = [column for column in columns if column.says(headings.TOPIC) and column.distinct <= _MOST_TOPICS]
+    topics = [column for column in columns if column.says(headings.TOPIC) and column.distinct <= MOST_TOPICS]
     counts = [column for column in amounts if _may_be_cases(column, topics)]
     counts.sort(key=lambda column: (not column.is_whole, column.is_small_code or column.distinct <= 3))
     deaths = [c for c in amounts if variable_of(c.heading) == headings.NOT_WANTED and c.is_whole]
@@ -116,8 +117,9 @@ def decide_values(
     _decide_target(draft, _Candidates(counts, deaths, variables, rows, time, places))
     if draft.settings.layout == "line-list":
         draft.counts = {}
+        decide_outcome(draft, columns)
         return []
-    return _map_values(draft, counts, variables)
+    return _map_values(draft, counts, variables, amounts)
 
 
 def _is_another_week(column: ColumnEvidence, time: list[ColumnEvidence]) -> bool:
@@ -233,14 +235,15 @@ def _decide_among_counts(draft: JobDraft, found: _Candidates) -> None:
 
 
 def _map_values(
-    draft: JobDraft, counts: list[ColumnEvidence], variables: dict[str, ColumnEvidence]
+    draft: JobDraft, counts: list[ColumnEvidence], variables: dict[str, ColumnEvidence], amounts: list[ColumnEvidence]
 ) -> list[ColumnEvidence]:
     if draft.target == CASES:
         variables.pop("incidence", None)
     draft.keys |= {f"columns.{name}": column.name for name, column in variables.items()}
     chosen = [column for column in counts if column.name in draft.settings.headings(CASES)]
-    decide_marks(draft, chosen, [column for name, column in variables.items() if name != "population"])
-    return [*chosen, *variables.values()]
+    deaths = decide_deaths(draft, amounts, chosen)
+    decide_marks(draft, chosen + deaths, [column for name, column in variables.items() if name != "population"])
+    return [*chosen, *variables.values(), *deaths]
 
 
 def _is_plain_count(column: ColumnEvidence) -> bool:
@@ -290,8 +293,15 @@ def decide_cases(
 
     likely = sorted(counts, key=rank)
     ways = [*([certain] if certain else []), *([heading] for heading in likely), *_possible_sums(likely, found)]
+    # Beside a column that names a disease, the other counts may be diseases too.
+    has_disease = any(says(heading, headings.DISEASE) for heading in counts)
+    diseases = [heading for heading in counts if has_disease and not rank(heading)[0] and not is_total(heading)]
     choices = [
-        Choice(counts[way[0]] if len(way) == 1 else " + ".join(way), {CASES_KEY: _one_or_list(way)})
+        Choice(
+            counts[way[0]] if len(way) == 1 else " + ".join(way),
+            {CASES_KEY: _one_or_list(way)},
+            disease=way[0] if len(way) == 1 and way[0] in diseases else "",
+        )
         for at, way in enumerate(ways)
         if way not in ways[:at]
     ]

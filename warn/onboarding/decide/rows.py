@@ -1,11 +1,13 @@
 """Decides which rows to read, and what to do with several rows for one district and period."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from warn.base.arrays import Floats, Ints
 from warn.onboarding import headings
-from warn.onboarding.decide.counts import MANY_ONES
+from warn.onboarding.decide.counts import MANY_ONES, MOST_TOPICS
 from warn.onboarding.decide.sums import Addends, overlapping_ages
 from warn.onboarding.draft import CASES, JobDraft
 from warn.onboarding.evidence import ColumnEvidence, groups_of
@@ -45,7 +47,7 @@ def decide_topic(
             else:
                 addends = None if counts is None else Addends.of_values(column, groups_of(keys, len(counts)), counts)
                 sums = [everything] if addends is None or addends.can_add(values) else []
-                draft.ask(Question(key, text, [*_each_value(column, addends), *sums], several=True))
+                draft.ask(Question(key, text, [*_each_topic(column, addends), *sums], several=True))
         if key in draft.keys:
             return True
     return False
@@ -69,9 +71,21 @@ def _where(column: ColumnEvidence) -> str:
     return f"where.{column.name}"
 
 
-def _each_value(column: ColumnEvidence, addends: Addends | None = None, more: JobKeys | None = None) -> list[Choice]:
+def _each_topic(column: ColumnEvidence, addends: Addends | None) -> list[Choice]:
+    """Each value that is not a total, a rate or the deaths may be a disease."""
+    choices = _each_value(column, addends, most=MOST_TOPICS)
+    values = (choice.keys[_where(column)] for choice in choices)
+    diseases = [
+        v[0] if len(v) == 1 and not is_total(v[0]) and variable_of(v[0]) in (CASES, None) else "" for v in values
+    ]
+    return [replace(choice, disease=disease) for choice, disease in zip(choices, diseases, strict=True)]
+
+
+def _each_value(
+    column: ColumnEvidence, addends: Addends | None = None, more: JobKeys | None = None, most: int = _MOST_CHOICES
+) -> list[Choice]:
     values = sorted(column.rows_of, key=lambda value: (not is_total(value), variable_of(value) != CASES))
-    choices = [Choice(f"Only {value}", {_where(column): [value]} | (more or {})) for value in values[:_MOST_CHOICES]]
+    choices = [Choice(f"Only {value}", {_where(column): [value]} | (more or {})) for value in values[:most]]
     first = words_in(values[0])[:1]
     grades = [value for value in values if words_in(value)[:1] == first]
     if 1 < len(grades) < len(values) and (addends is None or addends.can_add(grades)):

@@ -22,8 +22,8 @@ class JobSummary:
     """It covers all that the site was built from."""
     language: Language
     title: str
-    severity: int
-    """The rank of the worst state among its areas. The worst job is listed first."""
+    order: list[int]
+    """The job with the highest is listed first."""
     state: str
     colour: str
     ink: str
@@ -64,7 +64,9 @@ def publish_summary(folder: Path, job: Job, summary: JobSummary) -> None:
     from warn.report.language import Words
     from warn.report.rendering import Templates
 
-    jobs = sorted([(folder.name, summary), *_other_summaries(folder)], key=lambda each: (-each[1].severity, each[0]))
+    jobs = sorted(
+        [(folder.name, summary), *_other_summaries(folder)], key=lambda each: ([-n for n in each[1].order], each[0])
+    )
     languages = sorted(each.language for _, each in jobs)
     most_used = max(languages, key=languages.count)
     words = Words(most_used, job.calendar)

@@ -1,4 +1,4 @@
-"""A district's history and forecast, as a figure that an analyst can change and save."""
+"""A place's history and forecast, as a figure that an analyst can change and save."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -51,8 +51,8 @@ def draw_history(chart: Chart, row: int, words: Words, years: int | None) -> Fig
         axes.plot(days[shown], cuts, drawstyle="steps-mid", color=colour, lw=1.2, label=label, zorder=1)
 
     _draw_scales(axes, words, counts=panel.is_count)
-    name = one_line(panel.districts[row].name)
-    title = axes.set_title(name if font_families(name) else one_line(panel.locations[row]), loc="left", weight="bold")
+    name = one_line(history.places[row].name)
+    title = axes.set_title(name if font_families(name) else one_line(history.locations[row]), loc="left", weight="bold")
     legend = figure.legend(loc="outside lower center", ncols=4, frameon=False)
     for text in (title, axes.set_ylabel(heading), *legend.get_texts()):
         text.set(parse_math=False, family=font_families(text.get_text()) or FAMILY)

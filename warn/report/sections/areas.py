@@ -9,10 +9,11 @@ from warn.core.panel import SILENT_AFTER
 from warn.core.risk.unusual import WINDOWS
 from warn.history import Observation
 from warn.maps.palette import NO_DATA, class_colours, ink_on
-from warn.report.language import capital, one_line
+from warn.report.language import capital
 from warn.report.links import area_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
+from warn.report.sections.counts import deaths_alarm, deaths_sentence
 from warn.report.view import AreaSummary, Badge
 from warn.situations.outlook import AreaTotal, Outlook
 from warn.situations.places import PlaceNow, is_clear_change
@@ -32,12 +33,13 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
             _still_to_come(phrases, latest),
             _direction(phrases, now),
             _why(phrases, now, latest),
+            deaths_sentence(phrases, now),
             *_who_reported(phrases, now, latest),
         ]
     outlook, near = _outlook(phrases, now)
     return AreaSummary(
         location=now.location,
-        name=area_name(phrases, now),
+        name=phrases.area_name(now.location),
         badge=state_badge(phrases, now.class_name),
         is_alarm=now.rank > 0,
         is_whole=now.location == EVERYWHERE,
@@ -46,6 +48,7 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
         details=[fact for fact in facts if fact],
         outlook=outlook,
         near=near,
+        actions=phrases.area_actions(now),
         value=words.number(latest.value) if latest else "",
         full=phrases.about(latest) if latest else "",
         late="" if now.period == phrases.forecast.origin else words.short_period(now.period),
@@ -53,10 +56,6 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
         direction=phrases.direction(now.direction),
         url=phrases.address(area_page(now.location)),
     )
-
-
-def area_name(phrases: Phrases, now: PlaceNow) -> str:
-    return phrases.words.gettext("All districts") if now.location == EVERYWHERE else one_line(now.name)
 
 
 def state_badge(phrases: Phrases, state: str | None) -> Badge:
@@ -70,9 +69,9 @@ def state_badge(phrases: Phrases, state: str | None) -> Badge:
 
 def alarms(phrases: Phrases, own: PlaceNow, *others: PlaceNow) -> list[str]:
     """Urgent facts that the state of the readers' `own` area does not show, such as an epidemic in one part of it."""
-    said = [early_total(phrases, own), unreported_outbreaks(phrases, own)]
+    said = [early_total(phrases, own), unreported_outbreaks(phrases, own), deaths_alarm(phrases, own)]
     if own.class_name != EPIDEMIC and (
-        names := [area_name(phrases, now) for now in others if now.class_name == EPIDEMIC]
+        names := [phrases.area_name(now.location) for now in others if now.class_name == EPIDEMIC]
     ):
         said.append(state_in(phrases, state_badge(phrases, EPIDEMIC).name, names))
     return [capital(text) for text in said if text]

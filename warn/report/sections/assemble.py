@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from warn.channels.message import CURVE, MAP, TABLE
-from warn.report.language import one_line
+from warn.report.language import capital, one_line
 from warn.report.links import FRONT_PAGE
 from warn.report.moves import by_district, split_seasonal
 from warn.report.phrases import Phrases
-from warn.report.sections import notes, opening
+from warn.report.sections import counts, marks, notes, opening
 from warn.report.sections.areas import alarms, summarise_area
 from warn.report.sections.boundary_changes import boundary_notes
 from warn.report.sections.cards import build_card
@@ -33,7 +33,7 @@ def build_bulletin(
     rises, seasonal = split_seasonal(changes)
     lists, has_map = DistrictLists(phrases), MAP in files
     groups = _groups(phrases, rises, charts)
-    grouped, escalated = {group.badge for group in groups}, by_district(rises)
+    given, escalated = {(group.badge, *group.actions) for group in groups}, by_district(rises)
     areas = [summarise_area(phrases, now) for now in phrases.followed.areas if phrases.is_count]
     lowest = phrases.badges[0].name
     headline = opening.headline(phrases, changes, lists.highest())
@@ -44,23 +44,39 @@ def build_bulletin(
         alarms=alarms(phrases, *phrases.followed.areas) if areas else [],
         curve=Picture(CURVE, _("Chart of the total against usual and earlier years")) if CURVE in files else None,
         other_areas=areas[1:],
+        area_actions=list(
+            dict.fromkeys(
+                f"{capital(each.badge.name)}: {action}"
+                for each in areas[1:]
+                for action in each.actions
+                if action not in areas[0].actions
+            )
+        ),
         priorities=list_priorities(phrases),
         priorities_note=priorities_note(phrases) if areas else "",
         priority_cards=[_card(phrases, place, [], charts) for place in charts if place not in escalated],
-        leading="; ".join(opening.named_rises(phrases, changes)),
+        leading="; ".join([*counts.clauses(phrases, "case"), *opening.named_rises(phrases, changes)]),
         headline=headline,
         dateline=notes.dateline(phrases),
         cautions=opening.cautions(phrases, changes),
-        summary=[*opening.summary(phrases, rises), *opening.seasonal_line(phrases, seasonal)],
+        summary=[
+            *counts.listings(phrases),
+            *opening.summary(phrases, rises),
+            *opening.seasonal_line(phrases, seasonal),
+        ],
         tally=lists.tally(),
-        corrections=lists.corrections(changes),
+        corrections=[*lists.corrections(changes), *counts.corrections(phrases)],
+        unmarked=marks.unmarked(phrases),
+        marks=marks.marked(phrases),
         groups=groups,
         value_heading=phrases.value_heading,
         map=Picture(MAP, _("Map: %(title)s", title=notes.map_words(phrases).title)) if has_map else None,
         map_notes=notes.map_notes(phrases, locations) if has_map else [notes.why_no_map(phrases)],
         standing=lists.standing(changes),
         # A class's actions are given only once, with its escalations if it has any.
-        already=[replace(line, actions=[]) if line.badge in grouped else line for line in lists.already(rises)],
+        already=[
+            replace(line, actions=[]) if (line.badge, *line.actions) in given else line for line in lists.already(rises)
+        ],
         already_heading=_("Already above %(risk)s", risk=lowest),
         falls=lists.falls(changes),
         unreported=lists.unreported() + doubt_listings(phrases, locations),
@@ -102,10 +118,16 @@ def _groups(phrases: Phrases, rises: Sequence[Change], charts: Mapping[str, str 
             Group(
                 heading=_("Worsening") if worsened else _("Rising to %(risk)s", risk=badge.name),
                 badge=badge,
-                actions=[] if any(group.badge == badge for group in groups) else phrases.actions(rank),
+                actions=[] if any(group.badge == badge for group in groups) else _actions(phrases, rises, rank),
                 cards=[card for card in cards if card.location in charts],
                 others=others,
                 note=note if any(event.row.range for card in others for event in card.events) else "",
             )
         )
     return groups
+
+
+def _actions(phrases: Phrases, rises: Sequence[Change], rank: int) -> list[str]:
+    own = [c for c in rises if phrases.rank_of(c.after) == rank and c.location not in phrases.situation.dismissed]
+    are_forecasts = {change.kind == "forecast" for change in own}
+    return phrases.actions(rank, reported=False in are_forecasts, forecast=True in are_forecasts)

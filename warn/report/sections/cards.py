@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from warn.core.risk.methods import RobustLimits
 from warn.core.risk.scale import NO_CLASS
 from warn.core.risk.unusual import WINDOWS
@@ -11,6 +13,7 @@ from warn.report.links import district_page
 from warn.report.moves import later_report, observation_of
 from warn.report.phrases import Phrases
 from warn.report.sections.boundary_changes import inherited_history
+from warn.report.sections.counts import deaths_sentence
 from warn.report.sections.doubts import doubts_beside
 from warn.report.sections.reasons import explain
 from warn.report.view import Card, Event, Row
@@ -71,6 +74,7 @@ def _ongoing_event(phrases: Phrases, location: str, rank: int) -> Event:
 def latest_facts(phrases: Phrases, location: str, latest: Observation, rank: int) -> list[str]:
     """What a reader needs to judge a district's latest report, with the threshold of one class."""
     facts = [*_usual(phrases, latest), phrases.threshold_sentence(latest, rank), *_borrowed(phrases, latest)]
+    facts += filter(None, [deaths_sentence(phrases, phrases.situation.district[location])])
     return facts + doubts_beside(phrases, location, latest.period)
 
 
@@ -136,18 +140,20 @@ def _move(phrases: Phrases, change: Change) -> dict[str, str]:
 
 
 def _usual(phrases: Phrases, observation: Observation) -> list[str]:
+    together = _judged_together(phrases, observation)
     if observation.usual is None or not phrases.is_count:
-        return []
-    usual = phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual))
-    return [usual, *_judged_together(phrases, observation)]
+        return together
+    return [phrases.words.gettext("Usual: %(value)s.", value=phrases.usual(observation.usual)), *together]
 
 
 def _judged_together(phrases: Phrases, observation: Observation) -> list[str]:
     """One case can pass a threshold because of those just before it, and would look like a mistake without them."""
     history = phrases.history
-    first = max(observation.column + 1 - WINDOWS[history.panel.calendar.per_year][-1], 0)
-    total = history.reported[observation.row, first : observation.column + 1].sum()
-    if not (phrases.is_count and isinstance(phrases.forecast.scale.method, RobustLimits) and total > observation.value):
+    is_robust = isinstance(history.scale.method, RobustLimits)
+    window = WINDOWS[history.panel.calendar.per_year][-1] if is_robust else history.risk.window
+    first = max(observation.column + 1 - window, 0)
+    total = np.nansum(history.reported[observation.row, first : observation.column + 1])
+    if not (phrases.is_count and total > observation.value):
         return []
     since, amount = phrases.words.short_period(history.periods[first]), phrases.total(total)
     return [

@@ -44,14 +44,16 @@ class DistrictLists:
         """The districts on alert, by alert level. Those whose rise is this edition's news are left out."""
         phrases, listings = self._phrases, {}
         told = {(c.location, phrases.rank_of(c.after)) for c in changes if c.kind in ("observed", "worsening")}
-        for now in sorted(self._districts, key=lambda now: (-now.level, -now.likely)):
+        for now in sorted(
+            self._districts, key=lambda now: (-now.level, now.location in phrases.situation.dismissed, -now.likely)
+        ):
             location, latest, rank = now.location, now.latest, now.level
             if latest and now.is_reporting and rank > 0 and (location, rank) not in told:
                 if rank not in listings:
-                    listings[rank] = Listing(
-                        phrases.badges[rank].name, [], phrases.badges[rank], actions=phrases.actions(rank)
-                    )
-                facts = [phrases.with_full_count(latest), *phrases.remarks(latest)]
+                    listings[rank] = Listing(phrases.badges[rank].name, [], phrases.badges[rank])
+                if location not in phrases.situation.dismissed and not listings[rank].actions:
+                    listings[rank].actions.extend(phrases.actions(rank))
+                facts = [phrases.with_full_count(latest), *phrases.remarks(latest), *phrases.marked(now)]
                 if latest.rank != rank and not latest.so_far:
                     facts.append(phrases.words.gettext("now %(risk)s", risk=phrases.class_of(latest).name))
                 listings[rank].entries.append(f"{phrases.name(location)} ({'; '.join(facts)})")

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import datetime
 
 from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.report.language import capital, one_line
 from warn.report.moves import by_district, is_undone, observation_of, split_seasonal
 from warn.report.phrases import Phrases
-from warn.report.sections.areas import area_name, early_total, state_badge, state_in, state_name, unreported_outbreaks
+from warn.report.sections import counts
+from warn.report.sections.areas import early_total, state_badge, state_in, state_name, unreported_outbreaks
 from warn.report.sections.doubts import doubt_cautions, doubts_behind
 from warn.report.view import Listing
 from warn.rule.changes import Change
@@ -27,15 +27,19 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     follows_area = own.location in phrases.edition.areas
     is_unjudged = briefing.review.is_unjudged and lead.is_reporting
     clauses = _area_clauses(phrases, lead) if follows_area and (lead.class_name or is_unjudged) else []
+    of_counts = [*counts.clauses(phrases, "deaths"), *counts.clauses(phrases, "case"), *counts.corrected(phrases)]
     if clauses and (lead.rank > 0 or (is_unjudged and not changes)) and (largest := _largest_outbreaks(phrases, lead)):
         # A small district's rise must not be the headline of an epidemic, so rises are only counted.
         clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
-    elif named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]:
+    elif (named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]) or of_counts:
         clauses += _counted(phrases, changes) if clauses and lead.class_name == EPIDEMIC else named
     elif not clauses:
         clauses = [f"{headline} ({words.short_period(phrases.forecast.origin)})"]
     elif lead.rank < 1 or any(change.is_escalation for change in changes):
         clauses.append(headline[:1].lower() + headline[1:])
+    # They come before all but a state above usual, because a long subject is cut.
+    place = int(follows_area and lead.rank > 0)
+    clauses[place:place] = of_counts
     if any(change.new_thresholds for change in changes if change.is_escalation):
         clauses.append(_("thresholds changed"))
     if doubts_behind(phrases, changes):
@@ -58,7 +62,11 @@ def named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
 
 def headline(phrases: Phrases, changes: Sequence[Change], highest: Sequence[str]) -> str:
     """If nothing is new, it says how many districts are in the `highest` class, so that nobody assumes safety."""
-    said = _counted(phrases, changes) or [phrases.words.gettext("no new warnings"), *_falls(phrases, changes), *highest]
+    said = [*counts.counted(phrases), *_counted(phrases, changes)] or [
+        phrases.words.gettext("no new warnings"),
+        *_falls(phrases, changes),
+        *highest,
+    ]
     return capital("; ".join(said))
 
 
@@ -119,7 +127,7 @@ def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
         else:
             cause = _("The source %(name)s gave data that could not be used.", name=label)
         if source.last_read:
-            day = words.day(datetime.fromtimestamp(source.last_read, briefing.job.zone).date())
+            day = phrases.day(source.last_read)
             said.append(cause + " " + _("Its data as read on %(day)s is used.", day=day))
         else:
             said.append(cause + " " + _("This bulletin has no data from it."))
@@ -133,9 +141,9 @@ def _area_clauses(phrases: Phrases, lead: PlaceNow) -> list[str]:
     clauses = [capital(early_total(phrases, lead) or _area_clause(phrases, lead)), unreported_outbreaks(phrases, lead)]
     if lead.location != EVERYWHERE or lead.class_name != EPIDEMIC:
         others = [now for now in phrases.followed.areas if now is not lead and now.location != EVERYWHERE]
-        moved = {change.location for change in phrases.edition.changes if change.is_about_area}
+        moved = {change.location for change in phrases.edition.changes if change.is_about_state}
         notable = [now for now in others if now.class_name == EPIDEMIC or (now.rank > 0 and now.location in moved)]
-        if names := [area_name(phrases, now) for now in notable if now.class_name == notable[0].class_name]:
+        if names := [phrases.area_name(now.location) for now in notable if now.class_name == notable[0].class_name]:
             clauses.append(state_in(phrases, state_badge(phrases, notable[0].class_name).name, names))
     return [clause for clause in clauses if clause]
 
@@ -145,7 +153,7 @@ def _area_clause(phrases: Phrases, now: PlaceNow) -> str:
     if now.class_name == EPIDEMIC:
         state = state.replace(name := state_badge(phrases, EPIDEMIC).name, name.upper())
     if now.location != EVERYWHERE:
-        state = state_in(phrases, state, [one_line(area_name(phrases, now), NAME_IN_SUBJECT)])
+        state = state_in(phrases, state, [one_line(phrases.area_name(now.location), NAME_IN_SUBJECT)])
     latest = now.latest
     assert latest, "only an area with a report has a state"
     if latest.so_far and now.is_below_its_state:
@@ -170,6 +178,7 @@ def _largest_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
         for each in phrases.situation.districts_in(now)
         if each.is_reporting and each.above_usual > 0 and is_clear_change(each.likely - each.above_usual, each.likely)
     ]
+    above = [each for each in above if each.location not in phrases.situation.dismissed]
     largest = sorted(above, key=lambda each: -each.above_usual)[:OUTBREAKS_IN_SUBJECT]
     # A district whose excess is tiny beside the largest one is not named.
     named = [each for each in largest if each.above_usual >= largest[0].above_usual / 10]

@@ -43,7 +43,7 @@ def priorities_note(phrases: Phrases) -> str:
 def describe_district(phrases: Phrases, now: PlaceNow) -> Priority:
     words, _, location, latest, classed = phrases.words, phrases.words.gettext, now.location, now.latest, now.classed
     assert latest and classed, "only a district with a report is a priority"
-    remarks = phrases.remarks(latest)
+    remarks = [*phrases.remarks(latest), *phrases.marked(now)]
     if classed.period != latest.period:
         remarks.append(_("class of %(period)s", period=words.short_period(classed.period)))
     rate, expected, moving = now.rate, now.expected, now.direction
@@ -59,5 +59,6 @@ def describe_district(phrases: Phrases, now: PlaceNow) -> Priority:
         direction=phrases.direction(moving),
         arrow=_ARROWS[moving],
         expected="" if expected is None else words.number(roughly(expected)),
+        deaths=phrases.fatality(phrases.situation.deaths_in(now)),
         url=phrases.address(district_page(location)),
     )

@@ -6,7 +6,6 @@ from warn.evaluation.outcomes import Outcomes, WarningOutcome
 from warn.evaluation.outlooks import both_spans
 from warn.report.language import Words
 from warn.report.phrases import Phrases
-from warn.report.sections.areas import area_name
 from warn.report.view import RecordSummary
 
 
@@ -32,7 +31,7 @@ def outlook_record(phrases: Phrases) -> str:
         return ""
     return _(
         "Past outlooks (%(name)s): %(share)s totals came in the likely range, %(above)s above it, %(below)s below.",
-        name=area_name(phrases, area),
+        name=phrases.area_name(area.location),
         share=phrases.words.share(found["inside"], judged),
         above=number(found["above"]),
         below=number(found["below"]),

@@ -22,8 +22,10 @@ class AnnouncementTables:
             "observed": _("Moved up"),
             "area": _("Moved up"),
             "worsening": _("Worsening"),
-            "correction": _("Correction"),
             "area_fall": _("Moved down"),
+            "case": _("New cases"),
+            "deaths": _("Unusual deaths"),
+            "area_deaths": _("Unusual deaths"),
         }
 
     def of(self, location: str, root: str = "") -> Markup:
@@ -33,8 +35,9 @@ class AnnouncementTables:
     def _cells(self, change: Change, root: str) -> TableRow:
         site = self._site
         badge = state_badge(site.phrases, change.after) if change.is_about_area else site.phrases.badge(change.after)
+        period = site.words.short_period(change.period)
         return [
             site.bulletin_cell(change, root),
-            text_cell(self._kinds[change.kind]),
-            badge_cell(badge, None, site.words.short_period(change.period)),
+            text_cell(self._kinds.get(change.kind) or site.words.gettext("Correction")),
+            text_cell(period) if change.count else badge_cell(badge, None, period),
         ]

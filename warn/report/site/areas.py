@@ -12,6 +12,7 @@ from warn.report.site.announcements import AnnouncementTables
 from warn.report.site.charts import Limits, both_charts
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.episodes import EpisodeTables
+from warn.report.site.marks import MarkTables
 from warn.report.site.paths import line
 from warn.report.site.site import ROOT, Site
 from warn.report.site.tables import badge_cell, name_cell, number_cell, table, text_cell
@@ -47,7 +48,7 @@ class AreaPages:
         headings = [_("Area"), _("State"), site.phrases.value_heading, _("× usual")]
         return table(headings if site.panel.is_count else headings[:1], rows)
 
-    def pages(self) -> Iterator[tuple[str, bytes]]:
+    def pages(self, marks: MarkTables) -> Iterator[tuple[str, bytes]]:
         site, locations, judged = self._site, self._site.panel.locations, self._site.briefing.recent_outcomes.judged
         episodes = EpisodeTables(site, find_episodes(site.situation.areas), dict(enumerate(self._badges)))
         for index, now in enumerate(self._areas):
@@ -68,6 +69,7 @@ class AreaPages:
                 districts=self._districts.table(rows, ROOT, with_areas=False),
                 history=self._history and self._history.figure(now.row),
                 announced=self.announcements.of(now.location, ROOT),
+                marks=marks.of(now),
                 is_overtaken=bool(now.early),
                 episodes=episodes.of(now.row),
                 warnings=warnings_table(site, [each for each in judged if each.warning.location in members], ROOT),

@@ -15,6 +15,7 @@ from warn.report.site import map as site_map
 from warn.report.site.areas import AreaPages
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.districts import district_pages
+from warn.report.site.marks import MarkTables
 from warn.report.site.now import front_page, summarise_job
 from warn.report.site.reporting import reporting_page
 from warn.report.site.site import Site
@@ -27,7 +28,7 @@ ASSETS = ("site.css", "site.js")
 def build_site(db: Database, briefing: Briefing, folder: Path, fingerprint: str) -> tuple[JobSummary, list[Problem]]:
     """Replace every page. If only the map fails, the site goes without it and that becomes a problem."""
     site = Site(briefing, read_stored(db, briefing), fingerprint, can_link_to_jobs(briefing.job, folder))
-    districts = DistrictTable(site)
+    districts, marks = DistrictTable(site), MarkTables(site)
     areas, drawn, problems = AreaPages(site, districts), None, []
     try:
         data = briefing.map_data(None)
@@ -37,11 +38,11 @@ def build_site(db: Database, briefing: Briefing, folder: Path, fingerprint: str)
 
     # The front page comes last, so that it never links to a page that is not there yet.
     write_files(folder, {name: (files("warn") / "templates" / "site" / name).read_bytes() for name in ASSETS})
-    replace_folder(folder / DISTRICTS, _by_file_name(district_pages(site, districts)))
-    replace_folder(folder / AREAS, _by_file_name(areas.pages()))
+    replace_folder(folder / DISTRICTS, _by_file_name(district_pages(site, districts, marks)))
+    replace_folder(folder / AREAS, _by_file_name(areas.pages(marks)))
     replace_folder(folder / site_map.FOLDER, drawn.pictures.items() if drawn else ())
     pages = {"warnings.html": warnings_page(site), "reporting.html": reporting_page(site)}
-    write_files(folder, pages | {FRONT_PAGE: front_page(site, districts, areas, drawn)})
+    write_files(folder, pages | {FRONT_PAGE: front_page(site, districts, areas, marks, drawn)})
     return summarise_job(site, areas), problems
 
 

@@ -33,7 +33,12 @@ class DistrictTable:
         site, _ = self._site, self._site.words.gettext
         has_usual, is_count = not np.isnan(site.situation.priorities.usual).all(), site.panel.is_count
         headings = [_("District"), _("Class"), site.phrases.value_heading, _("× usual") * (has_usual and is_count)]
-        headings += [_("Forecast"), _("Expected") * is_count, _("Area") * (with_areas and len(site.area_names) > 1)]
+        headings += [
+            _("Deaths") * bool(site.situation.deaths),
+            _("Forecast"),
+            _("Expected") * is_count,
+            _("Area") * (with_areas and len(site.area_names) > 1),
+        ]
         return table(
             headings, ([site.name_cell(row, root), *self._cells[row]] for row in sorted(rows, key=self._order))
         )
@@ -41,7 +46,8 @@ class DistrictTable:
     def _order(self, row: int) -> tuple[float, ...]:
         now = self._districts[row]
         excess, value = now.size
-        return self._numbers.get(now.location, np.inf), -max(now.rank, now.forecast_rank), -excess, -value
+        is_dismissed = now.location in self._site.situation.dismissed
+        return self._numbers.get(now.location, np.inf), is_dismissed, -max(now.rank, now.forecast_rank), -excess, -value
 
     def _remarks(self, now: PlaceNow) -> str:
         site, _, described = self._site, self._site.words.gettext, self.described[now.row]
@@ -61,15 +67,25 @@ class DistrictTable:
         rank, forecast_rank = now.rank, now.forecast_rank
         if not described or not latest:
             no_data = badge_cell(site.phrases.badges[NO_CLASS], NO_CLASS, remarks)
-            return [no_data, empty, empty, _NO_FORECAST, empty, area]
+            return [no_data, empty, empty, empty, _NO_FORECAST, empty, area]
         remark = ", ".join(filter(None, (f"{described.direction} {described.arrow}".strip(), remarks)))
         return [
             badge_cell(described.badge, rank, remark),
             number_cell(site.phrases.with_full_count(latest), now.likely),
             number_cell(described.multiple, round(times_usual(now.likely, latest.usual), 2)),
+            self._deaths_cell(now),
             _NO_FORECAST
             if forecast_rank == NO_CLASS
             else badge_cell(site.phrases.badges[forecast_rank], forecast_rank),
             number_cell(described.expected, round(now.expected or 0, 1)),
             area,
         ]
+
+    def _deaths_cell(self, now: PlaceNow) -> str:
+        """Case fatality stands under the deaths."""
+        site, found = self._site, self._site.situation.deaths_in(now)
+        if found is None:
+            return number_cell("")
+        return number_cell(
+            site.words.number(found.deaths), found.deaths, site.phrases.case_fatality(found) if found.deaths else ""
+        )

@@ -8,13 +8,16 @@ from warn.core.areas import EVERYWHERE
 from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.outcomes import Judged, Outcomes, first_warned
 from warn.history.episodes import find_episodes
+from warn.report.language import capital
 from warn.report.sections.boundary_changes import inherited_history
 from warn.report.sections.cards import latest_facts
+from warn.report.sections.counts import deaths_alarm
 from warn.report.sections.reasons import explain, explain_level
 from warn.report.site.announcements import AnnouncementTables
 from warn.report.site.charts import Limits, both_charts
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.episodes import EpisodeTables
+from warn.report.site.marks import MarkTables
 from warn.report.site.paths import steps
 from warn.report.site.reporting import describe_doubt
 from warn.report.site.site import ROOT, Site
@@ -23,7 +26,7 @@ from warn.report.site.warnings import warnings_table
 from warn.situations.places import PlaceNow
 
 
-def district_pages(site: Site, districts: DistrictTable) -> Iterator[tuple[str, bytes]]:
+def district_pages(site: Site, districts: DistrictTable, marks: MarkTables) -> Iterator[tuple[str, bytes]]:
     """Each page with its address."""
     phrases, outcomes = site.phrases, site.briefing.outcomes or Outcomes([], [])
     limits = Limits([phrases.badges[rank] for rank in range(1, len(phrases.classes))], steps)
@@ -47,6 +50,8 @@ def district_pages(site: Site, districts: DistrictTable) -> Iterator[tuple[str, 
             badge=described.badge if described else phrases.badges[NO_CLASS],
             remarks=districts.remarks[row],
             doubts=[describe_doubt(site, doubt) for doubt in site.doubts.get(location, ())],
+            alarm=capital(deaths_alarm(phrases, now)),
+            marks=marks.of(now),
             ahead=_higher_forecast(site, now),
             priority=districts.priority_number(location),
             **_opening(site, now),
@@ -76,7 +81,9 @@ def _opening(site: Site, now: PlaceNow) -> dict[str, object]:
     elif latest.period < site.origin:
         facts.insert(0, _("No report for %(period)s", period=site.words.period(site.origin)) + ".")
     rank = max(now.level, now.forecast_rank) if now.is_reporting else NO_CLASS
-    return {"latest": phrases.latest(latest), "facts": facts, "actions": phrases.actions(rank) if rank >= 0 else []}
+    is_wanted = rank >= 0 and location not in site.situation.dismissed
+    actions = phrases.actions(rank, reported=now.level >= rank, forecast=now.level < rank) if is_wanted else []
+    return {"latest": phrases.latest(latest), "facts": facts, "actions": actions}
 
 
 def _higher_forecast(site: Site, now: PlaceNow) -> str:

@@ -4,7 +4,7 @@ from warn.channels.message import PAGE
 from warn.core.areas import EVERYWHERE
 from warn.report.archive.summaries import JobSummary
 from warn.report.language import capital, without_title
-from warn.report.sections import notes
+from warn.report.sections import counts, notes
 from warn.report.sections.areas import alarms, state_in
 from warn.report.sections.boundary_changes import boundary_notes
 from warn.report.sections.priorities import priorities_note
@@ -12,10 +12,13 @@ from warn.report.sections.record import count_outcomes
 from warn.report.site.areas import AreaPages
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.map import SiteMap
+from warn.report.site.marks import MarkTables
 from warn.report.site.site import Site
 
 
-def front_page(site: Site, districts: DistrictTable, areas: AreaPages, site_map: SiteMap | None) -> bytes:
+def front_page(
+    site: Site, districts: DistrictTable, areas: AreaPages, marks: MarkTables, site_map: SiteMap | None
+) -> bytes:
     phrases, followed, locations = site.phrases, site.followed, site.panel.locations
     whole = areas.summaries[0]
     first_rows = [now.row for now in followed.first_priorities]
@@ -30,6 +33,9 @@ def front_page(site: Site, districts: DistrictTable, areas: AreaPages, site_map:
         bulletin=_latest_bulletin(site),
         priorities=districts.table(first_rows, with_areas=False),
         priorities_note=priorities_note(phrases) if whole else "",
+        alerts="" if site.briefing.job.is_replay else marks.open_alerts(),
+        has_deaths=bool(site.situation.deaths),
+        pace=marks.pace(),
         curve=areas.recent.figure(0) if whole else "",
         map=site_map and site_map.variables,
         map_notes=notes.map_notes(phrases, locations) if site_map else [notes.why_no_map(phrases)],
@@ -72,19 +78,26 @@ def summarise_job(site: Site, areas: AreaPages) -> JobSummary:
     if whole:
         badge = whole.badge
         lines = [*alarms(phrases, *site.followed.areas), f"{capital(whole.total)}. {' '.join(whole.details)}"]
-    lines += [f"{capital(text)}." for text in site.lists.highest()]
+    lines += [f"{capital(text)}." for text in (*counts.clauses(phrases, "case"), *site.lists.highest())]
     if first := site.followed.first_priorities:
         lines.append(_("Where to go") + f": {', '.join(site.names[now.row] for now in first)}.")
     lines += [f"{doubted}."] if (doubted := _doubted(site)) else []
-    worst_state = max(now.rank for now in site.followed.areas)
     return JobSummary(
         fingerprint=site.version,
         language=site.words.language,
         title=site.shared["title"],
-        severity=max(worst_state, 0),
+        order=_severity(site),
         state=whole.state if whole else capital(badge.name),
         colour=badge.colour,
         ink=badge.ink,
         lines=lines,
         **{key: site.shared[key] for key in ("cautions", "dateline", "stale_after", "stale_caution")},
     )
+
+
+def _severity(site: Site) -> list[int]:
+    """The worst state, unusual deaths, the whole job's state, and then how many districts are on alert."""
+    areas, alerts = site.followed.areas, site.briefing.open_alerts(site.followed)
+    has_deaths = bool(counts.deaths_alarm(site.phrases, areas[0]))
+    on_alert = sum(alert.kind == "district" and not alert.is_dismissed for alert in alerts)
+    return [max(int(has_deaths), *(now.rank for now in areas)), has_deaths, max(areas[0].rank, 0), on_alert]

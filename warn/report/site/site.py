@@ -20,7 +20,6 @@ from warn.report.language import Words, capital, one_line
 from warn.report.links import area_page, district_page
 from warn.report.phrases import Phrases
 from warn.report.sections import opening
-from warn.report.sections.areas import area_name
 from warn.report.sections.lists import DistrictLists
 from warn.report.site.stored import Stored
 from warn.report.site.tables import chip, link_cell, name_cell
@@ -51,7 +50,7 @@ class Site:
                 self.doubts.setdefault(location, []).append(doubt)
         self.names = [self.phrases.name(location) for location in self.panel.locations]
         self.addresses = [district_page(location) for location in self.panel.locations]
-        self.area_names = {now.location: area_name(self.phrases, now) for now in self.followed.areas}
+        self.area_names = {now.location: self.phrases.area_name(now.location) for now in self.followed.areas}
         self.area_addresses = {location: area_page(location) for location in self.area_names}
         self.lists = DistrictLists(self.phrases)
         self.name_cell = cache(self._name_cell)

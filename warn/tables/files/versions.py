@@ -4,11 +4,13 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from warn.core.batch import Request
 from warn.tables.files.discovery import FoundFile, in_order
+from warn.tables.files.keeping import once
 from warn.tables.limits import MAX_BYTES
 
 FileMemory = dict[str, Any]
@@ -48,7 +50,7 @@ def versions_of(files: list[FoundFile], request: Request) -> list[Version]:
     versions = {}
     for file in files:
         record = known.get(file.name, {})
-        digest = record["digest"] if record.get("status") == _status(file) else _digest(file)
+        digest = record["digest"] if record.get("status") == _status(file) else once(file, partial(_digest, file))
         # A file whose name is known has been edited, even if it now has the bytes of another file.
         saved_ns = file.modified_ns if record else first_seen.get(digest, file.modified_ns)
         version = Version(file, digest, record["saved_ns"] if record.get("digest") == digest else saved_ns)

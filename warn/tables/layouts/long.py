@@ -6,6 +6,7 @@ import pandas as pd
 from warn.base.arrays import Bools, Floats
 from warn.base.text import some
 from warn.core.batch import EVERY
+from warn.core.variables import DEATHS
 from warn.errors import InputError
 from warn.tables import causes
 from warn.tables.cells.dates import names_period
@@ -16,6 +17,7 @@ from warn.tables.layouts.periods import NOT_A_PERIOD, period_in_name, read_times
 from warn.tables.layouts.places import describe_places, read_places, refuse_namesakes, without_bad_places
 from warn.tables.layouts.reports import oldest_report_first
 from warn.tables.layouts.sheet import Sheet
+from warn.tables.layouts.table import meeting
 from warn.tables.layouts.totals import larger_areas, names_total, totals_of_groups, totals_of_periods
 from warn.tables.messages import quote
 from warn.tables.tidy import WHOLE_AREA
@@ -172,16 +174,21 @@ def _unplaced_cases(sheet: Sheet, rows: Bools) -> Bools:
 
 def _lose_short_rows(sheet: Sheet) -> Bools:
     """In a short row the numbers may have moved left."""
+    if sheet.settings.died is not None:  # An outcome that is not known yet is often an absent last cell.
+        return sheet.no_rows()
     short = sheet.few_short_rows(max(sheet.value_columns, default=0))
     short = sheet.has_numbers(short, sheet.value_columns)
     return sheet.lose(short, causes.FEWER_CELLS, "it has fewer cells than the others; add the one that is missing")
 
 
 def _values(sheet: Sheet) -> dict[str, Floats]:
-    main = sheet.request.target if sheet.request.target in sheet.variables else next(iter(sheet.variables), "")
-    reader = sheet.value_reader([sheet.cells[at] for at in sheet.value_columns], main)
     values: dict[str, Floats] = {}
-    for name, positions in sheet.variables.items():
+    numbers = dict(sheet.variables)
+    if sheet.settings.died is not None:
+        values[DEATHS] = meeting(sheet.text(numbers.pop(DEATHS)[0]), sheet.settings.died).astype(float)
+    main = sheet.request.target if sheet.request.target in numbers else next(iter(numbers), "")
+    reader = sheet.value_reader([sheet.cells[at] for positions in numbers.values() for at in positions], main)
+    for name, positions in numbers.items():
         values |= _added([reader.read(name, sheet.cells[at], sheet.header[at]) for at in positions])
     if sheet.is_line_list:
         values.setdefault(sheet.variable, np.ones(len(sheet.cells)))
@@ -196,8 +203,8 @@ def _added(parts: list[dict[str, Floats]]) -> dict[str, Floats]:
 
 
 def _totals_of_other_rows(sheet: Sheet, rows: pd.DataFrame) -> Bools:
-    totals = sheet.no_rows()
-    if count := next(filter(sheet.request.is_count, sheet.variables), None):
+    totals, outcome = sheet.no_rows(), sheet.settings.died and DEATHS
+    if count := next((name for name in sheet.variables if sheet.request.is_count(name) and name != outcome), None):
         if "location" in sheet.keys:
             totals |= larger_areas(sheet, rows, count)
         if sheet.settings.combine == "sum" or sheet.is_line_list:

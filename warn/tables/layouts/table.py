@@ -95,13 +95,11 @@ class Table:
 
     def passing(self, name: str, condition: RowFilter) -> Bools:
         """The rows that pass one condition of `where`. It is an error if there is none."""
-        excluding = isinstance(condition, dict)
-        values = condition["not"] if isinstance(condition, dict) else condition
-        cells, listed = self.text(self.require(name, "where")), set(map(loosely, values))
-        rows: Bools = matching(cells, lambda cell: loosely(cell) in listed) != excluding
-        if not rows.any():
+        cells = self.text(self.require(name, "where"))
+        if not (rows := meeting(cells, condition)).any():
+            values = condition["not"] if isinstance(condition, dict) else condition
             held = some((quote(cell) for cell in cells.categories if cell), 10)
-            wanted = "anything but " * excluding + some(map(quote, values))
+            wanted = "anything but " * isinstance(condition, dict) + some(map(quote, values))
             raise NoTableError(f"no row has {wanted} under {quote(name)}, only {held}; correct where")
         return rows
 
@@ -127,3 +125,8 @@ def loosely(value: str) -> str:
     """Remove case, accents, spacing and a full stop after a word. Other signs stay, because <5 is not >5."""
     value = value[:-1] if value.endswith(".") and value[-2:-1].isalpha() else value
     return "".join(cached_fold(character) for character in value.removesuffix(".0") if character not in " _")
+
+
+def meeting(cells: pd.Categorical, condition: RowFilter) -> Bools:
+    listed = set(map(loosely, condition["not"] if isinstance(condition, dict) else condition))
+    return np.asarray(matching(cells, lambda cell: loosely(cell) in listed) != isinstance(condition, dict))

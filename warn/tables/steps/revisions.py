@@ -11,7 +11,7 @@ from warn.core.batch import EVERY, Request
 from warn.errors import InputError
 from warn.tables.cells.time_units import last_day
 from warn.tables.settings import TableSettings
-from warn.tables.tidy import Groups, TidyTable, cell_ids, concatenate, in_periods, periods_in
+from warn.tables.tidy import Groups, TidyTable, cell_ids, concatenate, in_periods, periods_in, variables_of
 
 
 def newest_saved_on(files: list[TidyTable], request: Request) -> date | None:
@@ -38,7 +38,8 @@ def without_unfinished(file: TidyTable, newest: date | None, request: Request) -
     if not (saved_on and newest and saved_on < newest) or target not in file.rows or file.unit == "daily":
         return file
     running = in_periods(file.rows, lambda label: last_day(label, request.calendar) > saved_on)
-    return file.with_rows(file.rows.assign(**{target: file.rows[target].mask(running)}))
+    measures = [name for name in request.measures if name in file.rows]
+    return file.with_rows(file.rows.assign(**{name: file.rows[name].mask(running) for name in measures}))
 
 
 def without_overtaken_counts(tables: list[TidyTable], request: Request) -> list[TidyTable]:
@@ -76,9 +77,11 @@ def _not_replaced(rows: pd.DataFrame, files: list[TidyTable], settings: TableSet
     """
     file_of_row = np.repeat(np.arange(len(files)), [len(file.rows) for file in files])
     cells, current = cell_ids(rows), np.ones(len(rows), dtype=bool)
+    # A line list's zeros are not rows of the file, so they do not show what it repeats.
+    is_given = (rows[variables_of(rows)] != 0).any(axis=1).to_numpy() | (settings.layout != "line-list")
     for index, file in enumerate(files[1:], 1):
         earlier = current & (file_of_row < index) & _in_span(rows, periods_in(file.rows))
-        repeated = np.isin(cells[earlier], cells[file_of_row == index])
+        repeated = np.isin(cells[earlier & is_given], cells[file_of_row == index])
         if 2 * repeated.sum() > len(repeated):
             current &= ~earlier
         elif repeated.any() and settings.layout == "line-list":

@@ -90,15 +90,16 @@ def in_job_periods(tidy: TidyTable, settings: TableSettings, request: Request) -
         _check_target(request, unit, summed, settings)
     sparse = is_line_list or settings.absent_is_zero
     rolled = _gather(rows, longer, lambda name: request.kind_of(variable_in(name), summed), settings.coverage, sparse)
-    if settings.cumulative and request.target in rows:
-        rolled = rolled.assign(**_last_totals(rows, longer, request.target))
+    measures = [column for name in request.measures for column in (name, at_least(name)) if column in rows]
+    if settings.cumulative and measures:
+        rolled = rolled.assign(**_last_totals(rows, longer, measures))
     blank = rolled.drop(columns=[*KEYS, *bounds_in(rolled).values(), PARTS], errors="ignore").isna()
     if blank.all(axis=None):
         fix = 'set absent = "zero" if days with no case are left out, or a lower coverage for weather'
         raise InputError(f"its {unit} values do not fill one {calendar.frequency} period; wait for more, or {fix}")
     is_added = request.kind_of(request.target, summed).is_added and not settings.cumulative
     if unfinished := _unfinished_period(rows, longer, request.target, sparse) if is_added else None:
-        sums = rows.filter([request.target, at_least(request.target)]).groupby(_groups(rows, longer)).sum(min_count=1)
+        sums = rows[measures].groupby(_groups(rows, longer)).sum(min_count=1)
         is_unfinished = rolled["time_period"] == unfinished
         rolled = rolled.assign(
             **{name: rolled[name].mask(is_unfinished, sums[name].to_numpy()) for name in sums.columns}
@@ -169,9 +170,9 @@ def _notes_on_gaps(blank: pd.DataFrame, request: Request) -> Iterator[str]:
         yield f"Incomplete periods leave {name} missing in {count:,} of {len(blank):,} rows{hint}."
 
 
-def _last_totals(rows: pd.DataFrame, longer: _LongerPeriods, target: str) -> dict[str, Floats]:
+def _last_totals(rows: pd.DataFrame, longer: _LongerPeriods, measures: list[str]) -> dict[str, Floats]:
     """A longer period's running total is that of its last part, so its other parts are not needed."""
-    totals = rows.filter([target, at_least(target)])
+    totals = rows.filter(measures)
     totals.loc[~in_periods(rows, longer.last_parts.__contains__)] = np.nan
     last = totals.groupby(_groups(rows, longer)).max()
     return {name: last[name].to_numpy() for name in last.columns}
@@ -199,4 +200,5 @@ def with_silent_periods(tidy: TidyTable, settings: TableSettings, request: Reque
     if not silent:
         return tidy
     keys = {"location": constant(rows["location"].iloc[0], len(silent)), "time_period": labels(pd.Series(silent))}
-    return tidy.with_rows(stack([rows, pd.DataFrame(keys).assign(**{variable: 0.0})]))
+    zeros = {name: 0.0 for name in (variable, *request.measures) if name in rows}
+    return tidy.with_rows(stack([rows, pd.DataFrame(keys).assign(**zeros)]))

@@ -9,25 +9,28 @@ import pandas as pd
 from warn.base.arrays import Bools, Ints
 from warn.errors import InputError
 from warn.tables import causes
-from warn.tables.cells.labels import is_blank, is_spoiled, matching, present
+from warn.tables.cells.labels import constant, is_blank, is_spoiled, labels, matching, present
+from warn.tables.cells.time_units import first_day
 from warn.tables.cells.typos import mistyped
 from warn.tables.faults import Fault, is_widespread
+from warn.tables.layouts.periods import read_times
 from warn.tables.layouts.sheet import Sheet
 from warn.tables.layouts.table import loosely
 from warn.tables.messages import quote
 from warn.tables.settings import RowFilter
 from warn.tables.steps.lost_rows import with_unreadable_values
-from warn.tables.tidy import KEYS, TidyTable, cell_ids, lacks_key, stack
+from warn.tables.tidy import KEYS, TidyTable, cell_ids, lacks_key, periods_in, stack, variables_of
 
 _MOST_BLANK = 0.2
 """If a larger share of a column is empty, that is a value of its own, as in a column that only flags some rows."""
+_EARLIEST_SHARE = 0.01
 _FIX_FOR_TYPO = "correct it or add it to where. If it is another category, list the unwanted ones with not"
 
 _Layout = Callable[[Sheet], pd.DataFrame]
 
 
 def read_chosen_rows(sheet: Sheet, layout: _Layout) -> TidyTable:
-    sheet = _with_groups_filled(sheet)
+    sheet = whole = _with_groups_filled(sheet)
     unsure = sheet.no_rows()
     typos = {}
     for name, condition in sheet.settings.where.items():
@@ -36,10 +39,40 @@ def read_chosen_rows(sheet: Sheet, layout: _Layout) -> TidyTable:
         kept = sheet.passing(name, condition) | unknown
         sheet, unsure = sheet.only(kept), (unsure | unknown)[kept]
     tidy = sheet.tidy(layout(sheet.only(~unsure)))
+    if (
+        sheet.settings.absent_is_zero
+        and sheet.settings.layout in ("long", "line-list")
+        and len(sheet.cells) < len(whole.cells)
+    ):
+        tidy = _with_quiet_periods(tidy, whole)
     if not unsure.any():
         return tidy
     tidy, doubted = _with_unsure_rows(tidy, sheet, layout, sheet.cells.index[unsure])
     return _doubting(tidy, sheet.only(sheet.cells.index.isin(doubted)), typos)
+
+
+def _with_quiet_periods(tidy: TidyTable, whole: Sheet) -> TidyTable:
+    """Add a zero for each period that has only other rows, such as those of other diseases. It was reported too.
+
+    Without them, a rare disease would seem to have had no report since its last case.
+    """
+    rows, request = tidy.rows[~lacks_key(tidy.rows)], whole.request
+    if rows.empty or not whole.time_keys or whole.where_columns & set(whole.time_keys.values()):
+        return tidy
+    try:
+        times, _ = read_times(replace(whole, notes=[], faults=[]), whole.time_keys)
+    except InputError:
+        return tidy
+    own = set(periods_in(rows))
+    counts = pd.Series(present(times)).drop("", errors="ignore").sort_index()
+    # The very first dates among the other rows may be mistyped years.
+    first = min(*own, counts.index[counts.cumsum() >= _EARLIEST_SHARE * counts.sum()][0])
+    quiet = [label for label in counts.index if label >= first and label not in own]
+    if not (quiet := [label for label in quiet if first_day(label, request.calendar) <= request.today]):
+        return tidy
+    keys = {"location": constant(rows["location"].iloc[-1], len(quiet)), "time_period": labels(pd.Series(quiet))}
+    zeros = {name: 0.0 for name in variables_of(rows) if name in (whole.variable, *request.measures)}
+    return tidy.with_rows(stack([tidy.rows, pd.DataFrame(keys, [rows.index[-1]] * len(quiet)).assign(**zeros)]))
 
 
 def _with_groups_filled(sheet: Sheet) -> Sheet:

@@ -1,0 +1,30 @@
+"""What the office has done about the alerts that are open."""
+
+from warn.core.marks import Alert
+from warn.report.phrases import Phrases
+
+
+def unmarked(phrases: Phrases) -> list[str]:
+    """Oldest first. This cycle's alerts are its news, and a warning needs no verifying."""
+    briefing, _ = phrases.briefing, phrases.words.gettext
+    if briefing.job.is_replay:
+        return []
+    return [
+        _("%(name)s (since %(day)s)", name=place_name(phrases, alert), day=phrases.day(alert.opened_at))
+        for alert in briefing.open_alerts(phrases.followed)
+        if alert.id and not alert.mark and alert.kind != "warning"
+    ]
+
+
+def marked(phrases: Phrases) -> list[str]:
+    """Newest first."""
+    found = [(alert, alert.mark) for alert in phrases.briefing.open_alerts(phrases.followed) if alert.mark]
+    return [
+        f"{place_name(phrases, alert)}: {phrases.mark_name(mark.status)} "
+        f"({', '.join(filter(None, (mark.author, phrases.day(mark.marked_at))))}). {mark.note}".strip()
+        for alert, mark in sorted(found, key=lambda pair: -pair[1].marked_at)
+    ]
+
+
+def place_name(phrases: Phrases, alert: Alert) -> str:
+    return phrases.area_name(alert.location) if alert.kind == "area" else phrases.name(alert.location)
