@@ -33,7 +33,9 @@ def test_an_origin_gives_what_the_data_up_to_it_gave(frame, read):
     pd.testing.assert_frame_equal(warn.forecast(frame, read=read, origin="2023-06"), warn.forecast(earlier, read=read))
     then, alone = warn.situation(frame, read=read, origin="2023-06"), warn.situation(earlier, read=read)
     for name in ("districts", "areas", "priorities", "outlook"):
-        pd.testing.assert_frame_equal(getattr(then, name), getattr(alone, name))
+        # A first export cannot tell whether its newest counts are whole. Those of a past origin are.
+        tables = (getattr(each, name).drop(columns=["basis", "direction"], errors="ignore") for each in (then, alone))
+        pd.testing.assert_frame_equal(*tables)
     with pytest.raises(warn.InputError, match="runs from 2019-01 to 2023-12"):
         warn.forecast(frame, read=read, origin="2024-05")
 

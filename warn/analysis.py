@@ -27,8 +27,9 @@ from warn.history.districts import DistrictHistory
 from warn.intake.histories import area_history, district_history
 from warn.job.loading import describe_errors
 from warn.job.settings import Job
-from warn.models.fallback import outlooks_or_none
+from warn.models.fallback import outlooks_or_none, with_model
 from warn.models.settings import BASELINES
+from warn.plan import Plan
 from warn.replays.result import ReplayResult, replay_result
 from warn.replays.running import run_replay
 from warn.report.charts.chart import area_chart, district_chart
@@ -57,7 +58,7 @@ def forecast(
     """
     samples = _whole_number("samples", samples, least=0)
     job = _job_for("forecast", data, read, settings)
-    made = _latest_forecast(job, _history(job, origin))
+    made = _latest_forecast(job, job.plan, _history(job, origin))
     return with_names(made.table(samples), made.panel.names)
 
 
@@ -175,15 +176,16 @@ def _history(job: Job, origin: str | None) -> DistrictHistory:
 
 def _situation(job: Job, origin: str | None) -> Situation:
     districts, problems = _history(job, origin), list[Problem]()
-    made, areas = _latest_forecast(job, districts), area_history(districts, job, None)
+    made = _latest_forecast(job, with_model(job.plan, job.model, districts), districts)
+    areas = area_history(districts, job, None)
     outlooks = outlooks_or_none(made, job.plan, areas, problems)
     log_problems(job.name, problems)
-    return Situation(made, areas, outlooks, deaths=read_deaths(districts, job.heading))
+    return Situation(made.at(job.horizons), areas, outlooks, deaths=read_deaths(districts, job.heading))
 
 
-def _latest_forecast(job: Job, history: DistrictHistory) -> Forecast:
+def _latest_forecast(job: Job, plan: Plan, history: DistrictHistory) -> Forecast:
     """Logs the periods that it does not learn from, and the districts that it has no class for."""
-    made, panel = forecast_from(history, job.plan), history.panel
+    made, panel = forecast_from(history, plan), history.panel
     if unused := sorted({*panel.so_far, *panel.periods[len(made.panel.periods) :]}):
         reason = "they are unfinished, or fewer than half of the districts have reported them"
         log.warning("%s: the forecast leaves out rows of %s: %s", job.name, some(unused), reason)

@@ -86,10 +86,10 @@ def test_a_dismissed_district_is_announced_when_it_moves_higher(office):
 
 
 def test_a_dismissed_episode_leaves_the_baseline_and_lowers_only_its_own_thresholds(tmp_path):
-    office = Office(tmp_path, months=24)
+    office = Office(tmp_path, months=36)
     office.settings["risk"] = {"scheme": "endemic"}
     office.run()
-    for period in MONTHS.span("2020-01", "2021-12"):
+    for period in MONTHS.span("2020-01", "2023-12"):
         office.report(period, A=500)
         if period == "2020-12":
             office.run()
@@ -101,7 +101,7 @@ def test_a_dismissed_episode_leaves_the_baseline_and_lowers_only_its_own_thresho
     office.run()
     before = history()
     office.mark("A", "dismissed")
-    after, june = history(), before.columns["2022-06"]
+    after, june = history(), before.columns["2024-06"]
     assert after.usual.values[0, june] == pytest.approx(LOW, rel=0.05) and before.usual.values[0, june] > 2 * LOW
     assert (after.cuts[0, 12:] <= before.cuts[0, 12:]).all() and after.cuts[0, june, 0] < before.cuts[0, june, 0]
     assert (after.cuts[1:, 12:] == before.cuts[1:, 12:]).all()

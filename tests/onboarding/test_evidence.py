@@ -55,7 +55,7 @@ def test_rows_are_added_only_if_they_are_separate_counts(tmp_path, third, value,
         for kind, count in (("Flu A", n), ("Flu B", n % 17), (third, value(n)), ("RSV", n % 23))
     ]
     labels = offered(init(tmp_path, table("District,Month,Pathogen,Cases", rows)), "where.Pathogen")
-    assert [label for label in labels if not label.startswith("Only")] == [
+    assert [label for label in labels if not label.startswith(("Only", "Each"))] == [
         "Flu A + Flu B + Flu C",
         "All of them",
     ] * can_add

@@ -72,7 +72,7 @@ def test_init_writes_a_job_for_each_disease_and_they_share_the_offices_file(tmp_
     assert sorted(file.stem for file in tmp_path.glob("*.toml")) == ["_office", "cholera", "dengue-fever", "measles"]
     table = pd.read_csv(io.StringIO(text))
     died = table.query("Disease == 'Dengue fever' and Outcome == 'Died' and Onset < @MONDAY.isoformat()")
-    assert f"and {len(died)} deaths in 5 districts" in done.stdout
+    assert f"and {len(died)} deaths in 5 districts" in " ".join(done.stdout.split())
     office = tmp_path / "_office.toml"
     office.write_text(office.read_text().replace('"en"', '"es"') + QUICK_MODEL)
     assert {warn.load_job(file).language for file in tmp_path.glob("[!_]*.toml")} == {"es"}
@@ -91,7 +91,7 @@ def test_each_question_is_asked_once_and_only_dengue_gets_the_incidence_scale(tm
         return [choice for choice in question.choices if choice.label.startswith(("Each of them", "The number is not"))]
 
     drafts = propose(save(tmp_path, {"all.csv": table.to_csv(index=False)}), TODAY, answer)
-    assert len(asked) == len(set(asked)) == 2 and not any(draft.unanswered or draft.fault for draft in drafts)
+    assert len(asked) == len(set(asked)) == 3 and not any(draft.open_questions or draft.fault for draft in drafts)
     assert {draft.disease: draft.keys["risk.scheme"] for draft in drafts} == {
         disease: "incidence" if disease == "Dengue" else "endemic" for disease in table["Disease"]
     }
@@ -122,7 +122,7 @@ def test_init_asks_for_the_disease_only_if_nothing_names_it(tmp_path, file, answ
         assert answer and question.text == "Which disease does the file hold?"
         return [choice for choice in question.choices if choice.label.startswith(answer)]
 
-    text = with_population(["x"]).drop(columns="Disease").to_csv(index=False)
+    text = with_population(["x"]).drop(columns=["Disease", "Province"]).to_csv(index=False)
     [draft] = propose(save(tmp_path, {file: text}), TODAY, answerer)
     assert (draft.keys["risk.scheme"], draft.keys["columns.deaths"]) == (scheme, "Deaths")
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from datetime import UTC, datetime, time, timedelta
 
@@ -77,7 +78,8 @@ def test_a_replay_says_what_live_cycles_said(tmp_path, calendar, last, length, r
     assert {change.kind for outcome in live for change in outcome.changes} >= {"observed", "forecast"}
     assert [set(each.outcome.changes) for each in cycles] == [set(outcome.changes) for outcome in live]
     texts = [each.outcome.text and each.outcome.text.replace("REPLAY – ", "") for each in cycles]
-    assert texts == [outcome.text for outcome in live]
+    # Nobody could have marked a replay's alerts, so it does not list them as unmarked.
+    assert texts == [outcome.text and re.sub(r"\nFollow-up\n-+\n.*\n", "", outcome.text) for outcome in live]
 
 
 def test_the_command_sends_nothing_and_changes_no_state(tmp_path):

@@ -24,11 +24,11 @@ def forecast_or_fall_back(
     *earlier, final = [plan.model, *simpler] if has_run else [plan.model]
     for model in earlier:
         try:
-            return forecast_from(history, _with_model(plan, model, history), memory if model is plan.model else None)
+            return forecast_from(history, with_model(plan, model, history), memory if model is plan.model else None)
         except Exception as error:
             problem = Problem.of(f"the {model.name} model", error)
             problems.append(replace(problem, message=f"{problem.message}; a simpler model made this forecast"))
-    forecast = forecast_from(history, _with_model(plan, final, history), None if earlier else memory)
+    forecast = forecast_from(history, with_model(plan, final, history), None if earlier else memory)
     if not has_run and not _gives_a_class(forecast.at(plan.horizons)):
         reasons = "; ".join((*forecast.scale.notes, *forecast.prediction.notes))
         raise InputError(f"no district could be forecast from {forecast.origin}" + (f": {reasons}" if reasons else ""))
@@ -42,7 +42,7 @@ def outlooks_or_none(forecast: Forecast, plan: Plan, areas: History, problems: l
         return {}
     try:
         if not forecast.plan.model.gives_outlook:
-            forecast = forecast_from(history, _with_model(plan, Ensemble(), history))
+            forecast = forecast_from(history, with_model(plan, Ensemble(), history))
         return find_outlooks(forecast, plan.horizons, areas)
     except Exception as error:  # A bulletin with no outlook is better than none.
         problems.append(Problem.of("the outlook", error))
@@ -56,7 +56,7 @@ def _gives_a_class(forecast: Forecast) -> bool:
     return bool(((forecast.ranks != NO_CLASS) & ~np.isnan(forecast.task.cuts[..., 0])).any())
 
 
-def _with_model(plan: Plan, model: Model, history: History) -> Plan:
+def with_model(plan: Plan, model: Model, history: History) -> Plan:
     """A model that can give the outlook forecasts its horizons too, so that it is fitted only once."""
     return Plan(
         model, plan.risk, outlook_horizons(history.panel, plan.horizons) if model.gives_outlook else plan.horizons

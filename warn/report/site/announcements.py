@@ -34,7 +34,7 @@ class AnnouncementTables:
 
     def _cells(self, change: Change, root: str) -> TableRow:
         site = self._site
-        badge = state_badge(site.phrases, change.after) if change.is_about_area else site.phrases.badge(change.after)
+        badge = state_badge(site.phrases, change.after) if change.is_about_state else site.phrases.badge(change.after)
         period = site.words.short_period(change.period)
         return [
             site.bulletin_cell(change, root),
