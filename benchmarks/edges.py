@@ -68,8 +68,8 @@ def expected_totals(panel: Panel) -> Iterator[dict[str, float]]:
 
 def absurd(folder: Path) -> None:
     found = panels(folder) | {name: skill.german(name, "Bayern") for name in GERMAN}
-    table = pd.DataFrame({name: pd.DataFrame(expected_totals(panel)).sum() for name, panel in found.items()}).T
-    print(pd.concat([table, table.sum().to_frame("all").T]).to_string())
+    for name, panel in found.items():
+        print(name, pd.DataFrame(expected_totals(panel)).sum().to_dict(), flush=True)
 
 
 def half_year_inside(panel: Panel, years: float) -> float:

@@ -87,7 +87,7 @@ def follow_up_trial(tmp_path, launcher, weeks, fault=""):
         trial.begin()
         trial.begin_follow_up()
         for mess in ("new_district", "typo", "late_batch", "respelling", "new_district", "backlog")[:weeks]:
-            trial.week("smtp_outage" if mess == "typo" else "no_trouble", [mess], kills=not fault)
+            trial.week("smtp_outage" if mess == "typo" else "no_trouble", [mess], kills=0 if fault else 1)
         return trial.finish()
 
 

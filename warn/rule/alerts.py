@@ -27,7 +27,7 @@ def follow_alerts(
     for change in sorted(review.changes, key=lambda change: change.period):
         if change.is_escalation:
             escalated.setdefault(_key(change), change.period)
-    ended = {_key(change) for change in review.changes if _ends_an_episode(change, situation)}
+    ended = {_key(change): change.period for change in review.changes if _ends_an_episode(change, situation)}
     wanted, newest = _on_alert(situation, review) | escalated.keys(), review.ledger.newest
     wanted -= {("warning", location) for kind, location in wanted if kind == "district"}
 
@@ -37,7 +37,9 @@ def follow_alerts(
         key = alert.kind, alert.present_location(index)
         starts_again = key in escalated and (alert.is_dismissed or key in ended)
         if key not in wanted or starts_again:
-            alerts.append(replace(alert, is_open=False))
+            # One review can cover several periods, and the episode lasted until the one before its fall.
+            last = situation.districts.panel.calendar.shift(ended.get(key, alert.last), -1)
+            alerts.append(replace(alert, last=max(alert.last, last), is_open=False))
             starts |= {key: escalated[key]} if starts_again else {}
         else:
             alerts.append(replace(alert, location=key[1], last=max(alert.last, newest)))
