@@ -37,13 +37,7 @@ def reading_notes(phrases: Phrases) -> list[str]:
     if (calm := phrases.history.calm) > 1:
         notes.append(_("A district stays on alert until %(number)s reports in a row are lower.", number=calm))
     if forecast.panel.is_count:
-        notes.append(
-            _(
-                "Usual is the count for this time of year in an ordinary year, learned from earlier years. The "
-                "priorities' expected cases are averages of the possible outcomes, so they can exceed the middle "
-                "forecasts."
-            )
-        )
+        notes.append(_("Usual is the count for this time of year in an ordinary year, learned from earlier years."))
     if phrases.history.completed.remainders:
         notes.append(
             _(
