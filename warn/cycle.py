@@ -295,7 +295,10 @@ def brief(
     with _worked_around("the track record", problems):
         outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
         outlooks = forecasts.outlook_record(db, job.name, districts, areas, briefing.record_since)
-        return replace(briefing, outcomes=outcomes, outlook_record=outlooks)
+        no_better = forecasts.is_no_better_than_baseline(db, job.name, districts, job.horizons[0])
+        origins = (each.origin for each in forecasts.issued_forecasts(db, job.name))
+        first = min(filter(panel.calendar.labels, origins), default="")
+        return replace(briefing, outcomes=outcomes, outlook_record=outlooks, is_no_better=no_better, first_origin=first)
     return briefing
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from warn.report.charts.district import WIDTH
 
 from tests.report.situations import (
     NAN,
@@ -18,7 +19,6 @@ from tests.report.situations import (
     with_panel,
 )
 from warn.core.risk.scale import NO_CLASS
-from warn.report.charts.district import WIDTH
 
 
 @pytest.fixture

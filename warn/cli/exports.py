@@ -122,7 +122,7 @@ def alerts(db: Database, job: Job, *, with_falls: bool) -> pd.DataFrame:
     table.insert(len(columns) - 1, "outcome", None)
     if warnings := recorded_changes(db, job.name, ["forecast"]):
         history = district_history(assemble(db, job, job.now().date()).panel, job)
-        judged, _ = warning_outcomes(db, job.name, history)
+        judged, _, _ = warning_outcomes(db, job.name, history)
         outcomes = {(warning.forecast, warning.location): outcome for warning, outcome, *_ in judged}
         table.loc[table["kind"] == "forecast", "outcome"] = [outcomes.get((w.forecast, w.location)) for w in warnings]
     return table if with_falls else table[~table["kind"].isin(["fall", "area_fall"])]

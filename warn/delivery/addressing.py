@@ -101,7 +101,8 @@ def address(
             reason = "digest"
         if reason:
             language = channel.language or job.language
-            edition = Edition("", reason, changes, language, interest.locations, interest.areas, channel.templates)
+            places, warned_from = (interest.locations, interest.areas), interest.warned_from
+            edition = Edition("", reason, changes, language, *places, channel.templates, warned_from)
             draft_for(edition, channel.approval).recipients.append(key)
             digests += [edition] if reason == "digest" and interest == everything else []
 

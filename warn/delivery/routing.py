@@ -63,6 +63,10 @@ class Interest:
         return cls(classes, locations, areas, lowest, channel.kinds, channel.all_clear, channel.districts or ())
 
     @property
+    def warned_from(self) -> int | None:
+        return self.lowest_rank if "forecast" in self.kinds else None
+
+    @property
     def scope(self) -> dict[str, Any]:
         """This is stored as JSON, so that a later cycle can compare it with `exceeds` and `includes`."""
         locations = None if self.locations is None else sorted(self.locations)

@@ -94,7 +94,7 @@ class AlertReplay:
         is_watched = np.zeros(len(periods), dtype=bool)
         is_watched[origins[0] + 1 : origins[-1] + step + 1] = True
         warnings = [change for change in self._escalations if change.kind == "forecast"]
-        judged, rises = judge_warnings(warnings, self._history, is_watched)
+        judged, rises, _ = judge_warnings(warnings, self._history, is_watched)
         # A warning can come true at once but fails only at its end, so one that outlasts the data is left out.
         last = self._history.panel.periods[-1]
         outcomes = Counter(each.outcome for each in judged if each.warning.period < last)

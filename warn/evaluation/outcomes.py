@@ -27,6 +27,11 @@ class Judged(NamedTuple):
     lead: int | None = None
     """How many periods that was after the warning's origin."""
 
+    @property
+    def period(self) -> str:
+        """The period that it counts in. For one that came true, that is the period of the rise."""
+        return self.reached or self.warning.period
+
 
 class Rise(NamedTuple):
     row: int
@@ -43,6 +48,16 @@ class Outcomes(NamedTuple):
     judged: list[Judged]
     """Oldest first."""
     rises: list[Rise]
+    unjudged: Sequence[Change] = ()
+    """The announced rises that are not among `rises`: those of a first bulletin or report, and those taken back."""
+
+    def as_announced(self, announced: Sequence[Change], history: History) -> "Outcomes":
+        """With only the rises that readers were told of, so that their number is the one in the bulletins."""
+        untold = {(history.locations[rise.row], history.periods[rise.column], rise.after): rise for rise in self.rises}
+        found = [
+            (change, untold.pop((change.location, change.period, change.after or ""), None)) for change in announced
+        ]
+        return Outcomes(self.judged, [rise for _, rise in found if rise], [each for each, rise in found if not rise])
 
 
 def judge_warnings(warnings: Sequence[Change], history: History, is_watched: Bools) -> Outcomes:
@@ -71,7 +86,7 @@ def judge_issued(
         with suppress(InputError):  # The old scheme no longer applies to this data.
             then = history if grading == present else history.regraded(with_grading(history.risk, grading))
             own = [warning for warning, its_grading in warnings if its_grading == grading and labels(warning.period)]
-            judged, rises = judge_warnings(own, then, is_watched)
+            judged, rises, _ = judge_warnings(own, then, is_watched)
             found = Outcomes(found.judged + judged, found.rises + rises)
     return found._replace(judged=sorted(found.judged, key=lambda each: each.warning.origin))
 

@@ -4,9 +4,9 @@ from typing import Literal
 
 from warn.base.settings import Settings
 
-SurfaceKind = Literal["expected", "probability", "class"]
+SurfaceKind = Literal["smoothed", "expected", "probability", "class"]
 
 
 class MapSettings(Settings):
-    surface: SurfaceKind = "expected"
+    surface: SurfaceKind = "smoothed"
     """What the kriged surface shows."""

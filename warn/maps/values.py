@@ -87,7 +87,9 @@ def present_layer(shown: MapValues, kind: SurfaceKind) -> MapLayer:
     ranks, values, cuts = np.where(shown.is_present, shown.ranks, NO_CLASS), shown.values, shown.cuts
     probabilities = shown.probabilities
     bands, has_multiples = _bands(ranks, values, cuts).max(axis=1), _has_multiples(ranks, cuts)
-    # The surface shows the forecasts. It uses the latest report only for a district that has no forecast left.
+    if kind == "smoothed":
+        return MapLayer(bands, kind, middle_of(bands))
+    # The other surfaces show the forecasts. They use the latest report only for a district that has no forecast left.
     used = shown.is_present & (shown.is_forecast | ~shown.is_forecast.any(axis=1, keepdims=True))
     if kind == "expected" and has_multiples and not np.isnan(values[shown.is_forecast]).any():
         average_cuts = np.column_stack([_average(cut, used) for cut in np.moveaxis(cuts, -1, 0)])
@@ -98,14 +100,14 @@ def present_layer(shown: MapValues, kind: SurfaceKind) -> MapLayer:
     return MapLayer(bands, "probability", np.fmax.reduce(np.where(used, probabilities[..., -1], np.nan), axis=1))
 
 
-def period_layers(shown: MapValues) -> tuple[Ints, Floats]:
-    """For maps of single periods: the band of each cell, and its value to krige. Both are districts × periods."""
-    ranks, values, cuts = shown.ranks, shown.values, shown.cuts
-    levels = np.where(ranks == NO_CLASS, np.nan, ranks + 0.5)
-    if _has_multiples(ranks, cuts):
-        has_value = (ranks != NO_CLASS) & ~np.isnan(values)
-        levels[has_value] = _band_with_fraction(values[has_value], cuts[has_value])
-    return _bands(ranks, values, cuts), levels
+def period_bands(shown: MapValues) -> Ints:
+    """For maps of single periods: districts × periods."""
+    return _bands(shown.ranks, shown.values, shown.cuts)
+
+
+def middle_of(bands: Ints) -> Floats:
+    """The values to krige for a surface that keeps each district's colour."""
+    return np.where(bands == NO_CLASS, np.nan, bands + 0.5)
 
 
 def _bands(ranks: Ints, values: Floats, cuts: Floats) -> Ints:

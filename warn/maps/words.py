@@ -15,7 +15,8 @@ class MapWords:
     unit: str = ""
     """What the thresholds measure, such as "Cases per 100,000 people a year"."""
 
-    # The kriged surface gets one of these three headings, according to what it shows.
+    # The kriged surface gets one of these headings, according to what it shows.
+    smoothed: str = "The same classes, smoothed between districts"
     expected_level: str = "Expected level, on average over the forecast"
     highest_chance: str = "Greatest chance of the highest class"
     expected_class: str = "Expected class, on average over the forecast"
@@ -32,4 +33,5 @@ class MapWords:
     """It is used only for whole numbers."""
 
     def surface_heading(self, kind: SurfaceKind) -> str:
-        return {"expected": self.expected_level, "probability": self.highest_chance, "class": self.expected_class}[kind]
+        headings = {"expected": self.expected_level, "probability": self.highest_chance, "class": self.expected_class}
+        return headings.get(kind, self.smoothed)

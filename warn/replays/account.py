@@ -35,7 +35,11 @@ def _epidemics(replay: Replay) -> str:
                 events.append(f"{began if change.after == EPIDEMIC else 'ended'} in {each.period}")
     if len(replay.without_state) == len(replay.cycles):
         return "not judged, as that needs counts from two earlier years"
-    said = ", ".join(events) or "none was called"
+    changes = (change for each in replay.cycles for change in each.outcome.changes if change.is_about_state)
+    parts = list(dict.fromkeys(c.name for c in changes if c.location != EVERYWHERE and c.after == EPIDEMIC))
+    said = ", ".join(events) or "none was called" + " for all districts together" * bool(parts)
+    if parts:
+        said += f". Called in {counted(len(parts), 'area')}: {some(parts, 5)}"
     if replay.without_state:
         said += f". Not judged, for lack of reports or of earlier years: {some(replay.without_state, 3)}"
     return said
@@ -52,11 +56,15 @@ def _warnings(replay: Replay) -> str:
 
 
 def _rises(replay: Replay) -> str:
-    if not replay.rises:
+    announced = sum(change.kind == "observed" for each in replay.cycles for change in each.outcome.changes)
+    if not announced:
         return "no district moved up a class"
     leads = [rise.lead for rise in replay.rises if rise.lead]
-    ahead = f", typically {counted(median_low(leads), 'period')} ahead" if leads else ""
-    return f"of {len(replay.rises):,}, {len(leads):,} had a warning{ahead}"
+    ahead = f" (typically {counted(median_low(leads), 'period')} ahead)" if leads else ""
+    return (
+        f"of {announced:,}, {len(leads):,} had a warning{ahead}, {len(replay.rises) - len(leads):,} had none, "
+        f"and {announced - len(replay.rises):,} came before any forecast"
+    )
 
 
 def _outlooks(replay: Replay) -> list[str]:

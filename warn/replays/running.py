@@ -95,7 +95,7 @@ def run_replay(job: Job, state: Path, first: str | None, last: str | None, out: 
             watch(cycles[-1], len(cycles), len(periods))
         _require_a_forecast(cycles)
         history = district_history(assemble(db, past_job, past_job.now().date()).panel, job)
-        warnings, rises = warning_outcomes(db, job.name, history)
+        warnings, rises, _ = warning_outcomes(db, job.name, history)
         areas = area_history(history, job, None)
         outlooks = outlook_record(db, job.name, history, areas)
         scheme = choose_scheme(panel, job.risk)

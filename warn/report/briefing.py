@@ -68,6 +68,10 @@ class Briefing:
     """How the job's warnings turned out, with this cycle's. None if that could not be worked out."""
     outlook_record: OutlookRecord = field(default_factory=dict)
     """How the areas' totals turned out that ended in or after `record_since`."""
+    is_no_better: bool = False
+    """Whether the recent forecasts were no better than a baseline."""
+    first_origin: str = ""
+    """That of the job's first forecast. Empty if this is the first."""
 
     def open_alerts(self, followed: Followed) -> list[Alert]:
         """Those of some readers' places, oldest first."""
@@ -103,11 +107,12 @@ class Briefing:
 
     @cached_property
     def recent_outcomes(self) -> Outcomes:
-        judged, rises = self.outcomes or ([], [])
+        judged, rises, unjudged = self.outcomes or Outcomes([], [])
         since, periods = self.record_since, self.situation.districts.periods
         return Outcomes(
-            [each for each in judged if each.warning.origin >= since],
+            [each for each in judged if each.period >= since],
             [rise for rise in rises if periods[rise.column] >= since],
+            [change for change in unjudged if change.period >= since],
         )
 
     @cached_property

@@ -1,8 +1,11 @@
 """From a briefing to one message for each edition."""
 
 import logging
+from bisect import bisect
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
+
+from markupsafe import Markup
 
 from warn.base.problems import Problem
 from warn.channels.message import CURVE, MAP, PAGE, TABLE, Message
@@ -10,7 +13,7 @@ from warn.errors import InputError, WarnError
 from warn.report.briefing import Briefing
 from warn.report.csv_table import bulletin_table
 from warn.report.edition import Edition
-from warn.report.language import one_line
+from warn.report.language import Words, one_line
 from warn.report.last_resort import bare_list
 from warn.report.links import bulletin_folder
 from warn.report.moves import by_district, split_seasonal, worst_first
@@ -20,20 +23,19 @@ from warn.report.phrases import Phrases
 from warn.report.rehearsal import TEMPLATES
 from warn.report.rendering import Templates
 from warn.report.sections.assemble import build_bulletin
-from warn.report.sections.cards import featured
 from warn.report.sections.notes import map_words
 from warn.report.slack import fits_slack, read_blocks
 from warn.report.view import Bulletin
-from warn.rule.changes import Change
 
 log = logging.getLogger(__name__)
 
 LARGEST_HTML = 76_000
 """Bytes. Gmail clips a message at about 100,000, after it is encoded for mail."""
 LONGEST_SUBJECT = 250
-ROOMS = (200, 100, 50, 25, 12, 6, 3, 1)
-"""How many districts a list may name. Each is tried in turn until the message fits."""
-ROOM_IN_TEXT = 1000
+MOST_WORDS = 575
+"""A bulletin is read in two minutes. With a notice, or the menu of its page, it is still within 600 words."""
+MOST_ROOM, MOST_MINOR_ROOM = 250, 12
+"""How many places a list may name, if the whole bulletin is short enough. A minor list gives way to the escalations."""
 
 Rendered = TypeVar("Rendered")
 
@@ -69,24 +71,22 @@ class _Composer:
         escalated = by_district(split_seasonal(changes)[0])
 
         pictures = {CURVE: self._curve(phrases), MAP: self._map(phrases, list(escalated))}
-        charts: dict[str, str | None] = {}
-        for number, location in enumerate(featured(escalated, phrases.followed.first_priorities), 1):
-            name = f"chart-{number}.png"
-            pictures[name] = self._chart(phrases, location, escalated[location][0] if location in escalated else None)
-            charts[location] = name if pictures[name] else None
         files = {name: picture for name, picture in pictures.items() if picture}
         files[TABLE] = bulletin_table(phrases, changes)
 
         folder = bulletin_folder(job.public_url, edition.name)
-        bulletin = build_bulletin(phrases, changes, charts, files, folder and f"{folder}/{PAGE}")
+        bulletin = build_bulletin(phrases, changes, files, folder and f"{folder}/{PAGE}")
         templates = Templates(phrases.words, edition.templates, job.templates)
+        room = _room_for(bulletin, phrases.words)
         message = Message(
             type="bulletin.issued",
             timestamp=briefing.issued_at.isoformat(timespec="seconds"),
             subject=one_line(templates.render("subject.txt", {"bulletin": bulletin}, str), LONGEST_SUBJECT),
-            text=templates.render("bulletin.txt", {"bulletin": bulletin, "room": ROOM_IN_TEXT}, str),
-            html=_fitted(templates, "bulletin.html", bulletin, str, lambda html: len(html.encode()) <= LARGEST_HTML),
-            blocks=_fitted(templates, "bulletin.slack", bulletin, read_blocks, fits_slack),
+            text=templates.render("bulletin.txt", _variables(bulletin, room), str),
+            html=_fitted(
+                templates, "bulletin.html", bulletin, room, str, lambda html: len(html.encode()) <= LARGEST_HTML
+            ),
+            blocks=_fitted(templates, "bulletin.slack", bulletin, room, read_blocks, fits_slack),
             data=payload(briefing, edition, phrases.followed),
             files=files,
             map_url=f"{folder}/{MAP}" if folder and MAP in files else None,
@@ -122,14 +122,6 @@ class _Composer:
         has_curve = phrases.is_count and now.history.status[now.row].any()
         return self._picture("chart", (phrases.words.language, now.location), draw) if has_curve else None
 
-    def _chart(self, phrases: Phrases, location: str, change: Change | None) -> bytes | None:
-        def draw() -> bytes:
-            from warn.report.charts.district import draw_chart
-
-            return draw_chart(phrases, phrases.situation.district[location], change)
-
-        return self._picture("chart", (phrases.words.language, location, change), draw)
-
     def _picture(self, kind: str, key: Hashable, draw: Callable[[], bytes | None]) -> bytes | None:
         """Each picture is drawn once for all the editions that show it."""
         if (kind, key) not in self._pictures:
@@ -142,15 +134,32 @@ class _Composer:
         return self._pictures[kind, key]
 
 
+def _variables(bulletin: Bulletin, room: int) -> dict[str, object]:
+    return {"bulletin": bulletin, "room": room, "minor_room": min(room // 4 + 1, MOST_MINOR_ROOM)}
+
+
+def _room_for(bulletin: Bulletin, words: Words) -> int:
+    """The most places that a list may name within MOST_WORDS. Every form then names the same ones."""
+    built_in = Templates(words)
+
+    def is_too_long(room: int) -> bool:
+        text, html = (built_in.render(name, _variables(bulletin, room), str) for name in ("bulletin.txt", PAGE))
+        # A tag can stand between two words, as in a table.
+        visible = Markup(html.partition("</head>")[2].replace("<", " <")).striptags()
+        return max(len(text.split()), len(visible.split())) > MOST_WORDS
+
+    return max(bisect(range(1, MOST_ROOM), False, key=is_too_long), 1) if is_too_long(MOST_ROOM) else MOST_ROOM
+
+
 def _fitted(
     templates: Templates,
     name: str,
     bulletin: Bulletin,
+    room: int,
     read: Callable[[str], Rendered],
     fits: Callable[[Rendered], bool],
 ) -> Rendered:
     """The fullest version that fits, or else the shortest."""
-    for room in ROOMS:
-        if fits(rendered := templates.render(name, {"bulletin": bulletin, "room": room}, read)):
-            break
+    while not fits(rendered := templates.render(name, _variables(bulletin, room), read)) and room > 1:
+        room //= 2
     return rendered

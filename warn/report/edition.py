@@ -21,6 +21,8 @@ class Edition:
     """The readers' own areas. There are none when they follow single districts."""
     templates: Path | None = None
     """The channel's own templates, which come before the job's."""
+    warned_from: int | None = 1
+    """The rank of the lowest class that these readers are warned of. None if they get no warnings."""
 
     def state_before(self, area: str, state: str | None) -> str | None:
         """The state that readers held of an area before this bulletin. `state` is its present one."""

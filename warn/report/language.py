@@ -85,9 +85,6 @@ class Words:
             return self.number(value, 4)
         return numbers.format_compact_decimal(value, locale=self._locale, fraction_digits=1)
 
-    def ago(self, days: int) -> str:
-        return dates.format_timedelta(timedelta(-days), "day", threshold=3, add_direction=True, locale=self._locale)
-
     def _days(self, count: int) -> str:
         return units.format_unit(count, "duration-day", locale=self._locale)
 

@@ -10,9 +10,13 @@ def roughly(value: float) -> float:
     return float(f"{round(value):.2g}")
 
 
+def rounded_usual(usual: float) -> float:
+    return round(usual, 1 if usual < 10 else 0)
+
+
 def times_usual(value: float, usual: float | None) -> float:
-    """A usual of less than one case counts as one, so that a single case is not a large multiple."""
-    return value / max(usual or 0, 1)
+    """Of usual as it is shown. Under one case counts as one, so that a single case is no large multiple."""
+    return value / max(rounded_usual(usual or 0), 1)
 
 
 def must_exceed(cut: float) -> bool:

@@ -18,9 +18,10 @@ from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.report.briefing import Briefing
 from warn.report.edition import Edition
 from warn.report.language import Words, capital, one_line
+from warn.report.links import area_page, district_page
 from warn.report.moves import has_lasted, is_undone, later_report
-from warn.report.numbers import decimals_for, must_exceed, times_usual
-from warn.report.view import Badge, Row
+from warn.report.numbers import decimals_for, must_exceed, rounded_usual, times_usual
+from warn.report.view import Badge, Entry
 from warn.rule.changes import Change, rank_in
 from warn.situations.places import Direction, PlaceNow
 from warn.situations.projections import Projection
@@ -71,6 +72,14 @@ class Phrases:
         public_url = self.briefing.job.public_url
         return public_url and f"{public_url}/{page}"
 
+    def entry(self, location: str, *facts: str, is_area: bool = False) -> Entry:
+        name, page = (self.area_name, area_page) if is_area else (self.name, district_page)
+        said = "; ".join(filter(None, facts))
+        entry = Entry(f"{name(location)} ({said})" if said else name(location))
+        entry.name, entry.facts, entry.page = name(location), said, page(location)
+        entry.url = self.address(entry.page)
+        return entry
+
     def rank_of(self, name: str | None) -> int:
         return rank_in(self.classes, name)
 
@@ -92,7 +101,7 @@ class Phrases:
         return f"{self.words.number(value)} {self.variable}"
 
     def usual(self, usual: float) -> str:
-        return self.words.number(usual) if usual >= 1 else "<1"
+        return self.words.number(rounded_usual(usual), 1) if usual >= 1 else "<1"
 
     def multiple(self, value: float | None, usual: float | None) -> str:
         """Such as "2.4×". It is empty if either is not known, or if usual is under one case."""
@@ -105,19 +114,21 @@ class Phrases:
         _ = self.words.gettext
         return {"rising": _("rising"), "steady": _("steady"), "falling": _("falling"), None: ""}[direction]
 
-    def actions(self, rank: int, *, reported: bool = True, forecast: bool = False) -> list[str]:
-        """For districts that were `reported` in a class, that are only `forecast` to reach it, or for both."""
-        _, actions, name = self.words.gettext, self.briefing.job.actions, self.classes[rank]
-        of_report = _tidy(actions.report.get(name, ()))
-        if actions.forecast is None:
-            return of_report if reported or forecast else []
-        of_forecast = _tidy(actions.forecast.get(name, ())) if forecast else []
-        if not (reported and forecast):
-            return of_report if reported else of_forecast
-        return [
-            *(_("Where reported: %(action)s", action=action) for action in of_report),
-            *(_("Where only forecast: %(action)s", action=action) for action in of_forecast),
-        ]
+    def actions(self, rank: int, *, is_forecast: bool = False) -> list[str]:
+        """For a district that has reported a class, or that is only forecast to reach it."""
+        actions = self.briefing.job.actions
+        by_class = actions.forecast if is_forecast and actions.forecast is not None else actions.report
+        return _tidy(by_class.get(self.classes[rank], ()))
+
+    def actions_for(self, now: PlaceNow) -> list[str]:
+        """Those of a district's alert level, and of a higher class that it is forecast to reach."""
+        if not now.is_reporting or now.location in self.situation.dismissed:
+            return []
+        reported = self.actions(now.level) if now.level > 0 else []
+        forecast = self.actions(now.forecast_rank, is_forecast=True) if now.forecast_rank > max(now.level, 0) else []
+        if self.briefing.job.actions.forecast is None:  # The actions of the higher class then replace the others.
+            return forecast or reported
+        return reported + forecast
 
     def area_actions(self, now: PlaceNow) -> list[str]:
         alert, by_state = self.briefing.alert_of(now), self.briefing.job.actions.area
@@ -184,15 +195,17 @@ class Phrases:
 
     def remarks(self, latest: Observation) -> list[str]:
         """What a reader must know beside a district's latest count in a list."""
+        period = [self.words.short_period(latest.period)] * (latest.period != self.forecast.origin)
+        return [*period, *[self.words.gettext("so far")] * latest.so_far, *self.caveats(latest)]
+
+    def caveats(self, report: Observation) -> list[str]:
         _ = self.words.gettext
-        remarks = {
-            self.words.short_period(latest.period): latest.period != self.forecast.origin,
-            _("so far"): latest.so_far,
-            _("borrowed thresholds"): latest.borrowed,
-            _("shared out"): latest.status == Status.SHARED_OUT,
-            _("cannot be true"): latest.status == Status.IMPOSSIBLE,
+        caveats = {
+            _("borrowed thresholds"): report.borrowed,
+            _("shared out"): report.status == Status.SHARED_OUT,
+            _("cannot be true"): report.status == Status.IMPOSSIBLE,
         }
-        return [remark for remark, applies in remarks.items() if applies]
+        return [caveat for caveat, applies in caveats.items() if applies]
 
     def full_count(self, observation: Observation) -> list[str]:
         """A sentence, unless the estimate adds nothing to the reported count."""
@@ -240,6 +253,24 @@ class Phrases:
             *([self.words.chance(rise.probability or 0)] if rise.kind == "forecast" else self.since(rise)),
         ]
 
+    def move(self, rise: Change) -> str:
+        """Such as "forecast high, Aug 2024, 82%"."""
+        _, risk = self.words.gettext, self.badge(rise.after).name
+        kinds = {"forecast": _("forecast %(risk)s", risk=risk), "worsening": _("Worsening").lower()}
+        return ", ".join([kinds.get(rise.kind, risk), *self.time_and_chance(rise)])
+
+    def forecast_chance(self, now: PlaceNow) -> str:
+        """When a district is first forecast in its highest class, and how likely that is. No class is given alone."""
+        first = next((each for each in now.projections if each.rank == now.forecast_rank > 0), None)
+        return f"{self.words.short_period(first.period)}, {self.chance(first, first.rank)}" if first else ""
+
+    def higher_forecast(self, now: PlaceNow) -> str:
+        """So that a low report is not taken for safety. Empty if no higher class is forecast."""
+        if now.forecast_rank <= max(now.rank, 0):
+            return ""
+        said = self.words.gettext("forecast %(risk)s", risk=self.badges[now.forecast_rank].name)
+        return f"{said} ({self.forecast_chance(now)})"
+
     def since(self, move: Change) -> list[str]:
         _, later = self.words.gettext, later_report(self.situation, move)
         if later is None:
@@ -250,11 +281,12 @@ class Phrases:
     def relapse(self, fall: Change) -> str:
         """What to add to a fall that has been undone, or is forecast to be, so that it is not taken for safety."""
         if is_undone(self.situation, fall):
-            return f" ({self.since(fall)[0]})"
-        rank = max((each.rank for each in self.situation.district[fall.location].projections), default=NO_CLASS)
-        if rank <= max(self.rank_of(fall.after), 0):
+            return self.since(fall)[0]
+        now = self.situation.district[fall.location]
+        if now.forecast_rank <= max(self.rank_of(fall.after), 0):
             return ""
-        return " (" + self.words.gettext("but forecast %(risk)s", risk=self.badges[rank].name) + ")"
+        said = self.words.gettext("but forecast %(risk)s", risk=self.badges[now.forecast_rank].name)
+        return ", ".join(filter(None, (said, self.forecast_chance(now))))
 
     def span(self, first: str, last: str) -> str:
         return " – ".join(self.words.short_period(period) for period in dict.fromkeys((first, last)))
@@ -271,20 +303,10 @@ class Phrases:
         short = self.words.short_period(period)
         return self.words.gettext("%(period)s (estimate)", period=short) if self.briefing.is_elapsed(period) else short
 
-    def projection_row(self, projection: Projection, rank: int) -> Row:
-        """The row gives the chance and the threshold of the class with this rank."""
+    def chance(self, projection: Projection, rank: int) -> str:
+        """That of a class or a higher one. It is never rounded up to a chance that would name the class."""
         chance, needed = projection.reached[rank], self.forecast.plan.risk.probability
-        if projection.rank < rank:
-            # The chance must not be rounded up to one that would name the class.
-            chance = min(chance, needed - 0.01)
-        return Row(
-            self.when(projection.period),
-            self.badges[projection.rank],
-            self.words.chance(chance),
-            self.value(projection),
-            self.range(projection),
-            self.threshold(projection, rank),
-        )
+        return self.words.chance(min(chance, needed - 0.01) if projection.rank < rank else chance)
 
     def _decimals(self, figure: Observation | Projection) -> int:
         value = _centre(figure)

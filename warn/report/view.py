@@ -14,42 +14,28 @@ class Badge:
     emoji: str
 
 
+class Entry(str):
+    """A place with some facts, as text such as "Aru (412 cases)". HTML can link its `name`."""
+
+    name: str
+    facts: str
+    page: str
+    """Its page, from the site's folder."""
+    url: str | None
+    """That page on the published site."""
+
+
 @dataclass(frozen=True)
 class Listing:
-    """A heading over some districts, each already worded."""
+    """A heading over some places."""
 
     heading: str
-    entries: list[str]
+    entries: list[Entry]
     badge: Badge | None = None
     note: str = ""
     actions: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Row:
-    """One period of one district, as the cells of a table."""
-
-    period: str
-    badge: Badge
-    chance: str = ""
-    """Empty for a reported period."""
-    value: str = ""
-    range: str = ""
-    threshold: str = ""
-    full: str = ""
-    """What a reported value is expected to become with late reports, such as "≈140"."""
-
-
-@dataclass(frozen=True)
-class Event:
-    """One escalation."""
-
-    headline: str
-    details: list[str]
-    row: Row
-    before: Badge
-    remark: str
-    """What a table must say beside the row for it to make sense; often empty."""
+    is_minor: bool = False
+    """Whether it should give up its room to the other lines."""
 
 
 @dataclass(frozen=True)
@@ -108,43 +94,12 @@ class Priority:
     """The total over the job's horizons."""
     deaths: str
     """Such as "9 deaths (case fatality 3%)". Empty if they were not reported."""
+    ahead: str
+    """Such as "forecast high (Aug 2024, 82%)". Empty unless that is above its class."""
+    page: str
     url: str | None
     """Its page on the published site."""
-
-
-@dataclass(frozen=True)
-class Card:
-    """One district that has an escalation, or that is among the first priorities."""
-
-    location: str
-    name: str
-    label: str
-    """The name with when and how likely, for where there is no room for more."""
-    badge: Badge
-    events: list[Event]
-    """The worst first."""
-    why: str
-    outlook: list[Row]
-    """The forecast periods; each chance is that of the card's class or a higher one."""
-    outlook_note: str
-    """Not empty where a class in `outlook` is not that of the expected number beside it."""
-    url: str | None
-    """Its page on the published site."""
-    chart: Picture | None = None
-
-
-@dataclass(frozen=True)
-class Group:
-    """The escalations to one class, or the districts that worsened."""
-
-    heading: str
-    badge: Badge
-    actions: list[str]
-    cards: list[Card]
-    """The worst few of the whole bulletin, shown in full."""
-    others: list[Card]
-    note: str
-    """How to read the forecasts among `others`; empty if there are none."""
+    actions: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -165,33 +120,27 @@ class Bulletin:
     curve: Picture | None
     other_areas: list[AreaSummary]
     """Worst first."""
-    area_actions: list[str]
-    """For the states of `other_areas`, each with its state."""
+    area_lines: list[Listing]
+    """Those of `other_areas` that are above usual, or whose epidemic has just ended."""
     priorities: list[Priority]
     priorities_note: str
-    priority_cards: list[Card]
-    """For the first priorities that have no escalation in this bulletin."""
     headline: str
     """What has changed, in numbers of districts."""
-    leading: str
-    """The worst escalations by name. Empty if there are none."""
     dateline: str
     cautions: list[str]
     """Overdue data and stale sources: shown above everything else."""
     summary: list[Listing]
     tally: list[tuple[Badge, str]]
     corrections: list[str]
-    unmarked: list[str]
+    unmarked: list[Entry]
     """The earlier alerts that nobody has looked at, oldest first."""
     marks: list[str]
     """A sentence for each alert that has a mark, newest first."""
-    groups: list[Group]
     value_heading: str
     map: Picture | None
     map_notes: list[str]
     standing: list[Listing]
     already: list[Listing]
-    already_heading: str
     falls: list[Listing]
     unreported: list[Listing]
     record: RecordSummary | None

@@ -203,6 +203,20 @@ def recorded_changes(db: Database, job: str, kinds: Sequence[str], since: str = 
     return [Change(**row) for row in rows]
 
 
+def corrected_by(db: Database, job: str) -> dict[int, int]:
+    """For each forecast that announced something wrong, the last forecast that took some of it back."""
+    rows = db.execute(
+        """select wrong.forecast, max(fix.forecast) from changes as fix
+           join forecasts as own on own.id = fix.forecast and own.job = :job
+           join changes as wrong on wrong.location = fix.location and wrong.period = fix.period
+           join forecasts as earlier on earlier.id = wrong.forecast and earlier.job = :job and earlier.id < own.id
+           where fix.kind like '%correction' and wrong.kind not in ('forecast', 'area', 'area_fall')
+           group by wrong.forecast""",
+        {"job": job},
+    )
+    return dict(rows.fetchall())
+
+
 def warning_outcomes(db: Database, job: str, history: "DistrictHistory", new: Sequence[Change] = ()) -> "Outcomes":
     """How the job's warnings turned out, and the rises since it began. `new` has changes that are not yet stored."""
     from warn.core.risk.scale import grading_of
@@ -214,4 +228,20 @@ def warning_outcomes(db: Database, job: str, history: "DistrictHistory", new: Se
     # A forecast from the present origin cannot have foreseen a count that is already in.
     origin = history.periods[history.origin]
     by_origin = {each.origin: each.grading for each in last_per_origin(iter(issued)) if each.origin < origin}
-    return judge_issued([(warning, gradings[warning.forecast]) for warning in warnings], by_origin, history)
+    found = judge_issued([(warning, gradings[warning.forecast]) for warning in warnings], by_origin, history)
+    rises = [*recorded_changes(db, job, ["observed"]), *(change for change in new if change.kind == "observed")]
+    return found.as_announced([rise for rise in rises if history.panel.calendar.labels(rise.period)], history)
+
+
+def is_no_better_than_baseline(db: Database, job: str, history: "DistrictHistory", horizon: int) -> bool:
+    """It is judged on the last forecasts that had today's classes."""
+    from warn.core.risk.scale import grading_of
+    from warn.evaluation.baseline import MOST_DISTRICTS, ORIGINS, is_no_better
+
+    def probabilities(forecast: Issued) -> dict[str, list[float]]:
+        query = "select location, probabilities from forecast_rows where forecast = ? and horizon = ? limit ?"
+        return {place: json.loads(each) for place, each in db.execute(query, [forecast.id, horizon, MOST_DISTRICTS])}
+
+    present = grading_of(history.risk, history.scale)
+    issued = [each for each in last_per_origin(issued_forecasts(db, job)) if each.grading == present]
+    return is_no_better({each.origin: probabilities(each) for each in issued[-ORIGINS:]}, horizon, history)

@@ -4,6 +4,7 @@ import logging
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from warn.channels.message import PAGE
 from warn.job.settings import Job
 from warn.report.archive.summaries import publish_summary
 from warn.report.links import BULLETINS
-from warn.store import outbox
+from warn.store import forecasts, outbox
 from warn.store.database import lock
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def publish_missing(db: Database, job: Job, folder: Path) -> list[Problem]:
         # The list is removed first, so that a crash from here on cannot leave it out of date.
         (folder / BULLETINS).unlink(missing_ok=True)
         for bulletin in missing:
-            publish(folder, bulletin.edition, outbox.load_message(db, bulletin.message), job.heading)
+            publish(folder, bulletin.edition, outbox.load_message(db, bulletin.message), has_site=True)
         _write_list(db, job, folder)
     except OSError as error:
         return [_cannot_write(folder, error)]
@@ -72,11 +73,29 @@ def publish_site(db: Database, briefing: "Briefing", state: Path, folder: Path, 
 
 def _write_list(db: Database, job: Job, folder: Path) -> list[Problem]:
     """The problems are those of the office's own template. The site's build reports them in each cycle."""
-    from warn.report.archive.pages import Entry, write_index
+    from warn.report.archive.pages import Archived, write_index, write_menus
 
-    listed = [bulletin for bulletin in outbox.bulletins(db, job.name) if bulletin.listed]
-    entries = [Entry(b.edition, datetime.fromtimestamp(b.issued_at, UTC), b.origin, b.subject) for b in listed]
-    return [Problem.of("the list of bulletins", error) for error in write_index(folder, job, entries)]
+    moves, corrected = (
+        forecasts.recorded_changes(db, job.name, ["area", "area_fall"]),
+        forecasts.corrected_by(db, job.name),
+    )
+    states = {forecast: list(own) for forecast, own in groupby(moves, key=lambda move: move.forecast)}
+    bulletins = [
+        Archived(
+            each.edition,
+            datetime.fromtimestamp(each.issued_at, UTC),
+            each.origin,
+            each.subject,
+            each.forecast,
+            each.listed,
+            states.get(each.forecast, ()),
+            corrected.get(each.forecast),
+        )
+        for each in outbox.bulletins(db, job.name)
+    ]
+    latest = forecasts.latest_forecast(db, job.name)
+    write_menus(folder, job, bulletins, latest.origin if latest else "")
+    return [Problem.of("the list of bulletins", error) for error in write_index(folder, job, bulletins)]
 
 
 def _cannot_write(folder: Path, error: OSError) -> Problem:

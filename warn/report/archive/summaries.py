@@ -54,9 +54,9 @@ def _other_summaries(folder: Path) -> Iterator[tuple[str, JobSummary]]:
             yield path.parent.name, summary
 
 
-def can_link_to_jobs(job: Job, folder: Path) -> bool:
+def can_link_to_jobs(job: Job) -> bool:
     """An office may publish this job's folder alone, and then the list of jobs is not one folder up."""
-    return any(_other_summaries(folder)) and (job.public_url is None or job.public_url.endswith(f"/{job.name}"))
+    return not job.is_replay and (job.public_url is None or job.public_url.endswith(f"/{job.name}"))
 
 
 def publish_summary(folder: Path, job: Job, summary: JobSummary) -> None:

@@ -44,12 +44,12 @@ class Chart:
     def cuts(self) -> Floats:
         return self.history.cuts[:, : self.spreads.shape[1]]
 
-    def years_before(self, row: int, columns: Ints, years: int) -> Floats:
-        """One place's final values that many years before some columns. A yearly chart shows them already."""
+    def years_before(self, rows: int | slice, columns: Ints, years: int) -> Floats:
+        """The final values that many years before some columns. A yearly chart shows them already."""
         per_year = self.history.panel.calendar.per_year
         earlier = columns - years * per_year
-        is_shown = (earlier >= 0) & (per_year > 1) & ~self.so_far[row].take(earlier, mode="clip")
-        return np.where(is_shown, self.values[row].take(earlier, mode="clip"), np.nan)
+        is_shown = (earlier >= 0) & (per_year > 1) & ~self.so_far[rows].take(earlier, axis=-1, mode="clip")
+        return np.where(is_shown, self.values[rows].take(earlier, axis=-1, mode="clip"), np.nan)
 
 
 def district_chart(projections: Projections) -> Chart:

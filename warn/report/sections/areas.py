@@ -4,22 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from warn.core.areas import EPIDEMIC, EVERYWHERE, STATES
+from warn.core.areas import EPIDEMIC, EVERYWHERE
 from warn.core.panel import SILENT_AFTER
 from warn.core.risk.unusual import WINDOWS
 from warn.history import Observation
-from warn.maps.palette import NO_DATA, class_colours, ink_on
 from warn.report.language import capital
 from warn.report.links import area_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
 from warn.report.sections.counts import deaths_alarm, deaths_sentence
-from warn.report.view import AreaSummary, Badge
+from warn.report.states import state_badge
+from warn.report.view import AreaSummary, Entry, Listing
 from warn.situations.outlook import AreaTotal, Outlook
 from warn.situations.places import PlaceNow, is_clear_change
 
 NAMES_IN_A_LINE = 3
-_EMOJI = "🟢🟠🔴"
 
 
 def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
@@ -40,7 +39,7 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
     return AreaSummary(
         location=now.location,
         name=phrases.area_name(now.location),
-        badge=state_badge(phrases, now.class_name),
+        badge=state_badge(phrases.words, now.class_name),
         is_alarm=now.rank > 0,
         is_whole=now.location == EVERYWHERE,
         state=_state(phrases, now),
@@ -58,13 +57,33 @@ def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
     )
 
 
-def state_badge(phrases: Phrases, state: str | None) -> Badge:
-    _ = phrases.words.gettext
-    if state is None:
-        return Badge(_("usual level not known"), NO_DATA, ink_on(NO_DATA), "⚪")
-    rank = STATES.index(state)
-    name, colour = (_("usual level"), _("raised"), _("at epidemic level"))[rank], class_colours(len(STATES))[rank]
-    return Badge(name, colour, ink_on(colour), _EMOJI[rank])
+def area_lines(phrases: Phrases) -> list[Listing]:
+    """The other areas by state, without those that are usual. In each line, those that have just moved come first."""
+    _, (own, *others), lines = phrases.words.gettext, phrases.followed.areas, dict[str, list[PlaceNow]]()
+    moved = {change.location for change in phrases.edition.changes if change.is_about_state}
+    for now in sorted(others, key=lambda now: (-now.rank, now.location not in moved)):
+        if now.rank > 0 or _has_ended(phrases, now):
+            lines.setdefault(capital(state_name(phrases, now)), []).append(now)
+
+    def entry(now: PlaceNow) -> Entry:
+        multiple = phrases.multiple(now.likely, now.latest and now.latest.usual)
+        facts = [_("new") * (now.location in moved), multiple and _("%(multiple)s usual", multiple=multiple)]
+        return phrases.entry(now.location, ", ".join(filter(None, facts)), is_area=True)
+
+    def actions(areas: list[PlaceNow]) -> list[str]:
+        wanted = (action for now in areas for action in phrases.area_actions(now))
+        return [action for action in dict.fromkeys(wanted) if action not in phrases.area_actions(own)]
+
+    return [
+        Listing(
+            state,
+            list(map(entry, areas)),
+            state_badge(phrases.words, areas[0].class_name),
+            actions=actions(areas),
+            is_minor=areas[0].location not in moved,
+        )
+        for state, areas in lines.items()
+    ]
 
 
 def alarms(phrases: Phrases, own: PlaceNow, *others: PlaceNow) -> list[str]:
@@ -73,7 +92,7 @@ def alarms(phrases: Phrases, own: PlaceNow, *others: PlaceNow) -> list[str]:
     if own.class_name != EPIDEMIC and (
         names := [phrases.area_name(now.location) for now in others if now.class_name == EPIDEMIC]
     ):
-        said.append(state_in(phrases, state_badge(phrases, EPIDEMIC).name, names))
+        said.append(state_in(phrases, state_badge(phrases.words, EPIDEMIC).name, names))
     return [capital(text) for text in said if text]
 
 
@@ -96,15 +115,20 @@ def _with_multiple(phrases: Phrases, said: str, value: float, usual: float | Non
 
 
 def unreported_outbreaks(phrases: Phrases, now: PlaceNow) -> str:
-    """An epidemic may only seem to have ended, because a district that was on alert has stopped reporting."""
-    members = phrases.situation.districts_in(now) if _has_ended(phrases, now) else []
-    silent = [each for each in members if each.level > 0 and each.latest and not each.is_reporting]
-    names = [phrases.name(each.location) for each in silent]
+    """Districts that went silent on alert, in the last year. An epidemic may only seem to have ended without them."""
+    lowest = 1 if _has_ended(phrases, now) else len(phrases.classes) - 1
+    members = (each for each in phrases.situation.districts_in(now) if each.level >= lowest and not each.is_reporting)
+    followed, since = phrases.edition.locations, phrases.briefing.last_year[0]
+    names = [
+        f"{phrases.name(each.location)} ({phrases.badges[each.level].name}, {phrases.words.short_period(each.period)})"
+        for each in members
+        if each.latest and each.period >= since and (followed is None or each.location in followed)
+    ]
     return state_in(phrases, phrases.words.gettext("no recent data"), names) if names else ""
 
 
 def state_name(phrases: Phrases, now: PlaceNow) -> str:
-    _, name = phrases.words.gettext, state_badge(phrases, now.class_name).name
+    _, name = phrases.words.gettext, state_badge(phrases.words, now.class_name).name
     if _has_ended(phrases, now):
         return _("below epidemic level, but still raised") if now.rank > 0 else _("no longer at epidemic level")
     if now.rank == 0 and now.latest and now.latest.usual is None:  # Only the office's own line has judged it.
@@ -249,8 +273,8 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
         chance = phrases.words.chance(sum(map(is_rise, outlook.highest)) / len(outlook.highest))
         if not is_comparable:
             amount = phrases.total(roughly(latest))
-            return _("Chance of a rise above about %(amount)s: %(chance)s.", amount=amount, chance=chance)
-        return _("Chance of a rise above the latest total: %(chance)s.", chance=chance)
+            return _("Chance of a clear rise above about %(amount)s: %(chance)s.", amount=amount, chance=chance)
+        return _("Chance of a clear rise above the latest total: %(chance)s.", chance=chance)
     period, amount = phrases.words.short_period(peak.periods[0]), phrases.total(roughly(peak.median))
     if peak.periods[0] == outlook.half_year.periods[-1]:
         return _("Still rising at its end, at about %(amount)s.", amount=amount)

@@ -1,8 +1,10 @@
 """The news that is about a count and not a class: deaths, and each new case where the office wants that."""
 
+from collections.abc import Sequence
+
 from warn.report.moves import by_district
 from warn.report.phrases import Phrases
-from warn.report.view import Listing
+from warn.report.view import Entry, Listing
 from warn.rule.changes import Change, EscalationKind
 from warn.situations.places import PlaceNow
 
@@ -45,7 +47,7 @@ def deaths_alarm(phrases: Phrases, now: PlaceNow) -> str:
 
 def clauses(phrases: Phrases, count: EscalationKind) -> list[str]:
     """The largest of one kind by name, if there are any."""
-    entries = [_entry(phrases, change) for change in _escalations(phrases, count)]
+    entries = [_in_short(phrases, change) for change in _escalations(phrases, count)]
     return [_headed(phrases, count, entries)] if entries else []
 
 
@@ -111,16 +113,24 @@ def _added(change: Change) -> float:
     return (change.value or 0) - ((change.earlier_value or 0) if change.kind == "case" else 0)
 
 
-def _headed(phrases: Phrases, count: EscalationKind, entries: list[str]) -> str:
+def _headed(phrases: Phrases, count: EscalationKind, entries: Sequence[str]) -> str:
     _, names = phrases.words.gettext, phrases.words.first_few(entries, NAMES_IN_A_LINE)
     said = _("unusual deaths: %(names)s", names=names) if count == "deaths" else _("new cases: %(names)s", names=names)
     return said if entries else ""
 
 
-def _entry(phrases: Phrases, change: Change, *facts: str) -> str:
+def _in_short(phrases: Phrases, change: Change) -> str:
     name = phrases.area_name(change.location) if change.is_about_area else phrases.name(change.location)
+    when = phrases.time_and_chance(change)[: 1 + change.so_far]
+    return f"{name} {phrases.words.number(_added(change))} ({', '.join(when)})"
+
+
+def _entry(phrases: Phrases, change: Change, *facts: str) -> Entry:
+    amount = phrases.deaths(_added(change)) if change.count == "deaths" else phrases.total(_added(change))
     when = [phrases.words.short_period(change.period), phrases.words.gettext("so far") * change.so_far]
-    return f"{name} {phrases.words.number(_added(change))} ({', '.join(filter(None, (*when, *facts)))})"
+    return phrases.entry(
+        change.location, ", ".join(filter(None, (amount, *when, *facts))), is_area=change.is_about_area
+    )
 
 
 def _usual(phrases: Phrases, change: Change) -> str:

@@ -14,12 +14,6 @@ _SERIOUS_KINDS: tuple[DoubtKind, ...] = ("population unit", "running totals", "z
 """These kinds are shown at the top even when no alert rests on them, if they are about most districts."""
 
 
-def doubts_beside(phrases: Phrases, location: str, period: str) -> list[str]:
-    """The sentences that go with a district's figure for a period."""
-    kinds = dict.fromkeys(doubt.kind for doubt in phrases.briefing.doubts_about(location, period))
-    return [_labelled(phrases, kind) for kind in kinds]
-
-
 def doubts_behind(phrases: Phrases, changes: Sequence[Change]) -> dict[DoubtKind, list[str]]:
     """For each kind of doubt, the districts whose escalations rest on it."""
     found: dict[DoubtKind, dict[str, None]] = {}
@@ -50,7 +44,7 @@ def doubt_listings(phrases: Phrases, locations: Collection[str]) -> list[Listing
         found.setdefault(doubt.kind, {}).update(dict.fromkeys(theirs))
     heading = capital(phrases.words.gettext("data in doubt"))
     return [
-        Listing(heading, list(map(phrases.name, places)), note=doubt_sentence(phrases.words, kind))
+        Listing(heading, list(map(phrases.entry, places)), note=doubt_sentence(phrases.words, kind), is_minor=True)
         for kind, places in found.items()
         if places
     ]

@@ -1,15 +1,18 @@
-"""The lists of districts that follow the cards."""
+"""The lists of districts that are no escalation: falls, corrections, earlier alerts and gaps in the data."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from warn.core.risk.scale import NO_CLASS
 from warn.history import Status
 from warn.report.moves import later_report, observation_of, worst_first
 from warn.report.phrases import Phrases
+from warn.report.sections.actions import Actions
 from warn.report.sections.boundary_changes import inherited_history
-from warn.report.view import Badge, Listing
+from warn.report.view import Badge, Entry, Listing
 from warn.rule.changes import Change
+from warn.situations.places import PlaceNow
 
 
 class DistrictLists:
@@ -40,47 +43,47 @@ class DistrictLists:
             for rank in sorted(counts)[-1:]
         ]
 
-    def already(self, changes: Sequence[Change]) -> list[Listing]:
-        """The districts on alert, by alert level. Those whose rise is this edition's news are left out."""
-        phrases, listings = self._phrases, {}
-        told = {(c.location, phrases.rank_of(c.after)) for c in changes if c.kind in ("observed", "worsening")}
-        for now in sorted(
-            self._districts, key=lambda now: (-now.level, now.location in phrases.situation.dismissed, -now.likely)
-        ):
-            location, latest, rank = now.location, now.latest, now.level
-            if latest and now.is_reporting and rank > 0 and (location, rank) not in told:
-                if rank not in listings:
-                    listings[rank] = Listing(phrases.badges[rank].name, [], phrases.badges[rank])
-                if location not in phrases.situation.dismissed and not listings[rank].actions:
-                    listings[rank].actions.extend(phrases.actions(rank))
-                facts = [phrases.with_full_count(latest), *phrases.remarks(latest), *phrases.marked(now)]
-                if latest.rank != rank and not latest.so_far:
-                    facts.append(phrases.words.gettext("now %(risk)s", risk=phrases.class_of(latest).name))
-                listings[rank].entries.append(f"{phrases.name(location)} ({'; '.join(facts)})")
-        return list(listings.values())
+    def already(self, named: Collection[str], actions: Actions) -> list[Listing]:
+        """The districts on alert, by alert level, without those that are `named` elsewhere."""
+        phrases, _, dismissed = self._phrases, self._words.gettext, self._phrases.situation.dismissed
+        levels: dict[int, list[PlaceNow]] = {}
+        for now in sorted(self._districts, key=lambda now: (-now.level, now.location in dismissed, -now.likely)):
+            if now.is_reporting and now.level > 0 and now.location not in named:
+                levels.setdefault(now.level, []).append(now)
+        listings = []
+        for level, districts in levels.items():
+            heading = _("Also on alert: %(risk)s", risk=phrases.badges[level].name)
+            said = actions.once([] if districts[0].location in dismissed else phrases.actions(level), f"“{heading}”")
+            listings.append(Listing(heading, list(map(self._on_alert, districts)), actions=said, is_minor=True))
+        return listings
 
-    def standing(self, changes: Sequence[Change]) -> list[Listing]:
-        """Earlier warnings, except those that this edition gives as news."""
-        phrases = self._phrases
-        told = {change.location for change in changes if change.kind == "forecast"}
-        untold = {now.location for now in self._districts} - told
-        waiting = [change for change in phrases.briefing.review.standing if change.location in untold]
-        listings: dict[str | None, Listing] = {}
-        for change in worst_first(phrases.situation, waiting):
-            badge = phrases.badge(change.after)
-            entry = f"{phrases.name(change.location)} ({', '.join(phrases.time_and_chance(change))})"
-            listings.setdefault(change.after, Listing(badge.name, [], badge)).entries.append(entry)
-        return list(listings.values())
+    def _on_alert(self, now: PlaceNow) -> Entry:
+        phrases, latest = self._phrases, now.latest
+        assert latest, "only a district with a report is on alert"
+        facts = [phrases.with_full_count(latest), *phrases.remarks(latest), *phrases.marked(now)]
+        if latest.rank != now.level and not latest.so_far:
+            facts.append(phrases.words.gettext("now %(risk)s", risk=phrases.class_of(latest).name))
+        return phrases.entry(now.location, ", ".join(facts))
+
+    def standing(self, named: Collection[str]) -> list[Listing]:
+        """Earlier warnings, without those of the districts that are `named` elsewhere."""
+        phrases, others = self._phrases, {now.location for now in self._districts}.difference(named)
+        waiting = worst_first(phrases.situation, (c for c in phrases.briefing.review.standing if c.location in others))
+        entries = [phrases.entry(change.location, phrases.move(change)) for change in waiting]
+        heading = self._words.gettext("Earlier warnings that still stand")
+        return [Listing(heading, entries, is_minor=True)] if entries else []
 
     def falls(self, changes: Sequence[Change]) -> list[Listing]:
-        words, _ = self._words, self._words.gettext
-        listings: dict[str, Listing] = {}
-        for change in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period):
-            before, after = self._phrases.badge(change.before), self._phrases.badge(change.after)
-            heading = _("From %(before)s to %(after)s", before=before.name, after=after.name)
-            heading += f", {words.period(change.period)}"
-            entry = self._phrases.name(change.location) + self._phrases.relapse(change)
-            listings.setdefault(heading, Listing(heading, [], after)).entries.append(entry)
+        """Each district once, with the class of its last fall."""
+        phrases, _, listings = self._phrases, self._words.gettext, dict[str | None, Listing]()
+        last = {c.location: c for c in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period)}
+        for fall in last.values():
+            badge, period = phrases.badge(fall.after), self._words.short_period(fall.period)
+            listing = Listing(_("Moved down to %(risk)s", risk=badge.name), [], badge, is_minor=True)
+            entry = phrases.entry(
+                fall.location, period * (fall.period != phrases.forecast.origin), phrases.relapse(fall)
+            )
+            listings.setdefault(fall.after, listing).entries.append(entry)
         return list(listings.values())
 
     def corrections(self, changes: Sequence[Change]) -> list[str]:
@@ -90,32 +93,29 @@ class DistrictLists:
         """Districts with gaps in their data. Their absence from the other lists must not look like safety."""
         phrases, _ = self._phrases, self._words.gettext
         origin = self._words.period(phrases.forecast.origin)
-        late = Listing(
-            _("No report for %(period)s", period=origin),
-            [],
-            note=_("Forecast from the last report, shown in brackets."),
-        )
-        silent = Listing(_("No recent data"), [], note=_("Not forecast. No data does not mean low risk."))
-        unclassed = Listing(
-            _("Reported, but no class"),
-            [],
-            note=_("Thresholds need a population, or earlier years of data. No class does not mean low risk."),
-        )
-        unforecast = Listing(
-            _("Reported, but no forecast"), [], note=_("The model has too little data for a forecast.")
+        late, silent, unclassed, unforecast = (
+            Listing(heading, [], note=note, is_minor=True)
+            for heading, note in {
+                _("No report for %(period)s", period=origin): _("Forecast from the last report, shown in brackets."),
+                _("No recent data"): _("Not forecast. No data does not mean low risk."),
+                _("Reported, but no class"): _(
+                    "Thresholds need a population, or earlier years of data. No class does not mean low risk."
+                ),
+                _("Reported, but no forecast"): _("The model has too little data for a forecast."),
+            }.items()
         )
         has_forecast = (phrases.forecast.ranks != NO_CLASS).any(axis=1)
-        for now in self._districts:
-            name, latest, classed = phrases.name(now.location), now.latest, now.classed
+        for now in sorted(self._districts, key=lambda now: -now.level):
+            entry, latest, classed = partial(phrases.entry, now.location), now.latest, now.classed
             if latest is None or classed is None:
-                silent.entries.append(name)
+                silent.entries.append(entry())
             elif now.is_reporting and now.rank == NO_CLASS:
-                unclassed.entries.append(f"{name} ({phrases.with_full_count(latest)})")
+                unclassed.entries.append(entry(phrases.with_full_count(latest)))
             elif latest.period < phrases.forecast.origin:
-                entry = f"{name} ({self._words.short_period(classed.period)}, {phrases.class_of(classed).name})"
-                (late if has_forecast[now.row] else silent).entries.append(entry)
+                last = f"{self._words.short_period(classed.period)}, {phrases.class_of(classed).name}"
+                (late if has_forecast[now.row] else silent).entries.append(entry(last))
             elif not has_forecast[now.row]:
-                unforecast.entries.append(name)
+                unforecast.entries.append(entry())
         return [listing for listing in (late, silent, unclassed, unforecast) if listing.entries]
 
     def _correction(self, change: Change) -> str:

@@ -2,15 +2,18 @@
 
 from warn.core.marks import Alert
 from warn.report.phrases import Phrases
+from warn.report.view import Entry
 
 
-def unmarked(phrases: Phrases) -> list[str]:
+def unmarked(phrases: Phrases) -> list[Entry]:
     """Oldest first. This cycle's alerts are its news, and a warning needs no verifying."""
     briefing, _ = phrases.briefing, phrases.words.gettext
     if briefing.job.is_replay:
         return []
     return [
-        _("%(name)s (since %(day)s)", name=place_name(phrases, alert), day=phrases.day(alert.opened_at))
+        phrases.entry(
+            alert.location, _("since %(day)s", day=phrases.day(alert.opened_at)), is_area=alert.kind == "area"
+        )
         for alert in briefing.open_alerts(phrases.followed)
         if alert.id and not alert.mark and alert.kind != "warning"
     ]

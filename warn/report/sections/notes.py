@@ -7,7 +7,7 @@ from warn.maps.words import MapWords
 from warn.report.language import capital, one_line
 from warn.report.phrases import Phrases
 
-NAMES_IN_A_NOTE = 15
+NAMES_IN_A_NOTE = 5
 
 
 def dateline(phrases: Phrases) -> str:
@@ -17,47 +17,58 @@ def dateline(phrases: Phrases) -> str:
     age = (today - phrases.history.panel.calendar.last_day(origin)).days
     data = _("Data to %(period)s", period=words.period(origin))
     if age > 0:
-        data += f" ({words.ago(age)})"
+        data += " (" + _("%(days)s earlier", days=words.days(age)) + ")"
     return _("Issued %(day)s", day=words.day(today)) + " · " + data
 
 
-def reading_notes(phrases: Phrases) -> list[str]:
-    words, _, forecast = phrases.words, phrases.words.gettext, phrases.forecast
-    classes = "; ".join(_class_ranges(phrases))
-    notes = [
-        f"{_unit(phrases)}. {classes}.",
+def bulletin_notes(phrases: Phrases) -> list[str]:
+    """The few notes that a bulletin needs. The site has all of them."""
+    has_warning = any(change.kind == "forecast" for change in phrases.edition.changes)
+    return [*_on_forecasts(phrases, has_warning), _on_classes(phrases), _on_sources(phrases)]
+
+
+def site_notes(phrases: Phrases) -> list[str]:
+    _, forecast, calm = phrases.words.gettext, phrases.forecast, phrases.history.calm
+    notes = {
+        _on_classes(phrases): True,
         _(
-            "A forecast names the highest class that has at least a %(chance)s chance of being reached, so that "
-            "rises are not missed. Some warnings will not come true.",
-            chance=phrases.needed_chance,
+            "Thresholds have a floor, so that a few cases in a quiet district are not an outbreak."
+        ): forecast.scale.floor,
+        _("A district stays on alert until %(number)s reports in a row are lower.", number=calm): calm > 1,
+        _(
+            "Usual is the count for this time of year in an ordinary year, learned from earlier years."
+        ): phrases.is_count,
+        _(
+            "Cases are reported late, so the newest counts will grow. Figures marked ≈ (purple in the charts) "
+            "estimate the full count from earlier delays. A count that is still far from complete can raise a "
+            "district's class, but not lower it."
+        ): phrases.history.completed.remainders,
+    }
+    return [*(note for note, applies in notes.items() if applies), *_on_forecasts(phrases, True), _on_sources(phrases)]
+
+
+def _on_classes(phrases: Phrases) -> str:
+    return f"{_unit(phrases)}. {'; '.join(_class_ranges(phrases))}."
+
+
+def _on_forecasts(phrases: Phrases, has_warning: bool) -> list[str]:
+    _, chance = phrases.words.gettext, phrases.needed_chance
+    notes = {
+        _("A warning needs a chance of only %(chance)s, so some will not come true.", chance=chance): has_warning,
+        _("Expected is the middle forecast. The likely range should hold 8 outcomes in 10."): (
+            phrases.forecast.prediction.quantiles is not None
         ),
-    ]
-    if forecast.scale.floor:
-        notes[0] += " " + _("Thresholds have a floor, so that a few cases in a quiet district are not an outbreak.")
-    if (calm := phrases.history.calm) > 1:
-        notes.append(_("A district stays on alert until %(number)s reports in a row are lower.", number=calm))
-    if forecast.panel.is_count:
-        notes.append(_("Usual is the count for this time of year in an ordinary year, learned from earlier years."))
-    if phrases.history.completed.remainders:
-        notes.append(
-            _(
-                "Cases are reported late, so the newest counts will grow. Figures marked ≈ (purple in the charts) "
-                "estimate the full count from earlier delays. A count that is still far from complete can raise a "
-                "district's class, but not lower it."
-            )
-        )
-    if forecast.prediction.quantiles is not None:
-        notes.append(
-            _(
-                "The expected number is the middle forecast. The outcome should fall in the likely range "
-                "(blue in the charts) 8 times in 10."
-            )
-        )
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def _on_sources(phrases: Phrases) -> str:
+    words, _, model = phrases.words, phrases.words.gettext, phrases.forecast.plan.model
     sources = words.series(list(dict.fromkeys(one_line(source.label) for source in phrases.briefing.job.sources)))
-    notes.append(_("Model: %(model)s. Data: %(sources)s.", model=one_line(forecast.plan.model.name), sources=sources))
-    if phrases.situation.outlooks and not forecast.plan.model.gives_outlook:
-        notes.append(_("The areas' forecasts come from the ensemble model."))
-    return notes
+    said = _("Model: %(model)s. Data: %(sources)s.", model=one_line(model.name), sources=sources)
+    if phrases.situation.outlooks and not model.gives_outlook:
+        return said + " " + _("The areas' forecasts come from the ensemble model.")
+    return said
 
 
 def source_credits(phrases: Phrases) -> list[tuple[str, str]]:
@@ -76,6 +87,7 @@ def map_words(phrases: Phrases) -> MapWords:
     return MapWords(
         title=title,
         classes=tuple(_class_ranges(phrases)),
+        smoothed=_("The same classes, smoothed between districts"),
         expected_level=_("Expected level, on average over the forecast"),
         highest_chance=_("Greatest chance of the highest class"),
         expected_class=_("Expected class, on average over the forecast"),

@@ -8,9 +8,10 @@ from warn.report.language import capital, one_line
 from warn.report.moves import by_district, is_undone, observation_of, split_seasonal
 from warn.report.phrases import Phrases
 from warn.report.sections import counts
-from warn.report.sections.areas import early_total, state_badge, state_in, state_name, unreported_outbreaks
+from warn.report.sections.areas import early_total, state_in, state_name, unreported_outbreaks
+from warn.report.sections.changes import kind_of
 from warn.report.sections.doubts import doubt_cautions, doubts_behind
-from warn.report.view import Listing
+from warn.report.states import state_badge
 from warn.rule.changes import Change
 from warn.situations.places import PlaceNow, is_clear_change
 
@@ -31,7 +32,7 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     if clauses and (lead.rank > 0 or (is_unjudged and not changes)) and (largest := _largest_outbreaks(phrases, lead)):
         # A small district's rise must not be the headline of an epidemic, so rises are only counted.
         clauses = [clauses[0], largest, *clauses[1:], *_counted(phrases, changes)]
-    elif (named := [*named_rises(phrases, changes), *_named_corrections(phrases, changes)]) or of_counts:
+    elif (named := [*_named_rises(phrases, changes), *_named_corrections(phrases, changes)]) or of_counts:
         clauses += _counted(phrases, changes) if clauses and lead.class_name == EPIDEMIC else named
     elif not clauses:
         clauses = [f"{headline} ({words.short_period(phrases.forecast.origin)})"]
@@ -49,7 +50,7 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
     return f"{one_line(briefing.job.heading)}: {'; '.join(clauses)}"
 
 
-def named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
+def _named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     """The worst reported escalation and the worst forecast one, and how many more there are. None is seasonal."""
     rises, _seasonal = split_seasonal(changes)
     # The list is reversed so that the worst of each kind is written last, and stays in the dictionary.
@@ -68,44 +69,6 @@ def headline(phrases: Phrases, changes: Sequence[Change], highest: Sequence[str]
         *highest,
     ]
     return capital("; ".join(said))
-
-
-def summary(phrases: Phrases, rises: Sequence[Change]) -> list[Listing]:
-    """One line for each class and kind of rise."""
-    words, _ = phrases.words, phrases.words.gettext
-    lines: dict[tuple[int, str], list[Change]] = {}
-    for change in rises:
-        lines.setdefault((phrases.rank_of(change.after), _kind(phrases, change)), []).append(change)
-    listings = []
-    for (rank, kind), changes in sorted(lines.items(), key=lambda line: -line[0][0]):
-        badge = phrases.badges[rank]
-        heading = {
-            "observed": _("Rose to %(risk)s", risk=badge.name),
-            "worsening": _("Worsening"),
-            "estimate": _("Estimated to have reached %(risk)s", risk=badge.name),
-            "forecast": _("Forecast to reach %(risk)s", risk=badge.name),
-        }[kind]
-        one_period = len({change.period for change in changes}) == 1
-        entries = []
-        for worst, *_rest in by_district(changes).values():
-            period, *facts = phrases.time_and_chance(worst)
-            if not one_period:  # Otherwise the heading gives the period.
-                facts.insert(0, period)
-            entries.append(phrases.name(worst.location) + (f" ({', '.join(facts)})" if facts else ""))
-        listings.append(
-            Listing(f"{heading}, {words.period(changes[0].period)}" if one_period else heading, entries, badge)
-        )
-    return listings
-
-
-def seasonal_line(phrases: Phrases, seasonal: Sequence[Change]) -> list[Listing]:
-    """The moves up that an ordinary year would give share one line, so that they bury nothing."""
-    entries = []
-    for worst, *_rest in by_district(seasonal).values():
-        facts = [phrases.badge(worst.after).name, *phrases.time_and_chance(worst)]
-        entries.append(f"{phrases.name(worst.location)} ({', '.join(facts)})")
-    heading = phrases.words.gettext("Moving up, but not unusual for the season")
-    return [Listing(heading, entries, phrases.badge(seasonal[0].after))] if seasonal else []
 
 
 def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
@@ -131,6 +94,8 @@ def cautions(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
             said.append(cause + " " + _("Its data as read on %(day)s is used.", day=day))
         else:
             said.append(cause + " " + _("This bulletin has no data from it."))
+    if briefing.is_no_better:
+        said.append(_("The recent forecasts have been no better than a simple baseline. Treat them with caution."))
     if any(change.new_thresholds for change in changes):
         said.append(_("The thresholds have changed, so some of these moves may not come from new data."))
     return said + doubt_cautions(phrases, changes)
@@ -144,14 +109,14 @@ def _area_clauses(phrases: Phrases, lead: PlaceNow) -> list[str]:
         moved = {change.location for change in phrases.edition.changes if change.is_about_state}
         notable = [now for now in others if now.class_name == EPIDEMIC or (now.rank > 0 and now.location in moved)]
         if names := [phrases.area_name(now.location) for now in notable if now.class_name == notable[0].class_name]:
-            clauses.append(state_in(phrases, state_badge(phrases, notable[0].class_name).name, names))
+            clauses.append(state_in(phrases, state_badge(phrases.words, notable[0].class_name).name, names))
     return [clause for clause in clauses if clause]
 
 
 def _area_clause(phrases: Phrases, now: PlaceNow) -> str:
     _, state, period = phrases.words.gettext, state_name(phrases, now), phrases.words.short_period(now.period)
     if now.class_name == EPIDEMIC:
-        state = state.replace(name := state_badge(phrases, EPIDEMIC).name, name.upper())
+        state = state.replace(name := state_badge(phrases.words, EPIDEMIC).name, name.upper())
     if now.location != EVERYWHERE:
         state = state_in(phrases, state, [one_line(phrases.area_name(now.location), NAME_IN_SUBJECT)])
     latest = now.latest
@@ -196,10 +161,10 @@ def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     """How many districts have each kind of news."""
     ngettext = phrases.words.ngettext
     seasonal = by_district(split_seasonal(changes)[1])
-    kinds = {
-        ("seasonal" if c.is_escalation and c.location in seasonal else _kind(phrases, c), c.location) for c in changes
-    }
-    count = Counter(kind for kind, _location in kinds)
+    counted = ((kind_of(phrases, c), c.location) for c in changes if c.location not in seasonal)
+    count = Counter(kind for kind, _location in set(counted))
+    for own in seasonal.values():
+        count.update({"seasonal warning" if change.kind == "forecast" else "seasonal rise" for change in own})
     clauses = {
         "worsening": ngettext("%(count)s district worsened", "%(count)s districts worsened", count["worsening"]),
         "observed": ngettext("%(count)s district moved up", "%(count)s districts moved up", count["observed"]),
@@ -211,22 +176,19 @@ def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
         "forecast": ngettext(
             "%(count)s district is forecast to rise", "%(count)s districts are forecast to rise", count["forecast"]
         ),
-        "seasonal": ngettext("%(count)s seasonal rise", "%(count)s seasonal rises", count["seasonal"]),
-        "correction": _corrections(phrases, count["correction"]),
+        "seasonal rise": ngettext("%(count)s seasonal rise", "%(count)s seasonal rises", count["seasonal rise"]),
+        "seasonal warning": ngettext(
+            "%(count)s seasonal warning", "%(count)s seasonal warnings", count["seasonal warning"]
+        ),
     }
-    return [clause for kind, clause in clauses.items() if count[kind]]
+    return [*(clause for kind, clause in clauses.items() if count[kind]), *_named_corrections(phrases, changes)]
 
 
 def _named_corrections(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
-    corrected = list(by_district(change for change in changes if change.kind == "correction"))
-    if len(corrected) == 1:
-        name = one_line(phrases.name(corrected[0]), NAME_IN_SUBJECT)
-        return [phrases.words.gettext("correction for %(name)s", name=name)]
-    return [_corrections(phrases, len(corrected))] if corrected else []
-
-
-def _kind(phrases: Phrases, change: Change) -> str:
-    return "estimate" if change.kind == "forecast" and phrases.briefing.is_elapsed(change.period) else change.kind
+    corrected = by_district(change for change in changes if change.kind == "correction")
+    names = [one_line(phrases.name(location), NAME_IN_SUBJECT) for location in corrected]
+    name = phrases.words.first_few(names, OUTBREAKS_IN_SUBJECT)
+    return [phrases.words.gettext("correction for %(name)s", name=name)] if names else []
 
 
 def _named_rise(phrases: Phrases, change: Change) -> str:
@@ -236,7 +198,7 @@ def _named_rise(phrases: Phrases, change: Change) -> str:
         "worsening": _("%(name)s worsened", **parts),
         "estimate": _("%(name)s estimated %(risk)s", **parts),
         "forecast": _("%(name)s forecast %(risk)s", **parts),
-    }[_kind(phrases, change)]
+    }[kind_of(phrases, change)]
     facts = phrases.time_and_chance(change)
     if change.kind == "worsening" and (observation := observation_of(phrases.situation, change)):
         facts.insert(0, phrases.value(observation))
@@ -248,10 +210,13 @@ def _falls(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     falls = [change for change in changes if change.kind == "fall" and not is_undone(phrases.situation, change)]
     if (count := len(by_district(falls))) > 1:
         return [words.ngettext("%(count)s district moved down", "%(count)s districts moved down", count)]
-    return [
-        words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, lowest)) + phrases.relapse(lowest)
-        for lowest in falls[-1:]
-    ]
+    if not falls:
+        return []
+    said, relapse = (
+        words.gettext("%(name)s fell to %(risk)s", **_who_and_what(phrases, falls[-1])),
+        phrases.relapse(falls[-1]),
+    )
+    return [f"{said} ({relapse})" if relapse else said]
 
 
 def _who_and_what(phrases: Phrases, change: Change) -> dict[str, str]:
@@ -259,7 +224,3 @@ def _who_and_what(phrases: Phrases, change: Change) -> dict[str, str]:
         "name": one_line(phrases.name(change.location), NAME_IN_SUBJECT),
         "risk": phrases.badge(change.after).name,
     }
-
-
-def _corrections(phrases: Phrases, count: int) -> str:
-    return phrases.words.ngettext("correction for %(count)s district", "corrections for %(count)s districts", count)

@@ -1,18 +1,28 @@
 """The second question: where should teams go?"""
 
+from dataclasses import replace
+
 import numpy as np
 
 from warn.report.links import district_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
+from warn.report.sections.actions import Actions
 from warn.report.view import Priority
 from warn.situations.places import PlaceNow
 
 _ARROWS = {"rising": "▲", "steady": "►", "falling": "▼", None: ""}
 
 
-def list_priorities(phrases: Phrases) -> list[Priority]:
-    return [describe_district(phrases, now) for now in phrases.followed.first_priorities]
+def list_priorities(phrases: Phrases, actions: Actions) -> list[Priority]:
+    _ = phrases.words.gettext
+    return [
+        replace(
+            describe_district(phrases, now),
+            actions=actions.once(phrases.actions_for(now), _("priority %(number)s", number=number)),
+        )
+        for number, now in enumerate(phrases.followed.first_priorities, 1)
+    ]
 
 
 def priorities_note(phrases: Phrases) -> str:
@@ -60,5 +70,7 @@ def describe_district(phrases: Phrases, now: PlaceNow) -> Priority:
         arrow=_ARROWS[moving],
         expected="" if expected is None else words.number(roughly(expected)),
         deaths=phrases.fatality(phrases.situation.deaths_in(now)),
+        ahead=phrases.higher_forecast(now),
+        page=district_page(location),
         url=phrases.address(district_page(location)),
     )

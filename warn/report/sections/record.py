@@ -1,31 +1,48 @@
 """The last question: how far can the warnings and the outlook be trusted?"""
 
 from collections import Counter
+from collections.abc import Collection
 
 from warn.evaluation.outcomes import Outcomes, WarningOutcome
 from warn.evaluation.outlooks import both_spans
 from warn.report.language import Words
 from warn.report.phrases import Phrases
 from warn.report.view import RecordSummary
+from warn.situations.places import PlaceNow
 
 
-def track_record(phrases: Phrases) -> RecordSummary | None:
-    """How the warnings about the readers' own districts turned out. None while there is no outcome and no rise."""
-    (judged, rises), rows = phrases.briefing.recent_outcomes, {now.row for now in phrases.followed.districts}
-    judged = [each for each in judged if phrases.history.rows[each.warning.location] in rows]
-    own = Outcomes(judged, [rise for rise in rises if rise.row in rows])
-    if not own.rises and all(each.outcome == "open" for each in judged):
+def track_record(phrases: Phrases, locations: Collection[str]) -> RecordSummary | None:
+    """How the warnings that these readers got of some districts turned out. None while nothing can be judged."""
+    recent, wanted, lowest = phrases.briefing.recent_outcomes, set(locations), phrases.edition.warned_from
+    if lowest is None:
         return None
-    periods = [*(each.warning.origin for each in judged), *(phrases.history.periods[rise.column] for rise in own.rises)]
-    _, first = phrases.words.gettext, min(*periods, phrases.forecast.origin)
-    introduction = _("Warnings for your districts, %(periods)s:", periods=phrases.span(first, phrases.forecast.origin))
+
+    def is_theirs(location: str, risk: str | None) -> bool:
+        # A class that the job no longer has is counted for readers who hear of every class.
+        return location in wanted and max(phrases.rank_of(risk), 1) >= lowest
+
+    own = Outcomes(
+        [each for each in recent.judged if is_theirs(each.warning.location, each.warning.after)],
+        [rise for rise in recent.rises if is_theirs(phrases.history.locations[rise.row], rise.after)],
+    )
+    if not own.rises and all(each.outcome == "open" for each in own.judged):
+        return None
+    _ = phrases.words.gettext
+    introduction = _("Warnings for your districts, %(periods)s:", periods=record_span(phrases))
     foreseen = [(_("Rises that were foreseen"), share_foreseen(phrases.words, own))] if own.rises else []
     return RecordSummary(introduction, [*count_outcomes(phrases.words, own), *foreseen])
 
 
-def outlook_record(phrases: Phrases) -> str:
-    """How the outlooks for the readers' own area turned out. Empty until a total is complete."""
-    _, number, area = phrases.words.gettext, phrases.words.number, phrases.followed.areas[0]
+def record_span(phrases: Phrases) -> str:
+    briefing = phrases.briefing
+    return phrases.span(
+        max(briefing.record_since, briefing.first_origin or phrases.forecast.origin), phrases.forecast.origin
+    )
+
+
+def outlook_record(phrases: Phrases, area: PlaceNow) -> str:
+    """How the outlooks for an area turned out. Empty until a total is complete."""
+    _, number = phrases.words.gettext, phrases.words.number
     found = both_spans(phrases.briefing.outlook_record, area.location)
     if not (judged := found.total() - found["incomplete"]):
         return ""

@@ -2,9 +2,9 @@
 
 from markupsafe import Markup
 
-from warn.report.sections.areas import state_badge
 from warn.report.site.site import Site
 from warn.report.site.tables import TableRow, badge_cell, table, text_cell
+from warn.report.states import state_badge
 from warn.rule.changes import Change
 
 
@@ -34,7 +34,7 @@ class AnnouncementTables:
 
     def _cells(self, change: Change, root: str) -> TableRow:
         site = self._site
-        badge = state_badge(site.phrases, change.after) if change.is_about_state else site.phrases.badge(change.after)
+        badge = state_badge(site.words, change.after) if change.is_about_state else site.phrases.badge(change.after)
         period = site.words.short_period(change.period)
         return [
             site.bulletin_cell(change, root),

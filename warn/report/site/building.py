@@ -27,7 +27,7 @@ ASSETS = ("site.css", "site.js")
 
 def build_site(db: Database, briefing: Briefing, folder: Path, fingerprint: str) -> tuple[JobSummary, list[Problem]]:
     """Replace every page. If only the map fails, the site goes without it and that becomes a problem."""
-    site = Site(briefing, read_stored(db, briefing), fingerprint, can_link_to_jobs(briefing.job, folder))
+    site = Site(briefing, read_stored(db, briefing), fingerprint, can_link_to_jobs(briefing.job))
     districts, marks = DistrictTable(site), MarkTables(site)
     areas, drawn, problems = AreaPages(site, districts), None, []
     try:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from markupsafe import Markup, escape
 
-from warn.base.arrays import Floats
+from warn.base.arrays import Bools, Floats
 from warn.core.periods import Frequency, number_of, year_of
 from warn.report.charts.chart import Chart
 from warn.report.language import capital
+from warn.report.numbers import decimals_for
 from warn.report.phrases import Phrases
 from warn.report.site import paths
 from warn.report.view import Badge
@@ -21,6 +22,8 @@ RECENT: dict[Frequency, int] = {"monthly": 24, "weekly": 52, "yearly": 12}
 MOST_LABELS = 5
 _LEAST_HEADROOM, _MOST_HEADROOM = 1.02, 1.6
 """Before it is rounded, a chart's top lies between these multiples of the highest value that must be seen."""
+_SPIKE = 2
+"""An old spike is cut off at this multiple of all else that must be seen."""
 _ROUND_NUMBERS = np.array([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10])
 
 
@@ -51,6 +54,9 @@ class Charts:
         values, so_far = shares(chart.values), chart.so_far[:, first:]
         is_missing = np.isnan(values) & (np.arange(first, len(chart.periods)) <= chart.history.origin)
         late = np.where(chart.likely > chart.values, chart.likely, np.nan)
+        last_year = np.full(chart.values.shape, np.nan)
+        if first:  # The whole history shows every year already.
+            last_year[:, first:] = chart.years_before(slice(None), np.arange(first, len(chart.periods)), 1)
         # Each layer has a CSS class, a colour unless the style sheet gives it, a name, and one path for each row.
         layers = [
             ("gap", "", _("no data"), paths.bars(np.where(is_missing, np.float32(1), np.nan), np.zeros_like(zero))),
@@ -62,6 +68,7 @@ class Charts:
                 ("limit", badge.colour, badge.name, limits.draw(shares(chart.cuts[..., step])))
                 for step, badge in enumerate(limits.badges)
             ),
+            ("last-year", "", _("Last year"), paths.line(shares(last_year))),
             ("usual", "", _("Usual"), paths.line(shares(chart.usual))),
             ("median", "", _("Forecast"), paths.steps(shares(median))),
         ]
@@ -69,6 +76,7 @@ class Charts:
         self._view = f"0 {paths.HEIGHT} {2 * len(periods)} {paths.HEIGHT}"
         self._time_axis = self._time_labels(periods, chart.history.origin - first)
         self._value_axis = cache(self._value_labels)
+        self._marks = self._marked_values(chart.values[:, first:], values, so_far, phrases.is_count)
 
     def figure(self, row: int) -> Markup:
         shown = [(start, key, outlines[row]) for start, key, outlines in self._layers if outlines[row]]
@@ -77,8 +85,30 @@ class Charts:
             f"{self._value_axis(self._bottoms.item(row), self._tops.item(row))}{self._time_axis}"
             f'<svg viewBox="{self._view}" preserveAspectRatio="none">'
             + "".join([f'{start}{outline}"/>' for start, _, outline in shown])
-            + f"</svg></svg><figcaption>{''.join([key for _, key, _ in shown])}</figcaption></figure>"
+            + f"</svg>{self._marks[row]}</svg><figcaption>{''.join([key for _, key, _ in shown])}</figcaption></figure>"
         )
+
+    def _marked_values(self, values: Floats, shares: Floats, so_far: Bools, whole: bool) -> list[str]:
+        """For each row, the latest value and the highest, written over their bars. The highest may be cut off."""
+        width, is_known = values.shape[1], ~np.isnan(values)
+        latest, highest = (
+            width - 1 - is_known[:, ::-1].argmax(axis=1),
+            np.where(is_known, values, -np.inf).argmax(axis=1),
+        )
+
+        def mark(row: int, column: int) -> str:
+            value, share = values.item(row, column), shares.item(row, column)
+            text = "▲" * (share > 1) + "≥" * so_far.item(row, column)
+            text += self._words.number(value, 0 if whole else decimals_for(value, ()))
+            x, y = 100 * (column + 0.5) / width, 100 * (1 - min(max(share, 0), 1))
+            return f'<text class="value" x="{x:.1f}%" y="{y:.0f}%" dy="-4">{text}</text>'
+
+        def marks(row: int, last: int, top: int) -> str:
+            would_touch = last - top < width / 6 and min(shares.item(row, top), 1) - shares.item(row, last) < 0.1
+            return mark(row, last) + ("" if would_touch else mark(row, top))
+
+        places = enumerate(zip(latest.tolist(), highest.tolist(), is_known.sum(axis=1).tolist(), strict=True))
+        return [marks(row, last, top) if has_values else "" for row, (last, top, has_values) in places]
 
     def _value_labels(self, bottom: float, top: float) -> str:
         return "".join(
@@ -112,7 +142,7 @@ def _layer_markup(kind: str, colour: str, name: str) -> tuple[str, str]:
 def _axis_ends(chart: Chart, first: int, whole: bool) -> tuple[Floats, Floats]:
     """Give each chart's bottom and top, as round numbers in arrays of rows × 1.
 
-    A wide range or a high threshold may be cut off. Otherwise all other lines would look flat.
+    A wide range, a high threshold or one old spike may be cut off. Otherwise all other lines would look flat.
     """
 
     def highest(*arrays: Floats) -> Floats:
@@ -120,7 +150,13 @@ def _axis_ends(chart: Chart, first: int, whole: bool) -> tuple[Floats, Floats]:
 
     lower, median, upper = np.moveaxis(chart.spreads, -1, 0)
     present = np.fmax.reduce(chart.cuts[:, chart.history.origin], axis=-1, initial=0)
-    needed = np.fmax(highest(chart.values, chart.likely, chart.usual, median), present)
+    needed = np.fmax(highest(chart.usual, median), present)
+    # The year around the highest value is set aside, unless that value is recent.
+    values, reach = np.nan_to_num(chart.likely[:, first:]), chart.history.panel.calendar.per_year // 2
+    peaks = values.argmax(axis=1)[:, None]
+    is_spike = (np.abs(np.arange(values.shape[1]) - peaks) <= reach) & (first + peaks + reach < chart.history.origin)
+    others = np.fmax(np.where(is_spike, 0, values).max(axis=1), needed)
+    needed = np.fmax(np.fmin(values.max(axis=1), _SPIKE * others), needed)
     wanted = highest(upper, *np.moveaxis(chart.cuts, -1, 0))
     tops = _rounded_up(np.clip(wanted, _LEAST_HEADROOM * needed, _MOST_HEADROOM * needed))
     depths = highest(-chart.values, -lower, -chart.usual)

@@ -29,7 +29,10 @@ class DistrictTable:
         return self._numbers.get(location)
 
     def table(self, rows: Iterable[int], root: str = "", *, with_areas: bool = True) -> Markup:
-        """The bulletin's priorities come first. The rest are ordered by class, and then by size of outbreak."""
+        """The bulletin's priorities come first. The rest are ordered by class, and then by size of outbreak.
+
+        A district that went silent on alert stands above the others of that class.
+        """
         site, _ = self._site, self._site.words.gettext
         has_usual, is_count = not np.isnan(site.situation.priorities.usual).all(), site.panel.is_count
         headings = [_("District"), _("Class"), site.phrases.value_heading, _("× usual") * (has_usual and is_count)]
@@ -47,12 +50,14 @@ class DistrictTable:
         now = self._districts[row]
         excess, value = now.size
         is_dismissed = now.location in self._site.situation.dismissed
-        return self._numbers.get(now.location, np.inf), is_dismissed, -max(now.rank, now.forecast_rank), -excess, -value
+        rank = max(now.rank, now.forecast_rank) if now.is_reporting or now.level < 1 else now.level + 0.5
+        return self._numbers.get(now.location, np.inf), is_dismissed, -rank, -excess, -value
 
     def _remarks(self, now: PlaceNow) -> str:
         site, _, described = self._site, self._site.words.gettext, self.described[now.row]
         if not described:
-            return _("last report: %(period)s", period=site.words.short_period(now.period)) if now.latest else ""
+            last = now.classed and f"{site.words.short_period(now.period)}, {site.phrases.class_of(now.classed).name}"
+            return _("last report: %(period)s", period=last) if last else ""
         remarks = [described.remark] if described.remark else []
         if now.level > max(now.rank, 0):
             remarks.append(_("alert level still %(risk)s", risk=site.phrases.badges[now.level].name))
@@ -76,7 +81,7 @@ class DistrictTable:
             self._deaths_cell(now),
             _NO_FORECAST
             if forecast_rank == NO_CLASS
-            else badge_cell(site.phrases.badges[forecast_rank], forecast_rank),
+            else badge_cell(site.phrases.badges[forecast_rank], forecast_rank, site.phrases.forecast_chance(now)),
             number_cell(described.expected, round(now.expected or 0, 1)),
             area,
         ]

@@ -7,23 +7,26 @@ from markupsafe import Markup
 from warn.core.areas import EVERYWHERE
 from warn.core.risk.scale import NO_CLASS
 from warn.evaluation.outcomes import Judged, Outcomes, first_warned
+from warn.history import Observation
 from warn.history.episodes import find_episodes
 from warn.report.language import capital
 from warn.report.sections.boundary_changes import inherited_history
-from warn.report.sections.cards import latest_facts
-from warn.report.sections.counts import deaths_alarm
+from warn.report.sections.changes import judged_together
+from warn.report.sections.counts import deaths_alarm, deaths_sentence
 from warn.report.sections.reasons import explain, explain_level
 from warn.report.site.announcements import AnnouncementTables
 from warn.report.site.charts import Limits, both_charts
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.episodes import EpisodeTables
 from warn.report.site.marks import MarkTables
+from warn.report.site.past import PastTables
 from warn.report.site.paths import steps
 from warn.report.site.reporting import describe_doubt
 from warn.report.site.site import ROOT, Site
 from warn.report.site.tables import badge_cell, number_cell, table, text_cell
 from warn.report.site.warnings import warnings_table
 from warn.situations.places import PlaceNow
+from warn.situations.projections import Projection
 
 
 def district_pages(site: Site, districts: DistrictTable, marks: MarkTables) -> Iterator[tuple[str, bytes]]:
@@ -33,6 +36,7 @@ def district_pages(site: Site, districts: DistrictTable, marks: MarkTables) -> I
     recent, history = both_charts(phrases, site.briefing.district_chart, limits)
     found = find_episodes(site.history)
     episodes = EpisodeTables(site, found, phrases.badges, first_warned(found, outcomes, site.history))
+    past = PastTables(site, site.briefing.district_chart, phrases.badges, site.words.gettext("Class"))
     announcements = AnnouncementTables(site, of_areas=False)
     warnings: dict[str, list[Judged]] = {}
     for judged in outcomes.judged:
@@ -52,12 +56,14 @@ def district_pages(site: Site, districts: DistrictTable, marks: MarkTables) -> I
             doubts=[describe_doubt(site, doubt) for doubt in site.doubts.get(location, ())],
             alarm=capital(deaths_alarm(phrases, now)),
             marks=marks.of(now),
-            ahead=_higher_forecast(site, now),
+            ahead=phrases.higher_forecast(now),
             priority=districts.priority_number(location),
             **_opening(site, now),
             recent=recent.figure(row),
             forecast=_forecast_table(site, now),
             why=_why(site, now),
+            periods=past.periods(row),
+            years=past.years(row),
             history=history and history.figure(row),
             announced=announcements.of(location, ROOT),
             episodes=episodes.of(row),
@@ -74,41 +80,52 @@ def _opening(site: Site, now: PlaceNow) -> dict[str, object]:
             "facts": [_("Not forecast. No data does not mean low risk.")],
             "actions": [],
         }
-    facts = latest_facts(phrases, location, latest, max(now.rank, latest.rank, 1))
-    facts += inherited_history(phrases, location)
+    facts = [*_latest_facts(site, now, latest), *inherited_history(phrases, location)]
     if not now.is_reporting:
         facts.insert(0, _("Not forecast. No data does not mean low risk."))
     elif latest.period < site.origin:
         facts.insert(0, _("No report for %(period)s", period=site.words.period(site.origin)) + ".")
-    rank = max(now.level, now.forecast_rank) if now.is_reporting else NO_CLASS
-    is_wanted = rank >= 0 and location not in site.situation.dismissed
-    actions = phrases.actions(rank, reported=now.level >= rank, forecast=now.level < rank) if is_wanted else []
+    is_calm = now.is_reporting and max(now.level, now.forecast_rank) == 0
+    actions = phrases.actions(0) if is_calm else phrases.actions_for(now)
     return {"latest": phrases.latest(latest), "facts": facts, "actions": actions}
 
 
-def _higher_forecast(site: Site, now: PlaceNow) -> str:
-    """The heading names a higher forecast, so that a low report is not taken for safety."""
-    if now.forecast_rank <= max(now.rank, 0):
-        return ""
-    return site.words.gettext("but forecast %(risk)s", risk=site.phrases.badges[now.forecast_rank].name)
+def _latest_facts(site: Site, now: PlaceNow, latest: Observation) -> list[str]:
+    """What a reader needs to judge a district's latest report."""
+    phrases, _, facts = site.phrases, site.words.gettext, []
+    if latest.usual is not None and phrases.is_count:
+        facts.append(_("Usual: %(value)s.", value=phrases.usual(latest.usual)))
+    if together := judged_together(phrases, latest):
+        since, amount = together
+        facts.append(
+            _("The periods since %(period)s are also judged together: %(amount)s.", amount=amount, period=since)
+        )
+    facts.append(phrases.threshold_sentence(latest, max(now.rank, latest.rank, 1)))
+    if latest.borrowed:
+        facts.append(_("It has no thresholds of its own, so those of the median district are used."))
+    return list(filter(None, (*facts, deaths_sentence(phrases, now))))
 
 
 def _forecast_table(site: Site, now: PlaceNow) -> Markup:
-    """The chances are those of the highest class that is forecast, or else of the first class above the lowest."""
-    _, rank = site.words.gettext, max(now.forecast_rank, 1)
-    rows = [
-        [
-            text_cell(row.period),
-            badge_cell(row.badge),
-            number_cell(row.value, None, row.range and f"({row.range})"),
-            number_cell(row.chance),
-            number_cell(row.threshold),
-        ]
-        for row in [site.phrases.projection_row(projection, rank) for projection in now.projections]
-    ]
-    chance = _("Chance of %(risk)s", risk=site.phrases.badges[rank].name)
+    """A class above the lowest comes with its own chance. The lowest comes with that of the next."""
+    phrases, _, rows = site.phrases, site.words.gettext, []
+    for projection in now.projections:
+        rank, likely = max(projection.rank, 1), phrases.range(projection)
+        rows.append(
+            [
+                text_cell(phrases.when(projection.period)),
+                badge_cell(phrases.badges[projection.rank]),
+                number_cell(phrases.value(projection), None, likely and f"({likely})"),
+                number_cell(phrases.chance(projection, rank), None, _threshold(site, projection, rank)),
+            ]
+        )
     expected = "" if site.situation.projections.spreads is None else _("Expected (range)")
-    return table([_("Period"), _("Class"), expected, chance, _("Threshold")], rows)
+    return table([_("Period"), _("Class"), expected, _("Chance")], rows)
+
+
+def _threshold(site: Site, projection: Projection, rank: int) -> str:
+    risk, line = site.phrases.badges[rank].name, site.phrases.threshold(projection, rank)
+    return f"{risk} ({line if line.startswith('>') else '≥' + line})" if line else risk
 
 
 def _why(site: Site, now: PlaceNow) -> str:

@@ -4,7 +4,7 @@ import io
 import math
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, permutations
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,16 @@ from warn.history import Status
 from warn.maps.draw import MapData
 from warn.maps.legend import shade_ranges
 from warn.maps.painter import Painter
-from warn.maps.surfaces import ColourScale, Surface, band_scale, krige, probability_scale, surface_pixels
-from warn.maps.values import MapValues, period_layers
+from warn.maps.palette import ink_on
+from warn.maps.surfaces import ColourScale, Surface, band_scale, krige, surface_pixels
+from warn.maps.values import MapValues, middle_of, period_bands
 from warn.report.language import capital
 from warn.report.numbers import decimals_for
 from warn.report.sections.notes import map_words
 from warn.report.site.paths import joined_paths
 from warn.report.site.site import Site
+from warn.situations.places import PlaceNow
+from warn.situations.priorities import PRIORITIES_SHOWN
 
 FOLDER = "map"
 PIXELS = 700
@@ -48,20 +51,17 @@ def draw_site_map(site: Site, data: MapData) -> SiteMap:
     words, layout = map_words(site.phrases), data.layout
     rows = [site.history.rows[location] for location in data.locations]
     painter, shown = Painter(layout, PIXELS / layout.size.max()), site.briefing.map_values.of(rows)
-    (bands, to_krige), texts = period_layers(shown), _texts(site, shown, rows)
-    by_band, is_probability = band_scale(data.colours), data.surface_kind == "probability"
-    first_scale = probability_scale(data.alert_probability) if is_probability else by_band
-    surfaces = [(data.surfaces, first_scale), *((each, by_band) for each in krige(layout, to_krige))]
+    bands, texts, scale = period_bands(shown), _texts(site, shown, rows), band_scale(data.colours)
+    surfaces = krige(layout, middle_of(np.column_stack([data.bands[: len(rows)], bands])))
     pictures = {
         f"{step}-{view}.jpg": _picture(surface, np.ptp(box, axis=0), scale)
-        for step, (views, scale) in enumerate(surfaces)
+        for step, views in enumerate(surfaces)
         for view, (surface, box) in enumerate(zip(views, painter.boxes, strict=True))
     }
     top = len(site.history.classes) - 1
     band_names = [capital(site.phrases.badges[min(band, top)].name) for band in range(len(data.colours))]
     shade_count = max(int(max(data.bands.max(), bands.max())) - top, 0)
-    latest = [site.situation.district[location].latest for location in data.locations]
-    overview = [site.phrases.latest(report) if report else "" for report in latest]
+    overview = [_summary(site, site.situation.district[location]) for location in data.locations]
     # Most figures repeat, so each is written once and the steps hold its number.
     numbers = {text: number for number, text in enumerate(dict.fromkeys(chain(overview, *texts)))}
 
@@ -70,10 +70,12 @@ def draw_site_map(site: Site, data: MapData) -> SiteMap:
 
     script = {
         "names": band_names,
+        "colours": [[colour, ink_on(colour)] for colour in data.colours],
         "noData": words.no_data,
         "texts": list(numbers),
-        "overview": step(words.title, data.bands, overview) | {"surface": words.surface_heading(data.surface_kind)},
+        "overview": step(words.title, data.bands, overview),
         "steps": list(map(step, [_step_label(site, period) for period in shown.periods], bands.T, texts)),
+        "firstPriority": next((site.addresses[now.row] for now in site.followed.first_priorities), None),
         "origin": shown.periods.index(site.origin),
     }
     variables = {
@@ -85,11 +87,15 @@ def draw_site_map(site: Site, data: MapData) -> SiteMap:
         "colours": data.colours,
         "classes": list(zip(data.colours, words.classes, strict=False)),
         "shades": list(zip(data.colours[top + 1 :], shade_ranges(words), strict=True))[:shade_count],
-        "chances": _chance_key(site, first_scale) if is_probability else [],
         "words": words,
         "script": script,
     }
     return SiteMap(variables, pictures)
+
+
+def _summary(site: Site, now: PlaceNow) -> str:
+    ahead = site.phrases.higher_forecast(now)
+    return " ".join(filter(None, (now.latest and site.phrases.latest(now.latest), ahead and f"{capital(ahead)}.")))
 
 
 def _texts(site: Site, shown: MapValues, rows: list[int]) -> list[list[str]]:
@@ -98,21 +104,24 @@ def _texts(site: Site, shown: MapValues, rows: list[int]) -> list[list[str]]:
     values, is_forecast = np.where(shown.is_forecast, shown.values, site.history.reported[cells]), shown.is_forecast
     is_so_far = site.history.status[cells] == Status.SO_FAR
 
+    # A class that is forecast can lie above the expected number, so it comes with its chance.
+    is_named = np.arange(shown.probabilities.shape[-1]) >= shown.ranks[..., None]
+    chances = np.where(is_forecast & (shown.ranks > 0), (shown.probabilities * is_named).sum(axis=-1).round(3), 0)
+
     @cache
-    def text(value: float | None, is_forecast: bool, is_so_far: bool) -> str:
-        _ = site.words.gettext
+    def text(value: float | None, is_forecast: bool, is_so_far: bool, chance: float) -> str:
+        words, _ = site.words, site.words.gettext
+        likelihood = _("%(chance)s chance", chance=words.chance(chance)) if chance else ""
         if value is None:
-            return _("Forecast") if is_forecast else ""
-        amount = site.phrases.total(value) if site.panel.is_count else site.words.number(value, decimals_for(value, ()))
+            return likelihood or _("Forecast") * is_forecast
+        amount = site.phrases.total(value) if site.panel.is_count else words.number(value, decimals_for(value, ()))
         if is_forecast:
-            return _("%(amount)s expected", amount=amount)
+            return "; ".join(filter(None, (likelihood, _("%(amount)s expected", amount=amount))))
         return _("%(amount)s so far", amount=amount) if is_so_far else amount
 
     # NaN is never equal to itself, so the cache needs None in its place.
-    known = np.where(np.isnan(values), np.array(None), values)
-    return [
-        list(map(text, *step)) for step in zip(*(a.T.tolist() for a in (known, is_forecast, is_so_far)), strict=True)
-    ]
+    arrays = np.where(np.isnan(values), np.array(None), values), is_forecast, is_so_far, chances
+    return [list(map(text, *step)) for step in zip(*(each.T.tolist() for each in arrays), strict=True)]
 
 
 def _step_label(site: Site, period: str) -> str:
@@ -148,23 +157,25 @@ def _shapes(site: Site, data: MapData, painter: Painter, rows: list[int], band_n
     return Markup("".join(drawn))
 
 
-def _pins(site: Site, data: MapData, painter: Painter) -> list[tuple[int, float, float, str]]:
-    """Each priority's number, its place in percent, and the side that its pin leans to, away from the nearest."""
+def _pins(site: Site, data: MapData, painter: Painter) -> list[tuple[int, float, float, int]]:
+    """Each priority's number, its place in percent, and the angle at which its pin leans.
+
+    The pins take different points of a star, and lean apart as far as they can. So no head hides another.
+    """
     numbers = {now.location: number for number, now in enumerate(site.followed.first_priorities, 1)}
     shapes = [shape for shape, location in enumerate(data.locations) if location in numbers]
-    pins, centres = [], painter.centres[shapes]
-    for shape, centre in zip(shapes, centres, strict=True):
-        nearest = centres[np.hypot(*(centres - centre).T).argsort()[:2][-1]]
-        side = ("down" if nearest[1] < centre[1] else "up") + ("-left" if nearest[0] > centre[0] else "-right")
-        left, top = (100 * centre / painter.size).round(1).tolist()
-        pins.append((numbers[data.locations[shape]], left, top, side))
-    return pins
+    centres, star = painter.centres[shapes], range(-90, 270, 360 // PRIORITIES_SHOWN)
 
+    def spread(angles: tuple[int, ...]) -> float:
+        leaning = np.column_stack([np.cos(np.radians(angles)), np.sin(np.radians(angles))])
+        return float((leaning * (centres - centres.mean(axis=0))).sum())
 
-def _chance_key(site: Site, scale: ColourScale) -> list[tuple[str, str]]:
-    chances = np.linspace(0, 1, 6)
-    colours = scale(chances).astype(np.uint8)
-    return [(f"#{bytes(colour).hex()}", site.words.percent(at)) for at, colour in zip(chances, colours, strict=True)]
+    angles = max(permutations(star, len(shapes)), key=spread) if shapes else ()
+    places = (100 * centres / painter.size).round(1).tolist()
+    return [
+        (numbers[data.locations[shape]], left, top, angle)
+        for shape, (left, top), angle in zip(shapes, places, angles, strict=True)
+    ]
 
 
 def _picture(surface: Surface, size: Floats, scale: ColourScale) -> bytes:

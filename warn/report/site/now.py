@@ -8,7 +8,7 @@ from warn.report.sections import counts, notes
 from warn.report.sections.areas import alarms, state_in
 from warn.report.sections.boundary_changes import boundary_notes
 from warn.report.sections.priorities import priorities_note
-from warn.report.sections.record import count_outcomes
+from warn.report.sections.record import count_outcomes, record_span
 from warn.report.site.areas import AreaPages
 from warn.report.site.district_table import DistrictTable
 from warn.report.site.map import SiteMap
@@ -41,8 +41,9 @@ def front_page(
         map_notes=notes.map_notes(phrases, locations) if site_map else [notes.why_no_map(phrases)],
         areas=areas.table(),
         districts=districts.table(range(len(locations))),
+        origin=site.words.period(site.origin),
         forecast_span=phrases.forecast_span(),
-        notes=[*boundary_notes(phrases, locations), *notes.reading_notes(phrases)],
+        notes=[*boundary_notes(phrases, locations), *notes.site_notes(phrases)],
         credits=notes.source_credits(phrases),
     )
 
@@ -56,7 +57,7 @@ def _doubted(site: Site) -> str:
 def _replay_account(site: Site, areas: AreaPages) -> dict[str, object]:
     """The last period alone may be calm, so a replay opens with what its whole span brought."""
     return {
-        "span": site.phrases.span(site.stored.since, site.origin),
+        "span": record_span(site.phrases),
         "bulletins": site.words.number(len(site.stored.bulletins)),
         "outcomes": count_outcomes(site.words, site.briefing.recent_outcomes),
         "states": areas.announcements.of(EVERYWHERE),

@@ -24,31 +24,33 @@ class Timeliness(NamedTuple):
     """How many periods it should have reported."""
     reported: Ints
     watched: Ints
-    """How many of the periods ended while the job was running."""
+    """How many of the periods ended while the job was running, and have been reported or are due."""
     on_time: Ints
-    """How many of those were stored by the time of their first forecast."""
+    """How many of those were stored before they were late."""
     days: Ints
     """The median number of days from the end of a period until its count was stored, or -1."""
 
 
 def reporting_page(site: Site) -> bytes:
     words, last_year = site.words, site.briefing.last_year
-    missing = {row: _periods_missing(site, row) for row in range(len(site.names))}
-    late = sorted((row for row in missing if missing[row]), key=lambda row: -missing[row])
+    calendar, history = site.panel.calendar.including([site.origin]), site.history
+    # A report is late once the next period has ended too, or once enough others have reported for a forecast.
+    due = max(calendar.shift(calendar.last_finished(site.briefing.issued_at.date()), -1), site.origin)
+    behind = history.origin + calendar.distance(site.origin, due) - history.latest_columns
+    missing, timeliness = dict(enumerate(behind.clip(0).tolist())), find_timeliness(site)
+    late = sorted(
+        (row for row in missing if missing[row]), key=lambda row: (-site.followed.districts[row].level, -missing[row])
+    )
     return site.render(
         "reporting.html",
-        origin=words.period(site.origin),
+        due=words.period(due),
         reporting=words.share(len(missing) - len(late), len(missing)),
         late=_late_table(site, {row: missing[row] for row in late}),
         span=site.phrases.span(last_year[0], last_year[-1]),
-        timeliness=_timeliness_table(site),
+        timeliness=_timeliness_table(site, timeliness),
+        is_timed=bool(timeliness.watched.any()),
         doubts=[describe_doubt(site, doubt) for doubt in site.briefing.doubts],
     )
-
-
-def _periods_missing(site: Site, row: int) -> int:
-    """How many periods up to the origin have passed since the district's last final report."""
-    return max(site.history.origin - int(site.history.latest_columns[row]), 0)
 
 
 def _late_table(site: Site, missing: dict[int, int]) -> Markup:
@@ -69,27 +71,33 @@ def find_timeliness(site: Site) -> Timeliness:
     columns = [history.columns[period] for period in last_year]
     has_reported = ~np.isnan(site.panel.values) | (history.status[:, : len(site.panel.periods)] == Status.IMPOSSIBLE)
     is_reported, is_due = has_reported[:, columns], np.logical_or.accumulate(has_reported, axis=1)[:, columns]
-    ends = np.array([datetime.combine(calendar.last_day(each), time.max, zone).timestamp() for each in last_year])
-    first_forecasts = [
-        next(forecast.issued_at for forecast in stored.forecasts if forecast.origin >= period) for period in last_year
-    ]
+    ends, deadlines = np.array(
+        [
+            [
+                datetime.combine(calendar.last_day(calendar.shift(each, step)), time.max, zone).timestamp()
+                for each in last_year
+            ]
+            for step in (0, 1)
+        ]
+    )
     arrived = stored.arrivals.times
     # A count that was shared out from a former district has no time of arrival.
     is_watched = is_due & (ends > stored.arrivals.first_pull) & ~(is_reported & np.isnan(arrived))
+    is_watched &= is_reported | (deadlines < site.briefing.issued_at.timestamp())
     arrived = np.where(is_watched & is_reported, arrived, np.nan)
     days = np.ceil(nan_percentile((arrived - ends).T, 50) / SECONDS_IN_A_DAY).clip(0)
     return Timeliness(
         periods=is_due.sum(axis=1),
         reported=is_reported.sum(axis=1),
         watched=is_watched.sum(axis=1),
-        on_time=(arrived <= first_forecasts).sum(axis=1),
+        on_time=(arrived <= deadlines).sum(axis=1),
         days=np.nan_to_num(days, nan=-1).astype(np.int64),
     )
 
 
-def _timeliness_table(site: Site) -> Markup:
+def _timeliness_table(site: Site, found: Timeliness) -> Markup:
     """The least timely come first."""
-    words, _, found = site.words, site.words.gettext, find_timeliness(site)
+    words, _ = site.words, site.words.gettext
     complete, punctual = found.reported / found.periods.clip(1), found.on_time / found.watched.clip(1)
 
     def cells(row: int) -> list[str]:

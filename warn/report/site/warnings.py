@@ -3,29 +3,35 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import median_low
+from typing import Any
 
 from markupsafe import Markup
 
-from warn.evaluation.outcomes import Judged, Outcomes, Rise, WarningOutcome
+from warn.evaluation.outcomes import Judged, Rise, WarningOutcome
 from warn.evaluation.outlooks import Span, Verdict
-from warn.report.sections.record import count_outcomes, outcome_names, share_foreseen
+from warn.report.sections.record import count_outcomes, outcome_names, record_span
 from warn.report.site.site import Site
 from warn.report.site.tables import TableRow, badge_cell, link_cell, number_cell, table, text_cell
-
-MOST_QUARTERS = 12
 
 
 def warnings_page(site: Site) -> bytes:
     words, recent = site.words, site.briefing.recent_outcomes
-    judged, rises = recent
+    judged, rises, unjudged = recent
     leads = [each.lead for each in judged if each.lead]
+    _, periods = words.gettext, site.history.periods
+    kinds_of_rise = {"warned": _("Foreseen"), "unwarned": _("Rose with no warning"), "unjudged": _("Not judged")}
+    filed_rises = [(periods[rise.column], "warned" if rise.lead else "unwarned") for rise in rises]
+    filed_rises += [(change.period, "unjudged") for change in unjudged]
+    rise_counts = Counter(kind for _period, kind in filed_rises)
     return site.render(
         "warnings.html",
-        span=site.phrases.span(site.stored.since, site.origin),
+        announced=words.number(len(filed_rises)),
+        span=record_span(site.phrases),
         outcomes=count_outcomes(words, recent),
         lead=words.periods(median_low(leads)) if leads else "",
-        foreseen=share_foreseen(words, recent),
-        quarters=_quarters(site),
+        warning_quarters=_quarters(site, outcome_names(words), ((each.period, each.outcome) for each in judged)),
+        rises=[(name, words.number(rise_counts[kind])) for kind, name in kinds_of_rise.items()],
+        rise_quarters=_quarters(site, kinds_of_rise, filed_rises),
         outlooks=_outlooks(site),
         warnings=warnings_table(site, judged),
         unwarned=_unwarned(site, [rise for rise in rises if rise.lead is None]),
@@ -79,24 +85,16 @@ def _unwarned(site: Site, rises: Iterable[Rise]) -> Markup:
     return table([_("District"), _("Period"), _("Class"), site.phrases.value_heading], rows)
 
 
-def _quarters(site: Site) -> Markup:
-    """A warning counts in the quarter of its origin, and a rise in that of its report."""
-    words, _, periods = site.words, site.words.gettext, site.history.periods
-    past = site.briefing.outcomes or Outcomes([], [])
-    outcomes = Counter((each.warning.origin, each.outcome) for each in past.judged)
-    rises = Counter((periods[rise.column], "warned" if rise.lead else "unwarned") for rise in past.rises)
-    quarters: dict[str, Counter[str]] = {}
-    for (period, kind), count in sorted([*outcomes.items(), *rises.items()], reverse=True):
+def _quarters(site: Site, names: Mapping[Any, str], filed: Iterable[tuple[str, str]]) -> Markup:
+    """How many there were of each kind in each quarter, newest first. `filed` has the period and kind of each."""
+    words, quarters = site.words, dict[str, Counter[str]]()
+    for (period, kind), count in sorted(Counter(filed).items(), reverse=True):
         quarters.setdefault(words.quarter(period), Counter())[kind] += count
-    rows = [
-        [
-            text_cell(quarter),
-            *(number_cell(words.number(found[outcome])) for outcome in outcome_names(site.words)),
-            number_cell(_share(site, found["warned"], found["warned"] + found["unwarned"])),
-        ]
-        for quarter, found in list(quarters.items())[:MOST_QUARTERS]
-    ]
-    return table([_("Period"), *outcome_names(site.words).values(), _("Rises that were foreseen")], rows)
+    rows = (
+        [text_cell(quarter), *(number_cell(words.number(found[kind])) for kind in names)]
+        for quarter, found in quarters.items()
+    )
+    return table([words.gettext("Period"), *names.values()], rows)
 
 
 def _outlooks(site: Site) -> Markup:
@@ -119,7 +117,3 @@ def _outlooks(site: Site) -> Markup:
         if span in record.get(area, ())
     ]
     return table([_("Area"), _("Outlook"), *verdicts.values()], rows)
-
-
-def _share(site: Site, part: int, whole: int) -> str:
-    return site.words.share(part, whole) if whole else ""

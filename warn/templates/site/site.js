@@ -19,9 +19,20 @@ function fold(text) {
 }
 
 function searchText(row) {
-  return (row.folded ??= [row.cells[0].dataset.code ?? "", ...[...row.cells].map((cell) => cell.textContent)]
-    .map(fold)
-    .join(" "));
+  const cells = [...row.cells].filter((cell) => cell.className !== "step");
+  return [cells[0].dataset.code ?? "", ...cells.map((cell) => cell.textContent)].map(fold).join(" ");
+}
+
+// The rows that hold all that was typed as one phrase, with an exact name first. If none does, those with every word.
+function matching(rows, typed) {
+  const phrase = fold(typed);
+  if (!phrase) return rows;
+  const has = (row, text) => (row.folded ??= searchText(row)).includes(text);
+  const isNamed = (row) => fold(row.cells[0].textContent) === phrase;
+  const found = rows.filter((row) => has(row, phrase));
+  if (found.length) return [...found.filter(isNamed), ...found.filter((row) => !isNamed(row))];
+  const words = typed.split(/\s+/).map(fold);
+  return rows.filter((row) => words.every((word) => has(row, word)));
 }
 
 // Cells with no value come last, whichever way the column is sorted.
@@ -34,21 +45,25 @@ function sorted(rows, column, direction) {
   return [...known, ...entries.filter(({ key }) => key === "")].map(({ row }) => row);
 }
 
-function setUpList(table) {
+function setUpList(table, number) {
   const body = table.tBodies[0];
   const headings = [...table.tHead.rows[0].cells];
   const words = document.body.dataset;
   const search = element("input", { type: "search", placeholder: words.search, ariaLabel: words.search });
+  // The browser's own memory of the box would come back after Back, but not the filter.
+  Object.assign(search, { autocomplete: "off", value: history.state?.[number] ?? "" });
   const status = element("span", { className: "note", role: "status" });
   const more = element("button", { type: "button" });
   let rows = [...body.rows];
   let room = ROWS_AT_FIRST;
 
   function show() {
-    const wanted = search.value.split(/\s+/).map(fold).filter(Boolean);
-    const found = rows.filter((row) => wanted.every((word) => searchText(row).includes(word)));
-    body.replaceChildren(...found.slice(0, room));
-    status.textContent = found.length ? "" : words.nothing;
+    const found = matching(rows, search.value);
+    // The later rows are only hidden on a screen, so that they are printed.
+    found.forEach((row, place) => row.classList.toggle("later", place >= room));
+    body.replaceChildren(...found);
+    const filter = `${words.only} “${search.value}” (${found.length} / ${rows.length})`;
+    status.textContent = found.length ? (found.length < rows.length ? filter : "") : words.nothing;
     more.textContent = `${words.more} (${found.length - room})`;
     more.hidden = found.length <= room;
   }
@@ -67,10 +82,13 @@ function setUpList(table) {
     };
   });
   search.oninput = show;
-  search.onkeyup = (event) => event.key === "Enter" && body.querySelector("a")?.focus();
+  search.addEventListener("keydown", ({ key }) => key === "Enter" && search.value && body.querySelector("a")?.click());
+  table.addEventListener("click", () => history.replaceState({ ...history.state, [number]: search.value }, ""));
   more.onclick = () => {
+    const firstNew = body.rows[room];
     room *= 10;
     show();
+    (firstNew.querySelector("a") ?? table.parentNode).focus();
   };
   // Only a table of places has headings for its rows.
   if (body.querySelector("th")) table.parentNode.before(search, status);
@@ -78,11 +96,42 @@ function setUpList(table) {
   show();
 }
 
+// Give the table of districts a column for the map's step, and return the function that fills it.
+function followMap(section, data, links) {
+  const table = section.querySelector("table");
+  const shapes = new Map(links.map((link) => [link.href.baseVal, link.dataset.shape]));
+  const heading = table.tHead.rows[0].appendChild(element("th", { className: "step", scope: "col", textContent: "–" }));
+  const cells = [...table.tBodies[0].rows].map((row) => [
+    row.appendChild(element("td", { className: "step" })),
+    shapes.get(row.querySelector("a").getAttribute("href")),
+  ]);
+  return (step) => {
+    section.classList.toggle("stepping", step !== data.overview);
+    if (step === data.overview) return;
+    heading.firstChild.textContent = step.label;
+    for (const [cell, shape] of cells) {
+      const [name, figure] = describeShape(data, step, shape);
+      const [background, color] = data.colours[step.bands[shape]] ?? [];
+      const chip = element("b", { className: "chip", textContent: name });
+      Object.assign(chip.style, { background, color });
+      cell.replaceChildren(chip, ` ${figure}`);
+      cell.dataset.order = step.bands[shape] ?? "";
+    }
+  };
+}
+
+function describeShape(data, step, shape) {
+  if (shape === undefined) return ["", "–"];
+  const figure = data.texts[step.texts[shape]] ?? "";
+  return [data.names[step.bands[shape]] ?? (figure ? "" : data.noData), figure];
+}
+
 function setUpMap(map) {
   const find = (selector) => map.querySelector(selector);
   const data = JSON.parse(find("script").textContent);
   const links = [...map.querySelectorAll(".shapes a")];
   const [slider, tip, stage, frame] = ["#step", ".tip", ".stage", ".window"].map(find);
+  const showInTable = followMap(document.querySelector("#districts"), data, links);
   let step = data.overview;
   let chosen = null;
   let zoom = 1;
@@ -93,8 +142,8 @@ function setUpMap(map) {
     slider.setAttribute("aria-valuetext", step.label);
     map.classList.toggle("stepping", index !== null);
     find("#overview").setAttribute("aria-pressed", index === null);
-    find("h3 .by-district").textContent = step.label;
-    find("h3 .by-surface").textContent = step.surface ?? step.label;
+    find("h3").textContent = step.label;
+    showInTable(step);
     for (const link of links) {
       const band = `b${step.bands[link.dataset.shape]}`;
       if (link.getAttribute("class") !== band) link.setAttribute("class", band);
@@ -110,10 +159,8 @@ function setUpMap(map) {
     find(".outline").replaceChildren(...(chosen ? [chosen.lastChild.cloneNode()] : []));
     if (!chosen) return;
     const { shape, name } = chosen.dataset;
-    const figure = data.texts[step.texts[shape]];
-    const risk = data.names[step.bands[shape]] ?? (figure ? "" : data.noData);
     Object.assign(tip.firstChild, { href: chosen.href.baseVal, textContent: name });
-    tip.lastChild.textContent = [risk, figure].filter(Boolean).join(". ");
+    tip.lastChild.textContent = describeShape(data, step, shape).filter(Boolean).join(". ");
   }
 
   function choose(event) {
@@ -126,17 +173,23 @@ function setUpMap(map) {
     tip.style.top = `${event.clientY - box.top - tip.offsetHeight - 16}px`;
   }
 
+  function middleOf(part) {
+    const { x, y, width, height } = part.getBoundingClientRect();
+    return [x + width / 2, y + height / 2];
+  }
+
+  // The middle of a long or bent country can be sea. So a zoom goes to a district: the chosen one, or else the first
+  // priority, and from then on the one nearest to the middle.
   function zoomBy(factor) {
-    const middle = [
-      (frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth,
-      (frame.scrollTop + frame.clientHeight / 2) / frame.scrollHeight,
-    ];
+    const [x, y] = middleOf(frame);
+    const distance = (link) => Math.hypot(...middleOf(link).map((at, axis) => at - [x, y][axis]));
+    const nearest = () => links.map((link) => [distance(link), link]).reduce((a, b) => (b[0] < a[0] ? b : a))[1];
+    const priority = links.find((link) => zoom === 1 && link.href.baseVal === data.firstPriority);
+    const target = chosen ?? priority ?? nearest();
     zoom = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM);
     map.style.setProperty("--zoom", zoom);
-    frame.scrollTo(
-      middle[0] * frame.scrollWidth - frame.clientWidth / 2,
-      middle[1] * frame.scrollHeight - frame.clientHeight / 2,
-    );
+    const [[left, top], [newX, newY]] = [middleOf(target), middleOf(frame)];
+    frame.scrollBy(left - newX, top - newY);
     forget();
   }
 
@@ -183,8 +236,10 @@ addEventListener("DOMContentLoaded", () => {
     for (const link of document.querySelectorAll("nav a")) {
       if (link.pathname === location.pathname && !link.hash) link.setAttribute("aria-current", "page");
     }
-    document.querySelectorAll(".list table").forEach(setUpList);
     document.querySelectorAll("#map").forEach(setUpMap);
+    document.querySelectorAll(".list table").forEach(setUpList);
+    // A table that scrolls sideways must be within the keyboard's reach.
+    for (const frame of document.querySelectorAll(".table")) frame.tabIndex = frame.querySelector("a") ? -1 : 0;
   } finally {
     document.documentElement.classList.remove("starting");
   }

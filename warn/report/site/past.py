@@ -1,0 +1,97 @@
+"""A place's earlier figures as tables: its recent periods, and its years beside each other."""
+
+import math
+from collections.abc import Mapping
+from functools import cache
+
+import numpy as np
+from markupsafe import Markup
+
+from warn.base.arrays import Bools, Floats
+from warn.core.periods import RECENT_SHOWN, number_of, year_of
+from warn.report.charts.chart import Chart
+from warn.report.numbers import decimals_for
+from warn.report.site.site import Site
+from warn.report.site.tables import badge_cell, number_cell, table, text_cell
+from warn.report.view import Badge
+
+MOST_YEARS = 10
+Column = list[list[str]]
+"""For each place, its cells from the top down. Whole columns are made at once, because a nation has very many."""
+
+
+class PastTables:
+    def __init__(self, site: Site, chart: Chart, badges: Mapping[int, Badge], class_heading: str) -> None:
+        self._site, self._chart, _ = site, chart, site.words.gettext
+        history, words, calendar = chart.history, site.words, site.panel.calendar
+        recent = np.arange(history.origin, -1, -1)[: RECENT_SHOWN[calendar.frequency]]
+        chips = {rank: badge_cell(badge) for rank, badge in badges.items() if rank >= 0}
+        self._periods = [text_cell(words.short_period(history.periods[column])) for column in recent]
+        self._by_period: dict[str, Column] = {
+            class_heading: [[chips.get(rank, "<td>–") for rank in row] for row in history.ranks[:, recent].tolist()],
+            site.phrases.value_heading: self._numbers(chart.values[:, recent], chart.so_far[:, recent]),
+            _("Usual"): self._usuals(chart.usual[:, recent]),
+        }
+        self._years: list[str] = []
+        self._by_year: dict[str, Column] = {}
+        if calendar.per_year > 1:
+            self._by_period[_("Last year")] = self._numbers(chart.years_before(slice(None), recent, 1))
+            if site.panel.is_count:
+                self._add_years()
+
+    def periods(self, row: int) -> Markup:
+        """Newest first, like `years`."""
+        return _table(self._site.words.gettext("Period"), self._periods, self._by_period, row)
+
+    def years(self, row: int) -> Markup:
+        return _table(self._site.words.gettext("Year"), self._years, self._by_year, row)
+
+    def _add_years(self) -> None:
+        chart, _, calendar = self._chart, self._site.words.gettext, self._site.panel.calendar
+        origin, columns = self._site.origin, chart.history.columns
+        years = range(year_of(origin), year_of(chart.periods[0]) - 1, -1)[:MOST_YEARS]
+        whole = [calendar.span(calendar.label(y, 1), calendar.shift(calendar.label(y + 1, 1), -1)) for y in years]
+        so_far = [[period for period in year if number_of(period) <= number_of(origin)] for year in whole]
+
+        def totals(values: Floats, spans: list[list[str]]) -> tuple[Floats, Bools]:
+            """Each place's total for each span, and whether some of that is missing or still growing."""
+            known = [[columns[each] for each in span if each in columns and each <= origin] for span in spans]
+            counted = np.column_stack([(~np.isnan(values[:, each])).sum(axis=1) for each in known])
+            sums = np.column_stack([np.nansum(values[:, each], axis=1) for each in known])
+            is_growing = np.column_stack([chart.so_far[:, each].any(axis=1) for each in known])
+            return np.where(counted > 0, sums, np.nan), (counted < list(map(len, spans))) | is_growing
+
+        self._years = [text_cell(str(year)) for year in years]
+        self._by_year = {
+            _("To this time of year"): self._numbers(*totals(chart.values, so_far)),
+            _("Usual by then"): self._usuals(totals(chart.usual, so_far)[0]),
+            _("Whole year"): self._numbers(*totals(chart.values, whole)),
+        }
+
+    def _numbers(self, values: Floats, is_partial: Bools | bool = False) -> Column:
+        """A count that lacks some reports is marked as a least figure."""
+        words, is_count = self._site.words, self._site.panel.is_count
+
+        @cache
+        def cell(value: float, is_partial: bool) -> str:
+            text = "" if math.isinf(value) else words.number(value, 0 if is_count else decimals_for(value, ()))
+            return number_cell(text and "≥" * is_partial + text)
+
+        rows = zip(_listed(values), np.broadcast_to(is_partial, values.shape).tolist(), strict=True)
+        return [list(map(cell, *row)) for row in rows]
+
+    def _usuals(self, values: Floats) -> Column:
+        if not self._site.panel.is_count:
+            return self._numbers(values)
+        cell = cache(lambda value: number_cell("" if math.isinf(value) else self._site.phrases.usual(value)))
+        return [list(map(cell, row)) for row in _listed(values)]
+
+
+def _listed(values: Floats) -> list[list[float]]:
+    """NaN is never equal to itself, so a cache needs infinity in its place."""
+    listed: list[list[float]] = np.nan_to_num(values, nan=np.inf).tolist()
+    return listed
+
+
+def _table(heading: str, names: list[str], columns: Mapping[str, Column], row: int) -> Markup:
+    return table([heading, *columns], zip(names, *(column[row] for column in columns.values()), strict=True))
