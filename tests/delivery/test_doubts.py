@@ -57,8 +57,8 @@ def test_a_mistyped_population_hides_no_rise_and_every_language_says_so(desk):
     sentences = set()
     for language, [message] in (inboxes | {"en": [bulletin]}).items():
         sentences.add(sentence := doubt_sentence(Words(language, desk.job.calendar), "population"))
-        # It stands at the top, beside the alert, and among the gaps in the data.
-        assert message.text.count(sentence) == message.html.count(sentence) == 3
+        # It stands at the top and among the gaps in the data.
+        assert message.text.count(sentence) == message.html.count(sentence) == 2
         assert sentence in json.dumps(message.blocks, ensure_ascii=False)
     assert len(sentences) == 5
 
@@ -315,4 +315,4 @@ def test_a_doubt_reaches_a_districts_readers_however_its_source_spells_the_distr
     [cause] = heard([bulletin])
     assert heard(local) == heard(office.doubts["A"]) == [cause]
     assert heard(elsewhere) == heard(office.doubts["B"]) == []
-    assert "Data in doubt (1): A." in bulletin.text
+    assert "Data in doubt: A." in bulletin.text

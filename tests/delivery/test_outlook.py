@@ -52,7 +52,7 @@ def test_the_bulletin_the_webhook_the_exports_and_the_samples_agree(tmp_path):
 
 @pytest.mark.parametrize(
     ("last", "said"),
-    [("2019-04", "Chance of a rise above the latest total: "), ("2019-09", "Still rising at its end, at about ")],
+    [("2019-04", "Chance of a clear rise above the latest total: "), ("2019-09", "Still rising at its end, at about ")],
 )
 def test_only_a_rise_that_ends_within_the_half_year_is_called_a_peak(tmp_path, last, said):
     [message] = seasonal_office(tmp_path, last).run()

@@ -1,6 +1,7 @@
 """Deaths, every case, windows and actions."""
 
 import csv
+import re
 
 import pytest
 
@@ -54,6 +55,19 @@ def test_single_deaths_in_several_districts_are_an_escalation_of_their_area(with
     with_deaths.report("2020-01")
     assert with_deaths.escalations() == [("area_deaths", "all", "2020-01", "usual", "unusual")]
     assert "unusual deaths: All districts 4" in with_deaths.inbox[-1].subject
+
+
+def test_deaths_that_are_revised_up_are_told_for_their_district_and_not_again_for_its_area(with_deaths):
+    office = with_deaths
+    office.deaths["A", "2020-01"] = 2
+    office.report("2020-01")
+    assert office.escalations() == [("deaths", "A", "2020-01", "usual", "unusual")]
+    office.deaths["A", "2020-01"] = 7
+    office.save()
+    assert office.escalations() == [("deaths", "A", "2020-01", "unusual", "unusual")]
+    office.report("2020-02")
+    office.run()
+    assert "Unusual deaths: A 7 (Jan 2020)<" in office.page()
 
 
 def test_missing_deaths_are_not_zero(with_deaths):
@@ -125,7 +139,7 @@ def test_a_window_applies_the_thresholds_to_its_periods_together(tmp_path, schem
         office.run()
         found.append([change.after for change in office.outcome.changes if change.kind in ("observed", "fall")])
     assert found == [[], ["medium"], ["high"], ["medium"], ["low"]]  # The totals are 59, 60, 100, 61 and 50.
-    assert "since Dec 2019 are also judged together: 60 cases" in office.inbox[1].text
+    assert "60 cases since Dec 2019" in office.inbox[1].text
 
 
 def test_a_window_needs_thresholds_of_ones_own(office):
@@ -149,7 +163,9 @@ def test_a_forecast_a_report_and_an_area_each_get_their_own_actions(tmp_path):
         assert "Get ready." in text and "Send a team." not in text and "Meet." not in text
     office.report("2020-02", A=HIGH, B=LOW)
     [message] = office.run()
-    assert all(text in message.text for text in ("Where reported: Send a team.", "Where only forecast: Get", "• Meet."))
+    assert re.search(
+        r"→ Meet\..*1\. A:[^\n]*\n +→ Send a team\..*: B \([^\n]*\n +→ Get ready\.", message.text, re.DOTALL
+    )
     assert "Meet." in message.html and "Meet." in office.page()
     office.settings["actions"] = {"epidemic": "Meet."}
     with pytest.raises(warn.InputError, match=r"goes under \[actions.area\]"):

@@ -73,7 +73,7 @@ def test_a_template_is_tried_when_it_is_edited_and_not_only_at_the_next_alert(of
 def test_a_template_that_fails_only_on_some_news_stays_a_problem_after_that_news(office):
     office.settings["templates"] = office.templates
     (office.templates / "subject.txt").write_text(
-        "{% for group in bulletin.groups if group.cards[0].name == 'C' %}{{ nope.x }}{% endfor %}News"
+        "{% for line in bulletin.summary if line.entries[0].name == 'C' %}{{ nope.x }}{% endfor %}News"
     )
     assert office.told(0) == []
     office.report(month(-1), C=HIGH)
@@ -86,7 +86,7 @@ def test_a_template_that_fails_only_on_some_news_stays_a_problem_after_that_news
 
 @pytest.mark.parametrize(
     "part",
-    ["warn.maps.draw.draw_map", "warn.report.charts.district.draw_chart", "warn.store.forecasts.warning_outcomes"],
+    ["warn.maps.draw.draw_map", "warn.report.charts.area.draw_curve", "warn.store.forecasts.warning_outcomes"],
 )
 def test_a_broken_part_is_a_problem_until_it_works_again(office, monkeypatch, part):
     def fail(*arguments, **keywords):

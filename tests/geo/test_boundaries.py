@@ -220,7 +220,7 @@ def usable_or_refused(path):
         found = read(path)
         assert all(abs(x) <= 180 and abs(y) <= 90 for x, y in found.centres.values())
         json.loads(to_geojson([{"location": name} for name in SHAPES], found).encode())
-        data = prepare_map(map_values_of(forecast_of(DISTRICTS, [[0], [1]])), found, MapSettings())
+        data = prepare_map(map_values_of(forecast_of(DISTRICTS, [[0], [1]])), found, MapSettings(surface="probability"))
         assert all(((s.values >= 0) & (s.values <= 1)).all() for s in data.surfaces)
         return True
     return False

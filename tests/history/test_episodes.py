@@ -69,7 +69,8 @@ def test_higher_thresholds_do_not_turn_an_unwarned_rise_into_a_warned_one(office
     with read_state(office.state) as db:
         rises = warning_outcomes(db, "office", stored_history(db, office.job)).rises
     found = [("ABCD"[rise.row], *rise[2:]) for rise in rises]
-    assert found == [("A", "high", None, "medium"), ("B", "high", None, None), ("C", "medium", None, None)]
+    # B's rise is not judged, as the thresholds changed between the last forecast and its report.
+    assert found == [("A", "high", None, "medium"), ("C", "medium", None, None)]
     assert episodes(office)[0][-1] == "2020-01"
 
 

@@ -25,6 +25,12 @@ def test_a_district_that_equals_the_rest_of_its_area_is_in_doubt(months, own_cas
     assert (doubt.kind, len(doubt.periods)) == ("total", months) and "districts of North" in doubt.message
 
 
+def test_the_doubt_stays_when_later_counts_are_right():
+    values = np.random.default_rng(0).poisson(40, (12, 36))
+    values[2, -6] = values[[0, 1, 3, 4, 5], -6].sum()
+    assert [doubt.periods for doubt in doubts(values)] == [doubt.periods for doubt in doubts(values[:, :-5])] != []
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_city_with_half_of_its_areas_cases_is_seldom_in_doubt(seed):
     values = np.random.default_rng(seed).poisson(np.array([200, *[40] * 11])[:, None], (12, 60))

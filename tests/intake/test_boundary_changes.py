@@ -22,6 +22,7 @@ from warn.geo.successors import locate_successors
 from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
 from warn.intake.boundary_changes import apply_boundary_changes
+from warn.report.links import district_page
 
 pytestmark = pytest.mark.usefixtures("blank_charts")
 
@@ -265,7 +266,9 @@ def test_a_split_repeats_no_rise_and_misses_no_outbreak(office):
     (sent,) = office.run()
     assert brief(local[-1].data["escalations"]) == [("observed", "F", "2020-02", "low", "high")]
     text = " ".join(sent.text.split())
-    assert "Figures before January 2020 are estimates, shared out from what was then A." in text
+    assert "Figures before January 2020 are estimates, shared out from what was then A." in office.page(
+        district_page("F")
+    )
     assert "from A to E and F" in text
     assert "by population (50% and 50%)" in text
     assert "No report for" not in text

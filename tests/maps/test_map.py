@@ -89,7 +89,7 @@ def test_a_quiet_month_is_all_green_and_its_key_has_no_dark_shades(written):
     png = draw_values(country(20), np.zeros((20, 3)))
     assert area(png, GREEN) > 150_000 and area(png, RED) < 500
     assert not any(area(png, shade) for shade in SHADES)
-    assert {"Low: under 55", "High: over 100", "500 km", WORDS.expected_level} <= set(written)
+    assert {"Low: under 55", "High: over 100", "500 km", WORDS.smoothed} <= set(written)
     assert any("kriging" in line for line in written)
     assert not {WORDS.no_data, WORDS.escalated, WORDS.multiples, WORDS.priority} & set(written)
 

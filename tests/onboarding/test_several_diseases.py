@@ -239,9 +239,7 @@ def test_the_elimination_setup(tmp_path):
     cases = [("Measles", "Birch", MONDAY - timedelta(days), "Recovered") for days in (17, 10, 3)]
     text, escalations = setup.run(notifications(cases[:1]))
     assert (
-        escalations == {("case", "Birch"), ("observed", "Birch")}
-        and "Investigate" in text
-        and "ring" not in text.split("Recommended")[1][:80]
+        escalations == {("case", "Birch"), ("observed", "Birch")} and "Investigate" in text and "Begin ring" not in text
     )
     text, escalations = setup.run(notifications(cases))
     assert escalations >= {("case", "Birch"), ("observed", "Birch")} and "Begin ring vaccination." in text

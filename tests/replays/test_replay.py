@@ -23,7 +23,7 @@ from warn.onboarding.demo import simulate_boundaries, simulate_cases
 from warn.replays.account import account
 from warn.replays.running import run_replay
 from warn.replays.span import choose_periods
-from warn.report.charts import area, district
+from warn.report.charts import area
 from warn.store.database import open_state
 
 WEEKS = Calendar("weekly")
@@ -34,7 +34,6 @@ def no_pictures(monkeypatch):
     """They take most of a cycle's time, and the tests of the bulletin cover them."""
     monkeypatch.setattr("warn.maps.draw.draw_map", lambda *_, **__: None)
     monkeypatch.setattr(area, "draw_curve", lambda *_: None)
-    monkeypatch.setattr(district, "draw_chart", lambda *_: None)
 
 
 def replay(job, folder, first=None, last=None, out="out"):
@@ -117,7 +116,7 @@ def test_the_account_counts_warnings_and_rises(tmp_path):
         "Bulletins: 3 would have gone to a reader who follows every district.",
         "Epidemic: not judged, as that needs counts from two earlier years.",
         "Warnings: of 3, 1 came true, 1 did not, and 1 remained open.",
-        "Rises: of 2, 1 had a warning, typically 2 periods ahead.",
+        "Rises: of 2, 1 had a warning (typically 2 periods ahead), 1 had none, and 0 came before any forecast.",
     ]
     assert not office.state.exists() and not office.inbox
 

@@ -6,6 +6,8 @@ import io
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -21,10 +23,13 @@ from warn.job.settings import Job
 from warn.report.briefing import Briefing
 from warn.report.compose import compose
 from warn.report.edition import Edition
+from warn.report.links import district_page
+from warn.report.site.building import build_site
 from warn.rule.changes import Change
 from warn.rule.review import review
 from warn.situations import Situation
 from warn.situations.outlook import find_outlooks, outlook_horizons
+from warn.store.database import scratch_state
 
 NOW = datetime(2024, 7, 3, 6, 0, tzinfo=UTC)
 POPULATION = 1_200_000
@@ -159,6 +164,17 @@ def hostile():
     job = make_job(title="<script>1</script>", risk={"classes": ["<i>a", r"$\frac$", "=b"]}, actions={"=b": ["<i>Go"]})
     districts = {name: ([10, 20, 400 - i], [300] * 3) for i, name in enumerate(names)}
     return make_briefing(districts, job=job, placed=True)
+
+
+def page_of(briefing, location="D0"):
+    """The words of a district's page on the site."""
+    with scratch_state() as db, TemporaryDirectory() as folder:
+        build_site(db, briefing, Path(folder), "")
+        return words_in((Path(folder) / district_page(location)).read_text())
+
+
+def words_in(markup):
+    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", markup, flags=re.DOTALL)).split())
 
 
 def table_of(message):

@@ -1,12 +1,10 @@
-"""Text, chart, table and data all give the same figures, whatever the data."""
+"""Text, map, table and data all give the same figures, whatever the data."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from warn.report.charts.district import WIDTH
 
 from tests.report.situations import (
     NAN,
@@ -20,38 +18,10 @@ from tests.report.situations import (
 )
 from warn.core.risk.scale import NO_CLASS
 
-
-@pytest.fixture
-def charts(monkeypatch):
-    """The axes of each district's chart that is drawn."""
-    drawn = []
-
-    def record(canvas, stream, **_):
-        if canvas.figure.bbox.width == WIDTH:  # The area's curve is wider.
-            drawn.append(canvas.figure.axes[0])
-        stream.write(b"chart")
-
-    monkeypatch.setattr(FigureCanvasAgg, "print_png", record)
-    return drawn
+pytestmark = pytest.mark.usefixtures("blank_charts")
 
 
-def test_the_chart_marks_the_number_and_the_threshold_in_the_text(charts):
-    message = message_for(make_briefing({"Aru": ([10, 20, 60], [60, 1234.4, 90])}))
-    (axes,) = charts
-    (mark,) = [text for text in axes.texts if text.get_weight() == "bold"]
-    assert (mark.get_text(), mark.xy) == ("1,234", (4, 1234))
-    assert [101] in [np.unique(line.get_ydata()).tolist() for line in axes.lines]
-    assert all("1,234 cases (likely range 741–1,728). High starts at 101." in form for form in every_form(message))
-
-
-def test_the_chart_has_room_for_a_long_class_name(charts):
-    job = make_job(risk={"classes": ["calm", "watch", "emergency"]})
-    message_for(make_briefing({"Aru": ([10, 400], [300] * 3)}, job=job))
-    (label,) = [text for text in charts[0].texts if text.get_text() == "emergency"]
-    assert label.get_window_extent().x1 <= charts[0].figure.bbox.x1
-
-
-def test_the_map_gets_each_latest_class_but_none_from_a_district_that_has_gone_silent(charts, monkeypatch):
+def test_the_map_gets_each_latest_class_but_none_from_a_district_that_has_gone_silent(monkeypatch):
     drawn = []
     monkeypatch.setattr("warn.maps.draw.draw_map", lambda data, *_: drawn.append(data))
     districts = {"Risen": [1, 1, 1, 400], "Late": [1, 60, NAN, NAN], "Silent": [400, NAN, NAN, NAN], "Low": [1] * 4}
@@ -84,12 +54,13 @@ def random_briefing(seed):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed, charts):
+def test_any_situation_gives_a_whole_bulletin_whose_table_agrees_with_its_data(seed):
     briefing = random_briefing(seed)
     message = message_for(briefing, language=["en", "id", "es", "pt", "fr"][seed // 2 % 5])
-    carded = {rise["location"] for rise in message.data["escalations"] if rise["unusual"] is not False}
-    first = {first["location"] for first in message.data["priorities"][:5]} & message.data["alert_levels"].keys()
-    assert message.data["escalations"] and min(len(carded), 6) <= len(charts) <= min(len(carded | first), 6)
+    assert message.data["escalations"]
+    for form in every_form(message):
+        assert all(rise["name"] in form for rise in message.data["escalations"] if rise["unusual"] is not False)
+        assert len(form.split()) <= 600
     assert not any(re.search(r"\b(nan|none)\b|%\(", form, re.IGNORECASE) for form in every_form(message))
     rows = [row for row in table_of(message) if row["change"] == "rise"]
     assert sorted((row["name"], row["time_period"], row["class"]) for row in rows) == sorted(

@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.report.situations import NOW, RECORD, crowded, epidemic, hostile, make_job, message_for
-from warn.report.archive.pages import Entry, publish, write_index
+from warn.report.archive.pages import Archived, publish, write_index
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,7 @@ def archive(tmp_path_factory):
         entries = []
         for days, (name, message) in enumerate(messages.items()):
             publish(folder, name, message)
-            entries.append(Entry(name, NOW + timedelta(days), "2024-06", message.subject))
+            entries.append(Archived(name, NOW + timedelta(days), "2024-06", message.subject))
         write_index(folder, make_job(), entries)
     finally:
         os.umask(umask)
@@ -58,12 +58,14 @@ def test_the_served_index_leads_to_the_newest_bulletin_and_its_table(archive, pa
             assert page.locator("main a").count() == 2
             page.locator("main a").first.click()
             page.wait_for_url("**/hostile/bulletin.html")
-            assert pictures_loaded(page) == [True] * 8
+            assert pictures_loaded(page) == [True] * 2
             assert "<i>x" in page.inner_text("body")
             assert page.locator("i, script").count() == 0
             with page.expect_download() as download:
                 page.get_by_role("link", name="districts.csv").click()
             assert download.value.path().read_bytes() == (archive / "hostile/districts.csv").read_bytes()
+            page.goto(f"http://127.0.0.1:{server.server_port}/dengue/crowded/bulletin.txt")
+            assert "São Sebastião" in page.inner_text("body")
         finally:
             server.shutdown()
 
@@ -80,13 +82,12 @@ def test_a_bulletin_opens_from_disk_and_fits_the_screen(archive, page, name, wid
 
 
 @pytest.mark.parametrize("language", ["en", "id", "es", "pt", "fr"])
-def test_a_phones_first_screen_has_the_state_and_five_priorities_and_the_curve_comes_next(tmp_path, page, language):
+def test_a_phones_first_screen_has_the_state_and_five_priorities(tmp_path, page, language):
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto(publish(tmp_path, "epidemic", message_for(epidemic(), language=language)).as_uri())
-    fifth, curve = page.locator("tr.row").nth(4).bounding_box(), page.locator("img").first.bounding_box()
+    fifth = page.locator("tr.row").nth(4).bounding_box()
     assert re.search("[eé]pid[eéê]mi", page.inner_text("h1"))
     assert fifth["y"] + fifth["height"] < 640
-    assert curve["y"] < 720
 
 
 def test_print_keeps_the_colours_and_drops_the_links(archive, page):

@@ -17,6 +17,7 @@ from tests.report.situations import (
     make_job,
     message_for,
     ordinary,
+    page_of,
     panel_in,
     table_of,
     with_panel,
@@ -52,11 +53,11 @@ def test_the_subject_and_first_lines_say_who_when_and_how_likely():
         "Rose to high, June 2024",
         "Aru",
         "Forecast to reach high, August 2024",
-        "Bima (82%)",
+        "Bima (82%, latest 30, 150 expected)",
         "Rose to medium",
         "Gowa",
     )
-    says(message, "Issued 3 July 2024", "Data to June 2024 (3 days ago)")
+    says(message, "Issued 3 July 2024", "Data to June 2024 (3 days earlier)")
 
 
 def test_the_worst_come_first_then_those_already_high_those_that_fell_and_those_with_no_report():
@@ -64,47 +65,41 @@ def test_the_worst_come_first_then_those_already_high_those_that_fell_and_those_
     message = message_for(ordinary(job=job))
     says(
         message,
+        "Aru",
         "Send a team",
-        "Rose from medium to high in June 2024.",
-        "Reported: 412 cases, after 60 in May 2024. High starts at 101.",
-        "Forecast to rise from low to high in August 2024: 82% chance.",
-        "Expected: 150 cases (likely range 90–210). High starts at 101.",
+        "Cirebon",
+        "As for priority 1.",
+        "Gowa",
         "Clear containers",
-        "Medium starts at 55.",
-        "Already above low",
-        "Cirebon (170)",
-        "From high to low, June 2024 (1): Dili",
-        "No report for June 2024 (1): Ende (May 2024, low)",
-        "No recent data (1): Flores",
+        "Rose to high, June 2024",
+        "Aru (412 cases)",
+        "Moved down to low: Dili",
+        "No report for June 2024: Ende (May 2024, low)",
+        "No recent data: Flores",
         "No data does not mean low risk.",
     )
     omits(message, "Relax")
 
 
-def test_a_district_has_one_card_for_all_its_rises():
+def test_a_district_is_named_once_for_all_its_moves():
     briefing = make_briefing({"Aru": ([10, 60, 10, 70], [200] * 3)})
-    message = message_for(briefing, [*changes_in(briefing), Change("observed", "D0", "2024-04", "low", "medium")])
-    assert message.html.count("<h3") == 1
-    says(
-        message,
-        "1 district moved up",
-        "from medium to high in July",
-        "Rose from low to medium in June",
-        "Rose from low to medium in April",
-    )
+    earlier = [Change("observed", "D0", "2024-04", "low", "medium"), Change("fall", "D0", "2024-05", "medium", "low")]
+    message = message_for(briefing, [*changes_in(briefing), *earlier])
+    says(message, "1 district moved up", "Rose to medium, June 2024", "medium, Apr 2024", "forecast high, Jul 2024")
+    assert message.text.split("What changed")[1].count("Aru") == 1
 
 
 def test_districts_with_the_same_name_are_told_apart():
     briefing = make_briefing({name: ([1, 400], [1] * 3) for name in "abc"})
     districts = (District("D0", "Chau Thanh"), District("Chau Thanh (Long An)", "Chau Thanh"), District("D2", "Aru"))
     panel = replace(panel_in(briefing), districts=districts)
-    says(message_for(with_panel(briefing, panel)), "Chau Thanh (Long An), Chau Thanh [D0], Aru")
+    says(message_for(with_panel(briefing, panel)), "What changed", "Chau Thanh (Long An) (", "Chau Thanh [D0] (", "Aru")
 
 
 def test_a_rise_that_has_passed_says_so():
     briefing = make_briefing({"Aru": ([10, 400, 10], [10] * 3)})
     message = message_for(briefing, [Change("observed", "D0", "2024-05", "low", "high")])
-    says(message, "Aru (now low)", "Reported: 400 cases", "Latest report: 10 cases in Jun 2024 (low).")
+    says(message, "Rose to high, May 2024", "Aru (now low, 400 cases)")
     assert message.subject == "Dengue: Aru rose to high (May 2024, now low)"
 
 
@@ -112,21 +107,19 @@ def test_a_rise_that_has_passed_does_not_lead_over_one_that_lasts():
     briefing = make_briefing({"Aru": ([10, 900, 10], [10] * 3), "Bima": ([10, 200, 300], [10] * 3)})
     message = message_for(briefing, [Change("observed", place, "2024-05", "low", "high") for place in ("D0", "D1")])
     assert message.subject == "Dengue: Bima rose to high (May 2024, still high); 1 more district"
-    says(message, "Reported: 200 cases", "Latest report: 300 cases in Jun 2024 (high).")
+    says(message, "Bima (still high, 200 cases), Aru (now low, 900 cases)")
 
 
-def test_a_district_that_has_just_risen_is_not_already_high():
-    message = message_for(ordinary())
-    says(message, "Already above low", "In brackets: the latest report.", "Cirebon (170)")
-    omits(message, "Aru (412)")
-    omits(message, "Gowa (70)")
+def test_a_district_on_alert_is_listed_only_if_it_is_named_nowhere_else():
+    districts = {f"Town {i}": ([900 - i] * 3, [900 - i] * 3) for i in range(6)} | {"Aru": ([1, 1, 412], [1] * 3)}
+    says(message_for(make_briefing(districts)), "Also on alert: high: Town 5 (895) ")
 
 
 def test_an_impossible_count_is_marked_in_the_lists_and_is_in_no_total():
     briefing = make_briefing({"Aru": ([400, NAN], [400] * 3), "Bima": ([10, 10], [10] * 3)})
     panel = replace(panel_in(briefing), impossible={"2024-06": np.array([9_999_999, NAN])})
     message = message_for(with_panel(briefing, panel), [])
-    says(message, "10 cases so far in June 2024", "Already above low", "Aru (9,999,999; cannot be true)")
+    says(message, "10 cases so far in June 2024", "Aru", "cannot be true")
 
 
 def test_an_all_clear_names_its_district():
@@ -138,118 +131,83 @@ def test_an_all_clear_says_when_the_district_is_forecast_to_rise_again():
     message = message_for(
         make_briefing({"Aru": ([400, 10], [10, 400, 10])}), [Change("fall", "D0", "2024-06", "high", "low")]
     )
-    says(message, "Aru fell to low (but forecast high)", "June 2024 (1): Aru (but forecast high)")
+    says(message, "Aru fell to low (but forecast high, Aug", "Moved down to low: Aru (but forecast high, Aug")
 
 
 def test_a_fall_that_a_later_report_has_undone_is_no_all_clear():
     briefing = make_briefing({"Aru": ([400, 10, 400], [400] * 3)})
     message = message_for(briefing, [Change("fall", "D0", "2024-05", "high", "low")])
     assert message.subject == "Dengue: No new warnings; 1 district is classed high (Jun 2024)"
-    says(message, "From high to low, May 2024 (1): Aru (now high)")
+    says(message, "Moved down to low: Aru (May 2024; now high)")
 
 
 def test_reasons_come_from_the_contributions_strongest_first():
-    pushes = {"usual": 2.0, "season": 0.3, "climate": 0.9, "recent": -0.5, "nearby": 0.01}
-    message = message_for(ordinary(contributions=pushes))
-    says(message, "Why: Recent weather points to a rise; numbers are usually higher at this time of year.")
-    message = message_for(ordinary(contributions={"usual": 4.5, "nearby": 0.2}))
-    says(message, "Why: Numbers in other districts point upwards; this district's usual level is close")
-    says(message_for(ordinary(contributions={"usual": 2.0})), "Why: No one cause stands out")
+    def why(**pushes):
+        return page_of(ordinary(contributions=pushes), "D1").split("Why: ")[1]
+
+    said = why(usual=2.0, season=0.3, climate=0.9, recent=-0.5, nearby=0.01)
+    assert said.startswith("Recent weather points to a rise; numbers are usually higher at this time of year.")
+    assert why(usual=4.5, nearby=0.2).startswith("Numbers in other districts point upwards; this district's usual")
+    assert why(usual=2.0).startswith("No one cause stands out")
 
 
-def test_an_alert_with_zero_cases_gives_its_reason_even_in_the_table():
-    year = [400] + [0] * 11
-    districts = {f"Town {i}": (year * 3, [2000] * 3) for i in range(8)}
-    message = message_for(make_briefing(districts, contributions={"season": 3.0}))
-    reason = "Numbers are usually higher at this time of year. At this time of year it reached high in 3 of 3"
-    assert [form.count(reason) for form in every_form(message)] == [8, 8, 8]
-    says(message, "Latest report: 0 cases in Jun 2024 (low).")
+def test_a_warning_with_zero_cases_has_its_reason():
+    briefing = make_briefing({"Aru": (([400] + [0] * 11) * 3, [2000] * 3)}, contributions={"season": 3.0})
+    assert "usually higher at this time of year. At this time of year it reached high in 3 of 3" in page_of(briefing)
+    says(message_for(briefing), "Aru (>99%, latest 0, 2,000 expected)")
 
 
-def test_an_alert_with_zero_cases_has_a_reason_even_from_a_model_that_gives_none():
+def test_a_warning_with_zero_cases_has_a_reason_even_from_a_model_that_gives_none():
     history = [count for peak in (30, 48, 36) for count in [peak] + [0] * 11]
     briefing = make_briefing({"Aru": (history, [200, 1, 1])}, job=make_job(risk={"scheme": "endemic"}), counts=False)
-    says(message_for(briefing), "Latest report: 0 cases", "At this time of year it has reported up to 48 cases")
+    assert "At this time of year it has reported up to 48 cases" in page_of(briefing)
 
 
-def test_a_class_above_the_expected_number_is_explained():
-    message = message_for(make_briefing({"Aru": ([10, 60], [90] * 3)}))
-    says(message, "38% chance", "Expected: 90 cases", "High starts at 101.", "a chance of 35% is enough for a warning")
-    omits(message_for(make_briefing({"Aru": ([10, 60], [190] * 3)})), "is enough for a warning")
-
-
-def test_an_outlook_whose_class_is_not_its_numbers_is_explained():
-    note = "A class is named once its chance reaches 35%."
-    assert note in message_for(make_briefing({"Aru": ([10, 400], [300, 200, 90])})).html
-    assert note not in message_for(make_briefing({"Aru": ([10, 400], [300] * 3)})).html
+def test_a_class_above_the_expected_number_comes_with_its_chance():
+    briefing = make_briefing({"Aru": ([60, 60], [90] * 3)})
+    says(message_for(briefing), "Aru (38%, latest 60, 90 expected)", "A warning needs a chance of only 35%")
+    assert "Jul 2024 High 90 (54–126) 38% high (≥101)" in page_of(briefing)
 
 
 def test_a_chance_just_short_of_a_warning_is_not_rounded_up_to_one():
-    job = make_job(risk={"probability": 0.38})
-    message = message_for(make_briefing({"Aru": ([10, 400], [90] * 3)}, job=job))
-    assert float(table_of(message)[1]["p_high_or_higher"]) == 0.375
-    assert "Medium37%" in every_form(message)[1]
-
-
-def test_a_class_below_the_expected_number_is_explained():
-    job = make_job(risk={"probability": 0.8})
-    message = message_for(make_briefing({"Aru": ([10, 10], [110] * 3)}, job=job))
-    says(
-        message, "from low to medium", "The expected number would be high, but a warning of that needs a chance of 80%."
-    )
+    briefing = make_briefing({"Aru": ([10, 10], [49] * 3)}, job=make_job(risk={"probability": 0.38}))
+    assert float(table_of(message_for(briefing))[1]["p_medium_or_higher"]) == 0.375
+    assert "Low 49 (29–69) 37% medium" in page_of(briefing)
 
 
 def test_rounding_never_carries_a_number_over_a_threshold():
-    message = message_for(make_briefing({"Aru": ([10, 60], [100.7] * 3)}))
-    says(message, "Expected: 100 cases", "High starts at 101.")
+    message = message_for(make_briefing({"Aru": ([60, 60], [100.7] * 3)}))
+    says(message, "100 expected")
     assert table_of(message)[1]["value"] == "100"
 
 
-@pytest.mark.parametrize(
-    ("value", "shown"),
-    [
-        (100.004, "100.004, after 1.5 in May 2024. High starts above 100."),
-        (55, "55, after 1.5 in May 2024. Medium starts at 55."),
-    ],
-)
-def test_a_measured_value_has_the_decimals_that_its_class_needs(value, shown):
+@pytest.mark.parametrize(("value", "threshold"), [(100.004, "High starts above 100."), (55, "Medium starts at 55.")])
+def test_a_measured_value_has_the_decimals_that_its_class_needs(value, threshold):
     job = make_job(risk={"scheme": "value", "target": "rain_mm", "thresholds": [55, 100]})
-    message = message_for(make_briefing({"Aru": ([1.5, value], [1] * 3)}, job=job))
-    says(message, f"Reported: rain mm {shown}")
-    omits(message, "cases ")
+    briefing = make_briefing({"Aru": ([1.5, value], [1] * 3)}, job=job)
+    says(message_for(briefing), f"Aru ({value})")
+    omits(message_for(briefing), "cases ")
+    assert threshold in page_of(briefing)
 
 
-def test_a_rise_with_fewer_cases_is_put_down_to_the_seasonal_threshold():
-    year = [10] * 10 + [300, 10]
-    briefing = make_briefing(
-        {"Aru": (year * 4 + [10] * 10 + [200, 150], [1] * 3)}, job=make_job(risk={"scheme": "endemic"})
-    )
-    says(
-        message_for(briefing),
-        "Reported: 150 cases, after 200",
-        "the threshold is lower for this period: in May 2024 it was",
-        "Standard deviations",
-    )
-
-
-@pytest.mark.parametrize(("recent", "ahead"), [([10] * 10 + [200, 250], 1), ([10] * 10 + [200], 200)])
-def test_any_rise_that_the_earlier_number_would_make_too_is_put_down_to_the_threshold(recent, ahead):
-    history = ([10] * 10 + [300, 10]) * 4 + recent
-    briefing = make_briefing({"Aru": (history, [ahead, 1, 1])}, job=make_job(risk={"scheme": "endemic"}))
-    says(message_for(briefing), "The threshold is lower for this period")
+def test_a_rise_with_fewer_cases_stands_beside_the_usual_of_its_season():
+    history = ([10] * 10 + [300, 10]) * 4 + [10] * 10 + [200, 150]
+    briefing = make_briefing({"Aru": (history, [1] * 3)}, job=make_job(risk={"scheme": "endemic"}))
+    says(message_for(briefing), "Aru (150 cases, usual 13)", "Standard deviations")
 
 
 def test_the_usual_level_does_not_explain_a_rise_past_a_threshold_made_from_it():
     job, pushes = make_job(risk={"scheme": "endemic"}), {"usual": 6.0, "season": 1.0, "nearby": 0.5}
-    message = message_for(make_briefing({"Aru": ([10] * 48, [200] * 3)}, job=job, contributions=pushes))
-    says(message, "Why: Numbers in other districts point upwards. At this time")
+    page = page_of(make_briefing({"Aru": ([10] * 48, [200] * 3)}, job=job, contributions=pushes))
+    assert "Why: Numbers in other districts point upwards. At this time" in page
 
 
 def test_a_model_with_no_counts_or_reasons():
-    message = message_for(ordinary(counts=False, job=make_job(model={"name": "naive-bayes"})))
-    says(message, "82% chance. High starts at 101.", "The naive-bayes model does not give its reasons.")
-    says(message, "This model gives no counts, so the latest report is carried forward.")
+    briefing = ordinary(counts=False, job=make_job(model={"name": "naive-bayes"}))
+    message = message_for(briefing)
+    says(message, "This model gives no counts, so the latest report is carried forward.", "Bima (82%, latest 30)")
     omits(message, "likely range")
+    assert "The naive-bayes model does not give its reasons." in page_of(briefing)
 
 
 def test_a_real_forecast_with_no_climate_at_all():
@@ -263,7 +221,7 @@ def test_a_real_forecast_with_no_climate_at_all():
 
 def test_every_date_keeps_its_year_after_new_year():
     message = message_for(ordinary(origin="2024-12", issued_at=datetime(2025, 1, 2, tzinfo=UTC)))
-    says(message, "Rose from medium to high in December 2024", "to high in February 2025")
+    says(message, "Rose to high, December 2024", "reach high, February 2025")
     omits(message, "this year")
 
 
@@ -272,7 +230,7 @@ def test_week_53_keeps_its_own_year():
     briefing = make_briefing(
         {"Aru": ([1, 15], [99] * 8)}, job=job, origin="2020-W53", issued_at=datetime(2021, 1, 5, tzinfo=UTC)
     )
-    says(message_for(briefing), "to high in week 1 of 2021", "Rose from low to medium in week 53 of 2020")
+    says(message_for(briefing), "Rose to medium, week 53 of 2020", "forecast high, W1 2021")
 
 
 def test_yearly_data_with_classes_of_the_offices_own():
@@ -282,7 +240,7 @@ def test_yearly_data_with_classes_of_the_offices_own():
         risk={"classes": ["calm", "watch", "alert", "high"], "thresholds": [10, 20, 30]},
     )
     message = message_for(make_briefing({"Aru": ([10, 300], [900])}, job=job, origin="2023"))
-    says(message, "from alert to high in 2024", "Rose from calm to alert in 2023", "Calm: under 10; Watch: 10 to 20")
+    says(message, "Rose to alert, 2023", "forecast high, 2024", "Calm: under 10; Watch: 10 to 20")
 
 
 def test_overdue_data_is_said_first_and_elapsed_periods_are_estimates():
@@ -292,10 +250,10 @@ def test_overdue_data_is_said_first_and_elapsed_periods_are_estimates():
         message,
         "Data is overdue: the latest is for June 2024.",
         "2 districts moved up",
-        "Estimated to have risen from low to high in August 2024",
+        "Estimated to have reached high, August 2024",
     )
     omits(message, "Forecast to")
-    says(message_for(ordinary(periods_behind=1)), "Forecast to rise from low to high in August 2024")
+    says(message_for(ordinary(periods_behind=1)), "Forecast to reach high, August 2024")
     bases = [row["basis"] for row in table_of(message_for(ordinary(periods_behind=1)))[:4]]
     assert bases == ["reported", "estimate", "forecast", "forecast"]
 
@@ -336,9 +294,8 @@ def test_a_digest_with_no_news_still_lists_who_is_high_and_what_stands():
     briefing = replace(briefing, review=replace(briefing.review, standing=standing))
     message = message_for(briefing, [])
     assert message.subject == "Dengue: No new warnings; 2 districts are classed high (Jun 2024)"
-    says(
-        message, "Earlier warnings that still stand", "Bima (Aug 2024, 82%)", "Aru (412), Cirebon (170)", "Send a team"
-    )
+    says(message, "Aru", "Send a team", "Cirebon")
+    says(message, "Earlier warnings that still stand: Bima (forecast high, Aug 2024, 82%)")
     omits(message_for(briefing), "still stand")
 
 
@@ -353,13 +310,13 @@ def test_an_edition_speaks_only_of_its_own_districts():
 
 def test_a_district_that_stopped_reporting_is_no_data_whatever_its_last_class():
     message = message_for(make_briefing({"Aru": ([1, 1, 1, 1], [1] * 3), "Bima": ([400, NAN, NAN, NAN], [1] * 3)}))
-    says(message, "High 0", "Low 1", "No data 1", "No recent data (1): Bima (Mar 2024, high)")
+    says(message, "No recent data in Bima (high, Mar 2024)", "High 0", "Low 1", "No data 1")
 
 
 def test_the_track_record_counts_outcomes_and_foreseen_rises():
-    message = message_for(ordinary(outcomes=RECORD))
+    message = message_for(ordinary(outcomes=RECORD, first_origin="2024-04"))
     says(message, "Track record", "Apr 2024 – Jun 2024", "Came true", "Did not", "Still open", "foreseen", "1 of 2")
-    assert "Came true: 1\n✗\xa0Did not: 1\nStill open: 1\n" in message.text
+    assert "Came true 1; ✗\xa0Did not 1; Still open 1;" in message.text
 
 
 def test_the_track_record_is_about_the_readers_own_districts():
@@ -367,8 +324,8 @@ def test_the_track_record_is_about_the_readers_own_districts():
         return message_for(ordinary(outcomes=RECORD), [], locations=frozenset(locations), areas=())
 
     aru, bima = record_for("D0"), record_for("D1", "D2")
-    assert "Came true: 1\n✗\xa0Did not: 0\nStill open: 0\nRises that were foreseen: 1 of 2" in aru.text
-    assert "Came true: 0\n✗\xa0Did not: 1\nStill open: 1\n" in bima.text
+    assert "Came true 1; ✗\xa0Did not 0; Still open 0; Rises that were foreseen 1 of 2" in aru.text
+    assert "Came true 0; ✗\xa0Did not 1; Still open 1." in bima.text
     omits(bima, "foreseen")
     says(record_for("D2"), "no track record yet")
 
@@ -456,9 +413,6 @@ def test_an_epidemic_leads_with_the_area_and_its_largest_outbreaks_and_still_nam
         *(f"Town {number}" for number in (1, 0, 2, 3, 4)),
         "What changed",
         "Village",
-        "Priority districts already on alert",
-        "Latest report: 2,600 cases in Jun 2024 (high).",
-        "Usual: 100.",
     )
     says(message, "Expected in Jul 2024 – Sept 2024: about 15,000 cases (likely 11,000–20,000), 8.6× usual.")
     assert "1. Town 1: 2,600 (high, rate 2,600, 26× usual, rising); expected 7,900" in message.text
@@ -506,3 +460,14 @@ def test_a_measurement_has_no_total_and_no_priorities():
     message = message_for(make_briefing({"Aru": ([20] * 40 + [400, 400], [400] * 3)}, job=job))
     for phrase in ("epidemic", "Where to go", "usual"):
         omits(message, phrase)
+
+
+def test_a_reader_who_gets_no_warnings_gets_no_record_of_them():
+    omits(message_for(ordinary(outcomes=RECORD), warned_from=None), "Came true")
+
+
+def test_a_dismissed_district_is_marked_as_left_out_and_leads_nothing():
+    briefing = make_briefing({"Aru": ([20] * 39 + [900], [900] * 3), "Bima": ([20] * 40, [20] * 3)})
+    message = message_for(replace(briefing, situation=replace(briefing.situation, dismissed=frozenset({"D0"}))))
+    says(message, "Dismissed districts are left out. No district is expected")
+    assert "Aru" not in message.subject

@@ -48,10 +48,10 @@ def test_no_text_hides_from_extraction_in_an_f_string():
 @pytest.mark.parametrize(
     ("language", "phrases"),
     [
-        ("id", ["dari rendah ke tinggi pada Juni 2024", "12.345 kasus", "dibuat oleh mesin"]),
-        ("es", ["de nivel bajo a alto (junio de 2024)", "12.345 casos", "traducción es automática"]),
-        ("pt", ["do nível baixo para o alto (junho de 2024)", "12.345 casos", "feita por máquina"]),
-        ("fr", ["niveau faible au niveau élevé (juin 2024)", "12 345 cas", "traduction est automatique"]),
+        ("id", ["Naik ke tingkat tinggi, Juni 2024", "12.345 kasus", "dibuat oleh mesin"]),
+        ("es", ["Ascenso a nivel alto, junio de 2024", "12.345 casos", "traducción es automática"]),
+        ("pt", ["Subida para o nível alto, junho de 2024", "12.345 casos", "feita por máquina"]),
+        ("fr", ["Passage au niveau élevé, juin 2024", "12 345 cas", "traduction est automatique"]),
     ],
 )
 def test_months_numbers_and_classes_are_local(language, phrases):
@@ -65,4 +65,4 @@ def test_months_numbers_and_classes_are_local(language, phrases):
 def test_the_offices_own_class_names_are_not_translated():
     job = make_job(risk={"classes": ["low", "Map", "reported"]})
     message = message_for(make_briefing({"Aru": ([60, 400], [1] * 3)}, job=job), language="id")
-    assert "dari Map ke reported" in message.text
+    assert "tingkat reported" in message.text and "Map 0" in message.text

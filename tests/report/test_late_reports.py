@@ -7,7 +7,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from tests.core.delayed import pulled
-from tests.report.situations import every_form, make_briefing, message_for, panel_in, table_of, with_panel
+from tests.report.situations import every_form, make_briefing, message_for, page_of, panel_in, table_of, with_panel
 from warn.report.charts.drawing import Counts
 from warn.report.edition import Edition
 from warn.report.phrases import Phrases
@@ -78,12 +78,12 @@ def test_no_line_of_a_chart_goes_down_to_a_count_so_far():
 
 
 @pytest.mark.usefixtures("no_pictures")
-def test_a_smaller_count_so_far_in_the_same_class_gives_the_class_and_is_on_the_card():
+def test_a_smaller_count_so_far_in_the_same_class_gives_the_class():
     briefing = late([40] * 44 + [900] * 9 + [2000], shares=[0.25])
     message = message_for(briefing, [Change("observed", "D0", "2024-05", "low", "high")])
     for form in every_form(message):
-        assert "Aru (still high)" in form and "class of" not in form
-        assert "Latest report: 500 cases so far in Jun 2024 (high). With late reports: about" in form
+        assert "Aru (still high, 900 cases" in form and "class of" not in form
+    assert "Latest report: 500 cases so far in Jun 2024 (high). With late reports: about" in page_of(briefing)
 
 
 @pytest.mark.parametrize(("count", "last_drawn"), [(400, 400), (60, np.nan)])

@@ -52,21 +52,21 @@ def test_hostile_names_stay_text():
     assert "\ny" not in message.text
     assert "mrkdwn" not in json.dumps(message.blocks)
     assert {"'=1+1", "Bcc: x\ny"} < {row["name"] for row in table_of(message)}
-    assert set(message.files) == {MAP, CURVE, TABLE, *(f"chart-{number}.png" for number in range(1, 7))}
+    assert set(message.files) == {MAP, CURVE, TABLE}
     assert_fits(message)
 
 
 @pytest.mark.usefixtures("no_pictures")
-@pytest.mark.parametrize("language", ["en", "fr"])
-def test_500_escalations_fit_gmail_and_slack_and_are_all_in_the_table(language):
-    job = make_job(actions={"high": ["Send a team. " * 10] * 5}, public_url="https://example.org")
+@pytest.mark.parametrize("language", ["en", "es", "fr", "id", "pt"])
+def test_500_escalations_fit_600_words_gmail_and_slack_and_are_all_in_the_table(language):
+    job = make_job(actions={"high": ["Send a team. " * 5] * 2}, public_url="https://example.org")
     briefing = crowded(500, job=job, outcomes=RECORD)
     corrections = [Change("correction", f"D{i}", "2024-05", "high", "low") for i in range(500)]
     message = message_for(briefing, [*changes_in(briefing), *corrections], language=language)
     assert_fits(message)
     assert len(message.data["escalations"]) == 625
     assert sum(row["change"] == "rise" for row in table_of(message)) == 625
-    assert all(f"Verde {i}" in message.text for i in range(500))
+    assert all(len(form.split()) <= 600 for form in every_form(message))
     assert "…" not in slack_text(message)
 
 
@@ -90,7 +90,7 @@ class TestOverrides:
         for folder, name, text in [
             ("job", "subject.txt", "job"),
             ("job", "bulletin.html", '{% extends "builtin/bulletin.html" %}{% block masthead %}Ministry{% endblock %}'),
-            ("channel", "subject.txt", "\ufeff{{ bulletin.groups[0].cards[0].name }}\nBcc: x\n"),
+            ("channel", "subject.txt", "\ufeff{{ bulletin.summary[0].entries[0].name }}\nBcc: x\n"),
         ]:
             (tmp_path / folder).mkdir(exist_ok=True)
             (tmp_path / folder / name).write_text(text, encoding="utf-8")
@@ -105,7 +105,7 @@ class TestOverrides:
             ("bulletin.html", "\n{% if %}", "bulletin.html, line 2"),
             ("bulletin.txt", "{{ bulletin.nothing }}", "nothing"),
             ("bulletin.txt", "{{ bulletin.__class__.__mro__ }}", "unsafe"),
-            ("bulletin.txt", "{{ bulletin.groups.clear() }}", "unsafe"),
+            ("bulletin.txt", "{{ bulletin.summary.clear() }}", "unsafe"),
             ("bulletin.txt", '{% include "../secret" %}', "secret"),
             ("parts.html", "{{ 1 / 0 }}", "parts.html, line 1"),
             ("subject.txt", "", "no text"),
@@ -135,7 +135,6 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
         raise MemoryError
 
     monkeypatch.setattr("warn.maps.draw.prepare_map", fail)
-    monkeypatch.setattr("warn.report.charts.district.draw_chart", fail)
     monkeypatch.setattr("warn.report.charts.area.draw_curve", fail)
     briefing = ordinary(placed=True, job=make_job(public_url="https://example.org"))
     (message,), problems = compose(briefing, [Edition("first", "changes", changes_in(briefing))])
@@ -147,7 +146,7 @@ def test_an_alert_goes_out_without_pictures_that_fail(monkeypatch):
 def test_editions_share_their_pictures():
     briefing = make_briefing({"Aru": ([1, 400], [1] * 3), "Bima": ([1, 1], [1] * 3)}, placed=True)
     first, second = compose(briefing, [Edition(name, "changes", changes_in(briefing)) for name in "ab"])[0]
-    assert all(first.files[name] is second.files[name] for name in (MAP, "chart-1.png"))
+    assert all(first.files[name] is second.files[name] for name in (MAP, "chart-area.png"))
 
 
 @pytest.mark.usefixtures("no_pictures")
@@ -168,4 +167,4 @@ def test_the_templates_in_the_manual_work(tmp_path):
         (tmp_path / name).write_text(example)
     message = message_for(ordinary(), templates=tmp_path)
     assert "Provincial Health Office, Dengue" in message.html
-    assert slack_text(message).splitlines()[:2] == ["Dengue", "Rose to high, June 2024: Aru"]
+    assert slack_text(message).splitlines()[:2] == ["Dengue", "Rose to high, June 2024: Aru (412 cases)"]

@@ -1,6 +1,5 @@
 """What the site says after real cycles, and when it is built."""
 
-import html
 import re
 import shutil
 from datetime import UTC, datetime
@@ -15,6 +14,7 @@ from hypothesis import strategies as st
 
 import warn
 from tests.office import HIGH, MEDIUM, Office
+from tests.report.situations import words_in
 from warn import cycle
 from warn.core.periods import Calendar
 from warn.report.links import district_page
@@ -23,7 +23,6 @@ from warn.report.site import paths
 
 @pytest.fixture(autouse=True)
 def no_bulletin_charts(monkeypatch):
-    monkeypatch.setattr("warn.report.charts.district.draw_chart", lambda *_: b"chart")
     monkeypatch.setattr("warn.report.charts.area.draw_curve", lambda *_: b"curve")
 
 
@@ -35,13 +34,9 @@ def markup(office, page):
     return (folder(office) / (page if page.endswith(".html") else district_page(page))).read_text()
 
 
-def words(text):
-    return " ".join(html.unescape(re.sub(r"<script.*?</script>|<[^>]*>", " ", text, flags=re.DOTALL)).split())
-
-
 def rows(office, page, section):
     [part] = re.findall(rf'id="{section}".*?</section>', markup(office, page), re.DOTALL)
-    return [words(row) for row in part.split("<tr>")[2:]]
+    return [words_in(row) for row in part.split("<tr>")[2:]]
 
 
 def feed(office, day, period, **cases):
@@ -62,7 +57,7 @@ def office(tmp_path):
 def test_the_pages_tell_what_was_warned_what_came_true_and_what_rose_unwarned(office):
     office.script["2020-01"] = {"A": "lhl", "B": "hll"}
     feed(office, "2020-02-03", "2020-01")
-    assert "A : low, but forecast high" in words(markup(office, "A"))
+    assert "A : low, forecast high (Mar 2020, 70%)" in words_in(markup(office, "A"))
     feed(office, "2020-03-03", "2020-02")
     feed(office, "2020-04-03", "2020-03", A=HIGH, C=MEDIUM)
     said = [
@@ -71,15 +66,16 @@ def test_the_pages_tell_what_was_warned_what_came_true_and_what_rose_unwarned(of
     ]
     assert rows(office, "warnings.html", "said") == said
     assert rows(office, "warnings.html", "unwarned") == ["C Mar 2020 Medium 70"]
-    assert "Q1 2020 1 1 0 1 of 2" in words(markup(office, "warnings.html"))
+    assert "Q1 2020 1 1 0" in words_in(markup(office, "warnings.html"))
+    assert "announced: 2 Foreseen 1 Rose with no warning 1" in words_in(markup(office, "warnings.html"))
     assert rows(office, "A", "warnings") == [said[0].removeprefix("A ")]
-    assert "Since Mar 2020 High 200 Mar 2020 200 Jan 2020" in words(markup(office, "A"))
-    assert "Since Mar 2020 Medium 70 Mar 2020 70 Not warned" in words(markup(office, "C"))
+    assert "Since Mar 2020 High 200 Mar 2020 200 Jan 2020" in words_in(markup(office, "A"))
+    assert "Since Mar 2020 Medium 70 Mar 2020 70 Not warned" in words_in(markup(office, "C"))
 
 
 def test_a_bulletins_track_record_has_the_figures_of_the_warnings_page_for_its_own_districts(office):
     def figures(text):
-        return re.search(r"true:? (\d+).*?not:? (\d+).*?open:? (\d+).*?foreseen:? (\d+ of \d+)", words(text)).groups()
+        return re.search(r"true (\d+).*?not (\d+).*?open (\d+).*?[Ff]oreseen (\d+)", words_in(text)).groups()
 
     clinic = []
     office.channels.append(office.channel(clinic, "clinic", districts=["A"]))
@@ -88,8 +84,9 @@ def test_a_bulletins_track_record_has_the_figures_of_the_warnings_page_for_its_o
     feed(office, "2020-03-03", "2020-02")
     [message] = feed(office, "2020-04-03", "2020-03", A=HIGH, C=MEDIUM)
     on_the_site = figures(markup(office, "warnings.html"))
-    assert figures(message.text) == figures(message.html) == on_the_site == ("1", "1", "1", "1 of 2")
-    assert figures(clinic[-1].text) == ("1", "0", "0", "1 of 1")
+    assert figures(message.text) == figures(message.html) == on_the_site == ("1", "1", "1", "1")
+    assert figures(clinic[-1].text) == ("1", "0", "0", "1")
+    assert "foreseen 1 of 2" in message.text and "foreseen 1 of 1" in clinic[-1].text
 
 
 def test_late_and_silent_districts_are_named_and_never_shown_as_low(office):
@@ -103,20 +100,64 @@ def test_late_and_silent_districts_are_named_and_never_shown_as_low(office):
         "C Late 1 month Feb 2020 (low)",
     ]
     assert rows(office, "reporting.html", "timeliness") == [
-        "D 9 of 12 0 of 3 –",
-        "C 11 of 12 0 of 3 15 days",
+        "D 9 of 12 0 of 2 –",
+        "C 11 of 12 2 of 2 15 days",
         "A 12 of 12 3 of 3 3 days",
         "B 12 of 12 3 of 3 3 days",
     ]
-    assert rows(office, "index.html", "districts")[-1] == "D No data last report: Dec 2019 – – – –"
-    assert "D : no data" in words(markup(office, "D")) and "Not forecast" in words(markup(office, "D"))
-    doubts = words(markup(office, "reporting.html"))
+    assert rows(office, "index.html", "districts")[-1] == "D No data last report: Dec 2019, low – – – –"
+    assert "D : no data" in words_in(markup(office, "D")) and "Not forecast" in words_in(markup(office, "D"))
+    doubts = words_in(markup(office, "reporting.html"))
     assert "Reports have stopped" in doubts and "checked" not in doubts
+
+
+def test_when_every_office_is_two_months_late_all_are_listed_as_late(office):
+    for day, period in (("2020-04-05", "2020-01"), ("2020-05-05", "2020-02"), ("2020-06-05", "2020-03")):
+        feed(office, day, period)
+    assert rows(office, "reporting.html", "late") == [f"{place} Late 1 month Mar 2020 (low)" for place in "ABCD"]
+    assert rows(office, "reporting.html", "timeliness") == [f"{place} 12 of 12 0 of 3 66 days" for place in "ABCD"]
+
+
+def test_timeliness_is_not_defined_before_it_is_known(office):
+    assert "on time" not in words_in(markup(office, "reporting.html")).lower()
+
+
+def test_a_district_that_was_high_and_went_silent_comes_before_the_low_ones(office):
+    feed(office, "2020-02-03", "2020-01", D=HIGH)
+    for month in (2, 3, 4):
+        feed(office, f"2020-0{month + 1}-03", f"2020-0{month}", only="ABC")
+    assert rows(office, "index.html", "districts")[0].startswith("D No data last report: Jan 2020, high")
+    assert "No recent data in D (high, Jan 2020)" in words_in(markup(office, "index.html"))
+
+
+def test_a_districts_page_compares_this_year_with_earlier_ones(office):
+    feed(office, "2020-02-03", "2020-01", A=HIGH)
+    assert rows(office, "A", "years")[:2] == ["2020 200 10 ≥200", "2019 10 10 120"]
+
+
+def test_the_archive_marks_a_new_state_and_a_bulletin_that_was_corrected(office):
+    feed(office, "2020-02-03", "2020-01", A=HIGH, B=HIGH)
+    [page] = folder(office).glob("2020-01*/bulletin.html")
+    assert "All districts → At epidemic level" in words_in(markup(office, "bulletins.html")) and "corrects" not in page.read_text()
+    [message] = feed(office, "2020-02-04", "2020-01", A=10, B=HIGH)
+    assert "A later bulletin corrects this one." in page.read_text()
+    assert "orrection for A" in message.text.split("Issued")[0]
+
+
+@pytest.mark.parametrize(("script", "is_cautioned"), [("hhh", True), ("lll", False)])
+def test_forecasts_that_are_worse_than_a_baseline_carry_a_caution_on_every_page(office, script, is_cautioned):
+    office.cases |= {("A", f"2019-0{month}"): HIGH for month in (1, 2, 3)}
+    office.cases |= {(place, f"2018-{month:02}"): MEDIUM for place in "BCD" for month in range(1, 13, 2)}
+    for month in range(1, 9):
+        office.script[f"2020-0{month}"] = dict.fromkeys("ABCD", script)
+        feed(office, f"2020-0{month + 1}-03", f"2020-0{month}")
+    for page in ("index.html", "A"):
+        assert ("no better than a simple baseline" in markup(office, page)) == is_cautioned
 
 
 def test_a_doubt_stands_beside_the_class_and_a_corrected_alert_leaves_its_trace(office):
     feed(office, "2020-02-03", "2020-01", A=9_999_999)
-    page = words(markup(office, "A"))
+    page = words_in(markup(office, "A"))
     assert "A : high (cannot be true, data in doubt) Jan 2020: The count is too large to be true." in page
     assert all("Data in doubt in A" in markup(office, page) for page in ("index.html", "../index.html"))
     feed(office, "2020-02-04", "2020-01", A=10)
@@ -133,7 +174,7 @@ def test_an_areas_total_that_lacks_a_large_district_is_drawn_as_a_count_so_far(o
     feed(office, "2020-02-03", "2020-01", A=HIGH)
     assert "So far" not in markup(office, "index.html")
     feed(office, "2020-03-03", "2020-02", only="BCD")
-    page = words(markup(office, "index.html"))
+    page = words_in(markup(office, "index.html"))
     assert "So far" in page and "latest total" not in page
 
 
@@ -142,7 +183,7 @@ def test_the_site_opens_as_the_bulletin_does_and_bulletins_link_into_it(office):
     feed(office, "2020-02-03", "2020-01", A=HIGH, B=HIGH)
     [message] = feed(office, "2020-03-03", "2020-02", A=3 * HIGH, B=HIGH)
     opening = re.search(r'<section class="state">(.*?)</section>', markup(office, "index.html"), re.DOTALL)[1]
-    assert "En nivel epidémico" in opening and words(opening) in words(message.html)
+    assert "En nivel epidémico" in opening and words_in(opening) in words_in(message.html)
     links = set(re.findall(r'href="https://example.org/dengue/([^"]+)', message.html))
     assert {"index.html", district_page("A"), district_page("B")} < links
     assert all((folder(office) / link).exists() for link in links)
@@ -215,7 +256,7 @@ def test_one_page_lists_all_jobs_with_the_worst_first(office):
         warn.run_cycle(warn.make_job("zika #2", title="<i>Zika", source=[source], language="fr"), office.state)
     page = markup(office, "../index.html")
     assert re.findall(r'<a href="([^"]+)', page) == ["./zika%20%232/index.html", "./office/index.html"]
-    assert re.search("<i>Zika : Au niveau épidémique.* office : Usual level", words(page))
+    assert re.search("<i>Zika : Au niveau épidémique.* office : Usual level", words_in(page))
 
 
 @pytest.mark.parametrize(

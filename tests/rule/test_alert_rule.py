@@ -196,7 +196,7 @@ def test_a_count_so_far_is_announced_at_once_and_is_final_only_when_the_content_
         [bulletin] = office.run()
         assert [(e["location"], e["to"], e["so_far"]) for e in bulletin.data["escalations"]] == [("A", "high", True)]
         assert "A rose to high (Jan 2020, so far)" in bulletin.subject
-        assert "200 cases so far" in bulletin.text
+        assert "A (so far, 200 cases" in bulletin.text
         assert bulletin.data["origin"] == "2019-12"
         clock.move_to("2020-02-03")
         office.save()
@@ -349,7 +349,7 @@ def test_a_districts_first_report_is_announced_and_starts_from_no_class(office, 
     office.report("2020-01", only=[name, *"BCD"], **{name: 900})
     [bulletin] = office.run()
     assert brief(bulletin.data["escalations"]) == [("observed", name, "2020-01", None, "high")]
-    assert "Reported as high in January 2020." in bulletin.text
+    assert "Rose to high, January 2020" in bulletin.text
 
 
 @pytest.mark.parametrize("scheme", ["incidence", "endemic"])
@@ -364,10 +364,10 @@ def test_borrowed_thresholds_raise_an_alert_but_never_show_a_district_as_low(tmp
         office.run()
     quiet, alert, calm = office.inbox[1:]
     assert [(e["from"], e["to"], e["borrowed_thresholds"]) for e in alert.data["escalations"]] == [(None, "high", True)]
-    assert "those of the median district are used" in alert.text
+    assert "E (900 cases, borrowed thresholds)" in alert.text
     assert [(fall["location"], fall["to"]) for fall in calm.data["falls"]] == [("E", None)]
     for bulletin in (quiet, calm):
-        assert "Reported, but no class (1): E (1)" in bulletin.text
+        assert "Reported, but no class: E (1)" in bulletin.text
         assert "E" not in {row["location"] for row in bulletin.data["forecasts"]}
 
 
@@ -435,7 +435,7 @@ def test_a_forecast_is_news_only_above_the_alert_level_which_newcomers_are_told(
     office.report("2020-02")
     office.channels.append(office.channel(newcomer := [], "newcomer"))
     assert office.run() == []
-    assert "High (1): A (10; now low)" in newcomer[0].text
+    assert "Also on alert: high: A (10, now low)" in newcomer[0].text
 
 
 def test_a_rise_that_came_and_went_in_a_recent_revision_is_told_as_over(office):

@@ -9,9 +9,9 @@ from warn.base.arrays import Floats, Ints
 from warn.core.panel import Panel
 from warn.core.risk.methods import UNUSUAL_DEVIATIONS, RobustLimits, Scheme, ThresholdMethod
 from warn.core.risk.settings import Risk
-from warn.core.risk.unusual import LEAST_CASES
+from warn.core.risk.unusual import LEAST_CASES, WINDOWS
 from warn.core.variables import DEATHS
-from warn.history import History
+from warn.history import History, Observation
 from warn.history.areas import AreaHistory
 from warn.history.districts import DistrictHistory
 
@@ -21,6 +21,10 @@ class Deaths(NamedTuple):
 
     districts: DistrictHistory
     areas: AreaHistory
+
+    def are_mostly_in(self, rows: list[int], total: Observation) -> bool:
+        """Whether these districts had at least half of a total. The total is then no news beside theirs."""
+        return bool(rows) and bool(2 * np.nansum(self.districts.reported[rows, total.column]) >= total.value)
 
 
 class Fatality(NamedTuple):
@@ -59,6 +63,13 @@ def read_deaths(cases: DistrictHistory, title: str) -> Deaths | None:
     grading = _DeathRisk.model_validate({"scheme": "endemic", "classes": ("usual", "unusual"), **kept})
     districts = DistrictHistory(own, grading, len(cases.periods) - len(panel.periods), cases.periods[cases.origin])
     return Deaths(districts, AreaHistory(districts, title))
+
+
+def most_unusual(deaths: History, row: int) -> Observation | None:
+    """A place's largest unusual count, from the periods that are judged together at the origin onwards."""
+    first = max(deaths.origin + 1 - WINDOWS[deaths.panel.calendar.per_year][-1], 0)
+    counts = np.where(deaths.ranks[row, first:] > 0, np.nan_to_num(deaths.reported[row, first:]), 0)
+    return deaths.observation(row, first + int(counts.argmax())) if counts.any() else None
 
 
 def fatality(cases: History, deaths: History, rows: Ints, columns: slice) -> Fatality | None:

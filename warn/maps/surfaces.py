@@ -19,7 +19,7 @@ _COARSER = 4
 """The variance changes slowly from place to place, so its cells are this many times as wide."""
 _CLASS_BLEND = 0.35
 _SHADE_BLEND = 0.8
-"""How far the colour moves towards that of the next band, from the start of a band to its end. It moves less below
+"""How far the colour moves towards that of the next band, from the middle of a band to its end. It moves less below
 the highest class, so that the edges of the classes stay sharp."""
 _MOST_FADING = 0.2
 """More would make a faded band look like the one below it."""
@@ -50,10 +50,11 @@ class ColourScale:
 
 
 def band_scale(colours: tuple[str, ...]) -> ColourScale:
-    """Each band starts with its colour in the key and darkens a little, so that differences inside it show too."""
+    """Each band has its colour in the key up to its middle. Then it darkens a little, towards the next band."""
     bands, fractions = np.divmod(np.arange(_COLOUR_STEPS) / _COLOUR_STEPS * len(colours), 1)
     blend = np.where(bands < len(colours) - len(SHADES) - 1, _CLASS_BLEND, _SHADE_BLEND)
-    return ColourScale(_between(colours, np.arange(len(colours)), bands + blend * fractions), len(colours))
+    positions = bands + blend * (2 * fractions - 1).clip(0)
+    return ColourScale(_between(colours, np.arange(len(colours)), positions), len(colours))
 
 
 def probability_scale(alert_probability: float) -> ColourScale:

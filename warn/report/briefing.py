@@ -74,10 +74,13 @@ class Briefing:
     """That of the job's first forecast. Empty if this is the first."""
 
     def open_alerts(self, followed: Followed) -> list[Alert]:
-        """Those of some readers' places, oldest first."""
+        """Those of some readers' places, oldest first. Of those that were announced together, the largest is first."""
         districts, areas = ({now.location for now in places} for places in (followed.districts, followed.areas))
         theirs = (each for each in self.alerts if each.location in (areas if each.kind == "area" else districts))
-        return sorted((alert for alert in theirs if alert.is_open), key=lambda alert: (alert.opened_at, alert.first))
+        sizes = {now.location: now.above_usual for now in (*followed.districts, *followed.areas)}
+        return sorted(
+            (each for each in theirs if each.is_open), key=lambda each: (each.opened_at, -sizes[each.location])
+        )
 
     def alert_of(self, now: PlaceNow) -> Alert | None:
         return self._open_alerts.get((now.history is self.situation.areas, now.location))

@@ -12,7 +12,7 @@ CLASS_WEIGHT = 3
 
 
 def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]:
-    """The changes of districts' classes. The largest outbreaks come first. Seasonal and past rises come last.
+    """The changes of districts' classes, largest outbreak first. Dismissed, seasonal and past rises come last.
 
     Within one district the highest class comes first, and a report before a forecast.
     """
@@ -24,7 +24,8 @@ def worst_first(situation: Situation, changes: Iterable[Change]) -> list[Change]
         size = (-excess * CLASS_WEIGHT**rank, -rank, -value)
         certainty = change.probability or math.inf  # A report has no probability, and comes before any forecast.
         likelihood = (-certainty, -past_threshold)
-        return change.unusual is False, is_undone(situation, change), *size, *likelihood, change.period, change.location
+        lesser = change.location in situation.dismissed, change.unusual is False, is_undone(situation, change)
+        return *lesser, *size, *likelihood, change.period, change.location
 
     return sorted((change for change in changes if change.is_about_class), key=severity)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from warn.core.risk.scale import NO_CLASS
+from warn.core.variables import DEATHS
 from warn.history import Observation, present_report
 from warn.history.districts import DistrictHistory
 from warn.rule.changes import Change, ChangeKind, rank_in
@@ -134,7 +135,9 @@ class _LedgerEntry:
         # A backlog or a revision can show a peak before the present report.
         news = [r for r in _stretch_around(present, reports, top) if r.period >= news_from and self._is_revised(r)]
         worst = max([present, *news], key=lambda report: (report.rank, report.value))
-        if worst.rank == top and _has_doubled(self.base.value, worst.value, self._history.panel.is_count):
+        # Deaths are few, so a test against chance would hide even a rise from 2 to 7.
+        allows_for_chance = self._history.panel.is_count and self._history.panel.target != DEATHS
+        if worst.rank == top and _has_doubled(self.base.value, worst.value, allows_for_chance):
             self._announce("worsening", worst, top, top, self.base.value)
             self.base = BaseCount(worst.period, worst.value)
         else:
@@ -219,6 +222,6 @@ def _without_distant_past(reports: list[Observation], news_from: str) -> list[Ob
     return reports[first:]
 
 
-def _has_doubled(before: float, now: float, counts: bool) -> bool:
-    chance = WORSENING_DEVIATIONS * math.sqrt(max(before + now, 0)) if counts else 0
+def _has_doubled(before: float, now: float, allows_for_chance: bool) -> bool:
+    chance = WORSENING_DEVIATIONS * math.sqrt(max(before + now, 0)) if allows_for_chance else 0
     return before > 0 and now >= WORSENING_RATIO * before and now - before >= chance

@@ -15,7 +15,7 @@ from warn.core.periods import year_of
 from warn.forecasting import Forecast
 from warn.history import Observation
 from warn.history.areas import AreaHistory
-from warn.history.deaths import Deaths, Fatality, fatality
+from warn.history.deaths import Deaths, Fatality, fatality, most_unusual
 from warn.history.districts import DistrictHistory
 from warn.situations.outlook import Outlook
 from warn.situations.places import PlaceNow
@@ -93,11 +93,10 @@ class Situation:
         return fatality(self.districts, self.deaths.districts, now.members, slice(first, last + 1))
 
     def unusual_deaths(self, now: PlaceNow) -> Observation | None:
-        """A place's latest count of deaths, if that is recent and unusual."""
+        """A place's largest recent count of deaths that is unusual."""
         if self.deaths is None:
             return None
-        latest = PlaceNow(self.deaths.areas if now.history is self.areas else self.deaths.districts, now.row)
-        return latest.classed if latest.rank > 0 else None
+        return most_unusual(self.deaths.areas if now.history is self.areas else self.deaths.districts, now.row)
 
     def followed(self, locations: Collection[str] | None, areas: Collection[str]) -> Followed:
         """`locations` are districts, or None for all of them and for all areas. `areas` are the readers' own."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from warn.base.arrays import Floats, zero_if_missing
 from warn.core.doubts import Doubt
-from warn.core.panel import SILENT_AFTER, Panel
+from warn.core.panel import Panel
 from warn.intake.checks.counts import FEWEST_PARTS
 from warn.tables.tidy import FEWEST_CASES, FEWEST_PERIODS
 
@@ -15,21 +15,23 @@ SMALL_SHARE = 0.25
 
 
 def area_totals_in_districts(panel: Panel) -> list[Doubt]:
-    """Find a district whose latest counts are those of all the other districts of its area together."""
+    """Find a district whose counts, within the last year, were those of all the others of its area together."""
     if not panel.is_count:
         return []
     parents, doubts = np.array([district.parent or "" for district in panel.districts]), []
+    per_year = panel.calendar.per_year
     for parent in np.unique(parents).tolist():
         rows = np.flatnonzero(parents == parent)
         own = panel.values[rows]
         others = zero_if_missing(own).sum(axis=0) - own
         is_apart = np.abs(own - others) > NEAR * np.maximum(own, others)
-        is_near_lately = ((own > 0) & ~is_apart)[:, -SILENT_AFTER:].any(axis=1)
-        for at in np.flatnonzero(is_near_lately & (len(rows) > FEWEST_PARTS)).tolist():
-            start = int(np.flatnonzero(is_apart[at]).max(initial=-1)) + 1
-            before = slice(max(start - panel.calendar.per_year, 0), start)
-            if _is_total(own[at, start:], others[at, start:], own[at, before], others[at, before]):
-                doubts.append(_doubt(panel, int(rows[at]), start))
+        is_near = (own > 0) & ~is_apart
+        for at in np.flatnonzero(is_near[:, -per_year:].any(axis=1) & (len(rows) > FEWEST_PARTS)).tolist():
+            end = int(np.flatnonzero(is_near[at])[-1]) + 1
+            start = int(np.flatnonzero(is_apart[at, :end]).max(initial=-1)) + 1
+            run, before = slice(start, end), slice(max(start - per_year, 0), start)
+            if _is_total(own[at, run], others[at, run], own[at, before], others[at, before]):
+                doubts.append(_doubt(panel, int(rows[at]), panel.periods[run]))
     return doubts
 
 
@@ -42,11 +44,11 @@ def _is_total(own: Floats, others: Floats, own_before: Floats, others_before: Fl
     return bool(int(is_exact) + int(was_small) + int((own > 0).sum() >= FEWEST_PERIODS) >= 2)
 
 
-def _doubt(panel: Panel, row: int, start: int) -> Doubt:
+def _doubt(panel: Panel, row: int, periods: tuple[str, ...]) -> Doubt:
     district = panel.districts[row]
     area = f" of {district.parent_name or district.parent}" if district.parent else ""
     message = (
-        f"Since {panel.periods[start]}, {district.name} has had about as many cases as all the other districts{area}. "
-        "If their total was filed under it, correct its counts."
+        f"From {periods[0]} to {periods[-1]}, {district.name} had about as many cases as the other districts{area} "
+        "together. If their total was filed under it, correct its counts."
     )
-    return Doubt(f"total {district.location}", message, (district.location,), panel.periods[start:], "total")
+    return Doubt(f"total {district.location}", message, (district.location,), periods, "total")

@@ -3,7 +3,7 @@
 from warn.report.language import Words
 
 
-class Actions:
+class ActionTexts:
     """Each set of actions is written out once. Later places refer to the first."""
 
     def __init__(self, words: Words) -> None:

@@ -8,7 +8,7 @@ from warn.report.links import FRONT_PAGE
 from warn.report.moves import split_seasonal
 from warn.report.phrases import Phrases
 from warn.report.sections import counts, marks, notes, opening
-from warn.report.sections.actions import Actions
+from warn.report.sections.actions import ActionTexts
 from warn.report.sections.areas import alarms, area_lines, summarise_area
 from warn.report.sections.boundary_changes import boundary_notes
 from warn.report.sections.changes import rise_lines, seasonal_line
@@ -28,7 +28,7 @@ def build_bulletin(phrases: Phrases, changes: Sequence[Change], files: Collectio
     locations = [now.location for now in followed.districts]
     rises, seasonal = split_seasonal(changes)
     named = {now.location for now in followed.first_priorities} | {each.location for each in (*rises, *seasonal)}
-    lists, actions, has_map = DistrictLists(phrases), Actions(phrases.words), MAP in files
+    lists, actions, has_map = DistrictLists(phrases), ActionTexts(phrases.words), MAP in files
     areas = [summarise_area(phrases, now) for now in followed.areas if phrases.is_count]
     headline = opening.headline(phrases, changes, lists.highest())
     # The parts that give actions are built in the order in which they are read.

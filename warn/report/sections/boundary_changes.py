@@ -17,7 +17,7 @@ def boundary_notes(phrases: Phrases, locations: Collection[str]) -> list[str]:
 
 
 def inherited_history(phrases: Phrases, location: str) -> list[str]:
-    """A district's card has these remarks until it has enough years of its own to learn its usual from."""
+    """A district's page has these remarks until it has enough years of its own to learn its usual from."""
     words, _ = phrases.words, phrases.words.gettext
     remarks = []
     for succession in _recent_changes(phrases, [location], LEAST_YEARS):

@@ -8,7 +8,7 @@ from warn.history import Observation
 from warn.report.language import capital
 from warn.report.moves import by_district, observation_of
 from warn.report.phrases import Phrases
-from warn.report.sections.actions import Actions
+from warn.report.sections.actions import ActionTexts
 from warn.report.view import Entry, Listing
 from warn.rule.changes import Change
 from warn.situations.places import is_clear_change
@@ -21,7 +21,7 @@ def kind_of(phrases: Phrases, change: Change) -> str:
     return "estimate" if change.kind == "forecast" and phrases.briefing.is_elapsed(change.period) else change.kind
 
 
-def rise_lines(phrases: Phrases, rises: Sequence[Change], actions: Actions) -> list[Listing]:
+def rise_lines(phrases: Phrases, rises: Sequence[Change], actions: ActionTexts) -> list[Listing]:
     """One line for each class and kind of rise. `rises` are worst first."""
     words, _ = phrases.words, phrases.words.gettext
     lines: dict[tuple[int, str], list[list[Change]]] = {}
@@ -40,7 +40,8 @@ def rise_lines(phrases: Phrases, rises: Sequence[Change], actions: Actions) -> l
         for place, (first, *others) in enumerate(districts):
             period, *facts = phrases.time_and_chance(first)
             figures = _figures(phrases, first) if place < WITH_FIGURES else []
-            main = ", ".join(filter(None, [period * (len(periods) > 1), *facts, *figures]))
+            mark = phrases.marked(phrases.situation.district[first.location])
+            main = ", ".join(filter(None, [*mark, period * (len(periods) > 1), *facts, *figures]))
             entries.append(phrases.entry(first.location, main, *(phrases.move(each) for each in others)))
         needs_action = {own[0].location for own in districts} - priorities - phrases.situation.dismissed
         wanted = phrases.actions(rank, is_forecast=kind in ("estimate", "forecast")) if needs_action else []
@@ -50,7 +51,7 @@ def rise_lines(phrases: Phrases, rises: Sequence[Change], actions: Actions) -> l
     return listings
 
 
-def seasonal_line(phrases: Phrases, seasonal: Sequence[Change], actions: Actions) -> list[Listing]:
+def seasonal_line(phrases: Phrases, seasonal: Sequence[Change], actions: ActionTexts) -> list[Listing]:
     """The moves up that an ordinary year would give share one line, so that they bury nothing."""
     entries: list[Entry] = [phrases.entry(own[0].location, *map(phrases.move, own)) for own in _reports_first(seasonal)]
     reported = (c for c in seasonal if c.kind != "forecast" and c.location not in phrases.situation.dismissed)
@@ -97,6 +98,7 @@ def _figures(phrases: Phrases, change: Change) -> list[str]:
     elif phrases.is_count and report.usual is not None:
         figures.append(_("usual %(value)s", value=phrases.usual(report.usual)))
     # One case can pass a threshold because of those just before it, and would look like a mistake without them.
-    if not is_clear_change(report.usual or 0, report.value) and (together := judged_together(phrases, report)):
+    stands_alone = phrases.history.risk.window == 1 and is_clear_change(report.usual or 0, report.value)
+    if not stands_alone and (together := judged_together(phrases, report)):
         figures.append(_("%(amount)s since %(period)s", period=together[0], amount=together[1]))
     return figures + phrases.caveats(report)

@@ -28,16 +28,17 @@ def deaths_sentence(phrases: Phrases, now: PlaceNow) -> str:
 
 
 def deaths_alarm(phrases: Phrases, now: PlaceNow) -> str:
-    """Where the latest deaths are unusual: in the districts of a place that readers follow, or else in the whole."""
+    """Where the latest deaths are unusual: in the districts that readers follow, and in the whole if it has more."""
     situation, followed = phrases.situation, phrases.edition.locations
     if situation.deaths is None:
         return ""
     inside = (each for each in situation.districts_in(now) if followed is None or each.location in followed)
     found = [(phrases.name(each.location), each) for each in inside if each.location not in situation.dismissed]
     unusual = [(name, report) for name, each in found if (report := situation.unusual_deaths(each))]
-    is_explained = unusual or any(situation.unusual_deaths(each) for each in situation.districts_in(now))
-    if not is_explained and (report := situation.unusual_deaths(now)):
-        unusual = [(phrases.area_name(now.location), report)]
+    if report := situation.unusual_deaths(now):
+        known = [each.row for each in situation.districts_in(now) if situation.unusual_deaths(each)]
+        if not situation.deaths.are_mostly_in(known, report):
+            unusual.append((phrases.area_name(now.location), report))
     entries = [
         f"{name} {phrases.so_far(report)} ({phrases.words.short_period(report.period)})"
         for name, report in sorted(unusual, key=lambda each: -each[1].value)
@@ -121,15 +122,17 @@ def _headed(phrases: Phrases, count: EscalationKind, entries: Sequence[str]) -> 
 
 def _in_short(phrases: Phrases, change: Change) -> str:
     name = phrases.area_name(change.location) if change.is_about_area else phrases.name(change.location)
-    when = phrases.time_and_chance(change)[: 1 + change.so_far]
-    return f"{name} {phrases.words.number(_added(change))} ({', '.join(when)})"
+    return f"{name} {phrases.words.number(_added(change))} ({_when(phrases, change)})"
+
+
+def _when(phrases: Phrases, change: Change) -> str:
+    return ", ".join([phrases.words.short_period(change.period), *[phrases.words.gettext("so far")] * change.so_far])
 
 
 def _entry(phrases: Phrases, change: Change, *facts: str) -> Entry:
     amount = phrases.deaths(_added(change)) if change.count == "deaths" else phrases.total(_added(change))
-    when = [phrases.words.short_period(change.period), phrases.words.gettext("so far") * change.so_far]
     return phrases.entry(
-        change.location, ", ".join(filter(None, (amount, *when, *facts))), is_area=change.is_about_area
+        change.location, ", ".join(filter(None, (amount, _when(phrases, change), *facts))), is_area=change.is_about_area
     )
 
 

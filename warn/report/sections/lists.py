@@ -8,7 +8,7 @@ from warn.core.risk.scale import NO_CLASS
 from warn.history import Status
 from warn.report.moves import later_report, observation_of, worst_first
 from warn.report.phrases import Phrases
-from warn.report.sections.actions import Actions
+from warn.report.sections.actions import ActionTexts
 from warn.report.sections.boundary_changes import inherited_history
 from warn.report.view import Badge, Entry, Listing
 from warn.rule.changes import Change
@@ -43,7 +43,7 @@ class DistrictLists:
             for rank in sorted(counts)[-1:]
         ]
 
-    def already(self, named: Collection[str], actions: Actions) -> list[Listing]:
+    def already(self, named: Collection[str], actions: ActionTexts) -> list[Listing]:
         """The districts on alert, by alert level, without those that are `named` elsewhere."""
         phrases, _, dismissed = self._phrases, self._words.gettext, self._phrases.situation.dismissed
         levels: dict[int, list[PlaceNow]] = {}
@@ -74,9 +74,11 @@ class DistrictLists:
         return [Listing(heading, entries, is_minor=True)] if entries else []
 
     def falls(self, changes: Sequence[Change]) -> list[Listing]:
-        """Each district once, with the class of its last fall."""
+        """Each district once, with the class of its last fall. One that also has a rise is named only for that."""
         phrases, _, listings = self._phrases, self._words.gettext, dict[str | None, Listing]()
-        last = {c.location: c for c in sorted((c for c in changes if c.kind == "fall"), key=lambda c: c.period)}
+        risen = {change.location for change in changes if change.is_escalation}
+        falls = (change for change in changes if change.kind == "fall" and change.location not in risen)
+        last = {fall.location: fall for fall in sorted(falls, key=lambda fall: fall.period)}
         for fall in last.values():
             badge, period = phrases.badge(fall.after), self._words.short_period(fall.period)
             listing = Listing(_("Moved down to %(risk)s", risk=badge.name), [], badge, is_minor=True)

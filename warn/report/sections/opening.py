@@ -52,7 +52,7 @@ def subject(phrases: Phrases, changes: Sequence[Change], headline: str) -> str:
 
 def _named_rises(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     """The worst reported escalation and the worst forecast one, and how many more there are. None is seasonal."""
-    rises, _seasonal = split_seasonal(changes)
+    rises = [change for change in split_seasonal(changes)[0] if change.location not in phrases.situation.dismissed]
     # The list is reversed so that the worst of each kind is written last, and stays in the dictionary.
     leading = {change.kind == "forecast": change for change in reversed(rises)}.values()
     clauses = [_named_rise(phrases, change) for change in rises if change in leading]

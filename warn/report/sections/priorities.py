@@ -7,14 +7,14 @@ import numpy as np
 from warn.report.links import district_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
-from warn.report.sections.actions import Actions
+from warn.report.sections.actions import ActionTexts
 from warn.report.view import Priority
 from warn.situations.places import PlaceNow
 
 _ARROWS = {"rising": "▲", "steady": "►", "falling": "▼", None: ""}
 
 
-def list_priorities(phrases: Phrases, actions: Actions) -> list[Priority]:
+def list_priorities(phrases: Phrases, actions: ActionTexts) -> list[Priority]:
     _ = phrases.words.gettext
     return [
         replace(
@@ -30,9 +30,9 @@ def priorities_note(phrases: Phrases) -> str:
     _, periods = phrases.words.gettext, phrases.forecast_span()
     has_usual = not np.isnan(phrases.situation.priorities.usual).all()
     if not phrases.followed.first_priorities:
-        return (
-            _("No district is expected to be clearly above usual in %(periods)s.", periods=periods) if has_usual else ""
-        )
+        said = _("No district is expected to be clearly above usual in %(periods)s.", periods=periods) * has_usual
+        has_dismissed = any(now.location in phrases.situation.dismissed for now in phrases.followed.districts)
+        return (_("Dismissed districts are left out.") + " " + said).strip() if has_dismissed else said
     if has_usual:
         note = _(
             "Expected: the total for %(periods)s. Districts are ranked by how much of it is above usual.",

@@ -91,6 +91,11 @@ def _reasons(phrases: Phrases, projection: Projection, rank: int) -> list[str]:
     strong = [name for name in wording if pushes.get(name, 0) >= WORTH_NAMING]
     reasons = [wording[name] for name in sorted(strong, key=lambda name: -pushes[name])]
     # The usual level comes last, because it is only background. The other reasons explain the rise.
-    if "usual" in pushes and math.expm1(pushes["usual"]) >= CLOSE_TO_THRESHOLD * projection.cuts[rank - 1]:
+    is_judged_alone = phrases.history.risk.window == 1
+    if (
+        is_judged_alone
+        and "usual" in pushes
+        and math.expm1(pushes["usual"]) >= CLOSE_TO_THRESHOLD * projection.cuts[rank - 1]
+    ):
         reasons.append(_("this district's usual level is close to the threshold or above it"))
     return reasons[:MOST_REASONS]

@@ -95,12 +95,17 @@ def _latest_facts(site: Site, now: PlaceNow, latest: Observation) -> list[str]:
     phrases, _, facts = site.phrases, site.words.gettext, []
     if latest.usual is not None and phrases.is_count:
         facts.append(_("Usual: %(value)s.", value=phrases.usual(latest.usual)))
+    rank = max(now.rank, latest.rank, 1)
     if together := judged_together(phrases, latest):
         since, amount = together
         facts.append(
             _("The periods since %(period)s are also judged together: %(amount)s.", amount=amount, period=since)
         )
-    facts.append(phrases.threshold_sentence(latest, max(now.rank, latest.rank, 1)))
+    if together and (needed := phrases.threshold(latest, rank)):
+        risk = phrases.badges[rank].name
+        facts.append(_("After those, this period needs %(value)s to be %(risk)s.", value=needed, risk=risk))
+    else:
+        facts.append(phrases.threshold_sentence(latest, rank))
     if latest.borrowed:
         facts.append(_("It has no thresholds of its own, so those of the median district are used."))
     return list(filter(None, (*facts, deaths_sentence(phrases, now))))

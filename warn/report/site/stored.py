@@ -35,7 +35,7 @@ class Stored:
 def read_stored(db: Database, briefing: Briefing) -> Stored:
     job, panel = briefing.job, briefing.situation.districts.panel
     forecasts = [each for each in issued_forecasts(db, job.name) if panel.calendar.labels(each.origin)][::-1]
-    first_origin = min(forecast.origin for forecast in forecasts)
+    first_origin = briefing.first_origin or briefing.situation.forecast.origin
     since = first_origin if job.is_replay else max(first_origin, briefing.last_year[0])
     announced = recorded_changes(
         db, job.name, [kind for kind in CHANGE_KINDS if kind not in ("forecast", "fall")], since

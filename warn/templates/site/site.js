@@ -135,6 +135,7 @@ function setUpMap(map) {
   let step = data.overview;
   let chosen = null;
   let zoom = 1;
+  let target = links.find((link) => link.href.baseVal === data.firstPriority);
 
   function showStep(index) {
     step = data.steps[index] ?? data.overview;
@@ -179,13 +180,14 @@ function setUpMap(map) {
   }
 
   // The middle of a long or bent country can be sea. So a zoom goes to a district: the chosen one, or else the first
-  // priority, and from then on the one nearest to the middle.
+  // priority. If the reader has scrolled away from that, it goes to the one nearest to the middle.
   function zoomBy(factor) {
     const [x, y] = middleOf(frame);
     const distance = (link) => Math.hypot(...middleOf(link).map((at, axis) => at - [x, y][axis]));
     const nearest = () => links.map((link) => [distance(link), link]).reduce((a, b) => (b[0] < a[0] ? b : a))[1];
-    const priority = links.find((link) => zoom === 1 && link.href.baseVal === data.firstPriority);
-    const target = chosen ?? priority ?? nearest();
+    const reach = [frame.clientWidth / 2, frame.clientHeight / 2];
+    const isInView = (link) => link && middleOf(link).every((at, axis) => Math.abs(at - [x, y][axis]) < reach[axis]);
+    target = chosen ?? (isInView(target) ? target : nearest());
     zoom = Math.min(Math.max(zoom * factor, 1), MOST_ZOOM);
     map.style.setProperty("--zoom", zoom);
     const [[left, top], [newX, newY]] = [middleOf(target), middleOf(frame)];
