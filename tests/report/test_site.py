@@ -138,7 +138,10 @@ def test_a_districts_page_compares_this_year_with_earlier_ones(office):
 def test_the_archive_marks_a_new_state_and_a_bulletin_that_was_corrected(office):
     feed(office, "2020-02-03", "2020-01", A=HIGH, B=HIGH)
     [page] = folder(office).glob("2020-01*/bulletin.html")
-    assert "All districts → At epidemic level" in words_in(markup(office, "bulletins.html")) and "corrects" not in page.read_text()
+    assert (
+        "All districts → At epidemic level" in words_in(markup(office, "bulletins.html"))
+        and "corrects" not in page.read_text()
+    )
     [message] = feed(office, "2020-02-04", "2020-01", A=10, B=HIGH)
     assert "A later bulletin corrects this one." in page.read_text()
     assert "orrection for A" in message.text.split("Issued")[0]

@@ -28,7 +28,7 @@ def rise_lines(phrases: Phrases, rises: Sequence[Change], actions: ActionTexts) 
     for own in _reports_first(rises):
         lines.setdefault((phrases.rank_of(own[0].after), kind_of(phrases, own[0])), []).append(own)
     listings, priorities = [], {now.location for now in phrases.followed.first_priorities}
-    for (rank, kind), districts in sorted(lines.items(), key=lambda line: -line[0][0]):
+    for (rank, kind), districts in sorted(lines.items(), key=lambda line: (-line[0][0], line[0][1] == "forecast")):
         badge, periods = phrases.badges[rank], {own[0].period for own in districts}
         heading = {
             "observed": _("Rose to %(risk)s", risk=badge.name),
