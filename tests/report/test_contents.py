@@ -112,7 +112,7 @@ def test_a_rise_that_has_passed_does_not_lead_over_one_that_lasts():
 
 def test_a_district_on_alert_is_listed_only_if_it_is_named_nowhere_else():
     districts = {f"Town {i}": ([900 - i] * 3, [900 - i] * 3) for i in range(6)} | {"Aru": ([1, 1, 412], [1] * 3)}
-    says(message_for(make_briefing(districts)), "Also on alert: high: Town 5 (895) ")
+    says(message_for(make_briefing(districts)), "On alert since reaching high: Town 5 (895) ")
 
 
 def test_an_impossible_count_is_marked_in_the_lists_and_is_in_no_total():
@@ -295,8 +295,8 @@ def test_a_digest_with_no_news_still_lists_who_is_high_and_what_stands():
     message = message_for(briefing, [])
     assert message.subject == "Dengue: No new warnings; 2 districts are classed high (Jun 2024)"
     says(message, "Aru", "Send a team", "Cirebon")
-    says(message, "Earlier warnings that still stand: Bima (forecast high, Aug 2024, 82%)")
-    omits(message_for(briefing), "still stand")
+    says(message, "Warned before, and forecast now: Bima (forecast high, Aug 2024, 82%)")
+    omits(message_for(briefing), "Warned before")
 
 
 def test_an_edition_speaks_only_of_its_own_districts():
@@ -471,3 +471,12 @@ def test_a_dismissed_district_is_marked_as_left_out_and_leads_nothing():
     message = message_for(replace(briefing, situation=replace(briefing.situation, dismissed=frozenset({"D0"}))))
     says(message, "Dismissed districts are left out. No district is expected")
     assert "Aru" not in message.subject
+
+
+@pytest.mark.parametrize(
+    ("weeks", "direction"),
+    [([17, 12, 6, 21], "rising"), ([0, 0, 6, 0], "falling"), ([100, 130, 100, 130], "steady")],
+)
+def test_a_weeks_direction_never_contradicts_a_doubling_or_a_halving(weeks, direction):
+    briefing = make_briefing({"Aru": (weeks, [1] * 8)}, job=make_job(frequency="weekly"), origin="2024-W20")
+    says(message_for(briefing), f"Numbers are {direction}.")

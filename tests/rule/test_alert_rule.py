@@ -435,7 +435,7 @@ def test_a_forecast_is_news_only_above_the_alert_level_which_newcomers_are_told(
     office.report("2020-02")
     office.channels.append(office.channel(newcomer := [], "newcomer"))
     assert office.run() == []
-    assert "Also on alert: high: A (10, now low)" in newcomer[0].text
+    assert "On alert since reaching high: A (10, now low)" in newcomer[0].text
 
 
 def test_a_rise_that_came_and_went_in_a_recent_revision_is_told_as_over(office):

@@ -132,9 +132,9 @@ class Interest:
         return "worsening" if change.before == change.after else "observed"
 
     def _is_news(self, change: Change) -> bool:
-        """Falls are listed in a bulletin that goes out anyway. Only an all-clear or an epidemic's end causes one."""
+        """Falls are listed in a bulletin that goes out anyway. Only an all-clear or their own area's causes one."""
         if change.kind == "area_fall":
-            return change.before == EPIDEMIC and change.location in self.areas
+            return change.location in self.areas
         return self._is_all_clear(change) if self._is_about_a_fall(change) else True
 
     def _is_about_a_fall(self, change: Change) -> bool:

@@ -86,10 +86,15 @@ class PlaceNow:
 
     @cached_property
     def direction(self) -> Direction | None:
+        """One week says little, so weeks are compared two at a time, unless the latest has doubled or halved."""
+        is_weekly = self.history.panel.calendar.frequency == "weekly"
+        if is_weekly and (sharp := self._direction_over(1, least_ratio=2)) in ("rising", "falling"):
+            return sharp
+        return self._direction_over(2 if is_weekly else 1)
+
+    def _direction_over(self, span: int, least_ratio: float = 1) -> Direction | None:
         """Only districts that reported both times are compared, so that a late report is not a fall."""
-        history, completed = self.history, self.history.completed
-        # One week says little, so weekly counts are compared two weeks at a time.
-        span, column = 2 if history.panel.calendar.frequency == "weekly" else 1, self.latest and self.latest.column
+        history, completed, column = self.history, self.history.completed, self.latest and self.latest.column
         if column is None or not 2 * span - 1 <= column < len(history.panel.periods):
             return None
         compared = completed.values[self.members, column + 1 - 2 * span : column + 1]
@@ -102,10 +107,10 @@ class PlaceNow:
         # Counts so far can only show a rise, and only one that the low end of their range shows too.
         if is_so_far := any(full.is_far_off for full in estimates):
             later -= sum(full.value - full.lower for full in estimates)
-        if later > earlier and is_clear_change(earlier, later):
-            return "rising"
-        if not is_clear_change(earlier, later):
+        if not is_clear_change(earlier, later) or max(earlier, later) < least_ratio * min(earlier, later):
             return None if is_so_far else "steady"
+        if later > earlier:
+            return "rising"
         return None if is_so_far or column >= completed.unsure_from else "falling"
 
     def previous(self, report: Observation) -> Observation | None:

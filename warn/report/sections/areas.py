@@ -277,7 +277,10 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
         return _("Chance of a clear rise above the latest total: %(chance)s.", chance=chance)
     period, amount = phrases.words.short_period(peak.periods[0]), phrases.total(roughly(peak.median))
     if peak.periods[0] == outlook.half_year.periods[-1]:
-        return _("Still rising at its end, at about %(amount)s.", amount=amount)
+        usual = None if total and total.usual is None else peak.usual
+        return _(
+            "Still rising at its end, at about %(amount)s.", amount=_with_multiple(phrases, amount, peak.median, usual)
+        )
     # The middle forecast bends over early when the paths peak at different times, so readers get the high end too.
     most = phrases.words.number(roughly(np.quantile(outlook.highest, 0.9)))
     return _(

@@ -93,7 +93,10 @@ def _figures(phrases: Phrases, change: Change) -> list[str]:
     figures = [" → ".join(filter(None, (amount, phrases.about(report))))]
     if change.earlier_value is not None:
         figures.append(
-            _("up from %(value)s", value=phrases.words.number(change.earlier_value, 2 * (not phrases.is_count)))
+            _(
+                "%(value)s when last announced",
+                value=phrases.words.number(change.earlier_value, 2 * (not phrases.is_count)),
+            )
         )
     elif phrases.is_count and report.usual is not None:
         figures.append(_("usual %(value)s", value=phrases.usual(report.usual)))

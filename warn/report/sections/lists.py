@@ -52,8 +52,9 @@ class DistrictLists:
                 levels.setdefault(now.level, []).append(now)
         listings = []
         for level, districts in levels.items():
-            heading = _("Also on alert: %(risk)s", risk=phrases.badges[level].name)
-            said = actions.once([] if districts[0].location in dismissed else phrases.actions(level), f"“{heading}”")
+            heading = _("On alert since reaching %(risk)s", risk=phrases.badges[level].name)
+            needs_action = any(now.rank > 0 and now.location not in dismissed for now in districts)
+            said = actions.once(phrases.actions(level) if needs_action else [], f"“{heading}”")
             listings.append(Listing(heading, list(map(self._on_alert, districts)), actions=said, is_minor=True))
         return listings
 
@@ -70,7 +71,7 @@ class DistrictLists:
         phrases, others = self._phrases, {now.location for now in self._districts}.difference(named)
         waiting = worst_first(phrases.situation, (c for c in phrases.briefing.review.standing if c.location in others))
         entries = [phrases.entry(change.location, phrases.move(change)) for change in waiting]
-        heading = self._words.gettext("Earlier warnings that still stand")
+        heading = self._words.gettext("Warned before, and forecast now")
         return [Listing(heading, entries, is_minor=True)] if entries else []
 
     def falls(self, changes: Sequence[Change]) -> list[Listing]:

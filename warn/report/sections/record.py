@@ -30,7 +30,8 @@ def track_record(phrases: Phrases, locations: Collection[str]) -> RecordSummary 
     _ = phrases.words.gettext
     introduction = _("Warnings for your districts, %(periods)s:", periods=record_span(phrases))
     foreseen = [(_("Rises that were foreseen"), share_foreseen(phrases.words, own))] if own.rises else []
-    return RecordSummary(introduction, [*count_outcomes(phrases.words, own), *foreseen])
+    warnings = count_outcomes(phrases.words, own) if own.judged else []
+    return RecordSummary(introduction, [*warnings, *foreseen])
 
 
 def record_span(phrases: Phrases) -> str:
