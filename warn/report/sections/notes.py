@@ -39,7 +39,8 @@ def site_notes(phrases: Phrases) -> list[str]:
             "Usual is the count for this time of year in an ordinary year, learned from earlier years."
         ): phrases.is_count,
         _(
-            "An area's usual can be well above the sum of its districts', because in any year some of them have an outbreak."
+            "An area's usual can be well above the sum of its districts', because in any year some of them have "
+            "an outbreak."
         ): phrases.is_count,
         _(
             "Cases are reported late, so the newest counts will grow. Figures marked ≈ (purple in the charts) "
