@@ -110,8 +110,12 @@ class _LedgerEntry:
     def follow(self, reports: list[Observation], news_from: str) -> None:
         """Announce each move of the alert level, from the latest examined report to the latest one."""
         unseen = [r for r in reports if r.period > self.period or (r.period == self.period and self._is_revised(r))]
-        # The present report is always checked, since its class can change when its count does not.
-        to_check = {*_without_distant_past(unseen, news_from), present_report(reports)}
+        to_check, present = set(_without_distant_past(unseen, news_from)), present_report(reports)
+        # The present report is checked too, since its class can change when its count does not. But an older report
+        # becomes the present one when a later count is newly taken for a count so far, and that undoes no fall.
+        has_fallen_since = any(move.kind == "fall" and move.period > present.period for move in self.moves)
+        if self._is_revised(present) or not has_fallen_since:
+            to_check.add(present)
         for report in sorted(to_check, key=lambda report: report.period):
             if report.rank > max(self.level, 0):
                 self._announce("observed", report, self.level, report.rank)

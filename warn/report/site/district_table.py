@@ -73,7 +73,7 @@ class DistrictTable:
         if not described or not latest:
             no_data = badge_cell(site.phrases.badges[NO_CLASS], NO_CLASS, remarks)
             return [no_data, empty, empty, empty, _NO_FORECAST, empty, area]
-        remark = ", ".join(filter(None, (f"{described.direction} {described.arrow}".strip(), remarks)))
+        remark = ", ".join(filter(None, (f"{described.direction}\xa0{described.arrow}".strip(), remarks)))
         return [
             badge_cell(described.badge, rank, remark),
             number_cell(site.phrases.with_full_count(latest), now.likely),

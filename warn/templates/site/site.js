@@ -50,8 +50,6 @@ function setUpList(table, number) {
   const headings = [...table.tHead.rows[0].cells];
   const words = document.body.dataset;
   const search = element("input", { type: "search", placeholder: words.search, ariaLabel: words.search });
-  // The browser's own memory of the box would come back after Back, but not the filter.
-  Object.assign(search, { autocomplete: "off", value: history.state?.[number] ?? "" });
   const status = element("span", { className: "note", role: "status" });
   const more = element("button", { type: "button" });
   let rows = [...body.rows];
@@ -81,6 +79,13 @@ function setUpList(table, number) {
       show();
     };
   });
+  // After Back, one browser brings back only the box's text and another only the rows. So both are set here.
+  function restore() {
+    search.value = history.state?.[number] ?? "";
+    show();
+  }
+  search.setAttribute("autocomplete", "off");
+  addEventListener("pageshow", ({ persisted }) => persisted && setTimeout(restore));
   search.oninput = show;
   search.addEventListener("keydown", ({ key }) => key === "Enter" && search.value && body.querySelector("a")?.click());
   table.addEventListener("click", () => history.replaceState({ ...history.state, [number]: search.value }, ""));
@@ -93,7 +98,7 @@ function setUpList(table, number) {
   // Only a table of places has headings for its rows.
   if (body.querySelector("th")) table.parentNode.before(search, status);
   table.parentNode.after(more);
-  show();
+  restore();
 }
 
 // Give the table of districts a column for the map's step, and return the function that fills it.
