@@ -154,3 +154,18 @@ def test_a_first_export_shows_an_older_fall_and_any_rise():
 def test_a_prompt_job_gives_no_good_news_once_it_has_seen_that_reports_have_become_late(late_exports):
     panel = pulled([40] * 40 + [300] * 8, lambda newest, lag: [0.1 if newest >= 48 - late_exports else 1], exports=30)
     assert not good_news(panel)
+
+
+def test_a_rise_is_not_told_again_when_the_count_that_ended_it_is_later_taken_for_a_count_so_far():
+    def moves(panel, ledger):
+        reviewed = review_of(panel, Plan(Scripted(), RISK), ledger)
+        return [(c.kind, c.after) for c in reviewed.changes if not c.is_about_area], reviewed.ledger
+
+    history, ledger = [10] * 40 + [70], None
+    for counts, expected in ((history, ("observed", "medium")), ([*history, 8], ("fall", "low"))):
+        found, ledger = moves(pulled(counts, [1]), ledger)
+        assert found == [expected]
+    for _ in range(2):
+        found, ledger = moves(pulled([*history, 80], [0.1]), ledger)
+        assert found == []
+    assert moves(pulled([*history, 80], [1]), ledger)[0] == [("correction", "medium"), ("observed", "medium")]
