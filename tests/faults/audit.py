@@ -26,6 +26,8 @@ class Held:
     """For each period, the highest level held since its first report."""
     rises: set[tuple[str, int]] = field(default_factory=set)
     """The periods and ranks that were announced, and not corrected."""
+    rose_from: dict[str, int] = field(default_factory=dict)
+    """For each period, the rank before its first announced rise."""
     last_move: News | None = None
     base: int = 0
     """The count of the last escalation, which a worsening doubles."""
@@ -53,8 +55,13 @@ class Audit:
         return self._seen[-1]
 
     def rises(self):
-        """The district and period of each rise that was announced, and not corrected."""
-        return [(district, period) for district, held in self._held.items() for period, _ in held.rises]
+        """The district and period of each rise that was announced, and not corrected back to where it began."""
+        return [
+            (district, period)
+            for district, held in self._held.items()
+            for period, rank in held.rises
+            if rank > held.rose_from.get(period, 0)
+        ]
 
     def read_files(self, jobs):
         self._seen.append(self._read(jobs, self._seen[-1] if self._seen else None))
@@ -133,6 +140,7 @@ class Audit:
         else:
             held.level = max(held.level, news.rank)
             held.rises.add((news.period, news.rank))
+            held.rose_from.setdefault(news.period, news.before if news.kind == "observed" else 0)
             held.peak = {period: max(peak, news.rank) for period, peak in held.peak.items()}
             if not held.last_move or held.last_move.period <= news.period:
                 held.last_move = news

@@ -45,5 +45,5 @@ def approve(
     for each in approved:
         typer.echo(printable(f"Approved {each.edition} for {some(each.recipients)}: {each.subject}"))
     if not approved:
-        typer.echo(printable(f"{job.name}: {f'{bulletin} needs no approval' if bulletin else 'no bulletin waits'}."))
+        typer.echo(printable(f"{job.name}: {f'{bulletin} is not waiting' if bulletin else 'no bulletin waits'}."))
     raise typer.Exit(cycle.run_cycle(job, state).exit_code)
