@@ -163,7 +163,9 @@ class Audit:
             return
         require(news.rank in ranks, f"{self.job}: the files give the ranks {ranks}, so this is false: {news}")
         if news.kind == "observed":
-            require((news.period, news.rank) not in held.rises, f"{self.job}: announced twice: {news}")
+            # A correction of a count so far can leave readers holding less than the last whole report.
+            is_restated = held.last_move and held.last_move.kind == "correction" and held.level < news.rank
+            require(is_restated or (news.period, news.rank) not in held.rises, f"{self.job}: announced twice: {news}")
             is_rise = news.rank > min(held.level, max(before, default=0))
             is_past = held.last_move and news.period < held.last_move.period
             require(is_first or is_rise or is_past, f"{self.job}: this is no rise: {news}")
