@@ -291,14 +291,25 @@ def brief(
 
     overdue = health.periods_behind(panel.calendar, forecast.origin, now.date()) > health.OVERDUE_AFTER
     doubts = tuple(open_doubts(db, job))
-    briefing = Briefing(job, now, situation, reviewed, geography, overdue, stale_sources(pulled), doubts, alerts)
+    origins = (each.origin for each in forecasts.issued_forecasts(db, job.name))
+    first_origin = min([forecast.origin, *filter(panel.calendar.labels, origins)])
+    briefing = Briefing(
+        job,
+        now,
+        situation,
+        reviewed,
+        geography,
+        overdue,
+        stale_sources(pulled),
+        doubts,
+        alerts,
+        first_origin=first_origin,
+    )
     with _worked_around("the track record", problems):
         outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
         outlooks = forecasts.outlook_record(db, job.name, districts, areas, briefing.record_since)
         no_better = forecasts.is_no_better_than_baseline(db, job.name, districts, job.horizons[0])
-        origins = (each.origin for each in forecasts.issued_forecasts(db, job.name))
-        first = min(filter(panel.calendar.labels, origins), default="")
-        return replace(briefing, outcomes=outcomes, outlook_record=outlooks, is_no_better=no_better, first_origin=first)
+        return replace(briefing, outcomes=outcomes, outlook_record=outlooks, is_no_better=no_better)
     return briefing
 
 

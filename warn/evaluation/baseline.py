@@ -6,6 +6,7 @@ import numpy as np
 
 from warn.base.arrays import Floats
 from warn.core.risk.scale import NO_CLASS
+from warn.evaluation.scores import rps_of
 from warn.history import History
 
 ORIGINS, FEWEST_ORIGINS = 12, 6
@@ -24,10 +25,10 @@ def is_no_better(issued: Mapping[str, Mapping[str, Sequence[float]]], horizon: i
             continue
         judged = [row for row in rows if is_final[row, column] and ranks[row, column] != NO_CLASS]
         if judged:
-            happened = np.eye(len(history.classes))[ranks[judged, column]]
+            happened = ranks[judged, column]
             model = np.array([by_location[history.locations[row]] for row in judged])
             baseline = _baseline(history, rows, column - horizon, horizon)[np.isin(rows, judged)]
-            gains.append(_score(baseline, happened) - _score(model, happened))
+            gains.append((rps_of(baseline, happened) - rps_of(model, happened)).mean())
     if len(gains) < FEWEST_ORIGINS:
         return False
     return bool(np.mean(gains) < -STANDARD_ERRORS * np.std(gains) / np.sqrt(len(gains)))
@@ -44,8 +45,3 @@ def _baseline(history: History, rows: list[int], origin: int, horizon: int) -> F
     counts = np.bincount((cases * kinds + ranks[:, columns]).ravel(), minlength=kinds**3).reshape(-1, kinds)
     followed = counts[cases[:, -1], 1:] + 1 / kinds
     return np.asarray(followed / followed.sum(axis=1, keepdims=True))
-
-
-def _score(probabilities: Floats, happened: Floats) -> float:
-    """The ranked probability score, but for a constant factor."""
-    return float(((probabilities - happened).cumsum(axis=1) ** 2).mean())

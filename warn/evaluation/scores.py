@@ -47,9 +47,13 @@ def count_rises(cells: Cells, forecast_ranks: Ints) -> Rises:
 
 
 def ranked_probability_scores(cells: Cells) -> Floats:
+    return rps_of(cells.probabilities, cells.observed_ranks)
+
+
+def rps_of(probabilities: Floats, observed_ranks: Ints) -> Floats:
     """For each cell, give the mean squared error of the probabilities of staying below each threshold."""
-    below = cells.probabilities.cumsum(axis=-1)[..., :-1]
-    return np.asarray(((below - (cells.observed_ranks[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
+    below = probabilities.cumsum(axis=-1)[..., :-1]
+    return np.asarray(((below - (observed_ranks[..., None] <= np.arange(below.shape[-1]))) ** 2).mean(axis=-1))
 
 
 def confusion_matrix(cells: Cells) -> Ints:

@@ -22,8 +22,9 @@ class Deaths(NamedTuple):
     districts: DistrictHistory
     areas: AreaHistory
 
-    def are_mostly_in(self, rows: list[int], total: Observation) -> bool:
-        """Whether these districts had at least half of a total. The total is then no news beside theirs."""
+    def is_explained_by_districts(self, members: Ints, total: Observation) -> bool:
+        """Whether districts with unusual deaths had at least half of a total. It is then no news beside theirs."""
+        rows = [row for row in members if most_unusual(self.districts, row)]
         return bool(rows) and bool(2 * np.nansum(self.districts.reported[rows, total.column]) >= total.value)
 
 

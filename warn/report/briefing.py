@@ -71,7 +71,7 @@ class Briefing:
     is_no_better: bool = False
     """Whether the recent forecasts were no better than a baseline."""
     first_origin: str = ""
-    """That of the job's first forecast. Empty if this is the first."""
+    """That of the job's first forecast, which may be this one."""
 
     def open_alerts(self, followed: Followed) -> list[Alert]:
         """Those of some readers' places, oldest first. Of those that were announced together, the largest is first."""
@@ -163,13 +163,10 @@ class Briefing:
         found = ([written] if written in rows else self._index.called(written) for written in doubt.locations)
         return list(dict.fromkeys(location for locations in found for location in sorted(locations)))
 
-    def doubts_about(self, location: str, period: str) -> list[Doubt]:
-        found = (*self._doubts_by_location.get(location, ()), *self._doubts_by_location.get(None, ()))
-        return [doubt for doubt in found if not doubt.periods or period in doubt.periods]
-
     def doubts_of(self, change: Change) -> list[Doubt]:
         """A warning rests on the district's latest report."""
-        return self.doubts_about(change.location, change.since or change.period)
+        found = (*self._doubts_by_location.get(change.location, ()), *self._doubts_by_location.get(None, ()))
+        return [doubt for doubt in found if not doubt.periods or (change.since or change.period) in doubt.periods]
 
     @cached_property
     def _doubts_by_location(self) -> dict[str | None, list[Doubt]]:

@@ -35,7 +35,7 @@ from warn.core.periods import Frequency
 from warn.core.risk.usual import Usual
 from warn.history import History, Status
 from warn.history.areas import AreaHistory
-from warn.history.deaths import Deaths, most_unusual
+from warn.history.deaths import Deaths
 from warn.history.districts import DistrictHistory
 from warn.rule.areas import area_moves, review_areas
 from warn.rule.changes import Change, rank_in
@@ -162,16 +162,15 @@ def _present_moves(history: History, ledger: Ledger) -> list[Change]:
 
 def _as_deaths(moves: list[Change], deaths: Deaths) -> Iterator[Change]:
     """Falls are not told. Nor is an area's rise if most of its deaths are in districts whose own are unusual."""
-    districts, classes = deaths.districts, deaths.districts.classes
+    classes = deaths.districts.classes
     for move in moves:
-        history = deaths.areas if move.is_about_area else districts
+        history = deaths.areas if move.is_about_area else deaths.districts
         row = history.rows[move.location]
         report = history.observed(move.location, move.period)
         if move.kind == "area":
             report = history.observation(row, history.latest_columns[row])
             assert report, "only an area with a report has a state"
-            known = [member for member in history.members[row] if most_unusual(districts, member)]
-            if not deaths.are_mostly_in(known, report):
+            if not deaths.is_explained_by_districts(history.members[row], report):
                 yield Change("area_deaths", move.location, report.period, classes[0], classes[1], value=report.value)
         elif move.kind in ("observed", "worsening"):
             yield replace(move, kind="deaths", so_far=report is not None and report.so_far)

@@ -113,11 +113,6 @@ class PlaceNow:
             return "rising"
         return None if is_so_far or column >= completed.unsure_from else "falling"
 
-    def previous(self, report: Observation) -> Observation | None:
-        """The last count before a report that is final or has an estimate."""
-        columns = np.flatnonzero(~np.isnan(self.history.panel.values[self.row, : report.column]))
-        return self.history.observation(self.row, int(columns.max(initial=-1)))
-
     # What follows is for districts.
 
     @cached_property

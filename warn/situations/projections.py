@@ -22,11 +22,6 @@ class Projection:
     """The 10th percentile, the median and the 90th, from models that give values."""
     contributions: dict[str, float]
 
-    @property
-    def expected_rank(self) -> int:
-        """The class of the median, which need not be the class that is named."""
-        return self.rank if self.spread is None else sum(self.spread[1] >= cut for cut in self.cuts)
-
 
 class Projections:
     """Every district's projections. Arrays are districts × horizons."""

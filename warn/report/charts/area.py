@@ -3,13 +3,13 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from warn.report.charts.drawing import DOTS_PER_INCH, FORECAST, LAST_YEAR, USUAL, Counts, draw_key, draw_scales, png
+from warn.report.charts.drawing import FORECAST, LAST_YEAR, USUAL, Counts, draw_key, draw_scales, png
 from warn.report.phrases import Phrases
 from warn.situations.places import PlaceNow
 
 WIDTH, HEIGHT = 3.7, 1.75
-"""In inches. The picture is drawn for a phone, and at a higher resolution than a district's for larger screens."""
-RESOLUTION = 1.5 * DOTS_PER_INCH
+"""In inches. The picture is drawn for a phone, at a resolution that suits larger screens too."""
+DOTS_PER_INCH = 300
 EARLIER_YEARS = 5
 YEARS_OF_YEARLY_DATA = 12
 OLDER_YEAR = "#c9ced4"
@@ -31,7 +31,7 @@ def draw_curve(phrases: Phrases, now: PlaceNow) -> bytes:
     # An earlier epidemic, or the far end of the range, may be cut off, so that this year does not look flat.
     wanted = [0, *np.ravel(earlier), *spreads[2]]
     top = np.clip(1.04 * np.nanmax(wanted), 1.18 * needed, 2 * needed)
-    figure = Figure(figsize=(WIDTH, HEIGHT), dpi=RESOLUTION, facecolor="white")
+    figure = Figure(figsize=(WIDTH, HEIGHT), dpi=DOTS_PER_INCH, facecolor="white")
     axes = figure.add_axes((0.12, 0.115, 0.8, 0.765), xlim=(-0.5, len(periods) - 0.5), ylim=(0, top))
     axes.set_axis_off()
     draw_scales(axes, phrases, periods, origin - first, gap=per_year // 2 if len(periods) < 2 * per_year else 0)

@@ -18,7 +18,6 @@ from warn.report.phrases import Phrases
 
 FORECAST, GREY, LAST_YEAR, USUAL = "#1d5fa8", "#55606c", "#7d8692", "#17805a"
 FULL_COUNT = "#8a3fa8"
-DOTS_PER_INCH = 200
 LETTER_POINTS = 4.4
 """The room for one letter of a label. Most letters are narrower."""
 

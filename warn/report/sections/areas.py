@@ -251,9 +251,12 @@ def _outlook(phrases: Phrases, now: PlaceNow) -> tuple[str, str]:
 def _about(phrases: Phrases, now: PlaceNow, total: AreaTotal) -> str:
     _, ends = phrases.words.gettext, (phrases.words.number(roughly(end)) for end in (total.lower_80, total.upper_80))
     about = _("about %(amount)s (likely %(range)s)", amount=phrases.total(roughly(total.median)), range="–".join(ends))
-    return _with_multiple(
-        phrases, about, total.median, None if now.latest and now.latest.usual is None else total.usual
-    )
+    return _forecast_with_multiple(phrases, now, about, total)
+
+
+def _forecast_with_multiple(phrases: Phrases, now: PlaceNow, said: str, total: AreaTotal) -> str:
+    usual = None if now.latest and now.latest.usual is None else total.usual
+    return _with_multiple(phrases, said, total.median, usual)
 
 
 def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
@@ -277,10 +280,8 @@ def _peak(phrases: Phrases, now: PlaceNow, outlook: Outlook) -> str:
         return _("Chance of a clear rise above the latest total: %(chance)s.", chance=chance)
     period, amount = phrases.words.short_period(peak.periods[0]), phrases.total(roughly(peak.median))
     if peak.periods[0] == outlook.half_year.periods[-1]:
-        usual = None if total and total.usual is None else peak.usual
-        return _(
-            "Still rising at its end, at about %(amount)s.", amount=_with_multiple(phrases, amount, peak.median, usual)
-        )
+        amount = _forecast_with_multiple(phrases, now, amount, peak)
+        return _("Still rising at its end, at about %(amount)s.", amount=amount)
     # The middle forecast bends over early when the paths peak at different times, so readers get the high end too.
     most = phrases.words.number(roughly(np.quantile(outlook.highest, 0.9)))
     return _(

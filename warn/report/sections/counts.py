@@ -35,10 +35,9 @@ def deaths_alarm(phrases: Phrases, now: PlaceNow) -> str:
     inside = (each for each in situation.districts_in(now) if followed is None or each.location in followed)
     found = [(phrases.name(each.location), each) for each in inside if each.location not in situation.dismissed]
     unusual = [(name, report) for name, each in found if (report := situation.unusual_deaths(each))]
-    if report := situation.unusual_deaths(now):
-        known = [each.row for each in situation.districts_in(now) if situation.unusual_deaths(each)]
-        if not situation.deaths.are_mostly_in(known, report):
-            unusual.append((phrases.area_name(now.location), report))
+    total = situation.unusual_deaths(now)
+    if total and not situation.deaths.is_explained_by_districts(now.members, total):
+        unusual.append((phrases.area_name(now.location), total))
     entries = [
         f"{name} {phrases.so_far(report)} ({phrases.words.short_period(report.period)})"
         for name, report in sorted(unusual, key=lambda each: -each[1].value)
@@ -63,7 +62,10 @@ def counted(phrases: Phrases) -> list[str]:
 
 
 def corrected(phrases: Phrases) -> list[str]:
-    names = list(dict.fromkeys(phrases.name(change.location) for change in _corrections(phrases)))
+    return correction_for(phrases, list(dict.fromkeys(phrases.name(each.location) for each in _corrections(phrases))))
+
+
+def correction_for(phrases: Phrases, names: Sequence[str]) -> list[str]:
     name = phrases.words.first_few(names, NAMES_IN_A_LINE)
     return [phrases.words.gettext("correction for %(name)s", name=name)] if names else []
 

@@ -186,9 +186,7 @@ def _counted(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
 
 def _named_corrections(phrases: Phrases, changes: Sequence[Change]) -> list[str]:
     corrected = by_district(change for change in changes if change.kind == "correction")
-    names = [one_line(phrases.name(location), NAME_IN_SUBJECT) for location in corrected]
-    name = phrases.words.first_few(names, OUTBREAKS_IN_SUBJECT)
-    return [phrases.words.gettext("correction for %(name)s", name=name)] if names else []
+    return counts.correction_for(phrases, [one_line(phrases.name(each), NAME_IN_SUBJECT) for each in corrected])
 
 
 def _named_rise(phrases: Phrases, change: Change) -> str:

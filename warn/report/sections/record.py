@@ -29,16 +29,15 @@ def track_record(phrases: Phrases, locations: Collection[str]) -> RecordSummary 
         return None
     _ = phrases.words.gettext
     introduction = _("Warnings for your districts, %(periods)s:", periods=record_span(phrases))
-    foreseen = [(_("Rises that were foreseen"), share_foreseen(phrases.words, own))] if own.rises else []
+    warned = sum(rise.lead is not None for rise in own.rises)
+    foreseen = [(_("Rises that were foreseen"), phrases.words.share(warned, len(own.rises)))] if own.rises else []
     warnings = count_outcomes(phrases.words, own) if own.judged else []
     return RecordSummary(introduction, [*warnings, *foreseen])
 
 
 def record_span(phrases: Phrases) -> str:
     briefing = phrases.briefing
-    return phrases.span(
-        max(briefing.record_since, briefing.first_origin or phrases.forecast.origin), phrases.forecast.origin
-    )
+    return phrases.span(max(briefing.record_since, briefing.first_origin), phrases.forecast.origin)
 
 
 def outlook_record(phrases: Phrases, area: PlaceNow) -> str:
@@ -60,11 +59,6 @@ def count_outcomes(words: Words, outcomes: Outcomes) -> list[tuple[str, str]]:
     """These are counts. A share would be too high, as a warning can come true at once but fails only at its end."""
     counts = Counter(each.outcome for each in outcomes.judged)
     return [(name, words.number(counts[outcome])) for outcome, name in outcome_names(words).items()]
-
-
-def share_foreseen(words: Words, outcomes: Outcomes) -> str:
-    rises = outcomes.rises
-    return words.share(sum(rise.lead is not None for rise in rises), len(rises)) if rises else ""
 
 
 def outcome_names(words: Words) -> dict[WarningOutcome, str]:

@@ -22,7 +22,7 @@ class EpisodeTables:
         names = [words.short_period(period) for period in periods]
         self._rows: list[int] = episodes.rows.tolist()
         # An episode that began before the job's first forecast could not have had a warning.
-        first_watched = site.history.columns.get(site.stored.first_origin, -1)
+        first_watched = site.history.columns.get(site.briefing.first_origin, -1)
 
         def number(value: float) -> str:
             decimals = 0 if site.panel.is_count else decimals_for(value, ())

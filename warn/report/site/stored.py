@@ -17,7 +17,6 @@ from warn.store.outbox import StoredBulletin
 
 @dataclass(frozen=True)
 class Stored:
-    first_origin: str
     forecasts: Sequence[Issued]
     """Oldest first, at the job's present frequency."""
     bulletins: Mapping[int, StoredBulletin]
@@ -35,13 +34,11 @@ class Stored:
 def read_stored(db: Database, briefing: Briefing) -> Stored:
     job, panel = briefing.job, briefing.situation.districts.panel
     forecasts = [each for each in issued_forecasts(db, job.name) if panel.calendar.labels(each.origin)][::-1]
-    first_origin = briefing.first_origin or briefing.situation.forecast.origin
-    since = first_origin if job.is_replay else max(first_origin, briefing.last_year[0])
+    since = max(briefing.first_origin, briefing.record_since)
     announced = recorded_changes(
         db, job.name, [kind for kind in CHANGE_KINDS if kind not in ("forecast", "fall")], since
     )
     return Stored(
-        first_origin=first_origin,
         forecasts=forecasts,
         bulletins={bulletin.forecast: bulletin for bulletin in outbox.bulletins(db, job.name) if bulletin.listed},
         since=since,
