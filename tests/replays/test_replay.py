@@ -121,6 +121,20 @@ def test_the_account_counts_warnings_and_rises(tmp_path):
     assert not office.state.exists() and not office.inbox
 
 
+def test_the_account_names_a_provinces_epidemic_when_the_whole_has_none(tmp_path):
+    data = pd.DataFrame(
+        [
+            (period, place, parent, 200 if (place, period) == ("A", "2019-12") else cases)
+            for period in MONTHS.span("2016-01", "2019-12")
+            for place, parent, cases in (("A", "North", 10), ("B", "South", 5000))
+        ],
+        columns=["time_period", "location", "parent", "disease_cases"],
+    )
+    source = warn.FrameSource(function=lambda: data, columns={"parent": "parent", "disease_cases": "disease_cases"})
+    lines = account(replay(warn.make_job("two", source=[source], model=Scripted()), tmp_path, "2019-11"))
+    assert "Epidemic: none was called for all districts together. Called in 1 area: North." in lines
+
+
 @pytest.mark.parametrize(
     ("calendar", "last", "length", "gap"),
     [(MONTHS, "2021-02", 50, None), (WEEKS, "2021-W02", 165, None), (MONTHS, "2021-02", 50, "2020-10")],
