@@ -291,8 +291,6 @@ def brief(
 
     overdue = health.periods_behind(panel.calendar, forecast.origin, now.date()) > health.OVERDUE_AFTER
     doubts = tuple(open_doubts(db, job))
-    origins = (each.origin for each in forecasts.issued_forecasts(db, job.name))
-    first_origin = min([forecast.origin, *filter(panel.calendar.labels, origins)])
     briefing = Briefing(
         job,
         now,
@@ -303,13 +301,15 @@ def brief(
         stale_sources(pulled),
         doubts,
         alerts,
-        first_origin=first_origin,
+        first_origin=forecast.origin,
     )
     with _worked_around("the track record", problems):
         outcomes = forecasts.warning_outcomes(db, job.name, districts, reviewed.changes)
         outlooks = forecasts.outlook_record(db, job.name, districts, areas, briefing.record_since)
         no_better = forecasts.is_no_better_than_baseline(db, job.name, districts, job.horizons[0])
-        return replace(briefing, outcomes=outcomes, outlook_record=outlooks, is_no_better=no_better)
+        origins = (each.origin for each in forecasts.issued_forecasts(db, job.name))
+        first = min([forecast.origin, *filter(panel.calendar.labels, origins)])
+        return replace(briefing, outcomes=outcomes, outlook_record=outlooks, is_no_better=no_better, first_origin=first)
     return briefing
 
 

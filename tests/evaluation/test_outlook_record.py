@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.core.delayed import pulled
-from tests.office import LOW, Office
+from tests.office import HIGH, LOW, Office, brief
 from tests.report.situations import every_form
 from tests.report.test_site import rows
 from warn.core.prediction import LEVELS, Prediction
@@ -175,3 +175,15 @@ def test_a_total_waits_for_the_late_reports_that_are_expected():
     late, prompt = (DistrictHistory(each, Risk()) for each in (panel, replace(panel, vintages=())))
     assert judge_outlooks([total, earlier], late)["all"]["short term"] == {"inside": 1, "incomplete": 1}
     assert judge_outlooks([total, earlier], prompt)["all"]["short term"] == {"inside": 1, "below": 1}
+
+
+def test_an_old_forecast_that_cannot_be_read_does_not_stop_an_alert(office):
+    office.run()
+    office.report("2020-01")
+    office.run()
+    with open_state(office.state) as db, transaction(db):
+        db.execute("update forecasts set grading = 'damaged' where origin = '2019-12'")
+    office.report("2020-02", A=HIGH)
+    [bulletin] = office.run(expect=1)
+    assert ("observed", "A", "2020-02", "low", "high") in brief(bulletin.data["escalations"])
+    assert "the track record" in [problem.topic for problem in office.outcome.problems]
