@@ -12,13 +12,11 @@ from warn.report.language import capital
 from warn.report.links import area_page
 from warn.report.numbers import roughly
 from warn.report.phrases import Phrases
-from warn.report.sections.counts import deaths_alarm, deaths_sentence
+from warn.report.sections.counts import NAMES_IN_A_LINE, deaths_alarm, deaths_sentence
 from warn.report.states import state_badge
 from warn.report.view import AreaSummary, Entry, Listing
 from warn.situations.outlook import AreaTotal, Outlook
 from warn.situations.places import PlaceNow, is_clear_change
-
-NAMES_IN_A_LINE = 3
 
 
 def summarise_area(phrases: Phrases, now: PlaceNow) -> AreaSummary:
